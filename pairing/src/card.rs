@@ -1,0 +1,75 @@
+//! A host's self-signed keys and routes.
+
+use serde::{Deserialize, Serialize};
+
+use crate::keys::{HostId, HostKeys, IrohId, NoiseKey};
+use crate::{Signed, Violation, label};
+
+/// What a phone needs to reach a host and to know that it did.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Card {
+    /// The host, which also signs the card.
+    pub id: HostId,
+    /// What its owner calls it.
+    pub name: String,
+    /// The static key of its handshakes.
+    pub noise_key: NoiseKey,
+    /// Its iroh endpoint.
+    pub iroh_id: IrohId,
+    /// Where to dial it.
+    pub routes: Vec<Route>,
+    /// Grows with each change. A phone takes only a higher one.
+    pub serial: u64,
+}
+
+/// One way to reach a host.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Route {
+    /// Through a wicket relay.
+    Relay {
+        /// The relay's origin, exactly as tickets are derived from it.
+        origin: String,
+    },
+    /// A route of a later version.
+    #[serde(other)]
+    Unknown,
+}
+
+impl Card {
+    /// Signs the card of the host with these keys.
+    pub fn sign(keys: &HostKeys, name: &str, routes: Vec<Route>, serial: u64) -> Signed {
+        let card = Self {
+            id: keys.id(),
+            name: name.to_owned(),
+            noise_key: keys.noise().public(),
+            iroh_id: keys.iroh_id(),
+            routes,
+            serial,
+        };
+        Signed::new(keys, label::CARD, &card)
+    }
+
+    /// Checks that the card is signed by the host that it names.
+    pub fn open(signed: &Signed) -> Result<Self, Violation> {
+        let card: Self = signed.open(label::CARD)?;
+        if card.id == signed.signer { Ok(card) } else { Err(Violation::ForeignCard) }
+    }
+
+    /// Also checks that it names the static key of the handshake that brought it, so that no host can
+    /// pass for another by showing that one's card.
+    pub fn open_from(signed: &Signed, handshake_key: &NoiseKey) -> Result<Self, Violation> {
+        let card = Self::open(signed)?;
+        if card.noise_key == *handshake_key { Ok(card) } else { Err(Violation::ForeignCard) }
+    }
+
+    /// The origins of the host's relays.
+    pub fn relays(&self) -> impl Iterator<Item = &str> {
+        self.routes.iter().filter_map(|route| match route {
+            Route::Relay { origin } => Some(origin.as_str()),
+            Route::Unknown => None,
+        })
+    }
+}

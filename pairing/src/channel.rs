@@ -1,0 +1,76 @@
+//! The handshake that opens a channel between a device and a host that it has paired with.
+
+use rand_core::CryptoRng;
+
+use crate::keys::{NoiseKey, NoiseSecret};
+use crate::noise::{Handshake, IK, Role};
+use crate::{Session, VERSION, Violation, label};
+
+/// What a channel is for. It is bound into the handshake, so a relay cannot change it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Prompts and answers.
+    Control = 1,
+    /// Reserved for mini apps.
+    App = 2,
+    /// Reserved for ledger entries between hosts.
+    Sync = 3,
+}
+
+/// The dialling side, waiting for the host's reply.
+pub struct Dialling(Handshake);
+
+impl Dialling {
+    /// Returns the first frame.
+    pub fn start(
+        key: &NoiseSecret,
+        host: &NoiseKey,
+        purpose: Purpose,
+        rng: &mut impl CryptoRng,
+    ) -> Result<(Self, Vec<u8>), Violation> {
+        let header = [VERSION, purpose as u8];
+        let mut handshake = Handshake::new(IK, Role::Initiator(Some(host)), key, &prologue(header), rng);
+        let first = [header.as_slice(), &handshake.write(&[])?].concat();
+        Ok((Self(handshake), first))
+    }
+
+    /// Reads the host's reply.
+    pub fn finish(mut self, reply: &[u8]) -> Result<Session, Violation> {
+        self.0.read(reply)?;
+        self.0.finish()
+    }
+}
+
+/// The host's side after a first frame. Anyone can replay that frame, so this tells neither who dialled
+/// nor lets anything be sent until [`Self::confirm`].
+pub struct Unconfirmed {
+    session: Session,
+    purpose: Purpose,
+}
+
+impl Unconfirmed {
+    /// Reads a first frame and returns the reply.
+    pub fn accept(key: &NoiseSecret, first: &[u8], rng: &mut impl CryptoRng) -> Result<(Self, Vec<u8>), Violation> {
+        let (header, message) = first.split_first_chunk().ok_or(Violation::Malformed)?;
+        let purpose = match *header {
+            [VERSION, 1] => Purpose::Control,
+            [VERSION, 2] => Purpose::App,
+            [VERSION, 3] => Purpose::Sync,
+            _ => return Err(Violation::Unsupported),
+        };
+        let mut handshake = Handshake::new(IK, Role::Responder, key, &prologue(*header), rng);
+        handshake.read(message)?;
+        let reply = handshake.write(&[])?;
+        Ok((Self { session: handshake.finish()?, purpose }, reply))
+    }
+
+    /// Opens the first transport message, which only the live holder of the key can make, and returns it.
+    pub fn confirm(mut self, message: &[u8]) -> Result<(Session, Purpose, Vec<u8>), Violation> {
+        let plaintext = self.session.open(message)?;
+        Ok((self.session, self.purpose, plaintext))
+    }
+}
+
+fn prologue(header: [u8; 2]) -> Vec<u8> {
+    label::transcript(label::CHANNEL, &[&header])
+}

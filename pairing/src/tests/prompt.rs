@@ -1,0 +1,113 @@
+use serde_json::json;
+
+use super::World;
+use crate::message::{FromDevice, FromHost, MAX_HOST_MESSAGE, Refusal};
+use crate::prompt::*;
+use crate::time::Timestamp;
+
+fn command(text: &str) -> Request {
+    Request::new(Action::Command { command: text.into() })
+}
+
+fn edit(diff: &str) -> Request {
+    Request::new(Action::Edit { path: "/a".into(), creates: false, diff: diff.into() })
+}
+
+#[test]
+fn text_is_cut_only_past_the_limit_and_the_cut_is_counted() {
+    assert_eq!(command(&"a".repeat(MAX_SHOWN)).bounded().cut, 0);
+    assert_eq!(command(&"a".repeat(MAX_SHOWN + 1)).bounded().cut, 1);
+    let cut_inside_a_character = command(&format!("{}€", "a".repeat(MAX_SHOWN - 1))).bounded();
+    assert_eq!(cut_inside_a_character.cut, 3);
+    assert_eq!(cut_inside_a_character.clone().bounded(), cut_inside_a_character);
+}
+
+#[test]
+fn a_huge_text_does_not_push_out_its_details() {
+    let details = vec![Detail::new("dangerouslyDisableSandbox", "true")];
+    let request = Request { details: details.clone(), ..command(&"a".repeat(5_000_000)) };
+    assert_eq!(request.bounded().details, details);
+}
+
+#[test]
+fn parts_past_the_limit_count_as_cut() {
+    let with = |count| Request { details: vec![Detail::new("a", "b"); count], ..command("ls") }.bounded();
+    assert_eq!((with(MAX_PARTS).cut, with(MAX_PARTS + 1).cut), (0, 2));
+}
+
+#[test]
+fn the_worst_prompt_fits_a_message() {
+    let prompt = Prompt {
+        id: PromptId::generate(&mut World::from_seed(1).rng),
+        fleet: "f".repeat(64),
+        agent: "a".repeat(64),
+        folder: "\x01".repeat(4096),
+        asked_at: Timestamp(u64::MAX),
+        deadline: Some(Timestamp(u64::MAX)),
+        request: command(&"\x01".repeat(MAX_SHOWN * 2)).bounded(),
+        flags: vec![Flag::HiddenCharacters],
+    };
+    let message = serde_json::to_vec(&FromHost::Prompt { text: PromptText::new(&prompt) }).unwrap();
+    assert!(message.len() <= MAX_HOST_MESSAGE);
+}
+
+#[test]
+fn a_cut_or_unknown_prompt_can_be_denied_but_not_simply_allowed() {
+    let (allow, deny) = (Answer::new(Decision::Allow), Answer::new(Decision::Deny));
+    let (cut, unknown) = (Request { cut: 1, ..command("ls") }, Request::new(Action::Unknown));
+    assert_eq!((cut.fits(&allow), unknown.fits(&allow)), (Err(Misfit::Cut), Err(Misfit::Unknown)));
+    assert_eq!((cut.fits(&deny), unknown.fits(&deny)), (Ok(()), Ok(())));
+    assert_eq!(cut.fits(&Answer { accepts_cut: true, ..allow }), Ok(()));
+}
+
+#[test]
+fn each_question_needs_a_choice() {
+    let question = Question { text: "Which?".into(), options: vec![], multiple: false };
+    let request = Request::new(Action::Questions { questions: vec![question; 2] });
+    let choose = |choices: &[&str]| Answer {
+        choices: choices.iter().map(|c| c.to_string()).collect(),
+        ..Answer::new(Decision::Allow)
+    };
+    assert_eq!(request.fits(&choose(&["a", "b"])), Ok(()));
+    for bad in [&[][..], &["a"], &["a", " "], &["a", "b", "c"]] {
+        assert_eq!(request.fits(&choose(bad)), Err(Misfit::Choices));
+    }
+    assert_eq!(command("ls").fits(&choose(&["a"])), Err(Misfit::Choices));
+}
+
+#[test]
+fn feedback_has_a_limit() {
+    let with = |len| Answer { feedback: Some("a".repeat(len)), ..Answer::new(Decision::Deny) };
+    assert_eq!(command("ls").fits(&with(MAX_FEEDBACK)), Ok(()));
+    assert_eq!(command("ls").fits(&with(MAX_FEEDBACK + 1)), Err(Misfit::TooLong));
+}
+
+#[test]
+fn hidden_characters_are_flagged_wherever_they_are() {
+    let in_a_detail = Request { details: vec![Detail::new("x", "\u{200B}")], ..command("ls") };
+    for hiding in [command("ls \u{202E}"), command("\x1b[2K"), command("ls\r\nrm"), edit("+a\rb\n"), in_a_detail] {
+        assert_eq!(hiding.flags(), [Flag::HiddenCharacters], "{hiding:?}");
+    }
+    for plain in [command("echo 'héllo 世界'\n\tls"), edit("+a\r\n")] {
+        assert_eq!(plain.flags(), []);
+    }
+}
+
+#[test]
+fn later_kinds_and_fields_are_ignored_but_a_later_decision_is_no_allow() {
+    let from_host = |value| serde_json::from_value::<FromHost>(value).unwrap();
+    assert_eq!(from_host(json!({"kind": "later", "x": 1})), FromHost::Unknown);
+    assert_eq!(from_host(json!({"kind": "pong", "x": 1})), FromHost::Pong);
+    assert_eq!(
+        from_host(json!({"kind": "refused", "reason": "later"})),
+        FromHost::Refused { reason: Refusal::Unknown }
+    );
+
+    let id = PromptId::generate(&mut World::from_seed(1).rng);
+    let parses = |answer| {
+        let message = json!({"kind": "answer", "prompt": id, "digest": PromptDigest([0; 32]), "answer": answer});
+        serde_json::from_value::<FromDevice>(message).is_ok()
+    };
+    assert!(parses(json!({"decision": "allow"})));
+    assert!(!parses(json!({"decision": "later"})) && !parses(json!({})));
+}

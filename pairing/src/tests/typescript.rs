@@ -1,0 +1,88 @@
+//! Generates the web app's types and constants, so that each is written once.
+
+use serde_json::json;
+use ts_rs::{Config, TS};
+
+use crate::card::*;
+use crate::keys::*;
+use crate::message::*;
+use crate::prompt::*;
+use crate::time::Timestamp;
+use crate::{MAX_PLAINTEXT, Signed, VERSION, code, label, text, words};
+
+#[test]
+fn the_generated_typescript_is_fresh() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../phone/web/src/generated/protocol.ts");
+    let fresh = generate();
+    if std::env::var_os("WICKET_GENERATE").is_some() {
+        std::fs::write(path, &fresh).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == fresh, "run this test with WICKET_GENERATE=1");
+}
+
+fn generate() -> String {
+    let config = Config::new().with_large_int("number");
+    macro_rules! declare {
+        ($($name:ty),*) => { [$(<$name>::decl(&config)),*] };
+    }
+    let types = declare!(
+        HostId,
+        NoiseKey,
+        IrohId,
+        Signature,
+        Timestamp,
+        Signed,
+        Card,
+        Route,
+        PromptId,
+        PromptDigest,
+        PromptText,
+        Prompt,
+        Request,
+        Action,
+        Question,
+        Detail,
+        Flag,
+        Decision,
+        Answer,
+        Misfit,
+        Outcome,
+        Introduction,
+        PairFromHost,
+        PairFromDevice,
+        PairRefusal,
+        FromDevice,
+        FromHost,
+        Welcome,
+        Receipt,
+        Refusal
+    );
+    let constants = json!({
+        "VERSION": VERSION,
+        "ALPHABET": String::from_utf8_lossy(code::ALPHABET),
+        "CODE_LEN": code::CODE_LEN,
+        "NAMEPLATE_LEN": code::NAMEPLATE_LEN,
+        "HEARTBEAT_MS": HEARTBEAT.as_millis(),
+        "MAX_FEEDBACK": MAX_FEEDBACK,
+        "MAX_HOST_MESSAGE": MAX_HOST_MESSAGE,
+        "MAX_NAME": text::MAX_NAME,
+        "MAX_PENDING": MAX_PENDING,
+        "MAX_PLAINTEXT": MAX_PLAINTEXT,
+        "LABEL": {
+            "card": label::CARD, "channel": label::CHANNEL, "checkWords": label::CHECK_WORDS, "pair": label::PAIR,
+            "pairHost": label::PAIR_HOST, "pairJoiner": label::PAIR_JOINER, "prompt": label::PROMPT, "ticket": label::TICKET,
+        },
+        "HIDDEN": text::HIDDEN,
+        "WORDS": words::WORDS.join(" "),
+    });
+    let mut file =
+        "// @generated from the pairing crate: WICKET_GENERATE=1 cargo test -p wicket-pairing typescript\n\n"
+            .to_owned();
+    for declaration in types {
+        file += &format!("export {declaration}\n\n");
+    }
+    for (name, value) in constants.as_object().unwrap() {
+        file += &format!("export const {name} = {value} as const;\n");
+    }
+    file
+}

@@ -1,0 +1,331 @@
+// @generated from the pairing crate: WICKET_GENERATE=1 cargo test -p wicket-pairing typescript
+
+export type HostId = string;
+
+export type NoiseKey = string;
+
+export type IrohId = string;
+
+export type Signature = string;
+
+export type Timestamp = number;
+
+export type Signed = { 
+/**
+ * Who claims to have signed.
+ */
+signer: HostId, 
+/**
+ * JSON text.
+ */
+body: string, 
+/**
+ * Covers the label, the signer and the body.
+ */
+signature: Signature, };
+
+export type Card = { 
+/**
+ * The host, which also signs the card.
+ */
+id: HostId, 
+/**
+ * What its owner calls it.
+ */
+name: string, 
+/**
+ * The static key of its handshakes.
+ */
+noise_key: NoiseKey, 
+/**
+ * Its iroh endpoint.
+ */
+iroh_id: IrohId, 
+/**
+ * Where to dial it.
+ */
+routes: Array<Route>, 
+/**
+ * Grows with each change. A phone takes only a higher one.
+ */
+serial: number, };
+
+export type Route = { "kind": "relay", 
+/**
+ * The relay's origin, exactly as tickets are derived from it.
+ */
+origin: string, } | { "kind": "unknown" };
+
+export type PromptId = string;
+
+export type PromptDigest = string;
+
+export type PromptText = string;
+
+export type Prompt = { 
+/**
+ * Its id.
+ */
+id: PromptId, 
+/**
+ * The fleet of the agent.
+ */
+fleet: string, 
+/**
+ * The agent's name.
+ */
+agent: string, 
+/**
+ * The folder that the agent is working in.
+ */
+folder: string, 
+/**
+ * When it asked.
+ */
+asked_at: Timestamp, 
+/**
+ * When it stops waiting.
+ */
+deadline: Timestamp | null, 
+/**
+ * What it asks for.
+ */
+request: Request, 
+/**
+ * What deserves a warning.
+ */
+flags: Array<Flag>, };
+
+export type Request = { 
+/**
+ * The real action, never a model's summary of it.
+ */
+action: Action, 
+/**
+ * Whatever else changes what the action does.
+ */
+details: Array<Detail>, 
+/**
+ * How many bytes of text are left out.
+ */
+cut: number, };
+
+export type Action = { "kind": "command", 
+/**
+ * The exact text.
+ */
+command: string, } | { "kind": "edit", 
+/**
+ * The file.
+ */
+path: string, 
+/**
+ * Whether it is new.
+ */
+creates: boolean, 
+/**
+ * The hunks of a unified diff.
+ */
+diff: string, } | { "kind": "tool", 
+/**
+ * Its name.
+ */
+name: string, 
+/**
+ * Its whole input, as indented JSON.
+ */
+input: string, } | { "kind": "confirm", 
+/**
+ * The question.
+ */
+question: string, } | { "kind": "questions", 
+/**
+ * Each needs a choice.
+ */
+questions: Array<Question>, } | { "kind": "plan", 
+/**
+ * Its text.
+ */
+plan: string, } | { "kind": "unknown" };
+
+export type Question = { 
+/**
+ * The question.
+ */
+text: string, 
+/**
+ * What can be chosen. The person may also write an answer.
+ */
+options: Array<Detail>, 
+/**
+ * Whether several can be chosen.
+ */
+multiple: boolean, };
+
+export type Detail = { 
+/**
+ * The label.
+ */
+label: string, 
+/**
+ * The text.
+ */
+text: string, };
+
+export type Flag = "hidden_characters" | "unknown";
+
+export type Decision = "allow" | "deny";
+
+export type Answer = { 
+/**
+ * Yes or no.
+ */
+decision: Decision, 
+/**
+ * Words for the agent.
+ */
+feedback: string | null, 
+/**
+ * For questions: the chosen text for each, in order.
+ */
+choices: Array<string>, 
+/**
+ * That the person knows that part of the prompt was cut.
+ */
+accepts_cut: boolean, };
+
+export type Misfit = "digest" | "cut" | "choices" | "too_long" | "unknown";
+
+export type Outcome = { "kind": "answered", 
+/**
+ * Its name.
+ */
+by: string, 
+/**
+ * Its id.
+ */
+device: string, 
+/**
+ * What it said.
+ */
+decision: Decision, } | { "kind": "desk" } | { "kind": "cancelled" } | { "kind": "timed_out" } | { "kind": "no_device" } | { "kind": "unknown" };
+
+export type Introduction = { 
+/**
+ * What the device wants to be called.
+ */
+name: string, };
+
+export type PairFromHost = { "kind": "cards", 
+/**
+ * The pairing host's own comes first.
+ */
+cards: Array<Signed>, } | { "kind": "paired", 
+/**
+ * The device's name, as the host stored it.
+ */
+name: string, 
+/**
+ * The fleets that the code covered.
+ */
+fleets: Array<string>, } | { "kind": "refused", 
+/**
+ * Why.
+ */
+reason: PairRefusal, } | { "kind": "unknown" };
+
+export type PairFromDevice = { "kind": "stored" } | { "kind": "unknown" };
+
+export type PairRefusal = "spent" | "revoked" | "expired" | "failed";
+
+export type FromDevice = { "kind": "hello" } | { "kind": "answer", 
+/**
+ * The prompt.
+ */
+prompt: PromptId, 
+/**
+ * The digest of what was shown.
+ */
+digest: PromptDigest, 
+/**
+ * What the person said.
+ */
+answer: Answer, } | { "kind": "ping" } | { "kind": "unknown" };
+
+export type FromHost = { "kind": "welcome" } & Welcome | { "kind": "prompt", 
+/**
+ * Its exact text.
+ */
+text: PromptText, } | { "kind": "current" } | { "kind": "ended", 
+/**
+ * The prompt.
+ */
+prompt: PromptId, 
+/**
+ * Why.
+ */
+outcome: Outcome, } | { "kind": "receipt", 
+/**
+ * The prompt that it named.
+ */
+prompt: PromptId, 
+/**
+ * The result.
+ */
+receipt: Receipt, } | { "kind": "refused", 
+/**
+ * Why.
+ */
+reason: Refusal, } | { "kind": "pong" } | { "kind": "unknown" };
+
+export type Welcome = { 
+/**
+ * The host's current card.
+ */
+card: Signed, 
+/**
+ * The device's id.
+ */
+device: string, 
+/**
+ * The device's name.
+ */
+name: string, 
+/**
+ * The fleets that it holds here.
+ */
+fleets: Array<string>, 
+/**
+ * When its last grant ends.
+ */
+expires_at: Timestamp, 
+/**
+ * The host's clock. Ages and countdowns use it, since a phone's may be hours off.
+ */
+now: Timestamp, };
+
+export type Receipt = { "kind": "accepted" } | { "kind": "late", 
+/**
+ * How.
+ */
+outcome: Outcome, } | { "kind": "misfit", 
+/**
+ * Why.
+ */
+reason: Misfit, } | { "kind": "unknown" };
+
+export type Refusal = "revoked" | "expired" | "unknown";
+
+export const VERSION = 1 as const;
+export const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ" as const;
+export const CODE_LEN = 12 as const;
+export const NAMEPLATE_LEN = 4 as const;
+export const HEARTBEAT_MS = 25000 as const;
+export const MAX_FEEDBACK = 4096 as const;
+export const MAX_HOST_MESSAGE = 1048576 as const;
+export const MAX_NAME = 64 as const;
+export const MAX_PENDING = 1024 as const;
+export const MAX_PLAINTEXT = 65519 as const;
+export const LABEL = {"card":"wicket/v1/card","channel":"wicket/v1/channel","checkWords":"wicket/v1/check-words","pair":"wicket/v1/pair","pairHost":"wicket/v1/pair/host","pairJoiner":"wicket/v1/pair/joiner","prompt":"wicket/v1/prompt","ticket":"wicket/v1/ticket"} as const;
+export const HIDDEN = [[0,8],[11,31],[127,160],[173,173],[847,847],[1564,1564],[4447,4448],[5760,5760],[6068,6069],[6155,6159],[8192,8207],[8232,8239],[8287,8303],[10240,10240],[12288,12288],[12644,12644],[65024,65039],[65279,65279],[65440,65440],[65520,65532],[113824,113827],[119155,119162],[917504,921599]] as const;
+export const WORDS = "acorn album almond anchor apple apron arrow atlas autumn bacon badge bagel bamboo banana banjo barn barrel basil basket beach beaver bell bench berry bicycle biscuit blanket boat bottle branch bread brick bridge broom bubble bucket butter button cabin cactus camel candle canoe canyon carpet carrot castle chair chalk cheese cherry chimney circus cliff clock cloud clover coconut coffee comet compass copper coral cotton cradle crayon cricket crown curtain daisy desert diamond dolphin donkey dragon drum eagle elbow engine falcon feather fence ferry fiddle flag flute forest fossil fountain fox frog garden garlic giraffe ginger glacier glove goat grape guitar hammer harbor harp hazel hedge helmet heron honey horse igloo iron island ivory jacket jelly jigsaw jungle kayak kettle kitten kiwi koala ladder lagoon lamp lantern lemon lentil lily lion lizard lobster magnet mango maple marble meadow melon mirror mitten monkey moon mountain muffin mushroom napkin needle nest noodle nutmeg ocean olive onion orange orchid otter oven owl oyster paddle panda paper parrot peach peanut pebble pencil penguin pepper piano pickle pigeon pillow planet plum pocket pony poppy potato pretzel pumpkin puppy puzzle quilt rabbit radio radish rainbow raisin raven ribbon river robin rocket saddle salmon sandal scarf shadow shell shovel silver sled snail sofa spider sponge spoon squirrel stamp statue stone sugar summer sunset swan table teapot temple tent thimble thunder tiger toast tomato torch towel tower tractor train trumpet tulip tunnel turnip turtle umbrella valley velvet village violin volcano waffle wagon walnut walrus whale whistle willow window winter wizard wolf yarn yogurt zebra zipper" as const;
