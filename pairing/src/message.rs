@@ -110,7 +110,7 @@ pub enum FromDevice {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum FromHost {
-    /// Starts the full state: on connecting, and whenever the device's fleets change. Its prompts follow.
+    /// Starts the full state. Its prompts follow.
     Welcome(Welcome),
     /// A prompt waits.
     Prompt {

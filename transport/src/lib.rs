@@ -1,1 +1,44 @@
-//! x
+//! Channels as async byte streams, dialled or accepted over a carrier. Nothing above this crate knows
+//! which carrier is in use.
+
+mod backoff;
+mod channel;
+mod messages;
+mod pipe;
+mod uplink;
+
+pub use backoff::Backoff;
+pub use channel::Channel;
+pub use messages::Messages;
+pub use pipe::Pipe;
+pub use uplink::{Arrival, Orders, Uplink};
+pub use wicket_relay::frame::{Invite, Refusal as RelayRefusal};
+pub use wicket_relay::limits::{HANDSHAKE_TIMEOUT, MAX_NAMEPLATES_PER_HOST, MAX_TICKETS};
+pub use wicket_relay::{Error as RelayError, Origin, OriginError};
+
+use wicket_pairing::Violation;
+
+/// Why a channel ended, or never began.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The relay, or the way to it, failed.
+    #[error(transparent)]
+    Relay(#[from] RelayError),
+    /// The peer, or someone on the way, sent something unacceptable.
+    #[error("The connection was closed because {0}.")]
+    Peer(#[from] Violation),
+    /// The peer closed the channel.
+    #[error("The other side closed the connection. Try again.")]
+    Closed,
+    /// The peer did not answer in time.
+    #[error("The other side does not answer. Check that it is awake and online, then try again.")]
+    Silent,
+    /// The host's card lists no route that this version can take.
+    #[error("This version of wicket knows no way to reach that computer. Update wicket.")]
+    NoRoute,
+}
+
+/// Gives `step` the time that a handshake has.
+pub async fn in_time<T, E: From<Error>>(step: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    tokio::time::timeout(HANDSHAKE_TIMEOUT, step).await.unwrap_or_else(|_| Err(Error::Silent.into()))
+}

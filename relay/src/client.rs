@@ -1,0 +1,147 @@
+//! Connecting to a relay, as a host or as a phone. Every connection is outbound.
+
+use bytes::Bytes;
+use futures_util::SinkExt;
+use tokio::time::timeout;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{self, Message};
+
+use crate::frame::{Caller, Frame, HostAddress, Invite, Nameplate, Target, TicketHash, VERSION};
+use crate::limits::{HANDSHAKE_TIMEOUT, MAX_FRAME};
+use crate::mux::{Mux, Side};
+use crate::socket::{self, Content, OUT_OF_PLACE, READ_BUFFER, Socket};
+use crate::{Error, Lane, Origin};
+
+/// Opens a phone's channel, with its first message. A refusal arrives as the lane's first item.
+pub async fn dial(origin: &Origin, target: Target, first: Bytes) -> Result<Lane, Error> {
+    let mut socket = connect(origin, "/v1/dial").await?;
+    socket.send(Frame::Dial { version: VERSION, target, first }).await?;
+    let (mux, lane) = Mux::single();
+    tokio::spawn(async move { mux.drive(socket, Side::Client, |frame| Err(unexpected(frame))).await });
+    Ok(lane)
+}
+
+/// Who logs in, and where.
+#[derive(Debug, Clone)]
+pub struct Login {
+    /// The relay's origin, which the signature covers.
+    pub origin: Origin,
+    /// Where to connect instead, for a relay that runs in the same process.
+    pub shortcut: Option<Origin>,
+    /// The host.
+    pub host: HostAddress,
+    /// Needed once, for admission.
+    pub invite: Option<Invite>,
+}
+
+/// A host that the relay has admitted. Until it runs, it is not online and replaces no older login.
+pub struct Admitted {
+    socket: Socket,
+    mux: Mux,
+}
+
+/// Gives orders to the relay on a host's connection. They go ahead of all channel data.
+#[derive(Clone)]
+pub struct Orders(Mux);
+
+/// What the relay tells a host.
+pub enum Event {
+    /// A phone has dialled.
+    Channel(Caller, Lane),
+    /// Whether a claimed nameplate is now the host's.
+    Claimed(Nameplate, bool),
+}
+
+impl Login {
+    /// Logs in. `sign` gets the relay's nonce and the origin.
+    pub async fn run(self, sign: impl FnOnce(&[u8; 32], &str) -> [u8; 64]) -> Result<Admitted, Error> {
+        let Self { origin, shortcut, host, invite } = self;
+        let mut socket = connect(shortcut.as_ref().unwrap_or(&origin), "/v1/host").await?;
+        let exchange = async {
+            let signature = match socket::receive(&mut socket).await? {
+                Frame::Challenge { nonce, .. } => sign(&nonce, origin.as_str()),
+                other => return Err(unexpected(other)),
+            };
+            socket.send(Frame::Login { version: VERSION, host, signature, origin, invite }).await?;
+            match socket::receive(&mut socket).await? {
+                Frame::Welcome => Ok(()),
+                other => Err(unexpected(other)),
+            }
+        };
+        timeout(HANDSHAKE_TIMEOUT, exchange).await.map_err(|_| Error::Silent)??;
+        Ok(Admitted { socket, mux: Mux::default() })
+    }
+}
+
+impl Admitted {
+    /// A handle for orders. The first must be [`Orders::set_tickets`].
+    pub fn orders(&self) -> Orders {
+        Orders(self.mux.clone())
+    }
+
+    /// Serves the connection until it ends, and says why it did.
+    pub async fn run(self, mut on_event: impl FnMut(Event)) -> Error {
+        let on_frame = |frame| {
+            match frame {
+                Frame::Open { channel, caller } => match self.mux.open(channel, None) {
+                    Some(lane) => on_event(Event::Channel(caller, lane)),
+                    None => self.mux.send(Frame::Close { channel }),
+                },
+                Frame::Claimed { nameplate, granted } => on_event(Event::Claimed(nameplate, granted)),
+                other => return Err(unexpected(other)),
+            }
+            Ok(())
+        };
+        self.mux.drive(self.socket, Side::Client, on_frame).await
+    }
+}
+
+impl Orders {
+    /// Replaces the host's whole set of tickets.
+    pub fn set_tickets(&self, hashes: Vec<TicketHash>) {
+        self.0.send(Frame::Tickets(hashes));
+    }
+
+    /// Asks for a nameplate. The answer is an [`Event::Claimed`].
+    pub fn claim(&self, nameplate: Nameplate) {
+        self.0.send(Frame::Claim(nameplate));
+    }
+
+    /// Gives a nameplate up.
+    pub fn release(&self, nameplate: Nameplate) {
+        self.0.send(Frame::Release(nameplate));
+    }
+}
+
+fn unexpected(frame: Frame) -> Error {
+    match frame {
+        Frame::Refused(refusal) => refusal.into(),
+        _ => OUT_OF_PLACE,
+    }
+}
+
+async fn connect(origin: &Origin, path: &str) -> Result<Socket, Error> {
+    let config = WebSocketConfig::default()
+        .read_buffer_size(READ_BUFFER)
+        .write_buffer_size(0)
+        .max_frame_size(Some(MAX_FRAME))
+        .max_message_size(Some(MAX_FRAME));
+    let disable_nagle = true;
+    let connecting = tokio_tungstenite::connect_async_with_config(origin.socket_url(path), Some(config), disable_nagle);
+    let unreachable = |cause: &dyn std::fmt::Display| Error::Unreachable(format!("{origin}: {cause}"));
+    match timeout(HANDSHAKE_TIMEOUT, connecting).await {
+        Ok(Ok((websocket, _))) => Ok(socket::from_websocket(websocket, Message::Binary, |message| match message {
+            Message::Binary(bytes) => Content::Binary(bytes),
+            Message::Ping(_) | Message::Pong(_) => Content::Keepalive,
+            Message::Text(_) | Message::Frame(_) => Content::Text,
+            Message::Close(_) => Content::Close,
+        })),
+        Ok(Err(tungstenite::Error::Http(response))) if response.status().is_server_error() => {
+            Err(unreachable(&response.status()))
+        }
+        Ok(Err(tungstenite::Error::Http(response))) => Err(Error::NotARelay(response.status().as_u16())),
+        Ok(Err(tungstenite::Error::Io(error))) => Err(unreachable(&error)),
+        Ok(Err(error)) => Err(unreachable(&error)),
+        Err(_) => Err(unreachable(&"no answer in time")),
+    }
+}

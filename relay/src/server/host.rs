@@ -1,0 +1,121 @@
+//! A host's connection: its login, then its tickets and nameplates.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ed25519_dalek::{Signature, VerifyingKey};
+use futures_util::SinkExt;
+use tokio::sync::Notify;
+use tokio::time::timeout;
+
+use super::registry::Presence;
+use super::{Relay, turn_away};
+use crate::frame::{Frame, HostAddress, Refusal, TicketHash, VERSION};
+use crate::limits::HANDSHAKE_TIMEOUT;
+use crate::mux::Side;
+use crate::socket::{self, OUT_OF_PLACE, Socket};
+use crate::{Error, Origin};
+
+pub(super) async fn serve(relay: Arc<Relay>, mut socket: Socket) -> Error {
+    let login = timeout(HANDSHAKE_TIMEOUT, log_in(&relay, &mut socket)).await.unwrap_or(Err(Error::Silent));
+    let (host, tickets) = match login {
+        Ok(login) => login,
+        Err(error) => return turn_away(socket, error).await,
+    };
+    let presence = relay.registry.arrive(host, tickets);
+    let changed = Notify::new();
+    let on_frame = |frame| {
+        match frame {
+            Frame::Tickets(tickets) => {
+                presence.set_tickets(tickets);
+                changed.notify_one();
+            }
+            Frame::Claim(nameplate) => {
+                presence.mux.send(Frame::Claimed { nameplate, granted: relay.registry.claim(host, nameplate) });
+            }
+            Frame::Release(nameplate) => relay.registry.release(host, nameplate),
+            _ => return Err(OUT_OF_PLACE),
+        }
+        Ok(())
+    };
+    let keep_stored = async {
+        loop {
+            store(&relay, host, &presence, true).await;
+            tokio::time::sleep(STORE_PAUSE).await;
+            changed.notified().await;
+        }
+    };
+    let reason = tokio::select! {
+        reason = presence.mux.drive(socket, Side::Relay, on_frame) => reason,
+        never = keep_stored => never,
+    };
+    if relay.registry.leave(host, &presence) {
+        store(&relay, host, &presence, false).await;
+    }
+    reason
+}
+
+async fn log_in(relay: &Arc<Relay>, socket: &mut Socket) -> Result<(HostAddress, Vec<TicketHash>), Error> {
+    let nonce = rand::random();
+    socket.send(Frame::Challenge { version: VERSION, nonce }).await?;
+    let Frame::Login { version, host, signature, origin, invite } = socket::receive(socket).await? else {
+        return Err(OUT_OF_PLACE);
+    };
+    if version != VERSION {
+        return Err(Refusal::Version.into());
+    }
+    verify(&host, &signature, &nonce, &origin)?;
+    let config = &relay.config;
+    let origin_is_known = config.origins.contains(&origin);
+    if !origin_is_known && !config.origins.is_empty() {
+        return Err(Refusal::Origin.into());
+    }
+    let open = config.open;
+    relay.with_store(move |store| store.admit(&host, &origin, origin_is_known, invite.as_ref(), open)).await??;
+    socket.send(Frame::Welcome).await?;
+    match socket::receive(socket).await? {
+        Frame::Tickets(tickets) => Ok((host, tickets)),
+        _ => Err(OUT_OF_PLACE),
+    }
+}
+
+fn verify(host: &HostAddress, signature: &[u8; 64], nonce: &[u8; 32], origin: &Origin) -> Result<(), Refusal> {
+    let mut signed = Vec::new();
+    for field in [LOGIN_LABEL, nonce, origin.as_str().as_bytes()] {
+        signed.extend((field.len() as u64).to_be_bytes());
+        signed.extend(field);
+    }
+    VerifyingKey::from_bytes(host)
+        .and_then(|key| key.verify_strict(&signed, &Signature::from_bytes(signature)))
+        .map_err(|_| Refusal::Signature)
+}
+
+async fn store(relay: &Arc<Relay>, host: HostAddress, presence: &Presence, online: bool) {
+    let tickets = presence.tickets();
+    // A failure is logged. It costs phones only the time since which their host is offline.
+    let _ = relay.with_store(move |store| store.update(&host, &tickets, online)).await;
+}
+
+const LOGIN_LABEL: &[u8] = b"wicket/v1/login";
+/// However often a host changes its tickets, its file is written no more often than this.
+const STORE_PAUSE: Duration = Duration::from_secs(1);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_frozen_login_holds_for_its_own_nonce_and_origin_only() {
+        let vectors: serde_json::Value =
+            serde_json::from_str(include_str!("../../../tests/vectors/protocol-v1.json")).unwrap();
+        let text = |name: &str| vectors["keys"][name].as_str().unwrap();
+        let unhex = |name: &str| data_encoding::HEXLOWER.decode(text(name).as_bytes()).unwrap();
+        let host = data_encoding::BASE64URL_NOPAD.decode(text("host_id").as_bytes()).unwrap().try_into().unwrap();
+        let (signature, nonce) =
+            (unhex("login_signature").try_into().unwrap(), unhex("login_nonce").try_into().unwrap());
+        let origin = text("origin").parse().unwrap();
+        assert_eq!(verify(&host, &signature, &nonce, &origin), Ok(()));
+        assert_eq!(verify(&host, &signature, &[0; 32], &origin), Err(Refusal::Signature));
+        assert_eq!(verify(&host, &signature, &nonce, &"other.example".parse().unwrap()), Err(Refusal::Signature));
+    }
+}

@@ -1,0 +1,220 @@
+//! Who is online, which nameplates lead where, and whose capacity each channel uses.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use tokio::time::Instant;
+
+use crate::frame::{Caller, Frame, HostAddress, Nameplate, Refusal, Target, TicketHash};
+use crate::limits::{
+    MAX_CHANNELS_PER_TICKET, MAX_DEVICE_CHANNELS, MAX_NAMEPLATES_PER_HOST, MAX_STRANGER_CHANNELS, NAMEPLATE_LIFETIME,
+};
+use crate::mux::Mux;
+use crate::{Lane, lock};
+
+#[derive(Default)]
+pub(super) struct Registry(Mutex<Tables>);
+
+#[derive(Default)]
+struct Tables {
+    online: HashMap<HostAddress, Arc<Presence>>,
+    /// These outlive a connection, so that a phone is told "offline" and not "expired".
+    nameplates: HashMap<Nameplate, HostAddress>,
+    claims: HashMap<HostAddress, Vec<(Nameplate, Instant)>>,
+}
+
+/// One login of a host.
+#[derive(Default)]
+pub(super) struct Presence {
+    pub(super) mux: Mux,
+    capacity: Mutex<Capacity>,
+}
+
+#[derive(Default)]
+struct Capacity {
+    tickets: Vec<TicketHash>,
+    /// Each open channel's ticket, or none for a stranger's.
+    seats: Vec<Option<TicketHash>>,
+    last_channel: u32,
+}
+
+/// One channel's share of a host's capacity, returned on drop.
+pub(super) struct Seat {
+    presence: Arc<Presence>,
+    ticket: Option<TicketHash>,
+    caller: Caller,
+}
+
+impl Registry {
+    /// Puts a host online. Its older login ends, and it must claim its nameplates again.
+    pub(super) fn arrive(&self, host: HostAddress, tickets: Vec<TicketHash>) -> Arc<Presence> {
+        let presence = Arc::new(Presence::default());
+        presence.set_tickets(tickets);
+        let mut tables = lock(&self.0);
+        tables.release_if(host, |_, _| true);
+        if let Some(older) = tables.online.insert(host, presence.clone()) {
+            older.mux.send(Frame::Refused(Refusal::Replaced));
+            older.mux.end(Refusal::Replaced.into());
+        }
+        presence
+    }
+
+    /// Returns whether the host is now offline, and has not merely been replaced.
+    pub(super) fn leave(&self, host: HostAddress, presence: &Arc<Presence>) -> bool {
+        let online = &mut lock(&self.0).online;
+        online.get(&host).is_some_and(|current| Arc::ptr_eq(current, presence)) && online.remove(&host).is_some()
+    }
+
+    pub(super) fn claim(&self, host: HostAddress, nameplate: Nameplate) -> bool {
+        let mut tables = lock(&self.0);
+        if let Some(holder) = tables.nameplates.get(&nameplate) {
+            return *holder == host;
+        }
+        let claims = tables.claims.entry(host).or_default();
+        if claims.len() >= MAX_NAMEPLATES_PER_HOST {
+            return false;
+        }
+        claims.push((nameplate, Instant::now()));
+        tables.nameplates.insert(nameplate, host);
+        true
+    }
+
+    pub(super) fn release(&self, host: HostAddress, nameplate: Nameplate) {
+        lock(&self.0).release_if(host, |claimed, _| claimed == nameplate);
+    }
+
+    pub(super) fn drop_old_nameplates(&self) {
+        let mut tables = lock(&self.0);
+        for host in tables.claims.keys().copied().collect::<Vec<_>>() {
+            tables.release_if(host, |_, since| since.elapsed() >= NAMEPLATE_LIFETIME);
+        }
+    }
+
+    /// Opens a channel on the target's connection.
+    pub(super) fn connect(&self, target: &Target) -> Result<(Seat, Lane), Refusal> {
+        let tables = lock(&self.0);
+        let host = match target {
+            Target::Host(host, _) => host,
+            Target::Nameplate(nameplate) => tables.nameplates.get(nameplate).ok_or(Refusal::NoSuchCode)?,
+        };
+        let presence = tables.online.get(host).cloned().ok_or(Refusal::Offline { seconds: None })?;
+        drop(tables);
+        presence.seat(target)
+    }
+}
+
+impl Tables {
+    fn release_if(&mut self, host: HostAddress, matches: impl Fn(Nameplate, Instant) -> bool) {
+        let Some(claims) = self.claims.get_mut(&host) else { return };
+        for (nameplate, _) in claims.extract_if(.., |(nameplate, since)| matches(*nameplate, *since)) {
+            self.nameplates.remove(&nameplate);
+        }
+        if claims.is_empty() {
+            self.claims.remove(&host);
+        }
+    }
+}
+
+impl Presence {
+    pub(super) fn set_tickets(&self, tickets: Vec<TicketHash>) {
+        lock(&self.capacity).tickets = tickets;
+    }
+
+    pub(super) fn tickets(&self) -> Vec<TicketHash> {
+        lock(&self.capacity).tickets.clone()
+    }
+
+    fn seat(self: Arc<Self>, target: &Target) -> Result<(Seat, Lane), Refusal> {
+        let mut capacity = lock(&self.capacity);
+        let (caller, ticket) = match target {
+            Target::Nameplate(nameplate) => (Caller::Pairing(*nameplate), None),
+            Target::Host(_, ticket) => match ticket.hash() {
+                hash if capacity.tickets.contains(&hash) => (Caller::Device, Some(hash)),
+                _ => (Caller::Stranger, None),
+            },
+        };
+        let alike = capacity.seats.iter().filter(|seat| **seat == ticket).count();
+        let has_room = match ticket {
+            Some(_) => alike < MAX_CHANNELS_PER_TICKET && capacity.seats.iter().flatten().count() < MAX_DEVICE_CHANNELS,
+            None => alike < MAX_STRANGER_CHANNELS,
+        };
+        if !has_room {
+            return Err(Refusal::Busy);
+        }
+        capacity.last_channel = capacity.last_channel.wrapping_add(1);
+        let channel = capacity.last_channel;
+        let lane = self.mux.open(channel, Some(Frame::Open { channel, caller })).ok_or(Refusal::Busy)?;
+        capacity.seats.push(ticket);
+        drop(capacity);
+        Ok((Seat { presence: self, ticket, caller }, lane))
+    }
+}
+
+impl Seat {
+    pub(super) fn caller(&self) -> Caller {
+        self.caller
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let seats = &mut lock(&self.presence.capacity).seats;
+        if let Some(index) = seats.iter().position(|seat| *seat == self.ticket) {
+            seats.swap_remove(index);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frame::Secret;
+
+    const HOST: HostAddress = [1; 32];
+    const OTHER: HostAddress = [2; 32];
+
+    fn with_ticket(number: u8) -> Target {
+        Target::Host(HOST, Secret::new(&[number; 32]))
+    }
+
+    fn fill(registry: &Registry, target: &Target) -> Vec<(Seat, Lane)> {
+        std::iter::from_fn(|| registry.connect(target).ok()).collect()
+    }
+
+    #[test]
+    fn strangers_and_each_ticket_have_pools_of_their_own() {
+        let registry = Registry::default();
+        registry.arrive(HOST, (1..=30).map(|number| Secret::new(&[number; 32]).hash()).collect());
+        let mut strangers = fill(&registry, &with_ticket(0));
+        assert_eq!((strangers.len(), strangers[0].0.caller()), (MAX_STRANGER_CHANNELS, Caller::Stranger));
+        let devices: Vec<_> = (1..=30).map(|number| fill(&registry, &with_ticket(number))).collect();
+        assert_eq!((devices[0].len(), devices[0][0].0.caller()), (MAX_CHANNELS_PER_TICKET, Caller::Device));
+        assert_eq!(devices.iter().flatten().count(), MAX_DEVICE_CHANNELS);
+        strangers.pop();
+        assert_eq!(fill(&registry, &with_ticket(0)).len(), 1);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_nameplate_has_one_holder_a_limit_and_a_lifetime() {
+        let registry = Registry::default();
+        let refusal = || registry.connect(&Target::Nameplate([0; 4])).err();
+        let granted = (0..=u8::MAX).filter(|number| registry.claim(HOST, [*number; 4])).count();
+        assert_eq!(granted, MAX_NAMEPLATES_PER_HOST);
+        assert!(!registry.claim(OTHER, [0; 4]));
+        registry.release(OTHER, [0; 4]);
+        registry.drop_old_nameplates();
+        assert_eq!(refusal(), Some(Refusal::Offline { seconds: None }));
+        tokio::time::advance(NAMEPLATE_LIFETIME).await;
+        registry.drop_old_nameplates();
+        assert_eq!(refusal(), Some(Refusal::NoSuchCode));
+    }
+
+    #[test]
+    fn a_replaced_login_that_leaves_does_not_take_the_newer_one_offline() {
+        let registry = Registry::default();
+        let (older, newer) = (registry.arrive(HOST, vec![]), registry.arrive(HOST, vec![]));
+        assert!(!registry.leave(HOST, &older));
+        assert!(registry.connect(&with_ticket(0)).is_ok());
+        assert!(registry.leave(HOST, &newer));
+    }
+}
