@@ -1,1 +1,33 @@
-//! x
+//! Everything on the computer: the daemon, what it stores, its two sockets and the agents' adapters.
+
+pub mod admin;
+pub mod agents;
+pub mod ask;
+pub mod daemon;
+
+mod config;
+mod error;
+mod home;
+mod init;
+mod local;
+mod project;
+mod state;
+mod store;
+
+pub use config::{Config, WebUrl};
+pub use error::Error;
+pub use home::Home;
+pub use init::{Init, Initialised};
+pub use project::project_of;
+pub use wicket_transport::{Invite, Origin};
+
+use std::sync::OnceLock;
+use std::time::{Instant, SystemTime};
+
+use wicket_pairing::time::Now;
+
+/// Reads both clocks.
+pub fn now() -> Now {
+    static START: OnceLock<Instant> = OnceLock::new();
+    Now { wall: SystemTime::now().into(), monotonic: START.get_or_init(Instant::now).elapsed() }
+}

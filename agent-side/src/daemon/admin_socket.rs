@@ -1,0 +1,81 @@
+//! Serves the `admin` socket.
+
+use std::time::{Duration, Instant};
+
+use tokio::time::{sleep, timeout};
+use wicket_pairing::link::Link;
+
+use super::Host;
+use super::caller::{Caller, Serve};
+use crate::Error;
+use crate::admin::{Offered, PairEvent, Request};
+use crate::state::{NewOffer, OfferEvent};
+
+impl Serve for Request {
+    async fn serve(self, host: &Host, caller: &mut Caller) -> Result<(), Error> {
+        match self {
+            Self::Query(query) => {
+                let reply = host.state().query(query, || Ok(host.config.clone()))?;
+                caller.reply(reply).await
+            }
+            Self::Pair { fleets, project } => {
+                let mut offer = routed_offer(host, &fleets, &project).await?;
+                let watched = watch(host, &mut offer, caller).await;
+                host.state().abandon(&offer.code);
+                watched
+            }
+        }
+    }
+}
+
+/// A code is shown only once the relay routes it. A daemon that has just started gets time to connect.
+async fn routed_offer(host: &Host, fleets: &[String], project: &str) -> Result<NewOffer, Error> {
+    let began = Instant::now();
+    loop {
+        let offered = host.state().offer(fleets, project);
+        let error = match offered {
+            Ok(mut offer) => {
+                if let Ok(Some(OfferEvent::Routed)) = timeout(RELAY_WAIT, offer.events.recv()).await {
+                    return Ok(offer);
+                }
+                host.state().abandon(&offer.code);
+                Error::NameplateRefused
+            }
+            Err(error @ Error::NotConnected(_)) => error,
+            Err(error) => return Err(error),
+        };
+        if began.elapsed() >= RELAY_WAIT {
+            return Err(error);
+        }
+        sleep(RETRY_PAUSE).await;
+    }
+}
+
+async fn watch(host: &Host, offer: &mut NewOffer, caller: &mut Caller) -> Result<(), Error> {
+    let config = host.config.clone();
+    let link = Link { code: offer.code.clone(), relay: config.relay.to_string() }.expose(&config.web_app());
+    let (code, expires_at, fleets) = (offer.code.expose(), offer.expires_at, offer.fleets.clone());
+    caller.reply(Offered { code, link, expires_at, fleets, config }).await?;
+    loop {
+        let event = tokio::select! {
+            event = offer.events.recv() => event.ok_or(Error::Stopped)?,
+            () = caller.gone() => return Ok(()),
+            // No timer follows the wall clock across sleep, so both clocks are looked at again and again.
+            () = sleep(CLOCK_CHECK) => {
+                host.state().drop_dead_offers();
+                continue;
+            }
+        };
+        match event {
+            OfferEvent::Routed => {}
+            OfferEvent::Pair(event @ PairEvent::WrongTry { .. }) => caller.reply(event).await?,
+            OfferEvent::Pair(event @ PairEvent::Paired { .. }) => return caller.reply(event).await,
+            OfferEvent::Failed(error) => return Err(error),
+        }
+    }
+}
+
+/// Longer than the poller's longest pause.
+const RELAY_WAIT: Duration = Duration::from_secs(6);
+const RETRY_PAUSE: Duration = Duration::from_millis(25);
+const CLOCK_CHECK: Duration = Duration::from_millis(250);

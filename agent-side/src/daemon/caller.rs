@@ -1,0 +1,91 @@
+//! The daemon's side of the two Unix sockets.
+
+use std::convert::Infallible;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{SinkExt, StreamExt};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+use tokio_util::codec::{Framed, LinesCodec};
+use wicket_pairing::message::{MAX_HOST_MESSAGE, MAX_PENDING};
+
+use super::Host;
+use crate::Error;
+use crate::local::Reply;
+
+/// A local process that has sent its request.
+pub(super) struct Caller(Framed<UnixStream, LinesCodec>);
+
+/// The requests of one socket.
+pub(super) trait Serve: DeserializeOwned + Send + 'static {
+    /// An error becomes the last reply.
+    fn serve(self, host: &Host, caller: &mut Caller) -> impl Future<Output = Result<(), Error>> + Send;
+}
+
+impl Caller {
+    pub(super) async fn reply(&mut self, reply: impl Serialize) -> Result<(), Error> {
+        self.send(Ok(reply)).await
+    }
+
+    /// Resolves when the caller closes its end, or breaks the rule of one request.
+    pub(super) async fn gone(&mut self) {
+        self.0.next().await;
+    }
+
+    async fn send(&mut self, reply: Reply<impl Serialize>) -> Result<(), Error> {
+        let line = serde_json::to_string(&reply).map_err(|_| Error::Stopped)?;
+        timeout(PATIENCE, self.0.send(line)).await.ok().and_then(Result::ok).ok_or(Error::Stopped)
+    }
+}
+
+/// The home's lock must be held, which makes any socket found here a dead daemon's.
+pub(super) fn listen(path: &Path) -> Result<UnixListener, Error> {
+    let _ = fs::remove_file(path);
+    let listener = UnixListener::bind(path).map_err(Error::at(path))?;
+    fs::set_permissions(path, Permissions::from_mode(0o600)).map_err(Error::at(path))?;
+    Ok(listener)
+}
+
+/// Serves each caller's request, which can only be of the kind `R`.
+pub(super) async fn accept<R: Serve>(host: &Arc<Host>, listener: &UnixListener) -> Infallible {
+    let places = Arc::new(Semaphore::new(MAX_CALLERS));
+    loop {
+        let stream = match listener.accept().await {
+            Ok((stream, _)) => stream,
+            Err(error) => {
+                tracing::warn!("cannot accept a local connection: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                continue;
+            }
+        };
+        let Ok(place) = places.clone().try_acquire_owned() else { continue };
+        let host = host.clone();
+        tokio::spawn(async move {
+            let mut caller = Caller(Framed::new(stream, LinesCodec::new_with_max_length(MAX_REQUEST)));
+            let Ok(Some(Ok(line))) = timeout(PATIENCE, caller.0.next()).await else { return };
+            let request = serde_json::from_str::<R>(&line);
+            drop(line);
+            let result = match request {
+                Ok(request) => request.serve(&host, &mut caller).await,
+                Err(_) => Err(Error::OtherVersion),
+            };
+            if let Err(error) = result {
+                let _ = caller.send(Reply::<()>::Err(error.to_string())).await;
+            }
+            drop(place);
+        });
+    }
+}
+
+/// Per socket: one for each pending prompt, and room for short calls beside them.
+const MAX_CALLERS: usize = MAX_PENDING + 128;
+/// Callers cut a prompt to size before they send it.
+const MAX_REQUEST: usize = MAX_HOST_MESSAGE;
+const PATIENCE: Duration = Duration::from_secs(10);

@@ -1,0 +1,141 @@
+//! The folder that holds a host's keys, configuration, store and sockets.
+
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+use serde::{Deserialize, Serialize};
+use wicket_pairing::keys::{ExposedHostKeys, HostKeys};
+use zeroize::Zeroizing;
+
+use crate::Error;
+
+/// The absolute path of a home, which need not exist yet.
+#[derive(Debug, Clone)]
+pub struct Home(PathBuf);
+
+/// Whoever holds this is the only process that uses the home's store and sockets.
+pub(crate) struct HomeLock {
+    _file: File,
+}
+
+#[derive(Serialize, Deserialize)]
+struct KeyFile<K> {
+    format: u32,
+    keys: K,
+}
+
+impl Home {
+    /// The given folder, or else the platform's state folder.
+    pub fn locate(given: Option<&Path>) -> Result<Self, Error> {
+        let from_env = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let below_home = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
+        let state = || from_env("XDG_STATE_HOME").or_else(|| Some(from_env("HOME")?.join(below_home)));
+        let path = given.map(Path::to_path_buf).or_else(|| Some(state()?.join("wicket"))).ok_or(Error::NoHome)?;
+        std::path::absolute(path).map(Self).map_err(|_| Error::NoHome)
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Fails unless `wicket init` has run here.
+    pub fn require_initialised(&self) -> Result<(), Error> {
+        let keys = self.keys_file();
+        if keys.try_exists().map_err(Error::at(&keys))? { Ok(()) } else { Err(Error::NotInitialised(self.0.clone())) }
+    }
+
+    /// Makes the folder. An empty one is made private; one with other things in it must already be.
+    pub(crate) fn create(&self) -> Result<(), Error> {
+        let create = || {
+            DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
+            if fs::read_dir(&self.0)?.next().is_none() {
+                fs::set_permissions(&self.0, Permissions::from_mode(0o700))?;
+            }
+            Ok(())
+        };
+        create().map_err(Error::at(&self.0))?;
+        self.require_private()
+    }
+
+    pub(crate) fn require_private(&self) -> Result<(), Error> {
+        let mode = fs::metadata(&self.0).map_err(Error::at(&self.0))?.permissions().mode();
+        if mode & 0o077 == 0 { Ok(()) } else { Err(Error::HomeExposed(self.0.clone())) }
+    }
+
+    pub(crate) fn require_short_path(&self) -> Result<(), Error> {
+        match self.admin_socket().as_os_str().len().saturating_sub(MAX_SOCKET_PATH) {
+            0 => Ok(()),
+            excess => Err(Error::HomeTooLong { home: self.0.clone(), excess }),
+        }
+    }
+
+    /// Takes the lock, unless another process has it. The system frees it however a process ends.
+    pub(crate) fn try_lock(&self) -> Result<Option<HomeLock>, Error> {
+        let path = self.0.join("lock");
+        let file = File::options().create(true).append(true).mode(0o600).open(&path).map_err(Error::at(&path))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(HomeLock { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(Error::Io { path, cause }),
+        }
+    }
+
+    pub(crate) fn keys(&self) -> Result<HostKeys, Error> {
+        let path = self.keys_file();
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Err(Error::NotInitialised(self.0.clone())),
+            read => Zeroizing::new(read.map_err(Error::at(&path))?),
+        };
+        // The parser's own message could quote a key.
+        let damaged = |_| Error::Damaged { path: path.clone(), cause: "it is not a key file".into() };
+        if serde_json::from_slice::<KeyFile<serde::de::IgnoredAny>>(&bytes).map_err(damaged)?.format != KEY_FORMAT {
+            return Err(Error::Newer(path));
+        }
+        let file: KeyFile<ExposedHostKeys> = serde_json::from_slice(&bytes).map_err(damaged)?;
+        Ok(HostKeys::from_storage(&file.keys))
+    }
+
+    pub(crate) fn store_keys(&self, keys: &HostKeys) -> Result<(), Error> {
+        let (path, file) = (self.keys_file(), KeyFile { format: KEY_FORMAT, keys: keys.expose_for_storage() });
+        let bytes = Zeroizing::new(serde_json::to_vec(&file).map_err(io::Error::from).map_err(Error::at(&path))?);
+        replace_file(&path, &bytes)
+    }
+
+    pub(crate) fn config_file(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub(crate) fn store_folder(&self) -> PathBuf {
+        self.0.join("store")
+    }
+
+    pub(crate) fn ask_socket(&self) -> PathBuf {
+        self.0.join("ask.sock")
+    }
+
+    pub(crate) fn admin_socket(&self) -> PathBuf {
+        self.0.join("admin.sock")
+    }
+
+    fn keys_file(&self) -> PathBuf {
+        self.0.join("keys.json")
+    }
+}
+
+/// After a crash the file is either wholly old or wholly new. It keeps its mode, and a new one is private.
+pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    let replace = || {
+        let mut file = AtomicWriteFile::options().mode(0o600).open(path)?;
+        file.write_all(bytes)?;
+        file.commit()
+    };
+    replace().map_err(Error::at(path))
+}
+
+const KEY_FORMAT: u32 = 1;
+/// The size of `sun_path`, less its closing zero.
+const MAX_SOCKET_PATH: usize = if cfg!(target_os = "linux") { 107 } else { 103 };

@@ -1,0 +1,37 @@
+//! Which project a folder belongs to. Callers work this out, so that the daemon opens no path they name.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+/// The path that decides a folder's fleet: without symlinks, and with a git worktree counted as its
+/// repository.
+pub fn project_of(folder: &Path) -> String {
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
+    in_main_repository(&folder).unwrap_or(folder).to_string_lossy().into_owned()
+}
+
+fn in_main_repository(folder: &Path) -> Option<PathBuf> {
+    let top = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
+    let git_dir = top.join(read_pointer(&top.join(".git"))?.strip_prefix("gitdir: ")?);
+    // A submodule has a `.git` file too, but no `commondir`.
+    let common = git_dir.join(read_pointer(&git_dir.join("commondir"))?).canonicalize().ok()?;
+    // The repository must name this worktree as well, or a project could choose its fleet with one file.
+    let named = git_dir.join(read_pointer(&git_dir.join("gitdir"))?).canonicalize().ok()?;
+    if named != top.join(".git") || !git_dir.canonicalize().ok()?.starts_with(&common) {
+        return None;
+    }
+    let repository = if common.ends_with(".git") { common.parent()? } else { &common };
+    Some(repository.components().chain(folder.strip_prefix(top).ok()?.components()).collect())
+}
+
+fn read_pointer(path: &Path) -> Option<String> {
+    let mut text = String::new();
+    // Opening a pipe would wait for ever.
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    file.take(MAX_POINTER).read_to_string(&mut text).ok()?;
+    Some(text.trim_end().to_owned())
+}
+
+/// These files hold one path.
+const MAX_POINTER: u64 = 8192;
