@@ -1,0 +1,260 @@
+//! The command line. These names are the scripting interface: add to them, and change none.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use wicket_agent_side::{Origin, WebUrl};
+use wicket_pairing::prompt::PromptId;
+
+/// Answer your coding agents' permission prompts from your phone, end-to-end encrypted.
+#[derive(Parser)]
+#[command(name = "wicket", version, after_help = "New here? `wicket demo` shows it all with no set-up.")]
+pub(crate) struct Cli {
+    /// The folder with this host's keys and state [default: the platform's state folder]
+    #[arg(long, global = true, env = "WICKET_HOME", value_name = "DIR", display_order = 100)]
+    pub(crate) home: Option<PathBuf>,
+    /// Print one JSON object per line, as things happen
+    #[arg(long, global = true, display_order = 101)]
+    pub(crate) json: bool,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Try wicket with a scratch relay, a scratch host and sample prompts
+    Demo(Demo),
+    /// Set this computer up as a host, or change how it is
+    Init(Init),
+    /// Run the daemon, in the foreground
+    Up,
+    /// Show the daemon's connection, fleets and prompts
+    Status,
+    /// Show a one-time code, and wait for a phone to pair with it
+    Pair(Pair),
+    /// List the paired devices
+    Devices {
+        /// Include the revoked ones
+        #[arg(long)]
+        all: bool,
+    },
+    /// Shut a device out, at once and for good
+    Revoke {
+        /// Its id or name, from `wicket devices`
+        device: String,
+    },
+    /// Group project folders into fleets, the unit of access
+    #[command(subcommand)]
+    Fleet(Fleet),
+    /// Add wicket's hooks to an agent's settings
+    Connect { agent: Agent },
+    /// Take wicket's hooks out of an agent's settings
+    Disconnect { agent: Agent },
+    /// What an agent's hooks run. It always exits with 0
+    Hook { agent: Agent },
+    /// Ask the phone from a script. Exits with 0 for allow, 1 for deny, 3 for no answer
+    Ask(Ask),
+    /// Be a phone, from this terminal
+    #[command(subcommand)]
+    Phone(Phone),
+    /// Run a relay, and invite hosts to it
+    #[command(subcommand)]
+    Relay(Relay),
+    /// Work with the web app's files
+    #[command(subcommand)]
+    Web(Web),
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Agent {
+    /// Claude Code
+    Claude,
+}
+
+#[derive(Args)]
+pub(crate) struct Demo {
+    /// Where the relay listens [default: 127.0.0.1:7466, or else any free port]
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) listen: Option<SocketAddr>,
+    /// The address of an HTTPS tunnel to that port, so that a real phone can join
+    #[arg(long, value_name = "URL")]
+    pub(crate) public_url: Option<Origin>,
+    #[command(flatten)]
+    pub(crate) qr: QrImage,
+}
+
+#[derive(Args)]
+pub(crate) struct QrImage {
+    /// Also write the QR to this new SVG file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) qr_image: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Init {
+    /// The relay to dial
+    #[arg(long, value_name = "URL")]
+    pub(crate) relay: Option<Origin>,
+    /// From `wicket relay invite`; needed once
+    // Parsed later, because clap would repeat a mistyped one in its error.
+    #[arg(long, env = "WICKET_INVITE", hide_env_values = true, value_name = "TOKEN")]
+    pub(crate) invite: Option<String>,
+    /// Where you serve the files from `wicket web export` [default: the relay serves them]
+    #[arg(long, value_name = "URL")]
+    pub(crate) web_url: Option<WebUrl>,
+    /// What phones call this computer [default: its host name]
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Pair {
+    /// A fleet that the code covers; up to eight [default: the current folder's]
+    #[arg(long = "fleet", value_name = "NAME")]
+    pub(crate) fleets: Vec<String>,
+    #[command(flatten)]
+    pub(crate) qr: QrImage,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Fleet {
+    /// Make a fleet, or add folders to one
+    Add {
+        name: String,
+        #[arg(value_name = "FOLDER")]
+        folders: Vec<PathBuf>,
+    },
+    /// List the fleets, their folders and who holds them
+    List,
+    /// Remove a fleet. Its folders fall to the enclosing fleet, or to `default`
+    Remove { name: String },
+}
+
+#[derive(Args)]
+pub(crate) struct Ask {
+    /// The fleet to ask in [default: the current folder's]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) fleet: Option<String>,
+    /// Give up after this long, such as 30s or 5m [default: wait]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub(crate) timeout: Option<Duration>,
+    /// Who the phone says is asking
+    #[arg(long, value_name = "NAME", default_value = "A script")]
+    pub(crate) agent: String,
+    #[command(flatten)]
+    pub(crate) subject: Subject,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub(crate) struct Subject {
+    /// A command to allow or deny. wicket does not run it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) command: Option<String>,
+    /// A question to answer with yes or no
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) question: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Phone {
+    /// Pair with a host
+    Pair {
+        /// The link from `wicket pair`, or its code; `-` reads either from standard input
+        #[arg(value_name = "LINK|CODE", required = true)]
+        link_or_code: Vec<String>,
+        /// The host's relay, needed with a code
+        #[arg(long, value_name = "URL")]
+        relay: Option<Origin>,
+        /// What the host calls this device
+        #[arg(long, default_value = "Terminal")]
+        name: String,
+    },
+    /// Show the hosts that this device paired with, and whether they admit it
+    Status,
+    /// List the prompts that wait
+    Prompts {
+        /// Wait until there is one
+        #[arg(long)]
+        wait: bool,
+    },
+    /// Answer a prompt. It fails unless this answer is the one that counts
+    Answer(PhoneAnswer),
+}
+
+#[derive(Args)]
+pub(crate) struct PhoneAnswer {
+    /// From `wicket phone prompts`
+    pub(crate) id: PromptId,
+    pub(crate) decision: Decision,
+    /// Words for the agent
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) feedback: Option<String>,
+    /// The answer to a multiple-choice question; once for each question, in order
+    #[arg(long = "choice", value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) choices: Vec<String>,
+    /// Allow a prompt although part of it was too long to show
+    #[arg(long)]
+    pub(crate) accept_cut: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Decision {
+    Allow,
+    Deny,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Relay {
+    /// Run a relay. It speaks plain HTTP: put an HTTPS proxy in front of it
+    Serve {
+        /// Where to listen; port 0 picks a free one
+        #[arg(long, value_name = "ADDR", default_value = DEFAULT_LISTEN)]
+        listen: SocketAddr,
+        /// The folder for invites and admitted hosts
+        #[arg(long, value_name = "DIR")]
+        data: PathBuf,
+        /// Admit any host, without an invite
+        #[arg(long)]
+        open: bool,
+        /// An address that hosts dial; logins for any other are refused
+        #[arg(long = "public-url", value_name = "URL")]
+        public_urls: Vec<Origin>,
+    },
+    /// Make an invite that admits one host, within seven days
+    Invite {
+        /// The relay's data folder
+        #[arg(long, value_name = "DIR")]
+        data: PathBuf,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Web {
+    /// Write the web app to a folder, to be served from an origin other than the relay
+    Export { dir: PathBuf },
+}
+
+/// Whether a command line that does not parse was meant for `wicket hook`.
+pub(crate) fn names_hook() -> bool {
+    let mut words = std::env::args_os().skip(1);
+    while let Some(word) = words.next() {
+        if word == "--home" {
+            words.next();
+        } else if !word.as_encoded_bytes().starts_with(b"-") {
+            return word == "hook";
+        }
+    }
+    false
+}
+
+/// A bare number is seconds.
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let with_unit = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
+    let duration = text.parse().ok().map(Duration::from_secs).or_else(with_unit);
+    duration.filter(|duration| !duration.is_zero()).ok_or("give a time such as 500ms, 30s, 5m or 2h")
+}
+
+pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:7466";

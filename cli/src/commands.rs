@@ -1,0 +1,44 @@
+//! Sends each command to the module that runs it.
+
+mod agents;
+mod ask;
+mod demo;
+mod devices;
+mod fleet;
+mod host;
+mod pair;
+mod phone;
+mod relay;
+mod web;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use wicket_agent_side::Home;
+
+use crate::args::{Command, Web};
+use crate::output::Output;
+
+pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<ExitCode> {
+    let home = Home::locate(home);
+    match command {
+        // These two have exit codes of their own, which no failure may change.
+        Command::Ask(args) => return Ok(ask::run(home, args, out)),
+        Command::Hook { agent } => return Ok(agents::hook(home, agent)),
+        Command::Demo(args) => demo::run(args, out),
+        Command::Init(args) => host::init(&home?, args, out),
+        Command::Up => host::up(&home?, out),
+        Command::Status => host::status(&home?, out),
+        Command::Pair(args) => pair::run(&home?, args, out),
+        Command::Devices { all } => devices::list(&home?, all, out),
+        Command::Revoke { device } => devices::revoke(&home?, &device, out),
+        Command::Fleet(command) => fleet::run(&home?, command, out),
+        Command::Connect { agent } => agents::connect(&home?, agent, out),
+        Command::Disconnect { agent } => agents::disconnect(agent, out),
+        Command::Phone(command) => phone::run(&home?, command, out),
+        Command::Relay(command) => relay::run(command, out),
+        Command::Web(Web::Export { dir }) => web::export(&dir, out),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,57 @@
+//! `ask`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+use wicket_agent_side::ask::{self, Ask, Resolution};
+use wicket_agent_side::{Error, Home, project_of};
+use wicket_pairing::prompt::{Action, Decision, Outcome, Request};
+
+use crate::args::{self, Subject};
+use crate::output::{self, Output};
+use crate::process::current_folder;
+
+pub(super) fn run(home: Result<Home, Error>, args: args::Ask, out: Output) -> ExitCode {
+    let resolution = submit(home, args);
+    match report(resolution, out) {
+        Some(Decision::Allow) => ExitCode::SUCCESS,
+        Some(Decision::Deny) => ExitCode::from(1),
+        None => ExitCode::from(3),
+    }
+}
+
+/// Prints how a prompt ended, and returns the decision if there was one.
+pub(super) fn report(resolution: Result<Resolution>, out: Output) -> Option<Decision> {
+    let reason = match resolution {
+        Ok(Resolution {
+            outcome: ref outcome @ Outcome::Answered { ref by, ref device, .. },
+            answer: Some(answer),
+            ..
+        }) => {
+            let feedback = answer.feedback.as_ref().map(|feedback| format!(" Feedback: {feedback}"));
+            let choices = (!answer.choices.is_empty()).then(|| format!(" Chosen: {}", answer.choices.join("; ")));
+            let json = json!({ "answer": answer.decision, "feedback": answer.feedback, "by": by, "device": device });
+            out.tell(json, output::ending(outcome) + &choices.unwrap_or_default() + &feedback.unwrap_or_default());
+            return Some(answer.decision);
+        }
+        Ok(Resolution { outcome: Outcome::NoDevice, fleet, .. }) => super::fleet::unheld(&fleet),
+        Ok(Resolution { outcome, .. }) => output::ending(&outcome),
+        Err(error) => error.to_string(),
+    };
+    out.data(json!({ "answer": "none", "feedback": null, "by": null, "device": null, "reason": reason }));
+    output::complain(reason);
+    None
+}
+
+fn submit(home: Result<Home, Error>, args: args::Ask) -> Result<Resolution> {
+    let args::Ask { fleet, timeout, agent, subject: Subject { command, question } } = args;
+    let action = match command {
+        Some(command) => Action::Command { command },
+        None => Action::Confirm { question: question.unwrap_or_default() },
+    };
+    let folder = current_folder()?;
+    let (project, folder) = (project_of(&folder), folder.to_string_lossy().into_owned());
+    let ask = Ask { agent, folder, project, fleet, request: Request::new(action), timeout, call: None };
+    Ok(ask::ask(&home?, ask, None)?)
+}

@@ -1,0 +1,126 @@
+//! `demo`: a real relay and a real host in a scratch folder, and sample prompts that run nothing.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::net::TcpListener;
+use wicket_agent_side::ask::{self, Ask};
+use wicket_agent_side::daemon::Daemon;
+use wicket_agent_side::{Home, Init, Origin, admin};
+use wicket_pairing::prompt::{Action, Detail, Question, Request};
+use wicket_relay::server::{self, Config, Store};
+
+use super::relay::{bind, site};
+use crate::args::{DEFAULT_LISTEN, Demo};
+use crate::output::Output;
+use crate::process;
+
+pub(super) fn run(args: Demo, out: Output) -> Result<()> {
+    let scratch = tempfile::Builder::new().prefix("wicket-").tempdir();
+    let scratch = scratch.context("Cannot make a scratch folder. Set TMPDIR to one that you can write to.")?;
+    let home = Home::locate(Some(&scratch.path().join("host")))?;
+    process::block_on(async {
+        let stop = process::stop_signal()?;
+        let local = start(&home, &scratch.path().join("relay"), &args).await?;
+        out.say(match &args.public_url {
+            Some(url) => format!("This is a demo: nothing is run or kept. {url} must lead to {local}.\n"),
+            None => "This is a demo: nothing is run or kept. A browser on this computer can be the\n\
+                     phone. For a real one, add --public-url with an HTTPS tunnel's address.\n"
+                .into(),
+        });
+
+        // A thread of its own, because the runtime would wait at its end for a blocked task.
+        let (done, played) = tokio::sync::oneshot::channel();
+        let script_home = home.clone();
+        std::thread::spawn(move || done.send(play(&script_home, args.qr.qr_image.as_deref(), out)));
+        tokio::select! {
+            () = stop => {}
+            Ok(Err(error)) = played => return Err(error),
+        }
+        sign_out(home).await
+    })
+}
+
+/// Starts the relay and the daemon, and returns the relay's local address.
+async fn start(home: &Home, data: &Path, args: &Demo) -> Result<Origin> {
+    let listener = match args.listen {
+        Some(address) => bind(address).await?,
+        // A tunnel was pointed at the usual port, so no other will do.
+        None if args.public_url.is_some() => bind(DEFAULT_LISTEN.parse()?).await?,
+        None => match TcpListener::bind(DEFAULT_LISTEN).await {
+            Ok(listener) => listener,
+            Err(_) => bind((Ipv4Addr::LOCALHOST, 0).into()).await?,
+        },
+    };
+    let mut address: SocketAddr = listener.local_addr()?;
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let local: Origin = format!("http://{address}").parse()?;
+    let public = args.public_url.clone().unwrap_or_else(|| local.clone());
+    let store = Store::create(data)?;
+    let invite = Some(store.invite()?);
+    tokio::spawn(server::serve(listener, Config { store, open: false, origins: vec![public.clone()], site: site() }));
+
+    let shortcut = Some(local.clone());
+    let name = Some("Demo computer".into());
+    Init { relay: Some(public), shortcut: shortcut.clone(), invite, web_url: None, name }.run(home).await?;
+    tokio::spawn(Daemon::start(home).await?.run(shortcut, std::future::pending()));
+    Ok(local)
+}
+
+fn play(home: &Home, image: Option<&Path>, out: Output) -> Result<()> {
+    for fleet in FLEETS {
+        admin::add_fleet(home, fleet, Vec::new())?;
+    }
+    super::pair::pair(home, FLEETS.map(String::from).into(), image, out)?;
+    let samples = samples();
+    for (index, (fleet, about, action)) in samples.iter().enumerate() {
+        out.say(format!("\n[{}/{}] An agent {about}. Answer on the phone.", index + 1, samples.len()));
+        let (folder, request) = (format!("/home/demo/{fleet}"), Request::new(action.clone()));
+        let (agent, fleet) = ("Demo agent".into(), Some((*fleet).into()));
+        let ask = Ask { agent, project: folder.clone(), folder, fleet, request, timeout: None, call: None };
+        if super::ask::report(ask::ask(home, ask, None).map_err(Into::into), out).is_none() {
+            return Ok(());
+        }
+    }
+    out.say("\nThat was all. Ctrl-C revokes the phone and ends the demo.");
+    Ok(())
+}
+
+/// Revokes whoever paired, so that no browser goes on looking for a host that is gone.
+async fn sign_out(home: Home) -> Result<()> {
+    let revoke_all =
+        move || admin::devices(&home)?.iter().try_for_each(|device| admin::revoke(&home, &device.id).map(drop));
+    tokio::task::spawn_blocking(revoke_all).await??;
+    tokio::time::sleep(FAREWELL).await;
+    Ok(())
+}
+
+fn samples() -> [(&'static str, &'static str, Action); 4] {
+    let [shop, blog] = FLEETS;
+    let diff = "@@ -12,5 +12,5 @@\n export function total(cart) {\n   const sum = subtotal(cart);\n\
+                -  return sum + SHIPPING;\n+  return sum < 50 ? sum + SHIPPING : sum;\n }\n \n";
+    let options = vec![Detail::new("SQLite", "One file, no server"), Detail::new("Postgres", "A separate server")];
+    let question = Question { text: "Where should comments be stored?".into(), options, multiple: false };
+    [
+        (shop, "wants to run the tests", Action::Command { command: "npm test -- --run checkout".into() }),
+        (
+            shop,
+            "wants to edit a file",
+            Action::Edit { path: "/home/demo/shop/src/cart.js".into(), creates: false, diff: diff.into() },
+        ),
+        (
+            blog,
+            "wants something that you might deny",
+            Action::Command { command: "git push --force origin main".into() },
+        ),
+        (blog, "has a question", Action::Questions { questions: vec![question] }),
+    ]
+}
+
+const FLEETS: [&str; 2] = ["shop", "blog"];
+/// Time for the refusal to pass through the relay before both end.
+const FAREWELL: Duration = Duration::from_millis(300);

@@ -1,0 +1,61 @@
+//! `fleet`.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use wicket_agent_side::admin::{self, FleetInfo};
+use wicket_agent_side::{Home, project_of};
+
+use crate::args::Fleet;
+use crate::output::{self, Output};
+
+pub(super) fn run(home: &Home, command: Fleet, out: Output) -> Result<()> {
+    match command {
+        Fleet::Add { name, folders } => {
+            let fleet =
+                admin::add_fleet(home, &name, folders.iter().map(|folder| project(folder)).collect::<Result<_>>()?)?;
+            list(&[fleet], out);
+        }
+        Fleet::List => list(&admin::fleets(home)?, out),
+        Fleet::Remove { name } => {
+            let fleet = admin::remove_fleet(home, &name)?;
+            out.tell(json!(fleet), format!("Removed the fleet {name}."));
+            if !fleet.folders.is_empty() {
+                out.say("Its folders' prompts now go to the fleet around them, or else to `default`.");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Prints a table of fleets, and warns of each that no device holds.
+pub(super) fn table(fleets: &[FleetInfo], out: Output) {
+    let row = |fleet: &FleetInfo| {
+        let rest = (fleet.name == "default").then(|| "all others".to_owned());
+        let folders: Vec<_> = fleet.folders.iter().cloned().chain(rest).collect();
+        [
+            fleet.name.clone(),
+            fleet.devices.len().to_string(),
+            if folders.is_empty() { "none".into() } else { folders.join(", ") },
+        ]
+    };
+    out.table(["FLEET", "DEVICES", "FOLDERS"], fleets.iter().map(row));
+    for fleet in fleets.iter().filter(|fleet| fleet.devices.is_empty() && !out.json) {
+        output::complain(unheld(&fleet.name));
+    }
+}
+
+pub(super) fn unheld(fleet: &str) -> String {
+    format!("No device holds the fleet {fleet}. Pair one with `wicket pair --fleet {fleet}`.")
+}
+
+fn list(fleets: &[FleetInfo], out: Output) {
+    fleets.iter().for_each(|fleet| out.data(json!(fleet)));
+    table(fleets, out);
+}
+
+fn project(folder: &Path) -> Result<String> {
+    ensure!(folder.is_dir(), "{} is not a folder. Check the path, or make the folder first.", folder.display());
+    Ok(project_of(folder))
+}

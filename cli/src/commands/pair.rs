@@ -1,0 +1,118 @@
+//! `pair`: the QR, the code, its fleets and a countdown, then the device that paired.
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::json;
+use wicket_agent_side::admin::{Offered, PairEvent, Pairing};
+use wicket_agent_side::{Home, now, project_of};
+
+use crate::args;
+use crate::output::{self, Output};
+use crate::process::current_folder;
+use crate::qr::Qr;
+
+pub(super) fn run(home: &Home, args: args::Pair, out: Output) -> Result<()> {
+    pair(home, args.fleets, args.qr.qr_image.as_deref(), out)
+}
+
+/// Returns once a device has paired.
+pub(super) fn pair(home: &Home, fleets: Vec<String>, image: Option<&Path>, out: Output) -> Result<()> {
+    let project = if fleets.is_empty() { project_of(&current_folder()?) } else { String::new() };
+    let (mut pairing, offered) = Pairing::start(home, fleets, project)?;
+    let qr = Qr::new(&offered.link)?;
+    let _image = image.map(|path| qr.save(path)).transpose()?;
+    let Offered { code, link, expires_at, fleets, .. } = &offered;
+    out.data(json!({ "code": code, "link": link, "expires_at": expires_at.seconds(), "fleets": fleets }));
+    let live = !out.json && std::io::stdout().is_terminal();
+    if !out.json {
+        show(&offered, &qr, image);
+    }
+    if !live {
+        out.say("The code works once, and expires in 5 minutes.");
+    }
+
+    let mut warning = String::new();
+    let paired = loop {
+        if live {
+            let left = expires_at.since(now().wall).as_millis().div_ceil(1000);
+            // No line feed: a QR can fill every other row of the terminal.
+            output::raw(&format!("{CLEAR_LINE}Expires in {}:{:02}. {warning}Ctrl-C cancels.", left / 60, left % 60));
+        }
+        match pairing.next(TICK) {
+            Ok(None) => {}
+            Ok(Some(PairEvent::WrongTry { tries_left })) => {
+                warning = format!("A wrong code was tried; {tries_left} more will cancel this one. ");
+                if !live && tries_left > 0 {
+                    output::complain(warning.trim_end());
+                }
+            }
+            Ok(Some(PairEvent::Paired { device, check_words, namesakes })) => {
+                break Ok((device, check_words, namesakes));
+            }
+            Err(error) => break Err(error),
+        }
+    };
+    if live {
+        output::raw(CLEAR_LINE);
+    }
+
+    let (device, check_words, namesakes) = paired?;
+    out.data(json!({ "device": device.id, "name": device.name, "fleets": device.fleets, "check_words": check_words }));
+    out.say(format!("\nPaired {} ({}) with: {}", device.name, device.id, device.fleets.join(", ")));
+    out.say(format!("Its screen should show these words: {check_words}"));
+    out.say(format!("If it does not, run `wicket revoke {}`.", device.id));
+    for id in namesakes {
+        out.say(format!("An older device has the same name. If this one replaces it: `wicket revoke {id}`."));
+    }
+    Ok(())
+}
+
+fn show(offered: &Offered, qr: &Qr, image: Option<&Path>) {
+    let out = Output { json: false };
+    let (rows, columns) = terminal_size().unwrap_or((usize::MAX, usize::MAX));
+    let (lines, text) = (qr.lines(), instructions(offered));
+    out.say(format!("Open this link on the phone:\n{}", offered.link));
+    image.into_iter().for_each(|path| out.say(format!("The QR is also in {}.", path.display())));
+    if lines.len() >= rows || qr.columns() > columns {
+        let size = format!("{} columns and {} rows", qr.columns(), lines.len() + 1);
+        out.say(format!("\nThe QR needs {size}. Enlarge the window, or add --qr-image qr.svg.\n"));
+        text.iter().for_each(|line| out.say(line));
+        return;
+    }
+    // The text goes beside the QR where it fits, since below there may be no row left.
+    let widest = text.iter().map(|line| line.chars().count()).max().unwrap_or(0);
+    let beside = qr.columns() + GAP + widest <= columns && text.len() < lines.len();
+    if !beside {
+        out.say(format!("\n{}", text.join("\n")));
+    }
+    let top = lines.len().saturating_sub(text.len()) / 2;
+    for (row, line) in lines.iter().enumerate() {
+        output::raw(line);
+        let words = row.checked_sub(top).and_then(|index| text.get(index)).filter(|words| beside && !words.is_empty());
+        out.say(words.map(|words| format!("{:GAP$}{words}", "")).unwrap_or_default());
+    }
+}
+
+fn instructions(Offered { code, fleets, config, .. }: &Offered) -> Vec<String> {
+    let address = |url: &str| format!("  {}", url.strip_prefix("https://").unwrap_or(url).trim_end_matches('/'));
+    let mut text = vec!["Scan the QR, or go to".into(), address(config.web_app().as_str())];
+    text.extend(["and type the code".into(), format!("  {code}")]);
+    if !config.relay_serves_web_app() {
+        text.extend(["and the relay".into(), address(config.relay.as_str())]);
+    }
+    text.extend([String::new(), format!("It covers {}:", output::count(fleets.len(), "fleet"))]);
+    text.extend(fleets.iter().map(|fleet| format!("  {fleet}")));
+    text
+}
+
+fn terminal_size() -> Option<(usize, usize)> {
+    let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok()?;
+    (size.ws_row > 0 && size.ws_col > 0).then(|| (size.ws_row.into(), size.ws_col.into()))
+}
+
+const CLEAR_LINE: &str = "\r\x1b[K";
+const GAP: usize = 2;
+const TICK: Duration = Duration::from_millis(250);

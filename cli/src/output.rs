@@ -1,0 +1,102 @@
+//! Writing to a terminal or a script. Whatever passes through here stays text.
+
+use std::fmt::{Display, Write as _};
+use std::io::Write;
+use std::time::Duration;
+
+use serde_json::Value;
+use wicket_pairing::prompt::{Decision, Outcome};
+use wicket_pairing::text::{is_hidden, visible, visible_line};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Output {
+    pub(crate) json: bool,
+}
+
+impl Output {
+    /// Prints a fact, for a script or for a person.
+    pub(crate) fn tell(self, json: Value, text: impl Display) {
+        self.data(json);
+        self.say(text);
+    }
+
+    /// Prints only for a script.
+    pub(crate) fn data(self, json: Value) {
+        if self.json {
+            raw(&format!("{}\n", escape_hidden(&json.to_string())));
+        }
+    }
+
+    /// Prints only for a person.
+    pub(crate) fn say(self, text: impl Display) {
+        if !self.json {
+            raw(&format!("{}\n", visible(&text.to_string())));
+        }
+    }
+
+    /// Prints aligned columns, for a person.
+    pub(crate) fn table<const N: usize>(self, heads: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+        let rows = [heads.map(String::from)].into_iter().chain(rows);
+        let rows: Vec<_> = rows.map(|row| row.map(|cell| visible_line(&cell))).collect();
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let widths: [usize; N] = std::array::from_fn(width);
+        for row in &rows {
+            let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+            self.say(cells.join("  ").trim_end());
+        }
+    }
+}
+
+/// For this program's own escape sequences. A closed pipe is its reader's choice, and no error.
+pub(crate) fn raw(text: &str) {
+    let mut stdout = std::io::stdout().lock();
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+}
+
+/// Prints an error or a warning.
+pub(crate) fn complain(text: impl Display) {
+    let _ = writeln!(std::io::stderr(), "wicket: {}", visible(&text.to_string()));
+}
+
+/// "1 device", "2 devices".
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "just now", "5 min ago", "3 days ago".
+pub(crate) fn ago(span: Duration) -> String {
+    match span.as_secs() {
+        ..60 => "just now".into(),
+        seconds @ ..3600 => format!("{} min ago", seconds / 60),
+        seconds @ ..172_800 => format!("{} h ago", seconds / 3600),
+        seconds => format!("{} days ago", seconds / 86_400),
+    }
+}
+
+/// How a prompt ended, as a sentence.
+pub(crate) fn ending(outcome: &Outcome) -> String {
+    match outcome {
+        Outcome::Answered { by, decision: Decision::Allow, .. } => format!("Allowed by {}.", visible_line(by)),
+        Outcome::Answered { by, decision: Decision::Deny, .. } => format!("Denied by {}.", visible_line(by)),
+        Outcome::Desk => "It was answered at the desk.".into(),
+        Outcome::Cancelled => "The agent stopped waiting.".into(),
+        Outcome::TimedOut => "Nobody answered in time.".into(),
+        Outcome::NoDevice => "No device holds its fleet.".into(),
+        Outcome::Unknown => "It has ended.".into(),
+    }
+}
+
+/// JSON lets most hidden characters stand as they are. Escaped, they parse the same and move no cursor.
+fn escape_hidden(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        if is_hidden(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(escaped, "\\u{unit:04x}");
+            }
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}

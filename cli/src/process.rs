@@ -1,0 +1,45 @@
+//! What commands need from the process: a runtime, signals, logs, the current folder.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::runtime::Builder;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::filter::LevelFilter;
+
+/// Runs on this thread alone, which is the quickest to start and to hand work around.
+pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    Builder::new_current_thread().enable_all().build()?.block_on(work)
+}
+
+/// Runs on every core.
+pub(crate) fn block_on_all_cores<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    Builder::new_multi_thread().enable_all().build()?.block_on(work)
+}
+
+/// Resolves when the process is asked to stop. Signals count from this call, not from the first poll.
+pub(crate) fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Sends logs to standard error, and takes as many file descriptors as the system allows.
+pub(crate) fn prepare_to_serve() -> Result<()> {
+    let level = std::env::var("WICKET_LOG").map_or(Ok(LevelFilter::INFO), |level| level.parse());
+    let level = level.context("WICKET_LOG must be off, error, warn, info, debug or trace.")?;
+    tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(std::io::stderr).init();
+    let limit = getrlimit(Resource::Nofile);
+    // Where this fails the usual limit stays, which is enough for one family.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    Ok(())
+}
+
+pub(crate) fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().context("The current folder no longer exists. Change to another.")
+}

@@ -1,0 +1,125 @@
+//! A control channel to one host, and the prompts that wait there.
+
+use std::time::Duration;
+
+use tokio::time::timeout;
+use wicket_pairing::Violation;
+use wicket_pairing::card::Card;
+use wicket_pairing::channel::Purpose;
+use wicket_pairing::message::{
+    FromDevice, FromHost, HEARTBEAT, MAX_HOST_MESSAGE, MAX_PENDING, Receipt, Refusal, Welcome,
+};
+use wicket_pairing::prompt::{Answer, Prompt, PromptDigest, PromptId};
+use wicket_transport::{Channel, Messages, in_time};
+
+use crate::{Error, KnownHost, Phone};
+
+/// An admitted device's view of one host, kept current by reading.
+pub struct Connection {
+    phone: Phone,
+    host: KnownHost,
+    messages: Messages,
+    welcome: Option<Welcome>,
+    prompts: Vec<Waiting>,
+}
+
+/// A prompt that waits for an answer.
+#[derive(Debug, Clone)]
+pub struct Waiting {
+    /// The name of the host whose channel it came on.
+    pub host: String,
+    /// The prompt.
+    pub prompt: Prompt,
+    /// The digest of its text.
+    pub digest: PromptDigest,
+}
+
+impl Phone {
+    /// Connects, and returns once the host's current prompts are known.
+    pub async fn connect(&self, host: &KnownHost) -> Result<Connection, Error> {
+        let messages = Messages::new(Channel::dial(&host.key, &host.card, Purpose::Control).await?, MAX_HOST_MESSAGE);
+        let mut connection =
+            Connection { phone: self.clone(), host: host.clone(), messages, welcome: None, prompts: Vec::new() };
+        connection.messages.send(&FromDevice::Hello).await?;
+        while in_time(connection.next()).await? != FromHost::Current {}
+        Ok(connection)
+    }
+}
+
+impl Connection {
+    /// Who this device is to the host.
+    pub fn welcome(&self) -> Option<&Welcome> {
+        self.welcome.as_ref()
+    }
+
+    /// The prompts, oldest first.
+    pub fn prompts(&self) -> &[Waiting] {
+        &self.prompts
+    }
+
+    /// Waits for the host's next message, and returns it after applying it.
+    pub async fn next(&mut self) -> Result<FromHost, Error> {
+        let message = match timeout(HEARTBEAT, self.messages.receive()).await {
+            Ok(message) => message?,
+            Err(_) => {
+                self.messages.send(&FromDevice::Ping).await?;
+                in_time(self.messages.receive()).await?
+            }
+        };
+        self.apply(&message)?;
+        Ok(message)
+    }
+
+    /// Sends an answer and waits for its receipt.
+    pub async fn answer(&mut self, id: PromptId, answer: Answer) -> Result<Receipt, Error> {
+        // No digest can answer a prompt that was not shown, but the host still tells how it ended.
+        let shown = self.prompts.iter().find(|waiting| waiting.prompt.id == id);
+        let digest = shown.map_or(PromptDigest([0; 32]), |waiting| waiting.digest);
+        self.messages.send(&FromDevice::Answer { prompt: id, digest, answer }).await?;
+        let receipt = async {
+            loop {
+                match self.next().await? {
+                    FromHost::Receipt { prompt, receipt } if prompt == id => return Ok(receipt),
+                    _ => {}
+                }
+            }
+        };
+        timeout(RECEIPT_WAIT, receipt).await.unwrap_or(Err(wicket_transport::Error::Silent.into()))
+    }
+
+    fn apply(&mut self, message: &FromHost) -> Result<(), Error> {
+        match message {
+            FromHost::Welcome(welcome) => {
+                let card = Card::open_from(&welcome.card, &self.host.card.noise_key)?;
+                if card.id != self.host.card.id {
+                    return Err(Violation::ForeignCard.into());
+                }
+                if card.serial > self.host.card.serial {
+                    self.phone.update(&welcome.card)?;
+                    self.host.card = card;
+                }
+                self.welcome = Some(welcome.clone());
+                self.prompts.clear();
+            }
+            FromHost::Prompt { .. } if self.prompts.len() >= MAX_PENDING => return Err(Violation::Malformed.into()),
+            FromHost::Prompt { text } => {
+                self.prompts.push(Waiting {
+                    host: self.host.card.name.clone(),
+                    prompt: text.parse()?,
+                    digest: text.digest(),
+                });
+            }
+            FromHost::Ended { prompt, .. } => self.prompts.retain(|waiting| waiting.prompt.id != *prompt),
+            FromHost::Refused { reason: Refusal::Revoked } => {
+                self.phone.forget(&self.host)?;
+                return Err(Error::Revoked);
+            }
+            FromHost::Refused { reason: Refusal::Expired } => return Err(Error::Expired),
+            FromHost::Refused { reason: Refusal::Unknown } => return Err(Error::Unknown),
+            FromHost::Current | FromHost::Receipt { .. } | FromHost::Pong | FromHost::Unknown => {}
+        }
+        Ok(())
+    }
+}
+
+const RECEIPT_WAIT: Duration = Duration::from_secs(10);

@@ -1,0 +1,136 @@
+/** Keeps a control channel to one host open, and says honestly how that is going. */
+
+import { type FromDevice, type FromHost, HEARTBEAT_MS, type Refusal } from "../generated/protocol";
+import { fromBase64Url } from "../protocol/bytes";
+import { startDialling } from "../protocol/handshakes";
+import { ticket } from "../protocol/keys";
+import { fromHost } from "../protocol/schemas";
+import { Channel, random } from "./channel";
+import { toNoiseSecret } from "./device-key";
+import type { KnownHost } from "./keyring";
+import { Cut, PATIENCE_MS, Pipe } from "./pipe";
+
+/** Only "online" means that the prompts on screen are current. Only the host itself can cause "refused". */
+export type Status =
+  | { is: "connecting" | "online" | "no_relay" | "trouble" }
+  /** `since` is on this phone's clock. */
+  | { is: "offline"; since?: number }
+  | { is: "refused"; reason: Refusal };
+
+export interface Listener {
+  /** Throwing ends the channel. */
+  onMessage(message: FromHost): void;
+  onStatus(status: Status): void;
+}
+
+export class Connection {
+  #channel?: Channel;
+  #attempt = new AbortController();
+  #failures = 0;
+  #lastHeard?: number;
+  #replyTimer?: ReturnType<typeof setTimeout>;
+
+  constructor(
+    private readonly host: () => KnownHost,
+    private readonly listener: Listener,
+  ) {}
+
+  /** Drops whatever connection there is. After a phone's sleep it may be dead and still look open. */
+  restart(): void {
+    this.#failures = 0;
+    this.listener.onStatus({ is: "connecting" });
+    void this.#connect();
+  }
+
+  stop(): void {
+    this.#attempt.abort();
+    this.#channel = undefined;
+    this.#stopWaitingForReply();
+  }
+
+  /** Sends if there is a channel. Unless the host then says something soon, the channel is given up. */
+  send(message: FromDevice): void {
+    const channel = this.#channel;
+    if (!channel) return;
+    channel.send(message);
+    this.#replyTimer ??= setTimeout(() => channel.pipe.close(new Cut({ why: "silent" })), PATIENCE_MS);
+  }
+
+  async #connect(): Promise<void> {
+    this.stop();
+    this.#attempt = new AbortController();
+    const { signal } = this.#attempt;
+    const began = performance.now();
+    const status = await this.#converse(signal).catch((error: unknown) => this.#statusAfter(error));
+    if (signal.aborted) return;
+    this.stop();
+    this.listener.onStatus(status);
+    if (status.is === "refused") return;
+
+    // Pauses double and are spread out, so that a restarted relay's phones do not all return at once.
+    if (performance.now() - began >= LONGEST_PAUSE_MS) this.#failures = 0;
+    const ceiling = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, LONGEST_PAUSE_MS);
+    const timer = setTimeout(() => void this.#connect(), (ceiling * (1 + Math.random())) / 2);
+    this.#attempt = new AbortController();
+    this.#attempt.signal.onabort = () => clearTimeout(timer);
+  }
+
+  async #converse(signal: AbortSignal): Promise<Status> {
+    const channel = await dial(this.host(), signal);
+    signal.throwIfAborted();
+    channel.send({ kind: "hello" });
+    const heartbeat = setInterval(() => this.send({ kind: "ping" }), HEARTBEAT_MS);
+    signal.addEventListener("abort", () => clearInterval(heartbeat));
+    for (;;) {
+      // Once the state is current, the heartbeat is what notices silence.
+      const message = await channel.receive(fromHost, this.#channel ? LONGEST_SILENCE_MS : PATIENCE_MS);
+      signal.throwIfAborted();
+      this.#lastHeard = Date.now();
+      this.#stopWaitingForReply();
+      if (message.kind === "refused") return { is: "refused", reason: message.reason };
+      if (message.kind === "current") this.#channel = channel;
+      this.listener.onMessage(message);
+      if (message.kind === "current") this.listener.onStatus({ is: "online" });
+    }
+  }
+
+  #statusAfter(error: unknown): Status {
+    const reason = error instanceof Cut ? error.reason : undefined;
+    switch (reason?.why) {
+      case "unreachable":
+        return { is: "no_relay" };
+      case "offline":
+        return {
+          is: "offline",
+          since: reason.seconds === undefined ? this.#lastHeard : Date.now() - reason.seconds * 1000,
+        };
+      case "silent":
+        return { is: "offline", since: this.#lastHeard };
+      default:
+        // One cut is routine, and the next try tells what it meant.
+        return { is: this.#channel || this.#failures === 0 ? "connecting" : "trouble" };
+    }
+  }
+
+  #stopWaitingForReply(): void {
+    clearTimeout(this.#replyTimer);
+    this.#replyTimer = undefined;
+  }
+}
+
+async function dial({ card, key }: KnownHost, signal: AbortSignal): Promise<Channel> {
+  const origin = card.routes.find((route) => route.kind === "relay")?.origin;
+  if (!origin) throw new Cut({ why: "version" });
+  const [secret, hostKey] = [toNoiseSecret(key), fromBase64Url(card.noise_key)];
+  const target = { host: fromBase64Url(card.id), ticket: await ticket(secret, hostKey, origin) };
+  const dialling = await startDialling(secret, hostKey, random);
+  signal.throwIfAborted();
+  const pipe = new Pipe(origin, target, dialling.first);
+  signal.addEventListener("abort", () => pipe.close());
+  return new Channel(pipe, await dialling.finish(await pipe.receive()));
+}
+
+const FIRST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 5000;
+/** A hidden tab's timers can run as seldom as once a minute. */
+const LONGEST_SILENCE_MS = 120_000;

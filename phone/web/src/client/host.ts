@@ -1,0 +1,167 @@
+/** One host as the app sees it: its connection, its prompts, and the answers on their way to it. */
+
+import {
+  type Answer,
+  type FromHost,
+  MAX_PENDING,
+  type Misfit,
+  type Outcome,
+  type Prompt,
+  type Receipt,
+  type Signed,
+  type Welcome,
+} from "../generated/protocol";
+import { fromBase64Url, Violation } from "../protocol/bytes";
+import { openCardFrom } from "../protocol/card";
+import { promptDigest } from "../protocol/messages";
+import * as schemas from "../protocol/schemas";
+import { Connection, type Status } from "./connection";
+import type { KnownHost } from "./keyring";
+
+export interface Waiting {
+  /** The host whose channel it came on, whatever the prompt says of itself. */
+  readonly host: Host;
+  readonly prompt: Prompt;
+  readonly digest: string;
+  /** Its place among all prompts that this page has seen. */
+  readonly arrival: number;
+  /** The answer that has no receipt yet. */
+  sending?: Answer;
+  /** Why the host turned the last answer down. */
+  misfit?: Misfit;
+}
+
+export interface HostEvents {
+  changed(): void;
+  /** `own` is set if this page's answer is the one that counted. */
+  ended(waiting: Waiting, outcome: Outcome, own: boolean): void;
+  newerCard(host: Host, card: Signed): void;
+  revoked(host: Host): void;
+}
+
+export class Host {
+  status: Status = { is: "connecting" };
+  welcome?: Welcome;
+  readonly waiting = new Map<string, Waiting>();
+  readonly connection: Connection;
+  /** The full state, while it is still arriving. */
+  #arriving?: Map<string, Waiting>;
+  #clockOffset = 0;
+
+  constructor(
+    public known: KnownHost,
+    private readonly events: HostEvents,
+  ) {
+    this.connection = new Connection(() => this.known, {
+      onMessage: (message) => this.#onMessage(message),
+      onStatus: (status) => this.#onStatus(status),
+    });
+  }
+
+  /** The time on the host's clock. This phone's may be hours off. */
+  now(): number {
+    return Date.now() + this.#clockOffset;
+  }
+
+  /** Does nothing unless the prompt is known to be current, so that no answer is saved up for later. */
+  answer(waiting: Waiting, answer: Answer): void {
+    if (this.status.is !== "online" || waiting.sending || this.waiting.get(waiting.prompt.id) !== waiting) return;
+    waiting.sending = answer;
+    waiting.misfit = undefined;
+    this.#send(waiting);
+    this.events.changed();
+  }
+
+  #send({ prompt, digest, sending }: Waiting): void {
+    if (sending) this.connection.send({ kind: "answer", prompt: prompt.id, digest, answer: sending });
+  }
+
+  #onStatus(status: Status): void {
+    this.status = status;
+    if (status.is === "refused") this.waiting.clear();
+    if (status.is === "refused" && status.reason === "revoked") this.events.revoked(this);
+    this.events.changed();
+  }
+
+  #onMessage(message: FromHost): void {
+    switch (message.kind) {
+      case "welcome":
+        this.#onWelcome(message);
+        break;
+      case "prompt":
+        this.#onPrompt(message.text);
+        break;
+      case "current":
+        this.#onCurrent();
+        break;
+      case "ended":
+        this.#arriving?.delete(message.prompt);
+        // With an answer on its way, only its receipt tells whether it was this one that counted.
+        if (!this.waiting.get(message.prompt)?.sending) this.#end(message.prompt, message.outcome, false);
+        break;
+      case "receipt":
+        this.#onReceipt(message.prompt, message.receipt);
+        break;
+      default:
+        return;
+    }
+    if (!this.#arriving) this.events.changed();
+  }
+
+  #onWelcome(welcome: Welcome): void {
+    const card = openCardFrom(welcome.card, fromBase64Url(this.known.card.noise_key));
+    if (card.id !== this.known.card.id) throw new Violation("ForeignCard");
+    if (card.serial > this.known.card.serial) {
+      this.known = { ...this.known, card };
+      this.events.newerCard(this, welcome.card);
+    }
+    this.welcome = welcome;
+    this.#clockOffset = welcome.now - Date.now();
+    this.#arriving = new Map();
+  }
+
+  #onPrompt(text: string): void {
+    const prompts = this.#arriving ?? this.waiting;
+    // Ended prompts stay while their receipts are on the way.
+    if (prompts.size >= 2 * MAX_PENDING) throw new Violation("Malformed");
+    const prompt = schemas.parseJson(schemas.prompt, text);
+    // A prompt's text never changes, so what is on the screen is never swapped under a thumb.
+    prompts.set(
+      prompt.id,
+      this.waiting.get(prompt.id) ?? { host: this, prompt, digest: promptDigest(text), arrival: arrivals++ },
+    );
+  }
+
+  #onCurrent(): void {
+    const current = this.#arriving;
+    if (!current) throw new Violation("Malformed");
+    this.#arriving = undefined;
+    for (const [id, waiting] of this.waiting) {
+      if (waiting.sending) this.#send(waiting);
+      else if (!current.has(id)) this.#end(id, { kind: "unknown" }, false);
+    }
+    for (const [id, waiting] of current) this.waiting.set(id, waiting);
+  }
+
+  #onReceipt(id: string, receipt: Receipt): void {
+    const waiting = this.waiting.get(id);
+    if (!waiting?.sending) return;
+    if (receipt.kind === "misfit") {
+      waiting.sending = undefined;
+      waiting.misfit = receipt.reason;
+    } else if (receipt.kind === "accepted") {
+      const { name: by = "", device = "" } = this.welcome ?? {};
+      this.#end(id, { kind: "answered", by, device, decision: waiting.sending.decision }, true);
+    } else {
+      this.#end(id, receipt.kind === "late" ? receipt.outcome : receipt, false);
+    }
+  }
+
+  #end(id: string, outcome: Outcome, own: boolean): void {
+    const waiting = this.waiting.get(id);
+    this.waiting.delete(id);
+    if (waiting) this.events.ended(waiting, outcome, own);
+  }
+}
+
+let arrivals = 0;

@@ -1,0 +1,75 @@
+/** The device's side of pairing. */
+
+import type { PairFromHost, PairRefusal } from "../generated/protocol";
+import { Violation } from "../protocol/bytes";
+import { openCardFrom } from "../protocol/card";
+import type { Link } from "../protocol/code";
+import { isRefusal, startJoining } from "../protocol/handshakes";
+import { checkWords } from "../protocol/keys";
+import { pairFromHost } from "../protocol/schemas";
+import { Channel, random } from "./channel";
+import { type StoredKey, toNoiseSecret } from "./device-key";
+import type { Keyring, KnownHost } from "./keyring";
+import { Pipe } from "./pipe";
+
+export interface Paired {
+  host: KnownHost;
+  fleets: string[];
+  checkWords: string;
+}
+
+/** The host said no. */
+export class PairingRefused extends Error {
+  constructor(readonly reason: PairRefusal | "wrong") {
+    super(reason);
+  }
+}
+
+/** It never tries again after a failure, since each try gives a false host one guess. That takes a tap. */
+export async function pair(keyring: Keyring, link: Link, name: string): Promise<Paired> {
+  try {
+    return await tryToPair(keyring, link, name, await keyring.pairingKey(false));
+  } catch (error) {
+    // Only a host that knows the code can say this, and the code is still unspent.
+    if (!(error instanceof PairingRefused && error.reason === "revoked")) throw error;
+    return tryToPair(keyring, link, name, await keyring.pairingKey(true));
+  }
+}
+
+async function tryToPair(keyring: Keyring, { code, relay }: Link, name: string, key: StoredKey): Promise<Paired> {
+  const joining = await startJoining(code, toNoiseSecret(key), random);
+  const pipe = new Pipe(relay, { nameplate: code.nameplate }, joining.first);
+  try {
+    const { session, third } = await joining.finish(await unlessRefused(pipe, "expired"), { name });
+    pipe.send(third);
+    // Only now, with this opened, is the other end known to hold the code.
+    const channel = new Channel(pipe, session, await unlessRefused(pipe, "wrong"));
+    const [card] = (await expect(channel, "cards")).cards;
+    if (!card) throw new Violation("Malformed");
+    openCardFrom(card, session.peer);
+    const host = await keyring.pin(card, key);
+    channel.send({ kind: "stored" });
+    const { fleets } = await expect(channel, "paired");
+    return { host, fleets, checkWords: checkWords(session.peer, key.publicKey) };
+  } finally {
+    pipe.close();
+  }
+}
+
+async function unlessRefused(pipe: Pipe, meaning: PairingRefused["reason"]): Promise<Uint8Array> {
+  const message = await pipe.receive();
+  if (isRefusal(message)) throw new PairingRefused(meaning);
+  return message;
+}
+
+async function expect<Kind extends PairFromHost["kind"]>(
+  channel: Channel,
+  kind: Kind,
+): Promise<Extract<PairFromHost, { kind: Kind }>> {
+  for (;;) {
+    const message = await channel.receive(pairFromHost);
+    if (message.kind === "refused") throw new PairingRefused(message.reason);
+    if (message.kind === kind) return message as Extract<PairFromHost, { kind: Kind }>;
+    if (message.kind !== "unknown") throw new Violation("Malformed");
+  }
+}

@@ -1,0 +1,57 @@
+/** wicket's two handshakes, from the device's side. */
+
+import { type Introduction, LABEL, VERSION } from "../generated/protocol";
+import { concat, type Random, transcript, utf8 } from "./bytes";
+import type { Code } from "./code";
+import type { NoiseSecret } from "./keys";
+import { wellFormed } from "./messages";
+import { Handshake, type Session } from "./noise";
+import { startSpake } from "./spake2";
+
+export interface Joining {
+  first: Uint8Array;
+  /** The third message stakes one guess. Nothing about the host is proven until the session opens a message. */
+  finish(reply: Uint8Array, introduction: Introduction): Promise<{ session: Session; third: Uint8Array }>;
+}
+
+export interface Dialling {
+  first: Uint8Array;
+  finish(reply: Uint8Array): Promise<Session>;
+}
+
+/** SPAKE2 rides in the first two messages, and its key is the PSK of the third. */
+export async function startJoining(code: Code, key: NoiseSecret, random: Random): Promise<Joining> {
+  const header = Uint8Array.of(VERSION, JOINER_DEVICE);
+  const context = (label: string): Uint8Array => transcript(label, header, utf8(code.nameplate));
+  const spake = startSpake(utf8(code.secret), context(LABEL.pairJoiner), context(LABEL.pairHost), random);
+  const handshake = new Handshake("XXpsk3", key, context(LABEL.pair), random);
+  return {
+    first: concat(header, await handshake.write(spake.message)),
+    async finish(reply, introduction) {
+      handshake.setPsk(spake.finish(await handshake.read(reply)));
+      const third = await handshake.write(utf8(JSON.stringify(introduction, wellFormed)));
+      return { session: handshake.finish(), third };
+    },
+  };
+}
+
+/** Opens a control channel. */
+export async function startDialling(key: NoiseSecret, host: Uint8Array, random: Random): Promise<Dialling> {
+  const header = Uint8Array.of(VERSION, PURPOSE_CONTROL);
+  const handshake = new Handshake("IK", key, transcript(LABEL.channel, header), random, host);
+  return {
+    first: concat(header, await handshake.write(new Uint8Array())),
+    async finish(reply) {
+      await handshake.read(reply);
+      return handshake.finish();
+    },
+  };
+}
+
+/** The one refusal that a host gives before the code is proven. No Noise message is this short. */
+export function isRefusal(message: Uint8Array): boolean {
+  return message.length === 1 && message[0] === 0;
+}
+
+const JOINER_DEVICE = 1;
+const PURPOSE_CONTROL = 1;

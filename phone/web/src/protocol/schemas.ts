@@ -1,0 +1,111 @@
+/** Turns JSON from a host into the generated types. Kinds of a later version become "unknown". */
+
+import * as v from "valibot";
+import type * as wire from "../generated/protocol";
+import { Violation } from "./bytes";
+
+export type Schema<T> = v.GenericSchema<unknown, T>;
+
+export function parseJson<T>(schema: Schema<T>, text: string): T {
+  try {
+    return v.parse(schema, JSON.parse(text));
+  } catch {
+    throw new Violation("Malformed");
+  }
+}
+
+type Kind = v.ObjectSchema<{ kind: v.LiteralSchema<string, undefined> }, undefined>;
+
+function kind<const Name extends string, const Fields extends v.ObjectEntries>(name: Name, fields: Fields) {
+  return v.object({ kind: v.literal(name), ...fields });
+}
+
+/** A known kind with wrong fields is still refused. */
+function kinds<const Known extends (v.GenericSchema & Pick<Kind, "entries">)[]>(...known: Known) {
+  const names = known.map((schema) => schema.entries.kind.literal);
+  const later = v.pipe(
+    v.object({ kind: v.pipe(v.string(), v.notValues(names)) }),
+    v.transform(() => ({ kind: "unknown" as const })),
+  );
+  return v.union([...known, later]);
+}
+
+function oneOf<const Known extends string, const Other extends string>(known: Known[], other: Other) {
+  return v.pipe(
+    v.string(),
+    v.transform((given): Known | Other => known.find((name) => name === given) ?? other),
+  );
+}
+
+const string = v.string();
+const number = v.number();
+const strings = v.array(string);
+const key = v.pipe(string, v.regex(/^[\w-]{43}$/));
+const detail = v.object({ label: string, text: string });
+
+export const signed: Schema<wire.Signed> = v.object({
+  signer: key,
+  body: string,
+  signature: v.pipe(string, v.regex(/^[\w-]{86}$/)),
+});
+
+export const card: Schema<wire.Card> = v.object({
+  id: key,
+  name: string,
+  noise_key: key,
+  iroh_id: key,
+  routes: v.array(kinds(kind("relay", { origin: string }))),
+  serial: number,
+});
+
+const action: Schema<wire.Action> = kinds(
+  kind("command", { command: string }),
+  kind("edit", { path: string, creates: v.boolean(), diff: string }),
+  kind("tool", { name: string, input: string }),
+  kind("confirm", { question: string }),
+  kind("questions", {
+    questions: v.array(v.object({ text: string, options: v.array(detail), multiple: v.boolean() })),
+  }),
+  kind("plan", { plan: string }),
+);
+
+export const prompt: Schema<wire.Prompt> = v.object({
+  id: string,
+  fleet: string,
+  agent: string,
+  folder: string,
+  asked_at: number,
+  deadline: v.nullable(number),
+  request: v.object({ action, details: v.array(detail), cut: number }),
+  flags: v.array(oneOf(["hidden_characters"], "unknown")),
+});
+
+const outcome: Schema<wire.Outcome> = kinds(
+  kind("answered", { by: string, device: string, decision: v.picklist(["allow", "deny"]) }),
+  kind("desk", {}),
+  kind("cancelled", {}),
+  kind("timed_out", {}),
+  kind("no_device", {}),
+);
+
+const receipt: Schema<wire.Receipt> = kinds(
+  kind("accepted", {}),
+  kind("late", { outcome }),
+  kind("misfit", { reason: oneOf(["digest", "cut", "choices", "too_long"], "unknown") }),
+);
+
+export const fromHost: Schema<wire.FromHost> = kinds(
+  kind("welcome", { card: signed, device: string, name: string, fleets: strings, expires_at: number, now: number }),
+  kind("prompt", { text: string }),
+  kind("current", {}),
+  kind("ended", { prompt: string, outcome }),
+  kind("receipt", { prompt: string, receipt }),
+  kind("refused", { reason: oneOf(["revoked", "expired"], "unknown") }),
+  kind("pong", {}),
+);
+
+export const pairFromHost: Schema<wire.PairFromHost> = kinds(
+  kind("cards", { cards: v.array(signed) }),
+  kind("paired", { name: string, fleets: strings }),
+  kind("refused", { reason: oneOf(["spent", "revoked", "expired"], "failed") }),
+);

@@ -1,0 +1,23 @@
+import type { JSX } from "preact";
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }): JSX.Element {
+  return (
+    <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}
+
+const PATHS = {
+  gate: "M5 21V10a7 7 0 0 1 14 0v11M9.7 21V3.6M14.3 21V3.6M5 14h14",
+  check: "M5 12.5l4.5 4.5L19 7.5",
+  cross: "M6.5 6.5l11 11M17.5 6.5l-11 11",
+  dash: "M7 12h10",
+  down: "M12 5v13M6.5 12.5L12 18l5.5-5.5",
+  warning: "M12 4l9 15.5H3zM12 10v4.5M12 17.2v.1",
+  laptop: "M5 6h14v10H5zM2.5 19h19",
+  lock: "M5.5 11h13v9h-13zM8.5 11V8a3.5 3.5 0 0 1 7 0v3",
+  moon: "M19.5 14A7.8 7.8 0 0 1 10 4.5 7.8 7.8 0 1 0 19.5 14z",
+};

@@ -1,0 +1,79 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Waiting } from "../client/host";
+import type { Phone } from "../client/phone";
+import { DenySheet } from "./DenySheet";
+import { Icon } from "./Icon";
+import { PromptCard } from "./PromptCard";
+import { Recent } from "./Recent";
+import { TopBar } from "./TopBar";
+import { statusProblem } from "./words";
+
+/** Prompts stack from the bottom, oldest first: that one is under the thumb, and a new one moves nothing. */
+export function Inbox({ phone, onComputers }: { phone: Phone; onComputers(): void }): JSX.Element {
+  const [chosen, setDenying] = useState<Waiting>();
+  const inbox = phone.inbox();
+  const denying = chosen && inbox.includes(chosen) ? chosen : undefined;
+  const problems = phone.hosts.flatMap((host) => statusProblem(host.status, host.known.card.name) ?? []);
+  // Whatever can move a button, or uncover one, is in here.
+  const layout = [phone.shifts, denying?.arrival, ...phone.hosts.map((host) => host.status.is)].join();
+
+  return (
+    <div class="screen">
+      <TopBar phone={phone} waiting={inbox.length} onComputers={onComputers} />
+      {phone.revoked && (
+        <div class="banner" role="alert">
+          <Icon name="lock" />
+          <p>
+            <strong>A computer revoked this phone</strong>Its prompts and key were removed from here.
+          </p>
+          <button type="button" class="plain" aria-label="Dismiss" onClick={() => phone.dismissRevoked()}>
+            <Icon name="cross" />
+          </button>
+        </div>
+      )}
+      {(inbox.length > 0 || phone.hosts.length > 1) &&
+        problems.map(({ title }) => (
+          <div class="banner" role="status">
+            <Icon name="warning" />
+            <p>
+              <strong>{title}</strong>What you see may be out of date.
+            </p>
+          </div>
+        ))}
+      <main class="inbox">
+        {inbox.map((waiting) => (
+          <PromptCard
+            key={waiting.arrival}
+            waiting={waiting}
+            layout={layout}
+            namesHost={phone.hosts.length > 1}
+            onDeny={setDenying}
+          />
+        ))}
+        <Recent recent={phone.recent} />
+        {inbox.length === 0 && <Empty phone={phone} problem={problems[0]} />}
+      </main>
+      {denying && <DenySheet waiting={denying} onClose={() => setDenying(undefined)} />}
+    </div>
+  );
+}
+
+/** It says that nothing is waiting only when every host has said so. */
+function Empty({ phone, problem }: { phone: Phone; problem?: { title: string; advice: string } }): JSX.Element {
+  const online = phone.hosts.filter((host) => host.status.is === "online");
+  const calm = { title: "Nothing is waiting", advice: "When an agent needs you, its question appears here." };
+  const partly = { title: "Nothing to show", advice: "The computers that are connected have no prompts." };
+  const connecting = { title: "Connecting…", advice: "Checking for prompts." };
+  const isCurrent = online.length === phone.hosts.length;
+  const { title, advice } = isCurrent ? calm : online.length > 0 ? partly : (problem ?? connecting);
+  return (
+    <div class="hero" role="status">
+      <span class={`badge ${isCurrent ? "good" : problem ? "warn" : ""}`}>
+        <Icon name={isCurrent ? "check" : problem ? "moon" : "gate"} />
+      </span>
+      <h2>{title}</h2>
+      <p>{advice}</p>
+    </div>
+  );
+}

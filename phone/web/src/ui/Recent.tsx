@@ -1,0 +1,45 @@
+import type { JSX } from "preact";
+import type { Ended } from "../client/phone";
+import type { Prompt } from "../generated/protocol";
+import { Icon } from "./Icon";
+import { Text } from "./Text";
+import { ending, wording } from "./words";
+
+/** The prompts that left last, and why. */
+export function Recent({ recent }: { recent: Ended[] }): JSX.Element {
+  return (
+    <ul class="recent" aria-label="Recent" aria-live="polite">
+      {recent.map((ended) => (
+        <li key={ended.waiting.arrival}>
+          <EndedLine ended={ended} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function EndedLine({ ended }: { ended: Ended }): JSX.Element {
+  const decision = ended.outcome.kind === "answered" ? ended.outcome.decision : undefined;
+  return (
+    <>
+      <span class={`badge small ${decision === "allow" ? "good" : decision ? "bad" : ""}`}>
+        <Icon name={decision === "allow" ? "check" : decision ? "cross" : "dash"} />
+      </span>
+      <span class="ended">
+        <strong>{ending(ended)}</strong>
+        <Gist of={ended.waiting.prompt} />
+      </span>
+    </>
+  );
+}
+
+export function Gist({ of }: { of: Prompt }): JSX.Element {
+  return (
+    <span class="gist">
+      <Text of={wording(of.request.action).gist.slice(0, MAX_GIST)} />
+    </span>
+  );
+}
+
+/** More than fits the one line that it gets. */
+const MAX_GIST = 200;

@@ -1,0 +1,183 @@
+/** The app's sentences for states and failures. Each says what is going on and what to do. */
+
+import type { Status } from "../client/connection";
+import { StorageFailure } from "../client/keyring";
+import { PairingRefused } from "../client/pair";
+import type { Ended } from "../client/phone";
+import { Cut } from "../client/pipe";
+import type { Action, Misfit } from "../generated/protocol";
+import type { Mistake } from "../protocol/code";
+import { visible } from "../protocol/text";
+
+interface Wording {
+  /** Follows the agent's name. */
+  wants: string;
+  allow: string;
+  deny: string;
+  allowed: string;
+  denied: string;
+  /** One line that tells the prompt from others. */
+  gist: string;
+}
+
+export function wording(action: Action): Wording {
+  const permission = { allow: "Allow", deny: "Deny", allowed: "Allowed", denied: "Denied" };
+  switch (action.kind) {
+    case "command":
+      return { ...permission, wants: "wants to run", gist: action.command };
+    case "edit":
+      return { ...permission, wants: action.creates ? "wants to create" : "wants to edit", gist: action.path };
+    case "tool":
+      return { ...permission, wants: "wants to use a tool", gist: action.name };
+    case "confirm":
+      return { ...permission, wants: "asks", allow: "Yes", deny: "No", gist: action.question };
+    case "plan":
+      return {
+        wants: "has a plan",
+        allow: "Approve",
+        deny: "Reject",
+        allowed: "Approved",
+        denied: "Rejected",
+        gist: action.plan,
+      };
+    case "questions":
+      return {
+        wants: "asks",
+        allow: "Send",
+        deny: "Skip",
+        allowed: "Answered",
+        denied: "Skipped",
+        gist: action.questions[0]?.text ?? "",
+      };
+    case "unknown":
+      return { ...permission, wants: "needs you", gist: "" };
+  }
+}
+
+export function ending({ waiting, outcome, own }: Ended): string {
+  const reasons = {
+    desk: "Answered at the desk",
+    cancelled: "The agent stopped waiting",
+    timed_out: "Timed out",
+    no_device: "Sent back to the desk",
+    unknown: "No longer waiting",
+  };
+  if (outcome.kind !== "answered") return reasons[outcome.kind];
+  const { allowed, denied } = wording(waiting.prompt.request.action);
+  const verb = outcome.decision === "allow" ? allowed : denied;
+  if (own) return verb;
+  return `${waiting.sending ? `Already ${verb.toLowerCase()}` : verb} by ${visible(outcome.by)}`;
+}
+
+export function statusLabel(status: Status): string {
+  const labels = {
+    online: "Connected",
+    connecting: "Connecting",
+    offline: "Offline",
+    no_relay: "No connection",
+    trouble: "Retrying",
+    refused: "Not paired",
+  };
+  return labels[status.is];
+}
+
+/** Nothing for a host that is online, or only connecting. */
+export function statusProblem(status: Status, name: string): { title: string; advice: string } | undefined {
+  const host = visible(name);
+  switch (status.is) {
+    case "offline":
+      return {
+        title: `${host} is offline${status.since ? ` since ${moment(status.since)}` : ""}`,
+        advice: "It may be asleep, or wicket may be stopped there. This page reconnects by itself.",
+      };
+    case "no_relay":
+      return {
+        title: `Can’t reach ${host}`,
+        advice: "Check this phone’s network. If that works, the relay is down. This page keeps trying.",
+      };
+    case "trouble":
+      return {
+        title: `Can’t connect to ${host}`,
+        advice: "The relay is busy, or the connection is being cut. This page keeps trying.",
+      };
+    case "refused":
+      return {
+        title: status.reason === "expired" ? `Pairing with ${host} has expired` : `${host} doesn’t know this phone`,
+        advice: "Run “wicket pair” on that computer, and pair again.",
+      };
+    default:
+      return undefined;
+  }
+}
+
+export const MISTAKES: Record<Mistake, string> = {
+  Length: "A code has 12 letters and digits. Compare yours with the computer’s screen.",
+  Character: "One of these characters can’t be part of a code. Compare them with the computer’s screen.",
+  NoCode: "That link has no code in it. Copy all of it, or type the code.",
+  Route: "That isn’t a relay’s address. The computer shows it under the code.",
+};
+
+export const MISFITS: Record<Misfit, string> = {
+  too_long: "Your text is too long. Shorten it and answer again.",
+  choices: "Each question needs an answer.",
+  cut: "Confirm that you know part of this isn’t shown.",
+  digest: "The computer has other text for this prompt. Reload the page.",
+  unknown: "The computer didn’t take that answer. Reload the page, or answer at the desk.",
+};
+
+export function pairingFailure(error: unknown): string {
+  const getNew = "Run “wicket pair” on the computer for a new one.";
+  if (error instanceof StorageFailure) {
+    return "This browser won’t keep wicket’s key. Leave private browsing, or allow this site to store data.";
+  }
+  const why = error instanceof PairingRefused ? error.reason : error instanceof Cut ? error.reason.why : undefined;
+  switch (why) {
+    case "wrong":
+      return "That isn’t the right code. Compare it with the computer’s screen, and try again.";
+    case "spent":
+      return `Another device already used this code. ${getNew}`;
+    case "expired":
+      return `This code has expired. ${getNew}`;
+    case "no_such_code":
+      return `This code has expired, was already used, or is mistyped. ${getNew}`;
+    case "failed":
+    case "revoked":
+      return "The computer couldn’t finish pairing. Its screen says why.";
+    case "offline":
+      return "The computer is offline. Wake it, check that “wicket up” is running, and try again.";
+    case "unreachable":
+      return "Can’t reach the relay. Check this phone’s network, and try again.";
+    case "busy":
+      return "The relay is too busy. Try again in a moment.";
+    case "version":
+      return "This app and the relay are different versions. Update wicket, then reload this page.";
+    default:
+      return "The connection was cut before pairing finished. Try again.";
+  }
+}
+
+export function age(milliseconds: number): string {
+  const minutes = Math.floor(milliseconds / 60_000);
+  if (minutes < 1) return "now";
+  if (minutes < 60) return `${minutes} min`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / (24 * 60))} days`;
+}
+
+export function countdown(milliseconds: number): string {
+  const seconds = Math.max(0, Math.ceil(milliseconds / 1000));
+  return seconds >= 3600 ? age(milliseconds) : `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+}
+
+export function size(bytes: number): string {
+  if (bytes < 1000) return `${bytes} bytes`;
+  return bytes < 1e6 ? `${Math.round(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+function moment(time: number): string {
+  const today = new Date(time).toDateString() === new Date().toDateString();
+  return new Date(time).toLocaleString([], {
+    hour: "numeric",
+    minute: "2-digit",
+    ...(today ? {} : { month: "short", day: "numeric" }),
+  });
+}

@@ -1,0 +1,182 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { button, card, deny, pairedPhone, sees } from "../support/browser";
+import { bash, claudeCode } from "../support/claude";
+import { serveExportedApp } from "../support/servers";
+import { World } from "../support/world";
+
+const FIRST = "touch 'first file.txt' && echo \"<b>done</b>\"";
+const SECOND = "touch second.txt";
+const FEEDBACK = "Not now: run the “tests” first";
+
+function made(world: World, name: string) {
+  return existsSync(join(world.project, name));
+}
+
+describe("allow runs the command, and deny stops it and tells the model why", () => {
+  const expectOutcome = (world: World, results: unknown[]) => {
+    expect([made(world, "first file.txt"), made(world, "second.txt")]).toEqual([true, false]);
+    expect(results).toMatchObject([
+      { is_error: false, text: "<b>done</b>" },
+      { is_error: true, text: expect.stringContaining(FEEDBACK) },
+    ]);
+  };
+
+  test.for(["the relay", "a static server"])("in the web app from %s", async (server) => {
+    const world = new World();
+    const webUrl = server === "the relay" ? "" : await serveExportedApp(world);
+    const host = await world.host({ webUrl });
+    const page = await pairedPhone(host);
+    expect(page.url()).toBe(`${webUrl || world.relayUrl}/`);
+    const claude = await claudeCode(host, [bash(FIRST), bash(SECOND)]);
+    const run = claude.print();
+
+    expect(await page.locator("article pre").textContent()).toBe(FIRST);
+    const shown = await page.getByRole("article").innerText();
+    for (const fact of ["Claude Code", "default", world.project, "now"]) expect(shown).toContain(fact);
+    expect(shown).not.toContain("summary");
+    expect(made(world, "first file.txt")).toBe(false);
+    await button(page, "Allow").tap();
+    await deny(page, SECOND, FEEDBACK);
+
+    expect(await run.exit).toBe(0);
+    expectOutcome(world, claude.results());
+  });
+
+  test("in the native client", async () => {
+    const world = new World();
+    const host = await world.host();
+    const phone = await host.pairNative();
+    const claude = await claudeCode(host, [bash(FIRST), bash(SECOND)]);
+    const run = claude.print();
+
+    for (const [command, ...answer] of [
+      [FIRST, "allow"],
+      [SECOND, "deny", "--feedback", FEEDBACK],
+    ]) {
+      const prompts = await phone("prompts", "--wait").all();
+      expect(prompts).toMatchObject([{ command, fleet: "default" }]);
+      await phone("answer", prompts[0].id, ...answer).all();
+    }
+
+    expect(await run.exit).toBe(0);
+    expectOutcome(world, claude.results());
+  });
+});
+
+test("a new file and an edit are shown as diffs, and happen when allowed", async () => {
+  const world = new World();
+  const host = await world.host();
+  const page = await pairedPhone(host);
+  const file_path = join(world.project, "notes.txt");
+  const claude = await claudeCode(host, [
+    { tool: "Write", input: { file_path, content: "one\ntwo\n" } },
+    { tool: "Edit", input: { file_path, old_string: "two", new_string: "three" } },
+  ]);
+  const run = claude.print();
+
+  for (const [title, lines] of [
+    ["wants to create", ["+one\n", "+two\n"]],
+    ["wants to edit", [" one\n", "-two\n", "+three\n"]],
+  ] as const) {
+    await sees(card(page, title), file_path);
+    expect(await page.locator(".diff .line:not(.hunk)").allTextContents()).toEqual(lines);
+    await button(card(page, title), "Allow").tap();
+  }
+  expect(await run.exit).toBe(0);
+  expect(readFileSync(file_path, "utf8")).toBe("one\nthree\n");
+});
+
+test("a run keeps the fleet that it began in when it changes folder", async () => {
+  const world = new World();
+  const host = await world.host();
+  await host.run(["fleet", "add", "inner", world.folder("project/inner")]).all();
+  const phone = await host.pairNative();
+  (await claudeCode(host, [bash("cd inner"), bash(SECOND)])).print();
+  expect(await phone("prompts", "--wait").all()).toMatchObject([
+    { command: SECOND, fleet: "default", folder: join(world.project, "inner") },
+  ]);
+});
+
+test("when the agent is killed its prompt leaves the phone", async () => {
+  const host = await new World().host();
+  const page = await pairedPhone(host);
+  const run = (await claudeCode(host, [bash(SECOND)])).print();
+  await sees(page, SECOND);
+  await run.stop("SIGKILL");
+  await sees(page, "The agent stopped waiting");
+  expect(await page.getByRole("article").count()).toBe(0);
+});
+
+describe("with the terminal UI", () => {
+  const atTheDialog = async () => {
+    const world = new World();
+    const host = await world.host();
+    const page = await pairedPhone(host);
+    const desk = (await claudeCode(host, [bash(SECOND)])).terminal();
+    await card(page, SECOND).waitFor();
+    await expect.poll(desk.screen).toContain("Do you want to proceed?");
+    return { world, page, desk };
+  };
+
+  test("an answer on the phone closes the dialog", async () => {
+    const { world, page, desk } = await atTheDialog();
+    await button(page, "Allow").tap();
+    await expect.poll(desk.screen).toContain("Finished.");
+    expect(made(world, "second.txt")).toBe(true);
+  });
+
+  test.for([
+    ["Enter", "Answered at the desk", true],
+    ["Escape", "The agent stopped waiting", false],
+  ] as const)("%s at the desk takes the prompt off the phone", async ([key, reason, runs]) => {
+    const { world, page, desk } = await atTheDialog();
+    // The dialog ignores keys for a moment after it opens.
+    await expect
+      .poll(() => (desk.screen().includes("Do you want to proceed?") ? desk.press(key) : "closed"), { interval: 1000 })
+      .toBe("closed");
+    await sees(page, reason);
+    expect([await page.getByRole("article").count(), made(world, "second.txt")]).toEqual([0, runs]);
+  });
+
+  test.for(["no phone is paired", "the daemon is stopped"])("the dialog works as usual when %s", async (situation) => {
+    const world = new World();
+    const host = await world.host();
+    if (situation === "the daemon is stopped") {
+      await host.pairNative();
+      await host.daemon?.stop();
+    }
+    const desk = (await claudeCode(host, [bash(SECOND)])).terminal();
+    await expect.poll(desk.screen).toContain("Do you want to proceed?");
+    expect(made(world, "second.txt")).toBe(false);
+    await expect.poll(() => desk.press("Enter") + desk.screen(), { interval: 1000 }).toContain("Finished.");
+    expect(made(world, "second.txt")).toBe(true);
+    expect(desk.screen()).not.toMatch(/hook error/i);
+  });
+
+  test("a question shows its options and a plan its text, and the answers reach the model", async () => {
+    const world = new World();
+    const host = await world.host();
+    const page = await pairedPhone(host);
+    const options = [
+      { label: "SQLite", description: "One file" },
+      { label: "Postgres", description: "A separate server" },
+    ];
+    const questions = [{ question: "Which database?", header: "Database", multiSelect: false, options }];
+    const claude = await claudeCode(host, [
+      { tool: "AskUserQuestion", input: { questions } },
+      { tool: "ExitPlanMode", input: {} },
+    ]);
+    const desk = claude.terminal("plan");
+
+    await sees(page, "Which database?");
+    expect([await button(page, "Allow").count(), await button(page, "Send").isDisabled()]).toEqual([0, true]);
+    await page.getByLabel("Postgres").tap();
+    await button(page, "Send").tap();
+    await button(card(page, "has a plan"), "Approve").tap();
+
+    await expect.poll(desk.screen).toContain("Finished.");
+    expect(claude.results()).toMatchObject([{ text: expect.stringContaining("Postgres") }, { is_error: false }]);
+  });
+});

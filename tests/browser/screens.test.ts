@@ -1,0 +1,143 @@
+/** Walks through every screen. With WICKET_SCREENSHOTS set to a folder, it saves a picture of each. */
+
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { button, card, newPhone, sees } from "../support/browser";
+import { World } from "../support/world";
+
+test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", async (colorScheme) => {
+  const world = new World();
+  const host = await world.host();
+  for (const fleet of ["shop", "blog"]) await host.run(["fleet", "add", fleet, `${world.folder(fleet)}`]).all();
+  const page = await newPhone({ colorScheme, deviceScaleFactor: 2, userAgent: "Mozilla/5.0 (Linux; Android 16)" });
+  const check = async (name: string) => {
+    const spills = await page.evaluate(() => {
+      const tooWide = [...document.querySelectorAll("html, main, .scrolled, dialog")].filter(
+        (box) => box.scrollWidth > box.clientWidth,
+      );
+      const tooSmall = [...document.querySelectorAll("button")].filter(
+        (box) => Math.min(box.offsetWidth, box.offsetHeight) < 44,
+      );
+      return [...tooWide, ...tooSmall].map((box) => box.outerHTML.slice(0, 80));
+    });
+    expect(spills, name).toEqual([]);
+    const folder = process.env.WICKET_SCREENSHOTS;
+    if (!folder) return;
+    await expect.poll(() => page.locator("[aria-disabled=true]:enabled").count()).toBe(0);
+    await page.screenshot({ path: join(folder, `${name}-${colorScheme}.png`), animations: "disabled" });
+  };
+  const shown = async (name: string, text: string, asker: { stop(): Promise<void> }) => {
+    await card(page, text).waitFor();
+    await check(name);
+    await asker.stop();
+    await card(page, text).waitFor({ state: "detached" });
+    await page.reload();
+  };
+  const [shop, blog] = [world.folder("shop"), world.folder("blog")];
+
+  await page.goto(world.relayUrl);
+  await page.getByLabel("Code").waitFor();
+  await check("start");
+  await page.getByLabel("Code").fill("0000-0000-0000");
+  await button(page, "Pair").tap();
+  await sees(page, "has expired");
+  await check("old-code");
+  await page.goto((await host.offer("shop", "blog")).link);
+  await sees(page, "Only pair with");
+  await check("link");
+  await button(page, "Pair").tap();
+  await sees(page, "same words");
+  await check("paired");
+  await button(page, "Open inbox").tap();
+  await sees(page, "Nothing is waiting");
+  await check("empty");
+
+  host.hook("Bash", { command: "npm test -- --run checkout" }, shop);
+  await card(page, "npm test").waitFor();
+  host.hook("Bash", { command: "git push --force origin main" }, blog);
+  await card(page, "git push").waitFor();
+  await check("inbox");
+  await button(card(page, "git push"), "Deny").tap();
+  await page.getByLabel("Feedback for the agent").fill("Open a pull request instead");
+  await check("deny");
+  await button(page.getByRole("dialog"), "Deny").tap();
+  await sees(page, "Denied");
+  await check("denied");
+  await button(page, "Allow").tap();
+  await sees(page, "Nothing is waiting");
+  await check("recent");
+  await page.reload();
+
+  const file_path = join(shop, "cart.js");
+  writeFileSync(
+    file_path,
+    "export function total(cart) {\n  const sum = subtotal(cart);\n  return sum + SHIPPING;\n}\n",
+  );
+  const edit = {
+    file_path,
+    old_string: "  return sum +",
+    new_string: "  if (sum >= 50) return sum;\n  return sum + TAX +",
+  };
+  await shown("edit", "cart.js", host.hook("Edit", edit, shop));
+  const options = [
+    { label: "SQLite", description: "One file, no server" },
+    { label: "Postgres", description: "A separate server" },
+  ];
+  await shown(
+    "question",
+    "SQLite",
+    host.hook("AskUserQuestion", { questions: [{ question: "Where should comments be stored?", options }] }, blog),
+  );
+  await shown(
+    "plan",
+    "Add the table",
+    host.hook(
+      "ExitPlanMode",
+      { plan: "# Comments\n\n1. Add the table.\n2. Show them under each post.\n3. Test it." },
+      blog,
+    ),
+  );
+  await shown(
+    "tool",
+    "WebFetch",
+    host.hook("WebFetch", { url: "https://example.com/guide", prompt: "Summarize the page" }, blog),
+  );
+  await shown(
+    "confirm",
+    "Deploy",
+    host.run(["ask", "--question", "Deploy version 2.4 to production?", "--timeout", "5m"], { cwd: shop }),
+  );
+  await shown(
+    "hidden",
+    "echo",
+    host.hook("Bash", { command: "echo \u202Eok\u200B \x1b[2K; rm -r build", dangerouslyDisableSandbox: true }, shop),
+  );
+  await shown(
+    "long",
+    "step 1",
+    host.hook("Bash", { command: Array.from({ length: 300 }, (_, n) => `./run step ${n + 1}`).join("\n") }, shop),
+  );
+  await shown(
+    "cut",
+    "big.txt",
+    host.hook("Write", { file_path: "big.txt", content: `${"data ".repeat(9)}data\n`.repeat(100_000) }, shop),
+  );
+
+  await page.getByRole("button", { name: "Show computers" }).tap();
+  await sees(page, "days left");
+  await check("computers");
+  await button(page, "Back to inbox").tap();
+  host.hook("Bash", { command: "npm publish" }, shop);
+  await card(page, "npm publish").waitFor();
+  await host.daemon?.stop();
+  await sees(page, "offline since");
+  await check("stale");
+  await page.reload();
+  await sees(page, "offline since");
+  await check("offline");
+  await host.run(["revoke", "Android phone"]).all();
+  await host.up();
+  await sees(page, "was revoked");
+  await check("revoked");
+});

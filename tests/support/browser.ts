@@ -1,0 +1,84 @@
+import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { onPath } from "./process";
+import type { Host } from "./world";
+
+let browser: Browser;
+
+beforeAll(async () => {
+  browser = await chromium.launch({
+    executablePath: process.env.WICKET_CHROMIUM ?? onPath("chromium", "chromium-browser", "google-chrome"),
+    // No name resolves but these, so the browser reaches nothing beyond this machine.
+    args: ["--host-resolver-rules=MAP insecure.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"],
+  });
+});
+
+afterAll(() => browser.close());
+
+/** A small phone with empty storage. A script error or a breach of the page's policy fails the test. */
+export async function newPhone(options: BrowserContextOptions = {}) {
+  const context = await browser.newContext({
+    viewport: { width: 360, height: 640 },
+    isMobile: true,
+    hasTouch: true,
+    ...options,
+  });
+  const faults: string[] = [];
+  context.on("weberror", (fault) => faults.push(String(fault.error())));
+  context.on(
+    "console",
+    (message) => /Content.Security.Policy|Trusted/.test(message.text()) && faults.push(message.text()),
+  );
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+  return context.newPage();
+}
+
+export function button(within: Page | Locator, name: string) {
+  return within.getByRole("button", { name, exact: true });
+}
+
+export function card(page: Page, text: string) {
+  return page.getByRole("article").filter({ hasText: text });
+}
+
+/** Waits until the text is on the screen. */
+export async function sees(within: Page | Locator, text: string | RegExp, timeout?: number) {
+  await expect.poll(() => within.getByText(text).first().isVisible(), { timeout, message: String(text) }).toBe(true);
+}
+
+/** Opens a link, pairs, and goes to the inbox. */
+export async function pairByLink(page: Page, link: string, name = "Pixel") {
+  await page.goto(link);
+  await page.getByLabel("Name of this phone").fill(name);
+  await button(page, "Pair").tap();
+  await button(page, "Open inbox").tap();
+  await sees(page, /^Connected$/);
+}
+
+export async function pairedPhone(host: Host, name?: string) {
+  const page = await newPhone();
+  await pairByLink(page, (await host.offer()).link, name);
+  return page;
+}
+
+export async function deny(page: Page, text: string, feedback = "") {
+  await button(card(page, text), "Deny").tap();
+  await page.getByLabel("Feedback for the agent").fill(feedback);
+  await button(page.getByRole("dialog"), "Deny").tap();
+}
+
+/** Everything in one of the app's object stores, with keys reduced to whether they can be read out. */
+export function stored(page: Page, table: "hosts" | "device") {
+  return page.evaluate(async (table) => {
+    const result = <T>(request: IDBRequest<T>) =>
+      new Promise<T>((done) => request.addEventListener("success", () => done(request.result)));
+    const database = await result(indexedDB.open("wicket"));
+    const values = await result(database.transaction(table).objectStore(table).getAll());
+    return JSON.parse(
+      JSON.stringify(values, (_, value) => (value instanceof CryptoKey ? { extractable: value.extractable } : value)),
+    );
+  }, table);
+}

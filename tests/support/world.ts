@@ -1,0 +1,105 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { type Options, Running } from "./process";
+
+export const ROOT = resolve(import.meta.dirname, "../..");
+export const WICKET = process.env.WICKET_BIN ?? resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/wicket");
+
+/** A scratch folder and the processes that one test starts in it. All of it goes when the test ends. */
+export class World {
+  readonly dir = realpathSync(mkdtempSync(join(tmpdir(), "wk-")));
+  readonly project = this.folder("project");
+  readonly env = { HOME: this.folder("user"), PATH: "/usr/bin:/bin", TMPDIR: this.dir };
+  relayUrl = "";
+  relay?: Running;
+  readonly #started: Running[] = [];
+
+  constructor() {
+    onTestFinished(async () => {
+      for (const running of this.#started) running.child.kill("SIGKILL");
+      await Promise.all(this.#started.map((running) => running.exit));
+      rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+    });
+  }
+
+  folder(name: string) {
+    mkdirSync(join(this.dir, name), { recursive: true });
+    return join(this.dir, name);
+  }
+
+  spawn(program: string, args: string[], options: Partial<Options> = {}) {
+    const running = new Running(program, args, { cwd: this.project, ...options, env: { ...this.env, ...options.env } });
+    this.#started.push(running);
+    return running;
+  }
+
+  /** Runs wicket with a home of this name. */
+  wicket(home: string, args: string[], options?: Partial<Options>) {
+    return this.spawn(WICKET, ["--json", "--home", join(this.dir, home), ...args], options);
+  }
+
+  /** After a first start, it listens on the same port again. */
+  async startRelay() {
+    const listen = this.relayUrl ? new URL(this.relayUrl).host : "127.0.0.1:0";
+    this.relay = this.wicket("none", ["relay", "serve", "--listen", listen, "--data", join(this.dir, "relay")]);
+    this.relayUrl = (await this.relay.next()).url;
+  }
+
+  /** Sets a host up and starts its daemon. */
+  async host({ name = "laptop", relay = "", webUrl = "" } = {}) {
+    if (!this.relay) await this.startRelay();
+    const [{ invite }] = await this.wicket("none", ["relay", "invite", "--data", join(this.dir, "relay")]).all();
+    const host = new Host(this, name);
+    const web = webUrl ? ["--web-url", webUrl] : [];
+    await host.run(["init", "--relay", relay || this.relayUrl, "--invite", invite, "--name", name, ...web]).all();
+    await host.up();
+    return host;
+  }
+}
+
+export class Host {
+  daemon?: Running;
+
+  constructor(
+    readonly world: World,
+    readonly name: string,
+  ) {}
+
+  run(args: string[], options?: Partial<Options>) {
+    return this.world.wicket(this.name, args, options);
+  }
+
+  async up() {
+    this.daemon = this.run(["up"]);
+    await expect.poll(() => this.status()).toMatchObject({ connected: true });
+  }
+
+  async status() {
+    return (await this.run(["status"]).all())[0];
+  }
+
+  async offer(...fleets: string[]) {
+    const desk = this.run(["pair", ...fleets.flatMap((fleet) => ["--fleet", fleet])]);
+    const { code, link } = await desk.next();
+    return { desk, code: code as string, link: link as string };
+  }
+
+  /** Pairs a native client, and returns a function that runs its commands. */
+  async pairNative(name = "Tablet") {
+    const phone = (...args: string[]) => this.world.wicket(name, ["phone", ...args]);
+    await phone("pair", (await this.offer()).link, "--name", name).all();
+    return phone;
+  }
+
+  ask(command: string, ...more: string[]) {
+    return this.run(["ask", "--command", command, ...more]);
+  }
+
+  /** Calls the hook as Claude Code would. */
+  hook(tool_name: string, tool_input: object, cwd = this.world.project) {
+    const payload = { hook_event_name: "PermissionRequest", session_id: "run", cwd, tool_name, tool_input };
+    return this.run(["hook", "claude"], { input: JSON.stringify(payload) });
+  }
+}
