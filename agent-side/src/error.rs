@@ -18,10 +18,10 @@ pub enum Error {
     #[error("Other users can open {0}, which holds this host's keys. Run `chmod 700` on it, or choose another --home.")]
     HomeExposed(PathBuf),
     #[error(
-        "The path of {home} is {excess} bytes too long for the Unix sockets in it. Choose a shorter one with \
+        "The path of {home} is too long for the Unix sockets in it. Choose one of at most {limit} bytes with \
          --home or WICKET_HOME."
     )]
-    HomeTooLong { home: PathBuf, excess: usize },
+    HomeTooLong { home: PathBuf, limit: usize },
     #[error("Cannot use {path}: {cause}. Check that file's permissions and the free space.")]
     Io { path: PathBuf, cause: io::Error },
     #[error("Cannot read {path}: {cause}. Mend it, or delete it and run `wicket init` again; devices stay paired.")]

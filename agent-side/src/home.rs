@@ -67,10 +67,9 @@ impl Home {
     }
 
     pub(crate) fn require_short_path(&self) -> Result<(), Error> {
-        match self.admin_socket().as_os_str().len().saturating_sub(MAX_SOCKET_PATH) {
-            0 => Ok(()),
-            excess => Err(Error::HomeTooLong { home: self.0.clone(), excess }),
-        }
+        let limit = MAX_SOCKET_PATH - "/".len() - ADMIN_SOCKET.len();
+        let fits = self.admin_socket().as_os_str().len() <= MAX_SOCKET_PATH;
+        if fits { Ok(()) } else { Err(Error::HomeTooLong { home: self.0.clone(), limit }) }
     }
 
     /// Takes the lock, unless another process has it. The system frees it however a process ends.
@@ -118,7 +117,7 @@ impl Home {
     }
 
     pub(crate) fn admin_socket(&self) -> PathBuf {
-        self.0.join("admin.sock")
+        self.0.join(ADMIN_SOCKET)
     }
 
     fn keys_file(&self) -> PathBuf {
@@ -136,6 +135,8 @@ pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     replace().map_err(Error::at(path))
 }
 
+/// The longer of the two sockets' names.
+const ADMIN_SOCKET: &str = "admin.sock";
 const KEY_FORMAT: u32 = 1;
 /// The size of `sun_path`, less its closing zero.
 const MAX_SOCKET_PATH: usize = if cfg!(target_os = "linux") { 107 } else { 103 };

@@ -47,6 +47,11 @@ impl Phone {
 }
 
 impl Connection {
+    /// The host, with its newest card.
+    pub fn host(&self) -> &KnownHost {
+        &self.host
+    }
+
     /// Who this device is to the host.
     pub fn welcome(&self) -> Option<&Welcome> {
         self.welcome.as_ref()

@@ -12,7 +12,7 @@ use crate::{Connection, Error, KnownHost, Phone, Waiting};
 /// What a device's hosts said, just now.
 pub struct Inbox {
     /// The hosts that admitted it.
-    pub reached: Vec<(KnownHost, Connection)>,
+    pub reached: Vec<Connection>,
     /// The others. Whether prompts wait there is not known.
     pub missed: Vec<(KnownHost, Error)>,
 }
@@ -25,7 +25,7 @@ impl Phone {
         let mut inbox = Inbox { reached: Vec::new(), missed: Vec::new() };
         for (host, result) in hosts.into_iter().zip(results) {
             match result {
-                Ok(connection) => inbox.reached.push((host, connection)),
+                Ok(connection) => inbox.reached.push(connection),
                 Err(error) => inbox.missed.push((host, error)),
             }
         }
@@ -52,14 +52,14 @@ impl Phone {
         let Inbox { mut reached, mut missed } = self.inbox().await?;
         // Where no host shows the prompt, each is asked, since one may know how it ended.
         let shows = |connection: &Connection| connection.prompts().iter().any(|waiting| waiting.prompt.id == id);
-        if reached.iter().any(|(_, connection)| shows(connection)) {
-            reached.retain(|(_, connection)| shows(connection));
+        if reached.iter().any(shows) {
+            reached.retain(shows);
         }
-        for (host, mut connection) in reached {
+        for mut connection in reached {
             let receipt = match connection.answer(id, answer.clone()).await {
                 Err(Error::Transport(_)) => {
                     let resend = async |mut connection: Connection| connection.answer(id, answer.clone()).await;
-                    self.persist(&host, Some(Instant::now() + RESEND_FOR), resend, |_, _| {}).await?
+                    self.persist(connection.host(), Some(Instant::now() + RESEND_FOR), resend, |_, _| {}).await?
                 }
                 receipt => receipt?,
             };

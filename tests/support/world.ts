@@ -99,7 +99,13 @@ export class Host {
 
   /** Calls the hook as Claude Code would. */
   hook(tool_name: string, tool_input: object, cwd = this.world.project) {
-    const payload = { hook_event_name: "PermissionRequest", session_id: "run", cwd, tool_name, tool_input };
+    const payload = {
+      hook_event_name: "PermissionRequest",
+      session_id: crypto.randomUUID(),
+      cwd,
+      tool_name,
+      tool_input,
+    };
     return this.run(["hook", "claude"], { input: JSON.stringify(payload) });
   }
 }

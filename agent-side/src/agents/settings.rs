@@ -1,12 +1,15 @@
 //! Adds wicket's hooks to an agent's JSON settings and takes them out, leaving all other text as it is.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::cst::{CstNode, CstObject, CstRootNode};
-use jsonc_parser::{ParseOptions, json};
-use serde_json::Value;
+use jsonc_parser::ast::{Object, Value as Node};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::parse_to_ast;
+use serde_json::{Value, json};
 
 use crate::Error;
 use crate::home::replace_file;
@@ -58,28 +61,35 @@ fn follow_links(path: &Path) -> std::io::Result<PathBuf> {
 fn edit(text: &str, wanted: &[Hook], is_ours: &impl Fn(&str) -> bool) -> Result<Option<String>, String> {
     let (mark, body) = text.strip_prefix('\u{feff}').map_or(("", text), |body| ("\u{feff}", body));
     let body = if body.trim().is_empty() { "{}\n" } else { body };
-    // The editor below would take comments too, but the agent might then ignore the whole file.
+    // The parser below would take comments too, but the agent might then ignore the whole file.
     let settings: Value = serde_json::from_str(body).map_err(|error| format!("it is not valid JSON: {error}"))?;
     if is_in_place(&settings, wanted, is_ours) {
         return Ok(None);
     }
-    let tree = CstRootNode::parse(body, &ParseOptions::default()).map_err(|error| error.to_string())?;
-    let root = tree.object_value().ok_or("it does not hold a JSON object")?;
-    if root.properties().iter().filter(|property| property.decoded_name().as_deref() == Some("hooks")).count() > 1 {
-        return Err("it has \"hooks\" twice".into());
+    let mut body = body.to_owned();
+    while let Some(range) = next_removal(&root(&body)?, is_ours) {
+        body.replace_range(range, "");
     }
-    remove_ours(&root, is_ours);
-    for Hook { event, command, timeout } in wanted {
-        let events = root.object_value_or_create("hooks").ok_or("its \"hooks\" is not an object")?;
-        let groups =
-            events.array_value_or_create(event).ok_or_else(|| format!("its hooks for {event} are not a list"))?;
-        let (command, timeout) = (command.as_str(), *timeout);
-        groups.append(json!({ "hooks": [{ "type": "command", "command": command, "timeout": timeout }] }));
+    for hook in wanted {
+        let (range, addition) = addition(&body, hook)?;
+        body.replace_range(range, &addition);
     }
-    if root.properties().is_empty() {
-        tree.set_value(json!({}));
+    Ok(Some(format!("{mark}{body}")))
+}
+
+fn root(text: &str) -> Result<Object<'_>, String> {
+    let parsed = parse_to_ast(text, &Default::default(), &Default::default()).map_err(|error| error.to_string())?;
+    let Some(Node::Object(root)) = parsed.value else { return Err("it does not hold a JSON object".into()) };
+    // Readers disagree on which of two such keys counts.
+    for object in [Some(&root), root.get_object("hooks")].into_iter().flatten() {
+        let mut names = BTreeSet::new();
+        if let Some(twice) =
+            object.properties.iter().map(|property| property.name.as_str()).find(|name| !names.insert(*name))
+        {
+            return Err(format!("it has \"{twice}\" twice"));
+        }
     }
-    Ok(Some(format!("{mark}{tree}")))
+    Ok(root)
 }
 
 fn is_in_place(settings: &Value, wanted: &[Hook], is_ours: &impl Fn(&str) -> bool) -> bool {
@@ -100,35 +110,71 @@ fn is_in_place(settings: &Value, wanted: &[Hook], is_ours: &impl Fn(&str) -> boo
     present.len() == wanted.len() && wanted.iter().all(is_present)
 }
 
-/// Also removes each group, event and table that this leaves empty.
-fn remove_ours(root: &CstObject, is_ours: &impl Fn(&str) -> bool) {
-    let Some(events) = root.object_value("hooks") else { return };
-    let is_our_hook = |hook: &CstNode| {
-        let command =
-            hook.as_object().and_then(|hook| hook.get("command")?.value()?.as_string_lit()?.decoded_value().ok());
-        command.is_some_and(|command| is_ours(&command))
+/// The text of one of our hooks or, where it is alone there, of its group, its event or the whole table.
+fn next_removal(root: &Object<'_>, is_ours: &impl Fn(&str) -> bool) -> Option<Range<usize>> {
+    let is_our_hook = |hook: &Node<'_>| {
+        hook.as_object().and_then(|hook| hook.get_string("command")).is_some_and(|command| is_ours(&command.value))
     };
-    let empties_group = |group: &CstNode| {
-        let hooks = group.as_object().and_then(|group| group.array_value("hooks"));
-        hooks.is_some_and(|hooks| remove_where(hooks.elements(), is_our_hook, CstNode::remove))
-    };
-    let emptied = remove_where(
-        events.properties(),
-        |event| {
-            event.array_value().is_some_and(|groups| remove_where(groups.elements(), empties_group, CstNode::remove))
-        },
-        |event| event.remove(),
-    );
-    if let Some(table) = root.get("hooks").filter(|_| emptied) {
-        table.remove();
-    }
+    let (table, events) = (root.get("hooks")?, root.get_object("hooks")?);
+    events.properties.iter().find_map(|event| {
+        let groups = &event.value.as_array()?.elements;
+        groups.iter().find_map(|group| {
+            let hooks = &group.as_object()?.get_array("hooks")?.elements;
+            let removal = with_separator(hooks, hooks.iter().find(|hook| is_our_hook(hook))?)
+                .or_else(|| with_separator(groups, group))
+                .or_else(|| with_separator(&events.properties, event))
+                .or_else(|| with_separator(&root.properties, table));
+            Some(removal.unwrap_or(inside(root)))
+        })
+    })
 }
 
-/// Returns whether there were items, and none is left.
-fn remove_where<T>(items: Vec<T>, matches: impl Fn(&T) -> bool, remove: impl Fn(T)) -> bool {
-    let count = items.len();
-    let removed = items.into_iter().filter(matches).map(remove).count();
-    count > 0 && removed == count
+/// An item and the comma that joins it to a neighbour, unless it has none.
+fn with_separator<T: Ranged>(items: &[T], item: &T) -> Option<Range<usize>> {
+    let before = items.iter().rfind(|other| other.start() < item.start());
+    let after = items.iter().find(|other| other.start() > item.start());
+    before.map(|before| before.end()..item.end()).or_else(|| Some(item.start()..after?.start()))
+}
+
+/// Where a hook goes, and its text there, with whichever of the levels around it are missing.
+fn addition(text: &str, Hook { event, command, timeout }: &Hook) -> Result<(Range<usize>, String), String> {
+    let root = root(text)?;
+    let group = json!({ "hooks": [{ "type": "command", "command": command, "timeout": timeout }] });
+    let Some(table) = root.get("hooks") else {
+        let table = json!({ *event: [group] });
+        if root.properties.is_empty() {
+            return Ok((root.start()..root.end(), format!("{:#}", json!({ "hooks": table }))));
+        }
+        return Ok(appended(text, &root, &root.properties, Some("hooks"), &table));
+    };
+    let events = table.value.as_object().ok_or("its \"hooks\" is not an object")?;
+    let Some(listed) = events.get(event) else {
+        return Ok(appended(text, events, &events.properties, Some(event), &json!([group])));
+    };
+    let groups = listed.value.as_array().ok_or_else(|| format!("its hooks for {event} are not a list"))?;
+    Ok(appended(text, groups, &groups.elements, None, &group))
+}
+
+/// A further item, laid out like the last one. Removing it with its separator restores every byte.
+fn appended(
+    text: &str,
+    container: &impl Ranged,
+    items: &[impl Ranged],
+    key: Option<&str>,
+    value: &Value,
+) -> (Range<usize>, String) {
+    let key = key.map(|key| format!("\"{key}\": ")).unwrap_or_default();
+    let Some(last) = items.last() else { return (inside(container), format!("{key}{value}")) };
+    let space = &text[text[..last.start()].trim_end().len()..last.start()];
+    let value = match space.rfind('\n') {
+        Some(at) => format!("{value:#}").replace('\n', &space[at - usize::from(space[..at].ends_with('\r'))..]),
+        None => value.to_string(),
+    };
+    (last.end()..last.end(), format!(",{space}{key}{value}"))
+}
+
+fn inside(container: &impl Ranged) -> Range<usize> {
+    container.start() + 1..container.end() - 1
 }
 
 #[cfg(test)]
@@ -147,7 +193,9 @@ mod tests {
     #[test]
     fn adding_twice_changes_nothing_and_removing_restores_every_byte() {
         let windows = format!("\u{feff}{}", USERS.replace('\n', "\r\n"));
-        for original in [USERS, &windows, "{\n  \"model\": \"opus\"\n}", "{}\n"] {
+        for original in
+            [USERS, &windows, "{\n  \"model\": \"opus\"\n}", "{}\n", r#"{"é":1,"hooks":{"Stop":[{"hooks":[]}]}}"#]
+        {
             let added = set(original, Some("ours \"1\"")).unwrap().unwrap();
             let parsed: Value = serde_json::from_str(added.trim_start_matches('\u{feff}')).unwrap();
             assert_eq!(parsed["hooks"]["PermissionRequest"][0]["hooks"][0]["command"], "ours \"1\"");

@@ -83,15 +83,16 @@ fn show(offered: &Offered, qr: &Qr, image: Option<&Path>) {
         return;
     }
     // The text goes beside the QR where it fits, since below there may be no row left.
-    let widest = text.iter().map(|line| line.chars().count()).max().unwrap_or(0);
-    let beside = qr.columns() + GAP + widest <= columns && text.len() < lines.len();
-    if !beside {
+    let room = columns.saturating_sub(qr.columns() + GAP);
+    let wrapped: Vec<_> = text.iter().flat_map(|line| wrap(line, room.max(MIN_TEXT))).collect();
+    let beside = if room >= MIN_TEXT && wrapped.len() <= lines.len() { wrapped } else { Vec::new() };
+    if beside.is_empty() {
         out.say(format!("\n{}", text.join("\n")));
     }
-    let top = lines.len().saturating_sub(text.len()) / 2;
+    let top = lines.len().saturating_sub(beside.len()) / 2;
     for (row, line) in lines.iter().enumerate() {
         output::raw(line);
-        let words = row.checked_sub(top).and_then(|index| text.get(index)).filter(|words| beside && !words.is_empty());
+        let words = row.checked_sub(top).and_then(|index| beside.get(index)).filter(|words| !words.is_empty());
         out.say(words.map(|words| format!("{:GAP$}{words}", "")).unwrap_or_default());
     }
 }
@@ -108,6 +109,12 @@ fn instructions(Offered { code, fleets, config, .. }: &Offered) -> Vec<String> {
     text
 }
 
+/// Only the indented lines, with addresses and names, can be too long.
+fn wrap(line: &str, width: usize) -> Vec<String> {
+    let Some(rest) = line.strip_prefix("  ") else { return vec![line.into()] };
+    rest.chars().collect::<Vec<_>>().chunks(width - 2).map(|part| format!("  {}", String::from_iter(part))).collect()
+}
+
 fn terminal_size() -> Option<(usize, usize)> {
     let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok()?;
     (size.ws_row > 0 && size.ws_col > 0).then(|| (size.ws_row.into(), size.ws_col.into()))
@@ -115,4 +122,6 @@ fn terminal_size() -> Option<(usize, usize)> {
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 const GAP: usize = 2;
+/// The longest line that cannot be wrapped.
+const MIN_TEXT: usize = 21;
 const TICK: Duration = Duration::from_millis(250);

@@ -59,7 +59,8 @@ async fn pair(phone: &Phone, link: &Link, name: &str, out: Output) -> Result<()>
 
 async fn status(phone: &Phone, out: Output) -> Result<()> {
     let Inbox { reached, missed } = phone.inbox().await?;
-    for (host, connection) in &reached {
+    for connection in &reached {
+        let host = connection.host();
         let (host, device) = (&host.card.name, host.key.public().device_id());
         let fleets = connection.welcome().map(|welcome| welcome.fleets.clone()).unwrap_or_default();
         let text = format!("{host}: connected as {device}, for: {}", fleets.join(", "));
@@ -77,7 +78,7 @@ async fn status(phone: &Phone, out: Output) -> Result<()> {
 /// Fails if any host was missed, so that a script cannot take silence for an empty inbox.
 async fn list(phone: &Phone, out: Output) -> Result<()> {
     let Inbox { reached, missed } = phone.inbox().await?;
-    let prompts: Vec<_> = reached.iter().flat_map(|(_, connection)| connection.prompts()).collect();
+    let prompts: Vec<_> = reached.iter().flat_map(|connection| connection.prompts()).collect();
     prompts.iter().for_each(|waiting| show(waiting, out));
     if !missed.is_empty() {
         bail!(missed.iter().map(|(host, error)| trouble(host, error)).collect::<Vec<_>>().join("\n"));

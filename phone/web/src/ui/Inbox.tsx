@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
 import type { Phone } from "../client/phone";
 import { DenySheet } from "./DenySheet";
@@ -7,11 +7,14 @@ import { Icon } from "./Icon";
 import { PromptCard } from "./PromptCard";
 import { Recent } from "./Recent";
 import { TopBar } from "./TopBar";
+import { useInView } from "./use-in-view";
 import { statusProblem } from "./words";
 
 /** Prompts stack from the bottom, oldest first: that one is under the thumb, and a new one moves nothing. */
 export function Inbox({ phone, onComputers }: { phone: Phone; onComputers(): void }): JSX.Element {
   const [chosen, setDenying] = useState<Waiting>();
+  const [area, recent] = [useRef<HTMLElement>(null), useRef<HTMLDivElement>(null)];
+  const showsRecent = useInView(recent, area);
   const inbox = phone.inbox();
   const denying = chosen && inbox.includes(chosen) ? chosen : undefined;
   const problems = phone.hosts.flatMap((host) => statusProblem(host.status, host.known.card.name) ?? []);
@@ -20,7 +23,7 @@ export function Inbox({ phone, onComputers }: { phone: Phone; onComputers(): voi
 
   return (
     <div class="screen">
-      <TopBar phone={phone} waiting={inbox.length} onComputers={onComputers} />
+      <TopBar phone={phone} waiting={inbox.length} showsRecent={showsRecent} onComputers={onComputers} />
       {phone.revoked && (
         <div class="banner" role="alert">
           <Icon name="lock" />
@@ -41,7 +44,7 @@ export function Inbox({ phone, onComputers }: { phone: Phone; onComputers(): voi
             </p>
           </div>
         ))}
-      <main class="inbox">
+      <main class="inbox" ref={area}>
         {inbox.map((waiting) => (
           <PromptCard
             key={waiting.arrival}
@@ -51,7 +54,9 @@ export function Inbox({ phone, onComputers }: { phone: Phone; onComputers(): voi
             onDeny={setDenying}
           />
         ))}
-        <Recent recent={phone.recent} />
+        <div ref={recent}>
+          <Recent recent={phone.recent} />
+        </div>
         {inbox.length === 0 && <Empty phone={phone} problem={problems[0]} />}
       </main>
       {denying && <DenySheet waiting={denying} onClose={() => setDenying(undefined)} />}

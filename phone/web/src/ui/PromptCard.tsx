@@ -84,7 +84,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny }: Props): JSX.E
         <p class="alert">
           <Icon name="warning" />
           {flag === "hidden_characters"
-            ? "This has hidden characters, marked above."
+            ? "Hidden characters are marked above."
             : "This has a warning that needs a newer app. Reload the page."}
         </p>
       ))}

@@ -8,18 +8,20 @@ import { statusLabel } from "./words";
 interface Props {
   phone: Phone;
   waiting: number;
+  /** Whether the list of endings is on the screen. */
+  showsRecent: boolean;
   onComputers(): void;
 }
 
 /** While prompts fill the screen, the latest ending shows here for a moment, where it covers none of them. */
-export function TopBar({ phone, waiting, onComputers }: Props): JSX.Element {
+export function TopBar({ phone, waiting, showsRecent, onComputers }: Props): JSX.Element {
   const [latest] = phone.recent;
   const [faded, setFaded] = useState<Ended | undefined>(latest);
   useEffect(() => {
     const timer = setTimeout(() => setFaded(latest), NOTICE_MS);
     return () => clearTimeout(timer);
   }, [latest]);
-  const notice = waiting > 0 && latest !== faded ? latest : undefined;
+  const notice = !showsRecent && latest !== faded ? latest : undefined;
 
   const troubled = phone.hosts.filter((host) => host.status.is !== "online");
   const status = troubled[0]?.status ?? { is: "online" };

@@ -1,0 +1,212 @@
+import type { Locator } from "playwright-core";
+import { expect, test } from "vitest";
+import { button, card, deny, pairedPhone, sees } from "../support/browser";
+import { faultyNetwork } from "../support/servers";
+import { World } from "../support/world";
+
+async function setUp() {
+  const world = new World();
+  await world.startRelay();
+  const network = await faultyNetwork(world.relayUrl);
+  const host = await world.host({ relay: network.url });
+  return { world, network, host, page: await pairedPhone(host) };
+}
+
+async function centre(target: Locator) {
+  const { x = 0, y = 0, width = 0, height = 0 } = (await target.boundingBox()) ?? {};
+  return { x: x + width / 2, y: y + height / 2 };
+}
+
+test("prompts that wait together are each answered on their own", async () => {
+  const { host, page } = await setUp();
+  const askers = ["first", "second", "third"].map((command) => host.ask(command));
+  await sees(page, "3 waiting");
+  await deny(page, "second", "not that");
+  await button(card(page, "third"), "Allow").tap();
+  await deny(page, "first");
+  expect(await Promise.all(askers.map((asker) => asker.next()))).toMatchObject([
+    { answer: "deny", feedback: null },
+    { answer: "deny", feedback: "not that" },
+    { answer: "allow", by: "Pixel" },
+  ]);
+  await sees(page, "Nothing is waiting");
+});
+
+test.for(["from the phone", "to the phone"] as const)(
+  "an Allow is sent again when what goes %s is lost",
+  async (direction) => {
+    const { host, page, network } = await setUp();
+    const asker = host.ask("deploy");
+    await card(page, "deploy").waitFor();
+    network.lose(direction);
+    await button(page, "Allow").tap();
+    await sees(page, "Sending…");
+    await expect.poll(() => host.status()).toMatchObject({ prompts: direction === "from the phone" ? 1 : 0 });
+    expect(await page.getByText("Allowed").count()).toBe(0);
+
+    network.cut();
+    await sees(page, /^Allowed$/);
+    expect(await asker.all()).toMatchObject([{ answer: "allow" }]);
+  },
+);
+
+test("an answer on a connection that died silently still arrives", async () => {
+  const { host, page, network } = await setUp();
+  const asker = host.ask("deploy");
+  await card(page, "deploy").waitFor();
+  network.lose("from the phone");
+  await button(page, "Allow").tap();
+  expect(await asker.exit).toBe(0);
+});
+
+test("a phone that is too late is told who answered, and how", async () => {
+  const { host, page, network } = await setUp();
+  const asker = host.ask("deploy");
+  await card(page, "deploy").waitFor();
+  network.lose("to the phone");
+  const watcher = await pairedPhone(host, "Watcher");
+  const tablet = await host.pairNative("Tablet");
+  await card(watcher, "deploy").waitFor();
+  await tablet("answer", (await tablet("prompts").next()).id, "deny").all();
+  await sees(watcher, "Denied by Tablet", 1000);
+
+  await button(page, "Allow").tap();
+  network.cut();
+  await sees(page, "Already denied by Tablet");
+  expect(await asker.exit).toBe(1);
+});
+
+test("a prompt whose asker is gone leaves within a second, with its open sheet", async () => {
+  const { host, page } = await setUp();
+  const asker = host.ask("deploy");
+  await button(page, "Deny").tap();
+  await page.getByRole("dialog").waitFor();
+  await asker.stop();
+  await sees(page, "The agent stopped waiting", 1000);
+  expect(await page.getByRole("dialog").count()).toBe(0);
+});
+
+test("a tap cannot land on a prompt that arrived or moved as the thumb came down", async () => {
+  const { host, page } = await setUp();
+  const harmless = host.ask("harmless");
+  await button(page, "Allow").tap({ trial: true });
+  const spot = await centre(button(page, "Allow"));
+  host.ask("dangerous");
+  await button(card(page, "dangerous"), "Allow").tap({ trial: true });
+  expect(await centre(button(card(page, "harmless"), "Allow")), "an arrival moves nothing").toEqual(spot);
+
+  // With the page's timers stopped, no slow machine can turn "at once" into "later".
+  await page.clock.install();
+  await page.clock.pauseAt(Date.now() + 5000);
+  await harmless.stop();
+  await sees(page, "1 waiting");
+  expect(await centre(button(page, "Allow"))).toEqual(spot);
+  await page.touchscreen.tap(spot.x, spot.y);
+  await page.mouse.move(spot.x, spot.y);
+  await page.mouse.down();
+  await page.clock.resume();
+  await expect.poll(() => button(page, "Allow").getAttribute("aria-disabled")).toBe("false");
+  await page.mouse.up();
+
+  await deny(page, "dangerous");
+  await sees(page, /^Denied$/);
+});
+
+test.for([
+  ["300 lines", Array.from({ length: 300 }, (_, line) => `echo ${line}`).join("\n")],
+  ["one line of 20,000 characters", "x".repeat(20_000)],
+  ["a tail behind blank lines", `ls${"\n".repeat(200)}rm -r ~`],
+] as const)("a command of %s can be read to its end with the buttons in reach", async ([, command]) => {
+  const { host, page } = await setUp();
+  const asker = host.ask(command);
+  expect(await page.locator("article pre").textContent()).toBe(command);
+  await sees(page, "Scroll to read it all");
+  const reach = await centre(button(page, "Allow"));
+  expect(reach.y > 480 && reach.y < 620 && (await centre(page.getByText("wants to run"))).y > 56).toBe(true);
+
+  const area = page.locator(".scrolled");
+  expect(await area.evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0);
+  await area.evaluate((box) => box.scrollTo(0, box.scrollHeight));
+  await page.getByText("Scroll to read it all").waitFor({ state: "hidden" });
+  expect(await centre(button(page, "Allow"))).toEqual(reach);
+  await button(page, "Allow").tap();
+  expect(await asker.exit).toBe(0);
+});
+
+test("5 MB edits are marked as cut, take a deliberate allow, and leave the channel up", async () => {
+  const { host, page } = await setUp();
+  let reconnects = 0;
+  page.on("websocket", () => reconnects++);
+  // Three of them are more than a window, so the page must return credit.
+  for (const file_path of ["a.txt", "b.txt", "c.txt"]) {
+    const hook = host.hook("Write", { file_path, content: `${"0123456789".repeat(10)}\n`.repeat(50_000) });
+    await sees(card(page, file_path), "Cut: 5.0 MB not shown");
+    expect(await button(page, "Allow").isDisabled()).toBe(true);
+    await page.getByRole("checkbox").tap();
+    await button(page, "Allow").tap();
+    expect((await hook.next()).hookSpecificOutput.decision).toEqual({ behavior: "allow" });
+  }
+  expect(reconnects).toBe(0);
+});
+
+test("hidden characters are marked and flagged, and HTML stays text", async () => {
+  const { host, page, world } = await setUp();
+  const html = "<img src=x onerror=alert(1)>";
+  host.run(["ask", "--command", `a\u202Eb\u200B\x1b[2K${html}`, "--agent", html], {
+    cwd: world.folder(`\u202E${html}`),
+  });
+  expect(await page.locator("article pre").textContent()).toBe(`a⟨U+202E⟩b⟨U+200B⟩⟨U+001B⟩[2K${html}`);
+  await sees(page, "Hidden characters are marked");
+  expect(await page.locator(".path").textContent()).toContain(`⟨U+202E⟩${html}`);
+  expect([await page.locator("mark").count(), await page.locator("img").count()]).toEqual([3, 0]);
+});
+
+test("several questions take several choices and written answers", async () => {
+  const { host, page } = await setUp();
+  const options = (...labels: string[]) => labels.map((label) => ({ label }));
+  const questions = [
+    { question: "Which checks?", multiSelect: true, options: options("Lint", "Types", "Fuzz") },
+    { question: "Which name?", options: options("Alpha", "Beta") },
+  ];
+  const hook = host.hook("AskUserQuestion", { questions });
+  for (const label of ["Fuzz", "Types", "Lint", "Types"]) await page.getByLabel(label).tap();
+  expect(await button(page, "Send").isDisabled()).toBe(true);
+  await page.getByLabel("Alpha").tap();
+  await page.getByLabel("Your own answer").last().fill("Gamma");
+  await button(page, "Send").tap();
+  expect((await hook.next()).hookSpecificOutput.decision.updatedInput.answers).toEqual({
+    "Which checks?": "Lint, Fuzz",
+    "Which name?": "Gamma",
+  });
+});
+
+test("while the host or the relay is away the page says which, and offers no answer", async () => {
+  const { host, page, world } = await setUp();
+  await host.daemon?.stop();
+  await sees(page, /laptop is offline since \d/);
+  expect(await page.getByText("Nothing is waiting").count()).toBe(0);
+  await host.up();
+  const asker = host.ask("deploy");
+  await card(page, "deploy").waitFor();
+
+  await world.relay?.stop();
+  await sees(page, "Can’t reach laptop");
+  expect([await card(page, "deploy").count(), await button(page, "Allow").count()]).toEqual([1, 0]);
+  await world.startRelay();
+  await button(page, "Allow").tap();
+  expect(await asker.exit).toBe(0);
+});
+
+test("a phone that wakes with a dead socket shows the current prompts", async () => {
+  const { host, page, network } = await setUp();
+  const before = host.ask("before the sleep");
+  await card(page, "before").waitFor();
+  network.lose("to the phone");
+  await before.stop();
+  host.ask("during the sleep");
+  await expect.poll(() => host.status()).toMatchObject({ prompts: 1 });
+  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+  // Well before a heartbeat would have noticed.
+  await sees(page, "during the sleep", 10_000);
+  expect(await card(page, "before").count()).toBe(0);
+});

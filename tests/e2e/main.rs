@@ -1,0 +1,14 @@
+//! End-to-end tests of the real binary. They share one test program, since each one costs a link.
+#![expect(clippy::unwrap_used, reason = "in a test, a panic is the report")]
+
+mod bad_input;
+mod hooks;
+mod hostile_relay;
+mod pairing;
+mod process;
+mod prompts;
+mod relay;
+mod revocation;
+mod rights;
+mod terminal;
+mod world;
