@@ -139,7 +139,8 @@ async fn connect(origin: &Origin, path: &str) -> Result<Socket, Error> {
         Ok(Err(tungstenite::Error::Http(response))) if response.status().is_server_error() => {
             Err(unreachable(&response.status()))
         }
-        Ok(Err(tungstenite::Error::Http(response))) => Err(Error::NotARelay(response.status().as_u16())),
+        Ok(Err(tungstenite::Error::Http(response))) => Err(Error::NotARelay(response.status().to_string())),
+        Ok(Err(tungstenite::Error::Protocol(error))) => Err(Error::NotARelay(error.to_string())),
         Ok(Err(tungstenite::Error::Io(error))) => Err(unreachable(&error)),
         Ok(Err(error)) => Err(unreachable(&error)),
         Err(_) => Err(unreachable(&"no answer in time")),

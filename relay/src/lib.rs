@@ -25,10 +25,10 @@ pub enum Error {
     Unreachable(String),
     /// Something answered, but not with a WebSocket.
     #[error(
-        "That address answers with HTTP {0}, not as a wicket relay. Check the address, and that any proxy in \
+        "That address does not answer as a wicket relay ({0}). Check the address, and that any proxy in \
          front of the relay passes WebSockets on."
     )]
-    NotARelay(u16),
+    NotARelay(String),
     /// The relay said no.
     #[error(transparent)]
     Refused(#[from] Refusal),

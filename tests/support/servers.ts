@@ -1,5 +1,8 @@
 import { once } from "node:events";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { readFileSync } from "node:fs";
+import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
+import { join } from "node:path";
+import { createServer as createTlsServer } from "node:tls";
 import { expect, onTestFinished } from "vitest";
 import { onPath } from "./process";
 import type { World } from "./world";
@@ -16,31 +19,47 @@ export async function serveExportedApp(world: World) {
   return `http://localhost:${/port (\d+)/.exec(server.stdout)?.[1]}/app`;
 }
 
+/** An HTTPS proxy in front of the relay, with a certificate that only `trust` vouches for. */
+export async function httpsProxy(world: World) {
+  const [key, trust] = [join(world.dir, "key.pem"), join(world.dir, "certificate.pem")];
+  const subject = [
+    "-subj",
+    "/CN=localhost",
+    "-addext",
+    "subjectAltName=DNS:localhost",
+    "-addext",
+    "basicConstraints=CA:FALSE",
+  ];
+  await world
+    .spawn(onPath("openssl"), [
+      "req",
+      "-x509",
+      "-newkey",
+      "rsa:2048",
+      "-nodes",
+      "-keyout",
+      key,
+      "-out",
+      trust,
+      ...subject,
+    ])
+    .all();
+  const server = createTlsServer(
+    { key: readFileSync(key), cert: readFileSync(trust) },
+    (client) => void forward(client, world.relayUrl),
+  );
+  return { url: `https://localhost:${await listen(server)}`, trust };
+}
+
 /** A network in front of the relay, which can fail the phones' connections and leaves the hosts' alone. */
 export async function faultyNetwork(relayUrl: string) {
   const phones = new Set<{ phone: Socket; relay: Socket }>();
-  const sockets = new Set<Socket>();
   const server = createServer((client) => {
-    const relay = connect(Number(new URL(relayUrl).port), "127.0.0.1");
-    for (const [socket, other] of [
-      [client, relay],
-      [relay, client],
-    ] as const) {
-      sockets.add(socket);
-      socket
-        .setNoDelay()
-        .on("error", () => other.destroy())
-        .pipe(other);
-    }
+    const relay = forward(client, relayUrl);
     client.once("data", (head) => head.includes("/v1/dial") && phones.add({ phone: client, relay }));
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => {
-    for (const socket of sockets) socket.destroy();
-    server.close();
   });
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `http://127.0.0.1:${await listen(server)}`,
     /** The open connections stay open, and lose what goes that way. */
     lose(direction: "to the phone" | "from the phone") {
       for (const { phone, relay } of phones) (direction === "to the phone" ? relay : phone).unpipe().resume();
@@ -49,4 +68,28 @@ export async function faultyNetwork(relayUrl: string) {
       for (const { phone, relay } of phones) for (const socket of [phone, relay]) socket.destroy();
     },
   };
+}
+
+function forward(client: Socket, url: string) {
+  const upstream = connect(Number(new URL(url).port), "127.0.0.1");
+  for (const [from, to] of [
+    [client, upstream],
+    [upstream, client],
+  ] as const) {
+    from
+      .setNoDelay()
+      .on("error", () => to.destroy())
+      .pipe(to);
+  }
+  return upstream;
+}
+
+async function listen(server: Server) {
+  const sockets = new Set<Socket>();
+  await once(server.on("connection", (socket) => sockets.add(socket)).listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    for (const socket of sockets) socket.destroy();
+    server.close();
+  });
+  return (server.address() as AddressInfo).port;
 }

@@ -11,7 +11,11 @@ export const WICKET = process.env.WICKET_BIN ?? resolve(ROOT, process.env.CARGO_
 export class World {
   readonly dir = realpathSync(mkdtempSync(join(tmpdir(), "wk-")));
   readonly project = this.folder("project");
-  readonly env = { HOME: this.folder("user"), PATH: "/usr/bin:/bin", TMPDIR: this.dir };
+  readonly env: { HOME: string } & Record<string, string> = {
+    HOME: this.folder("user"),
+    PATH: "/usr/bin:/bin",
+    TMPDIR: this.dir,
+  };
   relayUrl = "";
   relay?: Running;
   readonly #started: Running[] = [];
