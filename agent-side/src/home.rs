@@ -42,10 +42,15 @@ impl Home {
         &self.0
     }
 
-    /// Fails unless `wicket init` has run here.
+    /// Fails unless `wicket init` has succeeded here.
     pub fn require_initialised(&self) -> Result<(), Error> {
-        let keys = self.keys_file();
-        if keys.try_exists().map_err(Error::at(&keys))? { Ok(()) } else { Err(Error::NotInitialised(self.0.clone())) }
+        // Either will do: with the configuration lost, a store's devices must still be revocable.
+        for path in [self.config_file(), self.store_folder()] {
+            if path.try_exists().map_err(Error::at(&path))? {
+                return Ok(());
+            }
+        }
+        Err(Error::NotInitialised(self.0.clone()))
     }
 
     /// Makes the folder. An empty one is made private; one with other things in it must already be.

@@ -87,7 +87,7 @@ pub(crate) struct Demo {
 
 #[derive(Args)]
 pub(crate) struct QrImage {
-    /// Also write the QR to this new SVG file
+    /// Also write the QR to this SVG file
     #[arg(long, value_name = "FILE")]
     pub(crate) qr_image: Option<PathBuf>,
 }

@@ -41,9 +41,12 @@ impl Qr {
         (0..self.columns()).step_by(2).map(|y| format!("\x1b[38;5;16;48;5;231m{}\x1b[0m", line(y))).collect()
     }
 
-    /// It replaces no file, and only the owner can read it.
+    /// The file is made anew, so that only the owner can read it even if an earlier one was left behind.
     pub(crate) fn save(&self, path: &Path) -> Result<Image> {
         let failed = |error| anyhow!("Cannot write {}: {error}. Choose another --qr-image.", path.display());
+        if path.is_file() {
+            fs::remove_file(path).map_err(failed)?;
+        }
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(path).map_err(failed)?;
         let image = Image(path.into());
         file.write_all(self.0.render::<svg::Color>().min_dimensions(400, 400).build().as_bytes()).map_err(failed)?;

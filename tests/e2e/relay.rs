@@ -74,6 +74,28 @@ async fn garbage_and_oversized_frames_close_that_connection_alone() {
 }
 
 #[tokio::test]
+async fn connections_that_stall_in_a_handshake_are_closed() {
+    let world = World::new().await;
+    world.pair("a", &[]).await;
+    let host = ByHand::host_of(&world, "a");
+    let half_a_request = async {
+        let mut raw = TcpStream::connect(&world.relay_url["http://".len()..]).await.unwrap();
+        raw.write_all(b"GET / HTTP/1.1\r\n").await.unwrap();
+        raw.read_to_end(&mut Vec::new()).await.unwrap();
+    };
+    let silent_socket = async |path: &str| {
+        let (socket, _) = tokio_tungstenite::connect_async(world.relay_url.replace("http", "ws") + path).await.unwrap();
+        socket.take_while(|reply| std::future::ready(reply.is_ok())).count().await
+    };
+    // It has a ticket and answers the relay's pings, so only the host's own deadline can end it.
+    let no_hello = async { ByHand::dial(&host, Purpose::Control).await.read_to("welcome").await };
+    let heard =
+        soon(async { tokio::join!(half_a_request, silent_socket("/v1/host"), silent_socket("/v1/dial"), no_hello) })
+            .await;
+    assert_eq!(heard, ((), 1, 0, Vec::new()));
+}
+
+#[tokio::test]
 async fn strangers_who_fill_their_pool_keep_no_paired_phone_out() {
     let world = World::new().await;
     world.pair("a", &[]).await;

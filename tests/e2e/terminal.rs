@@ -109,6 +109,7 @@ async fn a_terminal_that_is_too_small_gets_no_broken_qr_but_the_offer_of_an_imag
         let screen = Terminal::pairing(&world, columns, rows, "").showing("Ctrl-C").await.replace('\n', "");
         assert!(screen.contains("--qr-image") && !screen.contains('▀'), "{screen}");
     }
+    std::fs::write(world.path("project/qr.svg"), "left by a cancelled run").unwrap();
     let terminal = Terminal::pairing(&world, 80, 16, "--qr-image qr.svg");
     terminal.showing("Expires in").await;
     assert!(std::fs::read_to_string(world.path("project/qr.svg")).unwrap().contains("<svg"));
