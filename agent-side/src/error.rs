@@ -27,8 +27,8 @@ pub enum Error {
     #[error("Cannot read {path}: {cause}. Mend it, or delete it and run `wicket init` again; devices stay paired.")]
     Config { path: PathBuf, cause: String },
     #[error(
-        "Cannot read {path} ({cause}), so nobody is admitted. Put back an intact copy, or move it away, run \
-         `wicket init` and pair again."
+        "Cannot read {path} ({cause}), so nobody is admitted. Move it away, then run `wicket init` and pair again. \
+         An intact copy from before will do too, if you revoke again what was revoked since."
     )]
     Damaged { path: PathBuf, cause: String },
     #[error("{0} is in a format of a newer wicket, and was left as it is. Update wicket.")]
@@ -38,6 +38,10 @@ pub enum Error {
 
     #[error("A daemon is already running for {0}. Use that one, or stop it first.")]
     AlreadyRunning(PathBuf),
+    #[error(
+        "The daemon is running, and reads its configuration only at its start. Stop `wicket up`, run this again, then start it again."
+    )]
+    InitWhileRunning,
     #[error("The daemon is not running. Start it with `wicket up`.")]
     NotRunning,
     #[error("The daemon does not answer. Stop it, then start it again with `wicket up`.")]

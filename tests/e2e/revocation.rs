@@ -2,6 +2,7 @@ use std::fs;
 
 use serde_json::json;
 use wicket_pairing::channel::Purpose;
+use wicket_pairing::message::HEARTBEAT;
 
 use crate::process::text;
 use crate::rights::{ByHand, allow_for};
@@ -28,11 +29,15 @@ async fn revoking_cuts_an_open_channel_and_its_answer_is_not_taken() {
     let mut open = ByHand::dial(&ByHand::host_of(&world, "lost"), Purpose::Control).await;
     open.send(json!({"kind": "hello"})).await;
     open.read_to("current").await;
+    let mut idle = world.connect("lost").await;
 
     let report = world.host(&["revoke", "LOST"]).one().await;
     assert_eq!(report, json!({"fleet": "default", "host": "laptop", "state": "confirmed", "device": lost}));
     let _ = open.0.send(&allow).await;
     assert_eq!(open.read_to("receipt").await, refusal());
+    // A channel that says nothing is cut too, before its heartbeat could have asked.
+    let told = tokio::time::timeout(HEARTBEAT / 2, idle.next()).await;
+    assert!(matches!(told, Ok(Err(wicket_phone::Error::Revoked))));
     assert_eq!(world.host(&["devices"]).one().await["name"], "kept");
     assert_eq!(world.host(&["devices", "--all"]).ok().await[0]["state"], "revoked");
     world.phone("kept", &["answer", text(&allow["prompt"]), "deny"]).ok().await;
@@ -68,6 +73,32 @@ async fn revoking_works_with_the_daemon_stopped_and_the_config_broken() {
     fs::write(world.path("host/config.toml"), config).unwrap();
     world.up().await;
     assert_eq!(reply_to_stolen_key(&world, "a").await, refusal());
+}
+
+#[tokio::test]
+async fn a_store_that_has_lost_a_revocation_admits_nobody_until_it_is_moved_away() {
+    for truncate in [false, true] {
+        let mut world = World::new().await;
+        world.pair("a", &[]).await;
+        world.host(&["revoke", "a"]).ok().await;
+        world.kill_daemon().await;
+        let mut bytes = fs::read(world.path("host/store/db")).unwrap();
+        let record = bytes.windows(10).position(|window| window == b"revocation").unwrap();
+        if truncate {
+            bytes.truncate(record);
+        } else {
+            bytes[record] ^= 1;
+        }
+        fs::write(world.path("host/store/db"), bytes).unwrap();
+        for command in ["up", "devices", "up"] {
+            world.host(&[command]).fails_with(&["host/store", "nobody is admitted", "Move it away"]).await;
+        }
+
+        fs::rename(world.path("host/store"), world.path("damaged")).unwrap();
+        world.host(&["init"]).ok().await;
+        world.up().await;
+        assert_eq!(reply_to_stolen_key(&world, "a").await, [json!({"kind": "refused", "reason": "unknown"})]);
+    }
 }
 
 #[tokio::test]
