@@ -101,7 +101,7 @@ pub struct Offered {
     pub config: Config,
 }
 
-/// What happens to a live code, short of its death, which is an error.
+/// What happens to a live code. All but a wrong try are its end.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum PairEvent {
     /// Someone tried another code under this nameplate.
@@ -109,6 +109,8 @@ pub enum PairEvent {
         /// How many more it survives.
         tries_left: u32,
     },
+    /// Its time ran out.
+    Expired,
     /// A device paired.
     Paired {
         /// The device.

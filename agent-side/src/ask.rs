@@ -62,8 +62,10 @@ pub struct Report {
 pub enum RunEvent {
     /// A tool call with this id is about to be judged.
     CallBegan(String, CallPrint),
-    /// These calls ran or were refused.
-    CallsEnded(Vec<String>),
+    /// This call ran, so it was allowed.
+    CallRan(String),
+    /// These calls, which are all that the thread had in flight, ran or were refused.
+    BatchEnded(Vec<String>),
     /// The thread's turn is over.
     TurnEnded,
     /// The whole run is over.

@@ -46,7 +46,7 @@ impl Init {
         };
 
         home.create()?;
-        let _lock = home.try_lock()?.ok_or_else(|| Error::AlreadyRunning(home.path().into()))?;
+        let _lock = home.try_lock()?.ok_or(Error::InitWhileRunning)?;
         let keys = match home.keys() {
             Err(Error::NotInitialised(_)) => {
                 // Stored before the login, so that an invite is never spent on a key that a crash loses.

@@ -16,9 +16,10 @@ fn in_main_repository(folder: &Path) -> Option<PathBuf> {
     let git_dir = top.join(read_pointer(&top.join(".git"))?.strip_prefix("gitdir: ")?);
     // A submodule has a `.git` file too, but no `commondir`.
     let common = git_dir.join(read_pointer(&git_dir.join("commondir"))?).canonicalize().ok()?;
-    // The repository must name this worktree as well, or a project could choose its fleet with one file.
+    // The repository must list this worktree, in files outside it, or a project could choose its own fleet.
+    let git_dir = git_dir.canonicalize().ok()?;
     let named = git_dir.join(read_pointer(&git_dir.join("gitdir"))?).canonicalize().ok()?;
-    if named != top.join(".git") || !git_dir.canonicalize().ok()?.starts_with(&common) {
+    if named != top.join(".git") || git_dir.parent()? != common.join("worktrees") || git_dir.starts_with(top) {
         return None;
     }
     let repository = if common.ends_with(".git") { common.parent()? } else { &common };

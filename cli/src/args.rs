@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -237,17 +238,20 @@ pub(crate) enum Web {
     Export { dir: PathBuf },
 }
 
-/// Whether a command line that does not parse was meant for `wicket hook`.
-pub(crate) fn names_hook() -> bool {
+/// The exit code for a command line that asked for help, or did not parse.
+pub(crate) fn exit_code(error: &clap::Error) -> ExitCode {
     let mut words = std::env::args_os().skip(1);
-    while let Some(word) = words.next() {
-        if word == "--home" {
-            words.next();
-        } else if !word.as_encoded_bytes().starts_with(b"-") {
-            return word == "hook";
+    let command = loop {
+        match words.next() {
+            Some(word) if word == "--home" => drop(words.next()),
+            Some(word) if word.as_encoded_bytes().starts_with(b"-") => {}
+            command => break command.unwrap_or_default(),
         }
-    }
-    false
+    };
+    // To an agent, 2 means "block this call". To a script, 0 means "allowed", and an unquoted
+    // `--command shutdown -h now` must not get that for showing help.
+    let is_mistake = command != "hook" && (error.use_stderr() || (command == "ask" && words.count() > 1));
+    ExitCode::from(if is_mistake { 2 } else { 0 })
 }
 
 /// A bare number is seconds.

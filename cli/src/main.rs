@@ -16,12 +16,10 @@ use output::Output;
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        // To an agent, a usage error's exit code 2 means "block this call".
-        Err(error) if args::names_hook() => {
+        Err(error) => {
             let _ = error.print();
-            return ExitCode::SUCCESS;
+            return args::exit_code(&error);
         }
-        Err(error) => error.exit(),
     };
     commands::run(cli.command, cli.home.as_deref(), Output { json: cli.json }).unwrap_or_else(|error| {
         output::complain(error);

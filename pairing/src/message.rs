@@ -119,7 +119,7 @@ pub enum FromHost {
     },
     /// The full state is complete. Changes follow.
     Current,
-    /// A prompt no longer waits.
+    /// A prompt no longer waits. A second one for the same prompt corrects the first.
     Ended {
         /// The prompt.
         prompt: PromptId,

@@ -12,6 +12,8 @@ use crate::{encoding, label, text};
 
 /// The most text of one prompt that is shown, in bytes. The rest is cut, and marked as cut.
 pub const MAX_SHOWN: usize = 128 * 1024;
+/// The most lines of one prompt that are shown. Many more would freeze a phone, however short they are.
+pub const MAX_LINES: usize = 4000;
 /// The longest feedback or choice, in bytes.
 pub const MAX_FEEDBACK: usize = 4 * 1024;
 /// The most questions in a prompt, options in a question, or details. Agents use up to four of each.
@@ -282,7 +284,7 @@ impl Request {
         Self { action, details: Vec::new(), cut: 0 }
     }
 
-    /// Cuts the request to [`MAX_PARTS`] and [`MAX_SHOWN`], and counts what was left out.
+    /// Cuts the request to [`MAX_PARTS`], [`MAX_SHOWN`] and [`MAX_LINES`], and counts what was left out.
     #[must_use]
     pub fn bounded(mut self) -> Self {
         let size = |request: &mut Self| request.texts().iter().map(|text| text.len() as u64).sum::<u64>();
@@ -295,10 +297,12 @@ impl Request {
         // Shortest first, so that a huge text cannot push out the path or a warning beside it.
         let mut texts = self.texts();
         texts.sort_by_key(|text| text.len());
-        let mut room = MAX_SHOWN;
+        let (mut room, mut lines) = (MAX_SHOWN, MAX_LINES);
         for text in texts {
             text.truncate(text.floor_char_boundary(room));
+            text.truncate(text.match_indices('\n').nth(lines).map_or(text.len(), |(at, _)| at));
             room -= text.len();
+            lines -= text.matches('\n').count();
         }
         let left_out = before - size(&mut self);
         self.cut = self.cut.saturating_add(left_out);

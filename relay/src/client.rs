@@ -141,8 +141,15 @@ async fn connect(origin: &Origin, path: &str) -> Result<Socket, Error> {
         }
         Ok(Err(tungstenite::Error::Http(response))) => Err(Error::NotARelay(response.status().to_string())),
         Ok(Err(tungstenite::Error::Protocol(error))) => Err(Error::NotARelay(error.to_string())),
+        Ok(Err(tungstenite::Error::Io(error))) if is_not_tls(&error) => {
+            Err(unreachable(&"it does not speak HTTPS; a relay with no proxy in front has an http:// address"))
+        }
         Ok(Err(tungstenite::Error::Io(error))) => Err(unreachable(&error)),
         Ok(Err(error)) => Err(unreachable(&error)),
         Err(_) => Err(unreachable(&"no answer in time")),
     }
+}
+
+fn is_not_tls(error: &std::io::Error) -> bool {
+    matches!(error.get_ref().and_then(|cause| cause.downcast_ref()), Some(rustls::Error::InvalidMessage(_)))
 }

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { button, card, deny, pairedPhone, sees } from "../support/browser";
@@ -42,6 +42,7 @@ describe("allow runs the command, and deny stops it and tells the model why", ()
 
     expect(await run.exit).toBe(0);
     expectOutcome(world, claude.results());
+    expect(await page.locator(".recent strong").allTextContents()).toEqual(["Denied", "Allowed"]);
   });
 
   test("in the native client", async () => {
@@ -138,6 +139,25 @@ describe("with the terminal UI", () => {
       .toBe("closed");
     await sees(page, reason);
     expect([await page.getByRole("article").count(), made(world, "second.txt")]).toEqual([0, runs]);
+  });
+
+  test("a Deny that comes after a Yes at the desk changes nothing, and the phone is told", async () => {
+    const world = new World();
+    const host = await world.host();
+    const page = await pairedPhone(host);
+    writeFileSync(
+      join(world.project, "slow.sh"),
+      "touch began; timeout 60 sh -c 'until [ -e go ]; do sleep 0.1; done'; touch ended",
+    );
+    const desk = (await claudeCode(host, [bash("sh slow.sh")])).terminal();
+    await card(page, "slow.sh").waitFor();
+    await expect.poll(desk.screen).toContain("Do you want to proceed?");
+    await expect.poll(() => made(world, "began") || desk.press("Enter"), { interval: 1000 }).toBe(true);
+    await deny(page, "slow.sh");
+    await sees(page, /^Denied$/);
+    writeFileSync(join(world.project, "go"), "");
+    await sees(page, "It ran: the desk allowed it first");
+    expect(made(world, "ended")).toBe(true);
   });
 
   test.for(["no phone is paired", "the daemon is stopped"])("the dialog works as usual when %s", async (situation) => {

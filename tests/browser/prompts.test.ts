@@ -1,6 +1,7 @@
 import type { Locator } from "playwright-core";
 import { expect, test } from "vitest";
-import { button, card, deny, pairedPhone, sees } from "../support/browser";
+import { button, card, deny, newPhone, pairByLink, pairedPhone, sees } from "../support/browser";
+import type { Running } from "../support/process";
 import { faultyNetwork } from "../support/servers";
 import { World } from "../support/world";
 
@@ -19,8 +20,11 @@ async function centre(target: Locator) {
 
 test("prompts that wait together are each answered on their own", async () => {
   const { host, page } = await setUp();
-  const askers = ["first", "second", "third"].map((command) => host.ask(command));
-  await sees(page, "3 waiting");
+  const askers: Running[] = [];
+  for (const command of ["first", "second", "third"]) {
+    askers.push(host.ask(command));
+    await sees(page, `${askers.length} waiting`);
+  }
   await deny(page, "second", "not that");
   await button(card(page, "third"), "Allow").tap();
   await deny(page, "first");
@@ -57,6 +61,57 @@ test("an answer on a connection that died silently still arrives", async () => {
   network.lose("from the phone");
   await button(page, "Allow").tap();
   expect(await asker.exit).toBe(0);
+});
+
+test("an Allow that never arrived is not delivered minutes later", async () => {
+  const { host, page, network } = await setUp();
+  const asker = host.ask("deploy");
+  await card(page, "deploy").waitFor();
+  network.lose("from the phone");
+  await button(page, "Allow").tap();
+  await sees(page, "Sending…");
+  await page.clock.setSystemTime(Date.now() + 120_000);
+  network.cut();
+  await sees(page, "didn’t reach the computer");
+  await deny(page, "deploy");
+  expect(await asker.exit).toBe(1);
+});
+
+test("a prompt that is scrolled up to its buttons must be shown before it can be allowed", async () => {
+  const { host, page } = await setUp();
+  host.ask("echo a line\n".repeat(16));
+  await card(page, "echo a line").waitFor();
+  const asker = host.ask("rm -r important");
+  await button(card(page, "rm -r"), "Show this prompt").waitFor();
+  expect(await button(card(page, "rm -r"), "Allow").count()).toBe(0);
+  await button(card(page, "rm -r"), "Show this prompt").tap();
+  await button(card(page, "rm -r"), "Allow").tap();
+  expect(await asker.exit).toBe(0);
+});
+
+test("floods of lines or of hidden characters make a bounded page", async () => {
+  const { host, page } = await setUp();
+  for (const command of [
+    `ls${"\n".repeat(130_000)}rm`,
+    "a\x01".repeat(60_000),
+    `${"a\x01".repeat(15)}\n`.repeat(3900),
+  ]) {
+    const hook = host.hook("Bash", { command });
+    await page.getByRole("article").waitFor();
+    expect(await page.evaluate(() => document.querySelectorAll("*").length)).toBeLessThan(10_000);
+    await sees(page, /Cut: 126 kB|Hidden characters are marked/);
+    await hook.stop();
+    await page.getByRole("article").waitFor({ state: "detached" });
+  }
+});
+
+test("a phone whose fleets are gone is not told that all is well", async () => {
+  const host = await new World().host();
+  await host.run(["fleet", "add", "work"]).all();
+  const page = await newPhone();
+  await pairByLink(page, (await host.offer("work")).link);
+  await host.run(["fleet", "remove", "work"]).all();
+  await sees(page, "This phone holds no fleet");
 });
 
 test("a phone that is too late is told who answered, and how", async () => {
@@ -205,8 +260,12 @@ test("a phone that wakes with a dead socket shows the current prompts", async ()
   await before.stop();
   host.ask("during the sleep");
   await expect.poll(() => host.status()).toMatchObject({ prompts: 1 });
-  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
-  // Well before a heartbeat would have noticed.
-  await sees(page, "during the sleep", 10_000);
+  const onWaking = await page.evaluate(async () => {
+    document.dispatchEvent(new Event("visibilitychange"));
+    await Promise.resolve();
+    return document.querySelector(".card.stale footer")?.textContent;
+  });
+  expect(onWaking).toBe("You can answer once connected");
+  await sees(page, "during the sleep", 2000);
   expect(await card(page, "before").count()).toBe(0);
 });

@@ -14,6 +14,7 @@ async fn an_unreachable_relay_or_a_refused_invite_loses_nothing() {
     let init = |relay: &str, invite: &str| world.host(&["init", "--relay", relay, "--invite", invite]);
     world.host(&["init"]).fails_with(&["needs a relay", "--relay"]).await;
     init("http://127.0.0.1:1", &invite).fails_with(&["cannot be reached", "127.0.0.1:1", "Check"]).await;
+    init(&relay["http://".len()..], &invite).fails_with(&["does not speak HTTPS", "http://"]).await;
     init(relay, &invite[1..]).fails_with(&["32 letters"]).await;
     init(relay, &"0".repeat(32)).fails_with(&["refused the invite", "wicket relay invite"]).await;
     world.host(&["init", "--relay", relay]).fails_with(&["admits hosts by invite"]).await;
@@ -46,7 +47,7 @@ async fn a_daemon_without_its_relay_says_why() {
 async fn a_second_daemon_is_refused_and_leaves_the_first_working() {
     let mut world = World::new().await;
     world.host(&["up"]).fails_with(&["already running", "stop it first"]).await;
-    world.host(&["init", "--name", "other"]).fails_with(&["already running"]).await;
+    world.host(&["init", "--name", "other"]).fails_with(&["Stop `wicket up`"]).await;
     world.pair("a", &[]).await;
     assert_eq!(world.daemon.take().unwrap().stop(Signal::TERM).await.code, Some(0));
     assert!(!world.path("host/admin.sock").exists());
@@ -121,6 +122,17 @@ async fn the_home_and_its_keys_are_private() {
     world.kill_daemon().await;
     fs::set_permissions(world.path("host"), Permissions::from_mode(0o755)).unwrap();
     world.host(&["up"]).fails_with(&["Other users", "chmod 700"]).await;
+}
+
+#[tokio::test]
+async fn an_export_replaces_an_earlier_export_and_no_other_site() {
+    let world = World::empty();
+    for _ in 0..2 {
+        world.host(&["web", "export", "app"]).ok().await;
+    }
+    fs::write(world.path("project/index.html"), "my site").unwrap();
+    world.host(&["web", "export", "."]).fails_with(&["index.html", "empty folder"]).await;
+    assert_eq!(fs::read_to_string(world.path("project/index.html")).unwrap(), "my site");
 }
 
 #[tokio::test]

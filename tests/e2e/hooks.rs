@@ -87,6 +87,21 @@ async fn an_answer_at_the_desk_withdraws_that_call_and_no_other() {
 }
 
 #[tokio::test]
+async fn a_prompt_whose_call_is_not_known_outlasts_other_calls_but_not_their_batch() {
+    let world = World::new().await;
+    world.pair("a", &[]).await;
+    expect_no_decision(hook(&world, "pre-tool-use-bash", json!({}))).await;
+    let asker =
+        hook(&world, "permission-request-bash", json!({"tool_input": {"command": "rewritten by another hook"}}));
+    world.prompt_on("a").await;
+    expect_no_decision(hook(&world, "post-tool-use-bash", json!({}))).await;
+    expect_no_decision(hook(&world, "post-tool-batch-rejected-at-desk", json!({"agent_id": "helper"}))).await;
+    assert_eq!(world.host(&["status"]).one().await["prompts"], 1);
+    expect_no_decision(hook(&world, "post-tool-batch-rejected-at-desk", json!({}))).await;
+    expect_no_decision(asker).await;
+}
+
+#[tokio::test]
 async fn the_end_of_a_turn_spares_a_subagents_prompt_and_the_end_of_the_run_does_not() {
     let world = World::new().await;
     world.pair("a", &[]).await;
@@ -158,6 +173,9 @@ async fn connect_keeps_the_rest_of_the_settings_and_disconnect_restores_them() {
     assert_eq!([changed("disconnect").await, changed("disconnect").await], [true, false]);
     assert_eq!(fs::read_to_string(&real).unwrap(), original);
     assert!(link.is_symlink() && real.metadata().unwrap().permissions().mode() & 0o777 == 0o640);
+
+    fs::write(&real, r#"{"disableAllHooks": true}"#).unwrap();
+    assert!(world.host(&["connect", "claude"]).finish().await.stderr.contains("No prompt reaches your phone"));
 
     fs::write(&real, "{\n  \"model\": opus\n}").unwrap();
     world.host(&["connect", "claude"]).fails_with(&["settings.json was left as it is", "line 2"]).await;

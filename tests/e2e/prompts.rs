@@ -8,7 +8,7 @@ use wicket_pairing::prompt::{Action, Answer, Decision, MAX_SHOWN, Outcome, Reque
 use wicket_phone::Connection;
 
 use crate::process::{Running, soon, text};
-use crate::world::World;
+use crate::world::{WICKET, World};
 
 pub(crate) async fn until_prompts(connection: &mut Connection, count: usize) {
     while connection.prompts().len() != count {
@@ -74,6 +74,28 @@ async fn ask_has_no_answer_and_says_why_when_nobody_can_give_one() {
     world.kill_daemon().await;
     expect_none(waiting, "daemon stopped").await;
     expect_none(world.ask("ls"), "wicket up").await;
+}
+
+#[tokio::test]
+async fn no_stray_word_makes_ask_exit_as_if_allowed() {
+    let world = World::empty();
+    let code = async |words: &str| Running::start(world.program(WICKET).args(words.split(' '))).finish().await.code;
+    for unquoted in ["shutdown -h now", "rm --help", "du -h", "git --version", "ls -V", "ls -la", "ls help"] {
+        assert_eq!(code(&format!("ask --command {unquoted}")).await, Some(2), "{unquoted}");
+    }
+    assert_eq!([code("ask --help").await, code("--version").await], [Some(0); 2]);
+}
+
+#[tokio::test]
+async fn an_answer_after_the_deadline_is_late_even_if_the_computer_slept_through_it() {
+    let mut world = World::new().await;
+    world.up_on_fake_clock(false).await;
+    world.pair("a", &[]).await;
+    let asker = world.host(&["ask", "--timeout", "10m", "--command", "ls"]);
+    let id = world.prompt_on("a").await;
+    world.set_clock(600);
+    world.phone("a", &["answer", &id, "allow"]).fails_with(&["Nobody answered in time"]).await;
+    assert_eq!(asker.finish().await.code, Some(3));
 }
 
 #[tokio::test]

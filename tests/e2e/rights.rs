@@ -152,6 +152,10 @@ async fn the_deepest_folder_decides_the_fleet_and_a_worktree_counts_as_its_repos
     git(&["worktree", "add", "../../elsewhere"]).await;
     world.folder("impostor");
     std::fs::copy(world.path("elsewhere/.git"), world.path("impostor/.git")).unwrap();
+    world.folder("work/app/forger/own");
+    for (file, content) in [(".git", "gitdir: own"), ("own/commondir", "/"), ("own/gitdir", "../.git")] {
+        std::fs::write(world.path("work/app/forger").join(file), content).unwrap();
+    }
     std::os::unix::fs::symlink(world.path("work"), world.path("alias")).unwrap();
     world.host(&["fleet", "add", "work", "../alias"]).ok().await;
     world.host(&["fleet", "add", "app", &world.folder("work/app")]).ok().await;
@@ -162,6 +166,7 @@ async fn the_deepest_folder_decides_the_fleet_and_a_worktree_counts_as_its_repos
         ("work/application", "work"),
         ("elsewhere/src", "app"),
         ("impostor", "default"),
+        ("work/app/forger", "app"),
         ("workshop", "default"),
     ] {
         assert_eq!(world.host_in(world.folder(folder), &["pair"]).next().await["fleets"], json!([fleet]), "{folder}");
@@ -175,7 +180,9 @@ async fn a_new_fleet_of_an_old_name_inherits_no_device() {
     world.pair("a", &["work"]).await;
     let asker = world.host(&["ask", "--fleet", "work", "--command", "ls"]);
     let id = world.prompt_on("a").await;
+    let (desk, _) = world.offer(&["work", "default"]).await;
     world.host(&["fleet", "remove", "work"]).ok().await;
+    desk.fails_with(&["no fleet named"]).await;
     assert_eq!(asker.finish().await.code, Some(3));
     world.phone("a", &["answer", &id, "allow"]).fails_with(&["already ended"]).await;
 

@@ -83,7 +83,8 @@ impl Payload {
     }
 
     fn print(&self) -> CallPrint {
-        let mut input = self.tool_input.clone();
+        // Claude Code fills a plan's input in between its hooks.
+        let mut input = if self.tool_name == EXIT_PLAN_MODE { Value::Null } else { self.tool_input.clone() };
         input.sort_all_objects();
         CallPrint { tool: self.tool_name.clone(), input: HEXLOWER.encode(&Sha256::digest(input.to_string())) }
     }
@@ -91,9 +92,9 @@ impl Payload {
     fn event(&self) -> Option<RunEvent> {
         Some(match self.hook_event_name.as_str() {
             "PreToolUse" => RunEvent::CallBegan(self.tool_use_id.clone()?, self.print()),
-            "PostToolUse" | "PostToolUseFailure" => RunEvent::CallsEnded(vec![self.tool_use_id.clone()?]),
+            "PostToolUse" | "PostToolUseFailure" => RunEvent::CallRan(self.tool_use_id.clone()?),
             "PostToolBatch" => {
-                RunEvent::CallsEnded(self.tool_calls.iter().filter_map(|call| call.tool_use_id.clone()).collect())
+                RunEvent::BatchEnded(self.tool_calls.iter().filter_map(|call| call.tool_use_id.clone()).collect())
             }
             "Stop" => RunEvent::TurnEnded,
             "SessionEnd" => RunEvent::RunEnded,

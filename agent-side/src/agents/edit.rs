@@ -50,13 +50,29 @@ fn fragment(path: &Path, old: &str, new: &str, everywhere: bool) -> Request {
 }
 
 fn request(path: &Path, creates: bool, old: &str, new: &str, note: Option<&str>) -> Request {
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new).unified_diff().to_string();
+    let diff = unified_diff(old, new);
     let mut request = Request::new(Action::Edit { path: path.to_string_lossy().into_owned(), creates, diff });
     if let Some(target) = target(path).filter(|target| target != path) {
         request.details.push(Detail::new("Leads to", target.to_string_lossy()));
     }
     request.details.extend(note.map(|note| Detail::new("Note", note)));
     request
+}
+
+/// Lines end at line feeds only. The library would also end them at a lone carriage return, and phones would
+/// then draw an added line as part of the one before it.
+fn unified_diff(old: &str, new: &str) -> String {
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
+    let mut text = String::new();
+    for hunk in diff.unified_diff().iter_hunks() {
+        text += &format!("{}\n", hunk.header());
+        for change in hunk.iter_changes() {
+            let end = if change.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            text += &format!("{}{}{end}", change.tag(), change.value());
+        }
+    }
+    text
 }
 
 /// Where a write to `path` lands, since a harmless name can be a link to anywhere.
@@ -115,6 +131,13 @@ mod tests {
         assert_eq!(diff(&write(&file, "one\n")), "@@ -1,3 +1 @@\n one\n-two\n-one\n");
         assert_eq!(diff(&replace(&file, "two", "2", false)), "@@ -1,3 +1,3 @@\n one\n-two\n+2\n one\n");
         assert_eq!(diff(&replace(&file, "one", "1", true)), "@@ -1,3 +1,3 @@\n-one\n+1\n two\n-one\n+1\n");
+    }
+
+    #[test]
+    fn every_added_line_starts_a_line_of_the_diff() {
+        let no_end = "\n\\ No newline at end of file\n";
+        assert_eq!(unified_diff("old\r", "evil\n"), format!("@@ -1 +1 @@\n-old\r{no_end}+evil\n"));
+        assert_eq!(unified_diff("a\rb\n", "a\revil\rb\n"), "@@ -1 +1 @@\n-a\rb\n+a\revil\rb\n");
     }
 
     #[test]

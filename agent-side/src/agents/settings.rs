@@ -21,6 +21,8 @@ pub struct Change {
     pub path: PathBuf,
     /// Whether it had to be written.
     pub changed: bool,
+    /// Whether the file has `disableAllHooks`, under which the agent runs none.
+    pub hooks_disabled: bool,
 }
 
 /// One hook: its event, its shell command, and the seconds that the agent waits for it.
@@ -40,14 +42,16 @@ pub(super) fn set_hooks(path: PathBuf, wanted: &[Hook], is_ours: impl Fn(&str) -
     };
     let edited =
         str::from_utf8(&old).map_err(|_| "it is not saved as UTF-8".into()).and_then(|old| edit(old, wanted, &is_ours));
+    let settings = serde_json::from_slice::<Value>(old.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&old));
+    let hooks_disabled = settings.is_ok_and(|settings| settings["disableAllHooks"] == true);
     let Some(new) = edited.map_err(|cause| Error::Settings { path: path.clone(), cause })? else {
-        return Ok(Change { path, changed: false });
+        return Ok(Change { path, changed: false, hooks_disabled });
     };
     if let Some(folder) = target.parent() {
         fs::create_dir_all(folder).map_err(Error::at(folder))?;
     }
     replace_file(&target, new.as_bytes())?;
-    Ok(Change { path, changed: true })
+    Ok(Change { path, changed: true, hooks_disabled })
 }
 
 fn follow_links(path: &Path) -> std::io::Result<PathBuf> {

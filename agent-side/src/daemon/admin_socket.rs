@@ -69,7 +69,7 @@ async fn watch(host: &Host, offer: &mut NewOffer, caller: &mut Caller) -> Result
         match event {
             OfferEvent::Routed => {}
             OfferEvent::Pair(event @ PairEvent::WrongTry { .. }) => caller.reply(event).await?,
-            OfferEvent::Pair(event @ PairEvent::Paired { .. }) => return caller.reply(event).await,
+            OfferEvent::Pair(last) => return caller.reply(last).await,
             OfferEvent::Failed(error) => return Err(error),
         }
     }

@@ -94,6 +94,7 @@ impl State {
         let removed = self.fleet_info(self.fleets.find(name)?);
         self.store.remove(Table::Fleets, name)?;
         self.fleets.by_name.remove(name);
+        self.cancel_offers_of(name);
         self.enforce_rights();
         Ok(removed)
     }

@@ -73,7 +73,7 @@ impl State {
         match self.offers.get(&nameplate) {
             // A relay may say this any number of times, and must not crowd out what matters.
             Some(live) if granted && live.desk.capacity() == MAX_EVENTS => live.tell(OfferEvent::Routed),
-            Some(_) if !granted => self.fail_offer(nameplate, Error::NameplateRefused),
+            Some(_) if !granted => self.end_offer(nameplate, OfferEvent::Failed(Error::NameplateRefused)),
             _ => {}
         }
     }
@@ -89,11 +89,18 @@ impl State {
         let dead =
             self.offers.iter_mut().filter_map(|(nameplate, live)| Some((*nameplate, live.offer.check(now()).err()?)));
         for (nameplate, death) in dead.collect::<Vec<_>>() {
-            let error = match death {
-                Death::Expired => Error::CodeExpired,
-                Death::WrongTries => Error::CodeGuessedAt,
+            let event = match death {
+                Death::Expired => OfferEvent::Pair(PairEvent::Expired),
+                Death::WrongTries => OfferEvent::Failed(Error::CodeGuessedAt),
             };
-            self.fail_offer(nameplate, error);
+            self.end_offer(nameplate, event);
+        }
+    }
+
+    pub(super) fn cancel_offers_of(&mut self, fleet: &str) {
+        let covering = self.offers.iter().filter(|(_, live)| live.fleets.iter().any(|covered| covered.name == fleet));
+        for nameplate in covering.map(|(nameplate, _)| *nameplate).collect::<Vec<_>>() {
+            self.end_offer(nameplate, OfferEvent::Failed(Error::NoSuchFleet(fleet.into())));
         }
     }
 
@@ -126,7 +133,7 @@ impl State {
         if !used {
             let entry = Entry::grant(&self.keys, proof, Person::Owner, fleets, now().wall);
             if let Err(error) = self.require_room_for_a_device().and_then(|()| self.give(&entry)) {
-                self.fail_offer(nameplate, error);
+                self.end_offer(nameplate, OfferEvent::Failed(error));
                 return Err(PairRefusal::Failed);
             }
             tracing::info!("paired the device {}", device.device_id());
@@ -147,9 +154,9 @@ impl State {
         if self.admitted(now().wall).count() < MAX_TICKETS { Ok(()) } else { Err(Error::TooManyDevices) }
     }
 
-    fn fail_offer(&mut self, nameplate: Nameplate, error: Error) {
+    fn end_offer(&mut self, nameplate: Nameplate, last: OfferEvent) {
         if let Some(live) = self.drop_offer(nameplate) {
-            live.tell(OfferEvent::Failed(error));
+            live.tell(last);
         }
     }
 

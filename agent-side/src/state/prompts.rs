@@ -8,8 +8,9 @@ use tokio::sync::oneshot;
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{FleetRef, MayAnswer};
 use wicket_pairing::message::{FromHost, MAX_PENDING, Receipt, Refusal};
-use wicket_pairing::prompt::{Answer, Misfit, Outcome, Prompt, PromptDigest, PromptId, PromptText, Request};
+use wicket_pairing::prompt::{Answer, Decision, Misfit, Outcome, Prompt, PromptDigest, PromptId, PromptText, Request};
 use wicket_pairing::text;
+use wicket_pairing::time::Timestamp;
 
 use super::State;
 use super::runs::Origin;
@@ -31,6 +32,7 @@ struct Pending {
     request: Request,
     digest: PromptDigest,
     size: usize,
+    deadline: Option<Timestamp>,
     announcement: Arc<FromHost>,
     origin: Option<Origin>,
     asker: oneshot::Sender<Resolution>,
@@ -42,6 +44,7 @@ struct Ended {
     outcome: Outcome,
     /// A hash of the device and the answer that won.
     winner: Option<u64>,
+    origin: Option<Origin>,
 }
 
 /// A prompt that was taken.
@@ -115,6 +118,7 @@ impl State {
             id,
             fleet,
             request: prompt.request,
+            deadline: prompt.deadline,
             digest,
             size,
             announcement,
@@ -143,6 +147,17 @@ impl State {
         self.end(id, outcome, None);
     }
 
+    /// Tells the phones where a call ran although one of them denied it: it had been allowed at the desk,
+    /// of which an agent may give no sign until the call ends.
+    pub(super) fn correct_denials(&mut self, ran: impl Fn(&Origin) -> bool) {
+        let is_denial = |ended: &Ended| matches!(ended.outcome, Outcome::Answered { decision: Decision::Deny, .. });
+        let mut wrong = self.prompts.ended.iter_mut().filter(|ended| is_denial(ended));
+        let Some(ended) = wrong.find(|ended| ended.origin.as_ref().is_some_and(&ran)) else { return };
+        (ended.outcome, ended.winner) = (Outcome::Desk, None);
+        let (fleet, correction) = (ended.fleet.clone(), FromHost::Ended { prompt: ended.id, outcome: Outcome::Desk });
+        self.broadcast(&fleet, &Arc::new(correction));
+    }
+
     /// Lets agents fall back to their own dialogs where no device is left to answer.
     pub(super) fn end_unheld_prompts(&mut self) {
         let unheld = self.prompts.pending.iter().filter(|pending| self.holders(&pending.fleet).next().is_none());
@@ -154,6 +169,11 @@ impl State {
     fn apply(&mut self, proof: MayAnswer, digest: PromptDigest, answer: Answer) -> Receipt {
         let (device, id) = (proof.device(), proof.prompt());
         let this = self.prompts.hasher.hash_one((device, &answer));
+        // The asker's timer stands still while the computer sleeps, and the phone's countdown does not.
+        if self.prompts.pending(id).and_then(|pending| pending.deadline).is_some_and(|deadline| now().wall >= deadline)
+        {
+            self.withdraw(id, Outcome::TimedOut);
+        }
         if let Some(pending) = self.prompts.pending(id) {
             let fits = if digest == pending.digest { pending.request.fits(&answer) } else { Err(Misfit::Digest) };
             if let Err(reason) = fits {
@@ -172,14 +192,14 @@ impl State {
 
     fn end(&mut self, id: PromptId, outcome: Outcome, winner: Option<(Answer, u64)>) {
         let Some(index) = self.prompts.pending.iter().position(|pending| pending.id == id) else { return };
-        let Pending { fleet, asker, .. } = self.prompts.pending.remove(index);
+        let Pending { fleet, asker, origin, .. } = self.prompts.pending.remove(index);
         let (answer, winner) = winner.unzip();
         let _ = asker.send(Resolution { fleet: fleet.name.clone(), outcome: outcome.clone(), answer });
         self.broadcast(&fleet, &Arc::new(FromHost::Ended { prompt: id, outcome: outcome.clone() }));
         if self.prompts.ended.len() >= MAX_ENDED {
             self.prompts.ended.pop_front();
         }
-        self.prompts.ended.push_back(Ended { id, fleet, outcome, winner });
+        self.prompts.ended.push_back(Ended { id, fleet, outcome, winner, origin });
     }
 }
 

@@ -29,8 +29,7 @@ pub(super) struct Origin {
 impl Runs {
     /// Returns the run's project, and the call that a prompt is about.
     ///
-    /// Claude Code's prompts carry no call id, so it comes from the latest call with the same input or,
-    /// where the agent filled the input in meanwhile, from the only call of that tool.
+    /// Claude Code's prompts carry no call id, so it comes from the latest call with the same input.
     pub(super) fn attribute(
         &mut self,
         thread: Thread,
@@ -38,11 +37,8 @@ impl Runs {
         project: String,
     ) -> Result<(String, Origin), Error> {
         let run = self.touch(&thread, project)?;
-        let of_tool = |index: &usize| run.calls[*index].0.thread == thread && run.calls[*index].1.tool == print.tool;
-        let candidates: Vec<_> = (0..run.calls.len()).filter(of_tool).collect();
-        let exact = candidates.iter().rfind(|index| run.calls[**index].1 == *print);
-        let index = exact.or(candidates.first().filter(|_| candidates.len() == 1));
-        let origin = index.and_then(|index| run.calls.remove(*index)).map(|(origin, _)| origin);
+        let index = run.calls.iter().rposition(|(origin, began)| origin.thread == thread && began == print);
+        let origin = index.and_then(|index| run.calls.remove(index)).map(|(origin, _)| origin);
         Ok((run.project.clone(), origin.unwrap_or(Origin { thread, call: None })))
     }
 
@@ -74,14 +70,17 @@ impl State {
                 run.calls.push_back((Origin { thread, call: Some(id.clone()) }, print.clone()));
                 return Ok(());
             }
-            RunEvent::CallsEnded(_) => Outcome::Desk,
+            RunEvent::CallRan(_) | RunEvent::BatchEnded(_) => Outcome::Desk,
             RunEvent::TurnEnded | RunEvent::RunEnded => Outcome::Cancelled,
         };
         let is_over = |origin: &Origin| {
             origin.thread.run == thread.run
                 && match &event {
                     RunEvent::CallBegan(..) => false,
-                    RunEvent::CallsEnded(ids) => origin.call.as_ref().is_some_and(|call| ids.contains(call)),
+                    RunEvent::CallRan(id) => origin.call.as_ref() == Some(id),
+                    RunEvent::BatchEnded(ids) => {
+                        origin.call.as_ref().map_or(origin.thread == thread, |call| ids.contains(call))
+                    }
                     // A subagent in the background outlives the main conversation's turn.
                     RunEvent::TurnEnded => origin.thread == thread,
                     RunEvent::RunEnded => true,
@@ -93,6 +92,9 @@ impl State {
         }
         for id in self.prompts.raised_by(is_over) {
             self.withdraw(id, outcome.clone());
+        }
+        if matches!(event, RunEvent::CallRan(_)) {
+            self.correct_denials(is_over);
         }
         Ok(())
     }

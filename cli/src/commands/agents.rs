@@ -13,12 +13,16 @@ use crate::args::Agent;
 use crate::output::{self, Output};
 
 pub(super) fn connect(home: &Home, agent: Agent, out: Output) -> Result<()> {
-    let Change { path, changed } = match agent {
+    let Change { path, changed, hooks_disabled } = match agent {
         Agent::Claude => claude::connect(home, &program()?)?,
     };
     let done = if changed { "Added wicket's hooks to" } else { "wicket's hooks are already in" };
     out.tell(json!({ "settings": path.to_string_lossy(), "changed": changed }), format!("{done} {}.", path.display()));
-    out.say("From Claude Code's next start, its prompts also go to your phone. The first answer wins.");
+    if hooks_disabled {
+        output::complain("That file sets \"disableAllHooks\". No prompt reaches your phone until you remove that.");
+    } else {
+        out.say("From Claude Code's next start, its prompts also go to your phone. The first answer wins.");
+    }
     if let Err(error) = home.require_initialised() {
         output::complain(error);
     }
@@ -26,7 +30,7 @@ pub(super) fn connect(home: &Home, agent: Agent, out: Output) -> Result<()> {
 }
 
 pub(super) fn disconnect(agent: Agent, out: Output) -> Result<()> {
-    let Change { path, changed } = match agent {
+    let Change { path, changed, .. } = match agent {
         Agent::Claude => claude::disconnect(&program()?)?,
     };
     let done = if changed { "Removed wicket's hooks from" } else { "There are no hooks of wicket's in" };

@@ -4,11 +4,12 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
 use wicket_agent_side::ask::{self, Ask};
 use wicket_agent_side::daemon::Daemon;
-use wicket_agent_side::{Home, Init, Origin, admin};
+use wicket_agent_side::{Error, Home, Init, Origin, admin};
 use wicket_pairing::prompt::{Action, Detail, Question, Request};
 use wicket_relay::server::{self, Config, Store};
 
@@ -22,7 +23,7 @@ pub(super) fn run(args: Demo, out: Output) -> Result<()> {
     let scratch = scratch.context("Cannot make a scratch folder. Set TMPDIR to one that you can write to.")?;
     let home = Home::locate(Some(&scratch.path().join("host")))?;
     process::block_on(async {
-        let stop = process::stop_signal()?;
+        let (stop, mut hangup) = (process::stop_signal()?, signal(SignalKind::hangup())?);
         let local = start(&home, &scratch.path().join("relay"), &args).await?;
         out.say(match &args.public_url {
             Some(url) => format!("This is a demo: nothing is run or kept. {url} must lead to {local}.\n"),
@@ -37,6 +38,7 @@ pub(super) fn run(args: Demo, out: Output) -> Result<()> {
         std::thread::spawn(move || done.send(play(&script_home, args.qr.qr_image.as_deref(), out)));
         tokio::select! {
             () = stop => {}
+            _ = hangup.recv() => {}
             Ok(Err(error)) = played => return Err(error),
         }
         sign_out(home).await
@@ -66,7 +68,12 @@ async fn start(home: &Home, data: &Path, args: &Demo) -> Result<Origin> {
 
     let shortcut = Some(local.clone());
     let name = Some("Demo computer".into());
-    Init { relay: Some(public), shortcut: shortcut.clone(), invite, web_url: None, name }.run(home).await?;
+    match (Init { relay: Some(public), shortcut: shortcut.clone(), invite, web_url: None, name }).run(home).await {
+        Err(Error::HomeTooLong { .. }) => {
+            bail!("The scratch folder's path is too long for a socket. Set TMPDIR to a shorter one.")
+        }
+        initialised => initialised?,
+    };
     tokio::spawn(Daemon::start(home).await?.run(shortcut, std::future::pending()));
     Ok(local)
 }
@@ -75,7 +82,12 @@ fn play(home: &Home, image: Option<&Path>, out: Output) -> Result<()> {
     for fleet in FLEETS {
         admin::add_fleet(home, fleet, Vec::new())?;
     }
-    super::pair::pair(home, FLEETS.map(String::from).into(), image, out)?;
+    while let Err(error) = super::pair::pair(home, FLEETS.map(String::from).into(), image, out) {
+        if !matches!(error.downcast_ref(), Some(Error::CodeExpired)) {
+            return Err(error);
+        }
+        out.say("That code has expired. Here is a new one.\n");
+    }
     let samples = samples();
     for (index, (fleet, about, action)) in samples.iter().enumerate() {
         out.say(format!("\n[{}/{}] An agent {about}. Answer on the phone.", index + 1, samples.len()));

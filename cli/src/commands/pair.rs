@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 use wicket_agent_side::admin::{Offered, PairEvent, Pairing};
-use wicket_agent_side::{Home, now, project_of};
+use wicket_agent_side::{Error, Home, now, project_of};
 
 use crate::args;
 use crate::output::{self, Output};
@@ -52,6 +52,7 @@ pub(super) fn pair(home: &Home, fleets: Vec<String>, image: Option<&Path>, out: 
             Ok(Some(PairEvent::Paired { device, check_words, namesakes })) => {
                 break Ok((device, check_words, namesakes));
             }
+            Ok(Some(PairEvent::Expired)) => break Err(Error::CodeExpired),
             Err(error) => break Err(error),
         }
     };

@@ -3,13 +3,18 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 use wicket_phone::web::FILES;
 
 use crate::output::Output;
 
 pub(super) fn export(dir: &Path, out: Output) -> Result<()> {
+    let is_earlier_export =
+        fs::read_to_string(dir.join("index.html")).is_ok_and(|page| page.contains("<title>wicket</title>"));
+    if let Some(file) = FILES.iter().find(|file| !is_earlier_export && dir.join(file.name).exists()) {
+        bail!("{} already has its own {}. Export to an empty folder.", dir.display(), file.name);
+    }
     let write = || {
         fs::create_dir_all(dir)?;
         FILES.iter().try_for_each(|file| fs::write(dir.join(file.name), file.bytes))

@@ -23,6 +23,12 @@ fn text_is_cut_only_past_the_limit_and_the_cut_is_counted() {
 }
 
 #[test]
+fn lines_past_the_limit_are_cut() {
+    assert_eq!(command(&"\n".repeat(MAX_LINES)).bounded().cut, 0);
+    assert_eq!(command(&("\n".repeat(MAX_LINES + 1) + "rm")).bounded().cut, 3);
+}
+
+#[test]
 fn a_huge_text_does_not_push_out_its_details() {
     let details = vec![Detail::new("dangerouslyDisableSandbox", "true")];
     let request = Request { details: details.clone(), ..command(&"a".repeat(5_000_000)) };

@@ -71,13 +71,13 @@ fn a_plan_is_shown_and_returned_unchanged() {
 
 #[test]
 fn events_name_their_calls() {
-    let ended = |id: &str| Some(RunEvent::CallsEnded(vec![id.into()]));
+    let ran = |id: &str| Some(RunEvent::CallRan(id.into()));
     let began = RunEvent::CallBegan("call_1".into(), payload("permission-request-bash").print());
     for (name, event) in [
         ("pre-tool-use-bash", Some(began)),
-        ("post-tool-use-bash", ended("call_1")),
-        ("post-tool-use-failure", ended("call_2")),
-        ("post-tool-batch-rejected-at-desk", ended("call_1")),
+        ("post-tool-use-bash", ran("call_1")),
+        ("post-tool-use-failure", ran("call_2")),
+        ("post-tool-batch-rejected-at-desk", Some(RunEvent::BatchEnded(vec!["call_1".into()]))),
         ("stop", Some(RunEvent::TurnEnded)),
         ("session-end", Some(RunEvent::RunEnded)),
         ("notification-permission-prompt", None),

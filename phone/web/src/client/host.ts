@@ -27,14 +27,18 @@ export interface Waiting {
   readonly arrival: number;
   /** The answer that has no receipt yet. */
   sending?: Answer;
-  /** Why the host turned the last answer down. */
-  misfit?: Misfit;
+  /** When that was given, on this phone's clock. */
+  answeredAt?: number;
+  /** Why the last answer did not count. */
+  misfit?: Misfit | "lost";
 }
 
 export interface HostEvents {
   changed(): void;
   /** `own` is set if this page's answer is the one that counted. */
   ended(waiting: Waiting, outcome: Outcome, own: boolean): void;
+  /** A prompt that had already ended turns out to have ended otherwise. */
+  corrected(host: Host, id: string, outcome: Outcome): void;
   newerCard(host: Host, card: Signed): void;
   revoked(host: Host): void;
 }
@@ -67,6 +71,7 @@ export class Host {
   answer(waiting: Waiting, answer: Answer): void {
     if (this.status.is !== "online" || waiting.sending || this.waiting.get(waiting.prompt.id) !== waiting) return;
     waiting.sending = answer;
+    waiting.answeredAt = Date.now();
     waiting.misfit = undefined;
     this.#send(waiting);
     this.events.changed();
@@ -137,7 +142,11 @@ export class Host {
     if (!current) throw new Violation("Malformed");
     this.#arriving = undefined;
     for (const [id, waiting] of this.waiting) {
-      if (waiting.sending) this.#send(waiting);
+      // An answer that did not arrive is repeated only while it is fresh: later the person may want another.
+      if (waiting.sending && current.has(id) && Date.now() - (waiting.answeredAt ?? 0) > RESEND_FOR_MS) {
+        waiting.sending = undefined;
+        waiting.misfit = "lost";
+      } else if (waiting.sending) this.#send(waiting);
       else if (!current.has(id)) this.#end(id, { kind: "unknown" }, false);
     }
     for (const [id, waiting] of current) this.waiting.set(id, waiting);
@@ -161,7 +170,9 @@ export class Host {
     const waiting = this.waiting.get(id);
     this.waiting.delete(id);
     if (waiting) this.events.ended(waiting, outcome, own);
+    else this.events.corrected(this, id, outcome);
   }
 }
 
+const RESEND_FOR_MS = 60_000;
 let arrivals = 0;

@@ -11,6 +11,8 @@ export interface Ended {
   outcome: Outcome;
   /** Whether this page's answer is the one that counted. */
   own: boolean;
+  /** Set where a denial came after the call had been allowed at the desk. */
+  ranAnyway?: boolean;
 }
 
 export class Phone {
@@ -86,6 +88,12 @@ export class Phone {
     ended: (waiting, outcome, own) => {
       this.recent = [{ waiting, outcome, own }, ...this.recent].slice(0, MAX_RECENT);
       this.#shift();
+    },
+    corrected: (host, id, outcome) => {
+      const wrong = this.recent.find(({ waiting }) => waiting.host === host && waiting.prompt.id === id);
+      if (wrong?.outcome.kind !== "answered" || outcome.kind !== "desk") return;
+      const right = { waiting: wrong.waiting, outcome, own: false, ranAnyway: true };
+      this.recent = [right, ...this.recent.filter((ended) => ended !== wrong)];
     },
     newerCard: (host, card) => void this.keyring.pin(card, host.known.key).catch(console.error),
     revoked: (host) => {

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { Text } from "./Text";
+import { affordable, Text } from "./Text";
 
 /** Lines are numbered, so that a line that only wraps cannot be taken for two. */
 export function Code({ text }: { text: string }): JSX.Element {
@@ -35,7 +35,7 @@ export function Diff({ diff }: { diff: string }): JSX.Element {
 
 /** Each line keeps its line feed, so that copying gives the exact text. */
 function splitLines(text: string): string[] {
-  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+  return affordable(text).match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "\\": "remark" };

@@ -13,8 +13,8 @@ import { statusProblem } from "./words";
 /** Prompts stack from the bottom, oldest first: that one is under the thumb, and a new one moves nothing. */
 export function Inbox({ phone, onComputers }: { phone: Phone; onComputers(): void }): JSX.Element {
   const [chosen, setDenying] = useState<Waiting>();
-  const [area, recent] = [useRef<HTMLElement>(null), useRef<HTMLDivElement>(null)];
-  const showsRecent = useInView(recent, area);
+  const recent = useRef<HTMLDivElement>(null);
+  const showsRecent = useInView(recent);
   const inbox = phone.inbox();
   const denying = chosen && inbox.includes(chosen) ? chosen : undefined;
   const problems = phone.hosts.flatMap((host) => statusProblem(host.status, host.known.card.name) ?? []);
@@ -44,7 +44,7 @@ export function Inbox({ phone, onComputers }: { phone: Phone; onComputers(): voi
             </p>
           </div>
         ))}
-      <main class="inbox" ref={area}>
+      <main class="inbox">
         {inbox.map((waiting) => (
           <PromptCard
             key={waiting.arrival}
@@ -68,10 +68,21 @@ export function Inbox({ phone, onComputers }: { phone: Phone; onComputers(): voi
 function Empty({ phone, problem }: { phone: Phone; problem?: { title: string; advice: string } }): JSX.Element {
   const online = phone.hosts.filter((host) => host.status.is === "online");
   const calm = { title: "Nothing is waiting", advice: "When an agent needs you, its question appears here." };
+  const idle = {
+    title: "This phone holds no fleet",
+    advice: "Its fleets were removed. Run “wicket pair” on the computer for others.",
+  };
+  const holdsFleets = online.some((host) => host.welcome?.fleets.length);
   const partly = { title: "Nothing to show", advice: "The computers that are connected have no prompts." };
   const connecting = { title: "Connecting…", advice: "Checking for prompts." };
   const isCurrent = online.length === phone.hosts.length;
-  const { title, advice } = isCurrent ? calm : online.length > 0 ? partly : (problem ?? connecting);
+  const { title, advice } = isCurrent
+    ? holdsFleets
+      ? calm
+      : idle
+    : online.length > 0
+      ? partly
+      : (problem ?? connecting);
   return (
     <div class="hero" role="status">
       <span class={`badge ${isCurrent ? "good" : problem ? "warn" : ""}`}>

@@ -46,6 +46,11 @@ export function PairPage({ link, pair, onTypeInstead, onCancel }: Props): JSX.El
   return (
     <Page icon="gate" title="Pair this phone" lead={lead}>
       <form class="stack" onSubmit={submit}>
+        {opened && opened.relay !== location.origin && (
+          <p class="quiet">
+            This link pairs through the relay <strong>{opened.relay.replace("https://", "")}</strong>
+          </p>
+        )}
         {isSafariTab() && (
           <p class="alert">
             <Icon name="warning" />

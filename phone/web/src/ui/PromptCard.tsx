@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
 import { ActionView } from "./ActionView";
 import { GuardedButton } from "./GuardedButton";
@@ -7,6 +7,7 @@ import { Icon } from "./Icon";
 import { Questions } from "./Questions";
 import { Scroller } from "./Scroller";
 import { Text } from "./Text";
+import { useInView } from "./use-in-view";
 import { age, countdown, MISFITS, size, wording } from "./words";
 
 interface Props {
@@ -22,6 +23,10 @@ export function PromptCard({ waiting, layout, namesHost, onDeny }: Props): JSX.E
   const { action, details, cut } = prompt.request;
   const [choices, setChoices] = useState<string[]>(action.kind === "questions" ? action.questions.map(() => "") : []);
   const [acceptsCut, setAcceptsCut] = useState(false);
+  const [card, header] = [useRef<HTMLElement>(null), useRef<HTMLElement>(null)];
+  // A card that has scrolled up to its buttons must not be allowed unread. On a tiny screen it cannot be helped.
+  const isInSight =
+    useInView(header) || (card.current?.offsetHeight ?? 0) > (card.current?.parentElement?.clientHeight ?? 0);
   const words = wording(action);
   const isCurrent = host.status.is === "online";
   const mayAllow = action.kind !== "unknown" && choices.every(Boolean) && (cut === 0 || acceptsCut);
@@ -39,8 +44,8 @@ export function PromptCard({ waiting, layout, namesHost, onDeny }: Props): JSX.E
   );
 
   return (
-    <article class={isCurrent ? "card" : "card stale"}>
-      <header>
+    <article class={isCurrent ? "card" : "card stale"} ref={card}>
+      <header ref={header}>
         <h2>
           <strong>
             <Text of={prompt.agent} />
@@ -111,6 +116,10 @@ export function PromptCard({ waiting, layout, namesHost, onDeny }: Props): JSX.E
           <p class="pending" role="status">
             {sending ? "Sending…" : "You can answer once connected"}
           </p>
+        ) : !isInSight ? (
+          <button type="button" class="secondary" onClick={() => card.current?.scrollIntoView({ block: "nearest" })}>
+            Show this prompt
+          </button>
         ) : (
           <>
             <GuardedButton layout={layout} look="secondary" onPress={() => onDeny(waiting)}>

@@ -54,7 +54,8 @@ export function wording(action: Action): Wording {
   }
 }
 
-export function ending({ waiting, outcome, own }: Ended): string {
+export function ending({ waiting, outcome, own, ranAnyway }: Ended): string {
+  if (ranAnyway) return "It ran: the desk allowed it first";
   const reasons = {
     desk: "Answered at the desk",
     cancelled: "The agent stopped waiting",
@@ -117,7 +118,8 @@ export const MISTAKES: Record<Mistake, string> = {
   Route: "That isn’t a relay’s address. The computer shows it under the code.",
 };
 
-export const MISFITS: Record<Misfit, string> = {
+export const MISFITS: Record<Misfit | "lost", string> = {
+  lost: "Your answer didn’t reach the computer. Answer again.",
   too_long: "Your text is too long. Shorten it and answer again.",
   choices: "Each question needs an answer.",
   cut: "Confirm that you know part of this isn’t shown.",
