@@ -1,6 +1,6 @@
 //! wicket's relay: its wire format, its client and its server.
 //!
-//! This crate depends on no other part of wicket and holds no cipher, so it cannot decrypt what it carries.
+//! This crate depends on no other part of wicket and has no Noise code, so it cannot decrypt what it carries.
 
 pub mod client;
 pub mod frame;

@@ -141,6 +141,19 @@ describe("with the terminal UI", () => {
     expect([await page.getByRole("article").count(), made(world, "second.txt")]).toEqual([0, runs]);
   });
 
+  test("No with text at the desk takes the prompt off the phone", async () => {
+    const { world, page, desk } = await atTheDialog();
+    const isOnNo = () => /❯ \d\. No/.test(desk.screen());
+    await expect.poll(() => isOnNo() || desk.press("Down"), { interval: 500 }).toBe(true);
+    desk.press("Tab");
+    await expect.poll(desk.screen).toMatch(/❯ \d\. No,/);
+    desk.press("-l", "use another name");
+    await expect.poll(desk.screen).toContain("use another name");
+    desk.press("Enter");
+    await sees(page, "Answered at the desk");
+    expect(made(world, "second.txt")).toBe(false);
+  });
+
   test("a Deny that comes after a Yes at the desk changes nothing, and the phone is told", async () => {
     const world = new World();
     const host = await world.host();

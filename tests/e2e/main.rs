@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "in a test, a panic is the report")]
 
 mod bad_input;
+mod demo;
 mod hooks;
 mod hostile_relay;
 mod pairing;

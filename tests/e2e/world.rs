@@ -108,17 +108,20 @@ impl World {
         self.start_daemon(&mut self.command("host", &["up"])).await;
     }
 
-    /// Starts the daemon on a clock that [`Self::set_clock`] moves. Its monotonic clock moves too if `both`.
     pub(crate) async fn up_on_fake_clock(&mut self, both: bool) {
         self.kill_daemon().await;
+        self.start_daemon(self.on_fake_clock(&mut self.command("host", &["up"]), both)).await;
+    }
+
+    /// Puts a command on a wall clock that [`Self::set_clock`] moves. Its monotonic clock moves too if `both`.
+    pub(crate) fn on_fake_clock<'a>(&self, command: &'a mut Command, both: bool) -> &'a mut Command {
         self.set_clock(0);
         let folders = fs::read_dir("/usr/lib").unwrap().map(|entry| entry.unwrap().path()).chain(["/usr/lib64".into()]);
         let mut libraries = folders
             .flat_map(|folder| ["faketime/libfaketimeMT.so.1", "libfaketimeMT.so.1"].map(|name| folder.join(name)));
-        let mut command = self.command("host", &["up"]);
         command.env("LD_PRELOAD", libraries.find(|path| path.exists()).expect("libfaketime is not installed"));
         command.env("FAKETIME_TIMESTAMP_FILE", self.path("clock")).env("FAKETIME_NO_CACHE", "1");
-        self.start_daemon(command.env("FAKETIME_DONT_FAKE_MONOTONIC", if both { "0" } else { "1" })).await;
+        command.env("FAKETIME_DONT_FAKE_MONOTONIC", if both { "0" } else { "1" })
     }
 
     pub(crate) fn set_clock(&self, seconds_ahead: u64) {
