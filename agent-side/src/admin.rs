@@ -1,145 +1,80 @@
-//! The `admin` socket, which is the owner's alone. All but pairing also works with the daemon stopped.
+//! The `admin` socket, which is the owner's alone. All but making a code or a recovery link also works with the
+//! daemon stopped.
+
+mod replies;
 
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use wicket_pairing::time::Timestamp;
+use wicket_pairing::ledger::{FleetReport, Removal, RemovalId};
 
+pub use replies::*;
+
+use crate::home::HomeLock;
+use crate::host::Host;
 use crate::local::{Call, Waited};
-use crate::state::State;
-use crate::{Config, Error, Home};
+use crate::{Config, Error, Home, peers, queries};
 
-/// How a host is doing.
+/// Whom to shut out.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Status {
-    /// Whether its daemon runs.
-    pub running: bool,
-    /// Whether that is logged in at the relay.
-    pub connected: bool,
-    /// Why the last try to connect failed.
-    pub problem: Option<String>,
-    /// The configuration in use.
-    pub config: Config,
-    /// Its fleets.
-    pub fleets: Vec<FleetInfo>,
-    /// How many devices are paired.
-    pub devices: usize,
-    /// How many prompts wait.
-    pub prompts: usize,
-}
-
-/// A fleet.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct FleetInfo {
-    /// Its name.
-    pub name: String,
-    /// Its project folders.
-    pub folders: Vec<String>,
-    /// The ids of the devices that hold it.
-    pub devices: Vec<String>,
-}
-
-/// A device.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct DeviceInfo {
-    /// Its id.
-    pub id: String,
-    /// Its name.
-    pub name: String,
-    /// Whose it is.
-    pub person: String,
-    /// The fleets that it holds.
-    pub fleets: Vec<String>,
-    /// Whether it is admitted.
-    pub standing: Standing,
-    /// Whether it has a channel open.
-    pub online: bool,
-    /// When it first paired.
-    pub paired_at: Timestamp,
-    /// When it last had a channel open.
-    pub last_seen: Option<Timestamp>,
-    /// When its last grant ends.
-    pub expires_at: Timestamp,
-}
-
-/// Whether a device is admitted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Standing {
-    /// It is.
-    Active,
-    /// Its grants have ended.
-    Expired,
-    /// Its key is dead.
-    Revoked,
-}
-
-/// A revocation that is on the disk.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Revoked {
-    /// The device.
-    pub device: DeviceInfo,
-    /// This host's name.
-    pub host: String,
-    /// The fleets that it was ever granted here.
-    pub fleets: Vec<String>,
-}
-
-/// A live code.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Offered {
-    /// The code.
-    pub code: String,
-    /// The link that holds it.
-    pub link: String,
-    /// When it ends.
-    pub expires_at: Timestamp,
-    /// The fleets that it covers.
-    pub fleets: Vec<String>,
-    /// The configuration in use.
-    pub config: Config,
-}
-
-/// What happens to a live code. All but a wrong try are its end.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum PairEvent {
-    /// Someone tried another code under this nameplate.
-    WrongTry {
-        /// How many more it survives.
-        tries_left: u32,
+pub enum Target {
+    /// One device.
+    Device {
+        /// Its id or name.
+        device: String,
+        /// The fleets to take from it, each as `[HOST/]NAME`. With none, its key dies.
+        fleets: Vec<String>,
     },
-    /// Its time ran out.
-    Expired,
-    /// A device paired.
-    Paired {
-        /// The device.
-        device: DeviceInfo,
-        /// The words that its screen shows too.
-        check_words: String,
-        /// The ids of other admitted devices of the same name.
-        namesakes: Vec<String>,
-    },
+    /// Every device, from the fleet `[HOST/]NAME`.
+    Fleet(String),
+    /// Every device, from every fleet of every linked host.
+    All,
 }
 
-/// A live code. Dropping this before a device has paired cancels the code.
+/// Whom a code is for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum CodeFor {
+    /// A phone.
+    Device {
+        /// The fleets that it covers, each as `[HOST/]NAME`.
+        fleets: Vec<String>,
+        /// With none named, it covers this project's.
+        project: String,
+    },
+    /// A host that joins this desk.
+    Host,
+}
+
+/// A live code. Dropping this before it is used cancels the code.
 pub struct Pairing(Call);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
     Query(Query),
-    Pair { fleets: Vec<String>, project: String },
+    Code(CodeFor),
 }
 
-/// A request with one reply, which needs no relay.
+/// A request with one reply. The caller draws any id, so that sending it twice does no more than sending it once.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Query {
     Status,
+    Snapshot,
     Devices,
-    Revoke(String),
+    Remove { target: Target, id: RemovalId },
+    Progress(Vec<Removal>),
+    Renew(String),
+    Rename { device: String, name: String },
+    ConfirmDevice(String),
     Fleets,
     AddFleet { name: String, folders: Vec<String> },
     RemoveFleet(String),
+    Links,
+    Join { link: String, fleets: Vec<String>, project: String },
+    Offer(Vec<String>),
+    Unlink { host: String, id: RemovalId },
+    ConfirmLink(String),
+    Recovery,
 }
 
 /// How the host is doing.
@@ -152,9 +87,30 @@ pub fn devices(home: &Home) -> Result<Vec<DeviceInfo>, Error> {
     query(home, Query::Devices)
 }
 
-/// Revokes a device, named by id or by name. It returns once that is on the disk and its channels are cut.
-pub fn revoke(home: &Home, device: &str) -> Result<Revoked, Error> {
-    query(home, Query::Revoke(device.into()))
+/// Returns once the removal is on the disk, this host's channels are cut, and each linked host has it, has a
+/// letter with it, or is reported as having neither.
+pub fn remove(home: &Home, target: Target) -> Result<Removed, Error> {
+    query(home, Query::Remove { target, id: RemovalId::generate(&mut rand::rng()) })
+}
+
+/// How these removals stand now.
+pub fn progress(home: &Home, removals: &[Removal]) -> Result<Vec<FleetReport>, Error> {
+    query(home, Query::Progress(removals.to_vec()))
+}
+
+/// Gives a device's grants a full lifetime from now.
+pub fn renew(home: &Home, device: &str) -> Result<Changed<DeviceInfo>, Error> {
+    query(home, Query::Renew(device.into()))
+}
+
+/// Renames a device on every linked host.
+pub fn rename(home: &Home, device: &str, name: &str) -> Result<Changed<DeviceInfo>, Error> {
+    query(home, Query::Rename { device: device.into(), name: name.into() })
+}
+
+/// Admits a device that a restore has suspended.
+pub fn confirm_device(home: &Home, device: &str) -> Result<DeviceInfo, Error> {
+    query(home, Query::ConfirmDevice(device.into()))
 }
 
 /// Every fleet.
@@ -172,11 +128,41 @@ pub fn remove_fleet(home: &Home, name: &str) -> Result<FleetInfo, Error> {
     query(home, Query::RemoveFleet(name.into()))
 }
 
+/// This host and the linked ones, after a try to sync with each. Empty if none is linked.
+pub fn links(home: &Home) -> Result<Vec<HostInfo>, Error> {
+    query(home, Query::Links)
+}
+
+/// Joins the desk that made `link`, and offers it `fleets` or, with none named, the fleet of `project`.
+pub fn join(home: &Home, link: &str, fleets: Vec<String>, project: String) -> Result<Joined, Error> {
+    query(home, Query::Join { link: link.into(), fleets, project })
+}
+
+/// Lets the desk hand out exactly these fleets.
+pub fn offer(home: &Home, fleets: Vec<String>) -> Result<Changed<HostInfo>, Error> {
+    query(home, Query::Offer(fleets))
+}
+
+/// Unlinks a host and ends the grants that it issued, or leaves the desk if it is this one.
+pub fn unlink(home: &Home, host: &str) -> Result<Unlinked, Error> {
+    query(home, Query::Unlink { host: host.into(), id: RemovalId::generate(&mut rand::rng()) })
+}
+
+/// Hears a host again whose link a restore has suspended.
+pub fn confirm_link(home: &Home, host: &str) -> Result<HostInfo, Error> {
+    query(home, Query::ConfirmLink(host.into()))
+}
+
+/// Makes a recovery link, which ends the one before.
+pub fn recovery(home: &Home) -> Result<RecoveryLink, Error> {
+    query(home, Query::Recovery)
+}
+
 impl Pairing {
-    /// Makes a code for `fleets` or, with none named, for the fleet of `project`.
-    pub fn start(home: &Home, fleets: Vec<String>, project: String) -> Result<(Self, Offered), Error> {
+    /// Makes a code.
+    pub fn start(home: &Home, code_for: CodeFor) -> Result<(Self, Offered), Error> {
         home.require_initialised()?;
-        let mut call = Call::start(&home.admin_socket(), &Request::Pair { fleets, project }, PATIENCE)?;
+        let mut call = Call::start(&home.admin_socket(), &Request::Code(code_for), PATIENCE)?;
         let offered = call.reply()?;
         Ok((Self(call), offered))
     }
@@ -188,7 +174,7 @@ impl Pairing {
     }
 }
 
-fn query<T: DeserializeOwned>(home: &Home, query: Query) -> Result<T, Error> {
+pub(crate) fn query<T: DeserializeOwned>(home: &Home, query: Query) -> Result<T, Error> {
     home.require_initialised()?;
     let began = Instant::now();
     // A daemon that is starting or stopping holds the lock and does not listen, so both are tried in turn.
@@ -196,18 +182,34 @@ fn query<T: DeserializeOwned>(home: &Home, query: Query) -> Result<T, Error> {
         let call = Call::start(&home.admin_socket(), &Request::Query(query.clone()), PATIENCE);
         match call.and_then(|mut call| call.reply()) {
             Err(Error::NotRunning) => {}
-            // A dying daemon may still accept. Doing any query twice does no more than doing it once.
-            Err(Error::Stopped) => {}
+            // A dying daemon may still accept. Only a code must not be tried twice unasked.
+            Err(Error::Stopped) if !matches!(query, Query::Join { .. }) => {}
             replied => return replied,
         }
         if let Some(lock) = home.try_lock()? {
-            let reply = State::open(home, lock)?.query(query, || Config::load(home))?;
-            return serde_json::from_value(reply).map_err(|_| Error::OtherVersion);
+            return serde_json::from_value(without_daemon(home, lock, query)?).map_err(|_| Error::OtherVersion);
         }
         std::thread::sleep(Duration::from_millis(10));
     }
     Err(Error::NotAnswering)
 }
 
-/// Longer than the daemon waits for its relay before it makes a code.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// Linked hosts are dialled and written to as the daemon would, for as long as the query takes.
+fn without_daemon(home: &Home, lock: HomeLock, query: Query) -> Result<serde_json::Value, Error> {
+    let host = Host::open(home, lock, Config::load(home).ok())?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::at(home.path()))?;
+    let reply = runtime.block_on(async {
+        tokio::select! {
+            biased;
+            reply = queries::run(&host, query) => reply,
+            never = peers::run(&host) => match never {},
+        }
+    });
+    // A name that is still being looked up must not hold the command up.
+    runtime.shutdown_background();
+    host.state().flush();
+    reply
+}
+
+/// Longer than any query's own waits.
+const PATIENCE: Duration = Duration::from_secs(60);

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use wicket_pairing::ledger::MAX_GRANT_FLEETS;
+use wicket_pairing::ledger::{MAX_GRANT_FLEETS, MAX_HOSTS};
 
 /// A failure that the person at the desk must act on.
 #[derive(Debug, thiserror::Error)]
@@ -27,8 +27,8 @@ pub enum Error {
     #[error("Cannot read {path}: {cause}. Mend it, or delete it and run `wicket init` again; devices stay paired.")]
     Config { path: PathBuf, cause: String },
     #[error(
-        "Cannot read {path} ({cause}), so nobody is admitted. Move it away, then run `wicket init` and pair again. \
-         An intact copy from before will do too, if you revoke again what was revoked since."
+        "Cannot read {path} ({cause}), so nobody is admitted. Run `wicket restore FILE` if you have a backup. \
+         Otherwise move it away, then run `wicket init`, and link and pair again."
     )]
     Damaged { path: PathBuf, cause: String },
     #[error("{0} is in a format of a newer wicket, and was left as it is. Update wicket.")]
@@ -73,6 +73,15 @@ pub enum Error {
     )]
     TooManyFleets(usize),
 
+    #[error("Several hosts have a fleet named \"{name}\". Give one of: {}.", fleets.join(", "))]
+    AmbiguousFleet { name: String, fleets: Vec<String> },
+    #[error(
+        "Only the desk hands out other hosts' fleets, such as {0}. Run `wicket pair` there, or on that fleet's host."
+    )]
+    NotTheDesk(String),
+    #[error("{fleet} is not offered to this desk. Run `wicket link offer` on {host}, or pair there.")]
+    NotOffered { fleet: String, host: String },
+
     #[error("No device has the id or name \"{0}\". See `wicket devices`.")]
     NoSuchDevice(String),
     #[error("Several devices are named \"{name}\". Give the id of one: {}. See `wicket devices`.", ids.join(", "))]
@@ -81,17 +90,81 @@ pub enum Error {
     TooManyDevices,
     #[error("The ledger took no entry: {0}. Update wicket.")]
     Ledger(#[from] wicket_pairing::ledger::EntryError),
-    #[error("The device is cut off for now, but the revocation is NOT stored. Run `wicket revoke` again. {0}")]
-    RevocationNotStored(Box<Error>),
-
-    #[error("Too many codes are waiting. Stop one of the other `wicket pair` commands.")]
-    TooManyCodes,
-    #[error("The relay would not route this code. Run `wicket pair` again.")]
-    NameplateRefused,
-    #[error("The code expired before a device paired. Run `wicket pair` for a new one.")]
-    CodeExpired,
+    #[error("That holds for now, but it is NOT stored, and no other host is told. Run this command again. {0}")]
+    RemovalNotStored(Box<Error>),
+    #[error("{device} was never paired with {fleet}. See `wicket devices`.")]
+    NeverHeld { device: String, fleet: String },
     #[error(
-        "The code was cancelled after ten wrong tries. If they were not yours, someone is guessing. Run `wicket pair` for a new one."
+        "{0} holds no fleet that this host can renew. Renew it on the desk or on its fleets' host, or pair it again."
+    )]
+    NothingToRenew(String),
+    #[error("{0} is not suspended here. See `wicket devices`; if it holds no fleet, pair it again.")]
+    NotSuspended(String),
+    #[error("A name needs at least one visible character. Give another.")]
+    EmptyDeviceName,
+
+    #[error("No linked host has the id or name \"{0}\". See `wicket link list`.")]
+    NoSuchHost(String),
+    #[error("Several hosts are named \"{name}\". Give the id of one: {}. See `wicket link list`.", ids.join(", "))]
+    AmbiguousHost { name: String, ids: Vec<String> },
+    #[error("This host has joined the desk {0}, and only a desk does that. Run the command there.")]
+    OnlyOnTheDesk(String),
+    #[error(
+        "This host has already joined the desk {desk}. Change its fleets with `wicket link offer`, or leave with \
+         `wicket link remove {own}`."
+    )]
+    AlreadyJoined { desk: String, own: String },
+    #[error("This host is a desk, and a desk joins no other. Remove its links first; see `wicket link list`.")]
+    DeskCannotJoin,
+    #[error("This host follows no desk. Run `wicket link` on the desk, then `wicket link join` here.")]
+    NotJoined,
+    #[error("A desk cannot leave. Remove the hosts that joined it instead; see `wicket link list`.")]
+    DeskCannotLeave,
+    #[error("At most {MAX_HOSTS} hosts can be linked. Remove one with `wicket link remove`.")]
+    TooManyHosts,
+    #[error("This link pairs a phone, and cannot link a host. Run `wicket link` on the desk for one that does.")]
+    PhonesLink,
+    #[error("The desk did not accept this code. Copy the link from `wicket link` there, and try again.")]
+    WrongCode,
+    #[error("This code has expired or was used. Run `wicket link` on the desk for a new one.")]
+    DeadCode,
+    #[error("The desk could not finish linking. Its screen says why.")]
+    LinkFailed,
+    #[error("The host that joined showed a card that is not its own, and was not linked. Run `wicket link` again.")]
+    ForeignCard,
+    #[error("A host cannot join itself. Run `wicket link join` on the other computer.")]
+    JoinsItself,
+    #[error(transparent)]
+    Link(#[from] wicket_pairing::link::LinkError),
+
+    #[error("The relay did not confirm the new recovery link, and any old one has ended. Run `wicket recovery` again.")]
+    RecoveryNotReady,
+
+    #[error("The daemon is running. Stop `wicket up`, then restore.")]
+    RestoreWhileRunning,
+    #[error("{0} belongs to another host than the backup, and was left as it is. Restore into a new --home.")]
+    OtherHostsHome(PathBuf),
+    #[error("Nothing was restored from {path}, because {cause}.")]
+    Backup { path: PathBuf, cause: &'static str },
+    #[error("{0} already exists, and was left as it is. Choose another name, or add --force.")]
+    BackupExists(PathBuf),
+    #[error(
+        "A recipient looks like age1…, as `age-keygen` prints it. Check that none is cut short, and that all are of one kind."
+    )]
+    Recipient,
+    #[error("{0} holds no private key. Give the file that `age-keygen` wrote.")]
+    Identity(PathBuf),
+
+    #[error("Too many codes are waiting. Stop one of the other `wicket pair` or `wicket link` commands.")]
+    TooManyCodes,
+    #[error("The relay would not route this code. Run this again.")]
+    NameplateRefused,
+    #[error("The code expired before it was used. Run `wicket pair` or `wicket link` for a new one.")]
+    CodeExpired,
+    #[error("The code was cancelled, because {0} was rotated, removed or withdrawn. Run this again for a new one.")]
+    CodeOutdated(String),
+    #[error(
+        "The code was cancelled after ten wrong tries. If they were not yours, someone is guessing. Run this again for a new one."
     )]
     CodeGuessedAt,
     #[error("Too many prompts are waiting. Answer some, then ask again.")]
@@ -106,6 +179,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn backup(path: &Path, cause: &'static str) -> Self {
+        Self::Backup { path: path.into(), cause }
+    }
+
     /// For `map_err` on work with one file.
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { path: path.into(), cause }

@@ -3,14 +3,19 @@
 pub mod admin;
 pub mod agents;
 pub mod ask;
+pub mod backup;
 pub mod daemon;
 
 mod config;
 mod error;
 mod home;
+mod host;
 mod init;
+mod join;
 mod local;
+mod peers;
 mod project;
+mod queries;
 mod state;
 mod store;
 

@@ -1,42 +1,63 @@
 //! All that a host knows, behind one lock. No step here waits, so each check and its effect are atomic.
 
+mod catch_up;
 mod channels;
 mod devices;
+mod errands;
 mod fleets;
+mod intake;
+mod ledger;
+mod links;
+mod names;
 mod offers;
 mod prompts;
+mod removals;
+mod requests;
 mod runs;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use serde_json::{Value, json};
-use wicket_pairing::Signed;
-use wicket_pairing::card::{Card, Route};
+use tokio::sync::watch;
 use wicket_pairing::code::Nameplate;
 use wicket_pairing::keys::{HostKeys, NoiseKey};
-use wicket_pairing::ledger::{Entry, Ledger};
-use wicket_pairing::time::Timestamp;
+use wicket_pairing::ledger::{Ledger, Standing};
+use wicket_pairing::time::Now;
 use wicket_transport::Orders;
 
 pub(crate) use channels::Subscription;
+pub(crate) use errands::{Job, Task};
+pub(crate) use fleets::Fleet;
 pub(crate) use offers::{NewOffer, OfferEvent};
 
-use crate::admin::{Query, Status};
+use crate::admin::{CodeFor, Status};
+use crate::backup::Snapshot;
 use crate::home::HomeLock;
-use crate::store::{Store, Table};
+use crate::store::Store;
 use crate::{Config, Error, Home, now};
 
 pub(crate) struct State {
     keys: Arc<HostKeys>,
+    config: Option<Config>,
     store: Store,
     ledger: Ledger,
+    /// Whether the disk refused entries that hold in memory.
+    has_unstored: bool,
     fleets: fleets::Fleets,
     prompts: prompts::Prompts,
     runs: runs::Runs,
     channels: channels::Channels,
     offers: HashMap<Nameplate, offers::LiveOffer>,
+    errands: errands::Errands,
+    catch_up: catch_up::CatchUp,
+    refusals: intake::RefusalLog,
     connection: Connection,
+    /// The keys whose tickets the relay has been given on this connection.
+    callers: Option<Vec<NoiseKey>>,
+    flushed: Now,
+    warned: Option<Now>,
+    changed: watch::Sender<()>,
 }
 
 pub(crate) enum Connection {
@@ -48,140 +69,126 @@ pub(crate) enum Connection {
 }
 
 impl State {
-    pub(crate) fn open(home: &Home, lock: HomeLock) -> Result<Self, Error> {
-        let (keys, store) = (Arc::new(home.keys()?), Store::open(home, lock)?);
-        let mut ledger = Ledger::new(keys.id());
-        for signed in store.all(Table::Entries)? {
-            Entry::open(signed).and_then(|entry| ledger.merge(&entry)).map_err(|error| store.damaged(error))?;
-        }
-        Ok(Self {
+    pub(crate) fn open(
+        home: &Home,
+        keys: Arc<HostKeys>,
+        lock: HomeLock,
+        config: Option<Config>,
+    ) -> Result<Self, Error> {
+        let store = Store::open(home.store_folder(), lock.into())?;
+        let mut state = Self {
+            ledger: ledger::load(&store, keys.clone())?,
             fleets: fleets::Fleets::load(&store, keys.id())?,
             keys,
+            config,
             store,
-            ledger,
+            has_unstored: false,
             prompts: Default::default(),
             runs: Default::default(),
             channels: Default::default(),
             offers: HashMap::new(),
+            errands: Default::default(),
+            catch_up: catch_up::CatchUp::new(),
+            refusals: Default::default(),
             connection: Connection::Stopped,
-        })
-    }
-
-    pub(crate) fn keys(&self) -> Arc<HostKeys> {
-        self.keys.clone()
-    }
-
-    /// The host's card, signed anew if the configuration has changed.
-    pub(crate) fn card(&self, config: &Config) -> Result<Signed, Error> {
-        let sign = |serial| {
-            Card::sign(&self.keys, &config.name, vec![Route::Relay { origin: config.relay.to_string() }], serial)
+            callers: None,
+            flushed: now(),
+            warned: None,
+            changed: watch::Sender::new(()),
         };
-        let last = self.stored_card()?.map_or(0, |card| card.serial);
-        if self.store.get(Table::Host, CARD)? == Some(sign(last)) {
-            return Ok(sign(last));
-        }
-        // The clock keeps serials growing even where the store was lost.
-        let card = sign(now().wall.0.max(last.saturating_add(1)));
-        self.store.put(Table::Host, CARD, &card)?;
-        Ok(card)
+        state.publish()?;
+        state.urge_peers();
+        Ok(state)
     }
 
-    /// `config` is called only where it is needed, so that a broken file cannot hold up a revocation.
-    pub(crate) fn query(
-        &mut self,
-        query: Query,
-        config: impl FnOnce() -> Result<Config, Error>,
-    ) -> Result<Value, Error> {
-        Ok(match query {
-            Query::Status => json!(self.status(config()?)),
-            Query::Devices => json!(self.devices()),
-            Query::Revoke(device) => json!(self.revoke(&device)?),
-            Query::Fleets => json!(self.fleet_list()),
-            Query::AddFleet { name, folders } => json!(self.add_fleet(&name, folders)?),
-            Query::RemoveFleet(name) => json!(self.remove_fleet(&name)?),
-        })
+    /// Signals each change that a task may be waiting for.
+    pub(crate) fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
     }
 
     pub(crate) fn set_connection(&mut self, connection: Connection) {
-        self.connection = connection;
-        self.register_devices();
+        (self.connection, self.callers) = (connection, None);
+        self.register_callers();
         if let Connection::Up(orders) = &self.connection {
             self.offers.keys().for_each(|nameplate| orders.claim(*nameplate));
         }
+        self.begin_catch_up(false);
     }
 
-    /// Records what time alone has changed.
-    pub(crate) fn tidy(&mut self) {
-        let expiries = self.ledger.expiries_due(&self.keys, now().wall);
-        for entry in &expiries {
-            if let Err(error) = self.take_away(entry) {
-                tracing::error!("{error}");
+    pub(crate) fn orders(&self) -> Result<&Orders, Error> {
+        match &self.connection {
+            Connection::Up(orders) => Ok(orders),
+            Connection::Stopped => Err(Error::NotRunning),
+            Connection::Trying(problem) => {
+                Err(Error::NotConnected(problem.clone().unwrap_or_else(|| "Try again in a moment.".into())))
             }
         }
+    }
+
+    /// Does what time alone has made due. Returns how soon to call it again.
+    pub(crate) fn tick(&mut self) -> Duration {
+        self.record_expiries();
         self.drop_dead_offers();
-        if let Err(error) = self.store.flush() {
+        if now().since(self.flushed) >= FLUSH_INTERVAL {
+            self.flush();
+        }
+        if self.warned.is_none_or(|warned| now().since(warned) >= WARNING_INTERVAL) {
+            self.warned = Some(now());
+            for device in self.devices().iter().filter(|device| device.ends_soon()) {
+                tracing::warn!("the access of the device {0} ends within a week; see `wicket renew {0}`", device.id);
+            }
+        }
+        self.check_catch_up()
+    }
+
+    /// Writes out what nobody was told is stored, and tries again what the disk refused.
+    pub(crate) fn flush(&mut self) {
+        self.flushed = now();
+        let retried = if self.has_unstored { self.merge(Vec::new()).stored } else { Ok(()) };
+        if let Err(error) = retried.and_then(|()| self.store.flush()) {
             tracing::error!("{error}");
         }
     }
 
-    /// Applies an entry that only takes rights away. It holds in memory even if the disk fails.
-    fn take_away(&mut self, entry: &Entry) -> Result<(), Error> {
-        self.ledger.merge(entry)?;
-        let stored = self.store_entry(entry);
-        self.enforce_rights();
-        stored
-    }
-
-    /// Applies an entry that gives rights. It holds only once it is on the disk.
-    fn give(&mut self, entry: &Entry) -> Result<(), Error> {
-        self.ledger.check(entry)?;
-        self.store_entry(entry)?;
-        self.ledger.merge(entry)?;
-        self.enforce_rights();
-        Ok(())
-    }
-
-    fn store_entry(&self, entry: &Entry) -> Result<(), Error> {
-        self.store.put(Table::Entries, &entry.id().to_string(), entry.signed())
-    }
-
-    /// Brings channels, prompts and the relay's tickets in line with the ledger and the fleets.
-    fn enforce_rights(&mut self) {
-        self.close_outdated_channels();
-        self.end_unheld_prompts();
-        self.register_devices();
-    }
-
-    fn register_devices(&self) {
-        if let Connection::Up(orders) = &self.connection {
-            orders.set_devices(&self.keys, self.admitted(now().wall));
-        }
-    }
-
-    fn admitted(&self, now: Timestamp) -> impl Iterator<Item = NoiseKey> {
-        self.ledger.devices().filter(move |device| self.ledger.admit(device, now).is_ok())
-    }
-
-    fn stored_card(&self) -> Result<Option<Card>, Error> {
-        let signed = self.store.get::<Signed>(Table::Host, CARD)?;
-        signed.map(|signed| Card::open(&signed).map_err(|error| self.store.damaged(error))).transpose()
-    }
-
-    fn status(&self, config: Config) -> Status {
+    pub(crate) fn status(&self, config: Config) -> Status {
+        let devices = self.devices();
         Status {
             running: !matches!(self.connection, Connection::Stopped),
             connected: matches!(self.connection, Connection::Up(_)),
-            problem: self.problem(),
+            synced: self.is_synced(),
+            problem: if let Connection::Trying(problem) = &self.connection { problem.clone() } else { None },
             config,
             fleets: self.fleet_list(),
-            devices: self.admitted(now().wall).count(),
+            devices: devices.iter().filter(|device| device.standing == Standing::Active).count(),
             prompts: self.prompts.len(),
+            links: self.links(),
+            pending: self.pending(),
+            expiring: devices.iter().filter(|device| device.ends_soon()).cloned().collect(),
+            suspended: devices.into_iter().filter(|device| device.standing == Standing::Suspended).collect(),
+            recovery: self.recovery(),
         }
     }
 
-    fn problem(&self) -> Option<String> {
-        if let Connection::Trying(problem) = &self.connection { problem.clone() } else { None }
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            fleets: self.fleets.stored(),
+            entries: self.ledger.log().iter().map(|entry| entry.signed().clone()).collect(),
+            last_seen: self.ledger.devices().filter_map(|device| Some((device, self.last_seen(&device)?))).collect(),
+        }
+    }
+
+    /// Makes a code, and asks the relay to route it.
+    pub(crate) fn offer(&mut self, code_for: &CodeFor) -> Result<NewOffer, Error> {
+        match code_for {
+            CodeFor::Device { fleets, project } => self.offer_to_device(fleets, project),
+            CodeFor::Host => self.offer_to_host(),
+        }
+    }
+
+    fn notify(&self) {
+        self.changed.send_replace(());
     }
 }
 
-const CARD: &str = "card";
+const FLUSH_INTERVAL: Duration = Duration::from_secs(30);
+const WARNING_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);

@@ -3,20 +3,22 @@
 use std::cell::Cell;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use wicket_pairing::ledger::Entry;
 
+use crate::Error;
 use crate::home::{HomeLock, replace_file};
-use crate::{Error, Home};
 
 pub(crate) struct Store {
     db: sled::Db,
     path: PathBuf,
     witness: Cell<Witness>,
     /// Declared last, so that it is freed only after the database is closed.
-    _lock: HomeLock,
+    _lock: Arc<HomeLock>,
 }
 
 /// How much the database held at its last acknowledged write, kept in a file beside it.
@@ -29,18 +31,19 @@ struct Witness {
     entries: usize,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Table {
-    /// The format version, the count of writes and the card.
+    /// The format version, the count of writes, and what a restore holds back.
     Host,
+    /// By position in the log.
     Entries,
     Fleets,
     LastSeen,
+    Receipts,
 }
 
 impl Store {
-    pub(crate) fn open(home: &Home, lock: HomeLock) -> Result<Self, Error> {
-        let path = home.store_folder();
+    pub(crate) fn open(path: PathBuf, lock: Arc<HomeLock>) -> Result<Self, Error> {
         // Whatever is acknowledged is flushed by hand, so an idle daemon needs no timer waking it.
         let config = sled::Config::new().path(&path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
         let began = Instant::now();
@@ -88,12 +91,28 @@ impl Store {
 
     /// For what nobody is told is stored.
     pub(crate) fn put_unflushed(&self, table: Table, key: &str, value: &impl Serialize) -> Result<(), Error> {
-        let value = serde_json::to_vec(value).map_err(std::io::Error::from).map_err(Error::at(&self.path))?;
-        let old = self.db.insert(table.key(key), value).map_err(|error| failure(&self.path, error))?;
-        if table == Table::Entries && old.is_none() {
-            self.witness.update(|witness| Witness { entries: witness.entries + 1, ..witness });
+        self.db.insert(table.key(key), self.encode(value)?).map(drop).map_err(|error| failure(&self.path, error))
+    }
+
+    /// The ledger's log, with every signature checked.
+    pub(crate) fn entries(&self) -> Result<Vec<Entry>, Error> {
+        let signed = self.all(Table::Entries)?.into_iter();
+        signed.map(|signed| Entry::open(signed).map_err(|error| self.damaged(error))).collect()
+    }
+
+    /// Replaces the log from position `from` on, as one write, and returns once that is on the disk.
+    pub(crate) fn put_entries(&self, from: usize, entries: &[Entry]) -> Result<(), Error> {
+        let key = |position: usize| Table::Entries.key(&format!("{position:010}"));
+        let (mut batch, end) = (sled::Batch::default(), from + entries.len());
+        for (position, entry) in (from..).zip(entries) {
+            batch.insert(key(position).as_str(), self.encode(entry.signed())?);
         }
-        Ok(())
+        // A write that failed may have left a longer end.
+        for stale in self.db.range(key(end)..Table::Entries.key("~")).keys() {
+            batch.remove(stale.map_err(|error| failure(&self.path, error))?);
+        }
+        self.db.apply_batch(batch).map_err(|error| failure(&self.path, error))?;
+        self.commit_with(end)
     }
 
     pub(crate) fn remove(&self, table: Table, key: &str) -> Result<(), Error> {
@@ -109,12 +128,17 @@ impl Store {
         Error::Damaged { path: self.path.clone(), cause: cause.to_string() }
     }
 
-    /// The witness is written last, so a crash can leave it behind the database but never ahead.
     fn commit(&self) -> Result<(), Error> {
-        self.witness.update(|witness| Witness { writes: witness.writes + 1, ..witness });
-        self.put_unflushed(Table::Host, WRITES, &self.witness.get().writes)?;
+        self.commit_with(self.witness.get().entries)
+    }
+
+    /// The witness is written last, so a crash can leave it behind the database but never ahead.
+    fn commit_with(&self, entries: usize) -> Result<(), Error> {
+        let witness = Witness { writes: self.witness.get().writes + 1, entries };
+        self.put_unflushed(Table::Host, WRITES, &witness.writes)?;
         self.flush()?;
-        replace_file(&self.path.join(WITNESS), serde_json::json!(self.witness.get()).to_string().as_bytes())
+        self.witness.set(witness);
+        replace_file(&self.path.join(WITNESS), &self.encode(&witness)?)
     }
 
     fn check_witness(&self) -> Result<(), Error> {
@@ -132,6 +156,10 @@ impl Store {
         Ok(())
     }
 
+    fn encode(&self, value: &impl Serialize) -> Result<Vec<u8>, Error> {
+        serde_json::to_vec(value).map_err(std::io::Error::from).map_err(Error::at(&self.path))
+    }
+
     fn decode<T: DeserializeOwned>(&self, value: &[u8]) -> Result<T, Error> {
         serde_json::from_slice(value).map_err(|error| self.damaged(error))
     }
@@ -144,6 +172,7 @@ impl Table {
             Self::Entries => "entries",
             Self::Fleets => "fleets",
             Self::LastSeen => "last-seen",
+            Self::Receipts => "receipts",
         };
         format!("{table}/{key}")
     }
@@ -156,6 +185,7 @@ fn failure(path: &Path, error: sled::Error) -> Error {
     }
 }
 
+pub(crate) const SUSPENSION: &str = "suspension";
 const FORMAT: u32 = 1;
 const WRITES: &str = "writes";
 const WITNESS: &str = "witness";
@@ -170,8 +200,8 @@ mod tests {
     #[test]
     fn a_newer_format_is_refused_and_keeps_its_version() {
         let folder = tempfile::tempdir().unwrap();
-        let home = Home::locate(Some(folder.path())).unwrap();
-        let open = || Store::open(&home, home.try_lock().unwrap().unwrap());
+        let home = crate::Home::locate(Some(folder.path())).unwrap();
+        let open = || Store::open(home.store_folder(), home.try_lock().unwrap().unwrap().into());
         open().unwrap().put(Table::Host, "format", &(FORMAT + 1)).unwrap();
         for _ in 0..2 {
             assert!(matches!(open(), Err(Error::Newer(_))));

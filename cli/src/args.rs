@@ -31,7 +31,7 @@ pub(crate) enum Command {
     Init(Init),
     /// Run the daemon, in the foreground
     Up,
-    /// Show the daemon's connection, fleets and prompts
+    /// Show the daemon's connection, fleets and links, and what is still pending
     Status,
     /// Show a one-time code, and wait for a phone to pair with it
     Pair(Pair),
@@ -41,9 +41,34 @@ pub(crate) enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Shut a device out, at once and for good
-    Revoke {
-        /// Its id or name, from `wicket devices`
+    /// Shut a device out of every linked host, at once and for good
+    Revoke(Revoke),
+    /// Give a device another 90 days
+    Renew {
+        /// Its id or name
+        device: String,
+    },
+    /// Rename a device
+    Rename {
+        /// Its id or name
+        device: String,
+        /// Its new name
+        name: String,
+    },
+    /// Make a link that signs all your phones out, to keep in a password manager
+    Recovery,
+    /// Show a one-time link, and wait for another computer to join this desk with it
+    Link {
+        #[command(subcommand)]
+        command: Option<Link>,
+    },
+    /// Write this host's keys, fleets, devices and links to an encrypted file
+    Backup(Backup),
+    /// Restore a backup. Its devices and links stay suspended until you confirm each
+    Restore(Restore),
+    /// Admit a device again after a restore
+    Confirm {
+        /// Its id or name
         device: String,
     },
     /// Group project folders into fleets, the unit of access
@@ -113,10 +138,99 @@ pub(crate) struct Init {
 #[derive(Args)]
 pub(crate) struct Pair {
     /// A fleet that the code covers; up to eight [default: the current folder's]
-    #[arg(long = "fleet", value_name = "NAME")]
+    #[arg(long = "fleet", value_name = "[HOST/]NAME")]
     pub(crate) fleets: Vec<String>,
     #[command(flatten)]
     pub(crate) qr: QrImage,
+}
+
+#[derive(Args)]
+pub(crate) struct Revoke {
+    /// Its id or name, from `wicket devices`
+    #[arg(required_unless_present = "all")]
+    pub(crate) device: Option<String>,
+    /// Take only this fleet from it
+    #[arg(long = "fleet", value_name = "[HOST/]NAME")]
+    pub(crate) fleets: Vec<String>,
+    /// Sign every device out of every fleet
+    #[arg(long, conflicts_with_all = ["device", "fleets"])]
+    pub(crate) all: bool,
+    #[command(flatten)]
+    pub(crate) until: Until,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Until {
+    /// Do not return until every fleet is confirmed
+    #[arg(long)]
+    pub(crate) wait: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Link {
+    /// Join a desk, from the other computer
+    Join {
+        /// From `wicket link` on the desk; `-` reads it from standard input
+        link: String,
+        /// A fleet that the desk may hand out [default: the current folder's]
+        #[arg(long = "fleet", value_name = "NAME")]
+        fleets: Vec<String>,
+    },
+    /// List the linked hosts
+    List,
+    /// Unlink a host and end the grants that it issued. Naming this host leaves its desk
+    Remove {
+        /// Its id or name, from `wicket link list`
+        host: String,
+        /// Do not ask before removing the desk
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Set which of this host's fleets the desk may hand out. Its grants of the others end
+    Offer {
+        #[arg(value_name = "FLEET", required_unless_present = "none")]
+        fleets: Vec<String>,
+        /// Offer no fleet
+        #[arg(long, conflicts_with = "fleets")]
+        none: bool,
+    },
+    /// Hear a host again after a restore
+    Confirm {
+        /// Its id or name
+        host: String,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Backup {
+    /// Where to write it
+    pub(crate) file: PathBuf,
+    /// Encrypt to this age public key, in place of a passphrase
+    #[arg(long = "recipient", value_name = "KEY", conflicts_with = "passphrase_file")]
+    pub(crate) recipients: Vec<String>,
+    #[command(flatten)]
+    pub(crate) passphrase: Passphrase,
+    /// Replace the file if it exists
+    #[arg(long)]
+    pub(crate) force: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Restore {
+    /// From `wicket backup`
+    pub(crate) file: PathBuf,
+    /// The age private key, if the backup was made with --recipient
+    #[arg(long, value_name = "FILE", conflicts_with = "passphrase_file")]
+    pub(crate) identity: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) passphrase: Passphrase,
+}
+
+#[derive(Args)]
+pub(crate) struct Passphrase {
+    /// Read the passphrase from this file's first line; `-` is standard input [default: ask]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) passphrase_file: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -131,6 +245,13 @@ pub(crate) enum Fleet {
     List,
     /// Remove a fleet. Its folders fall to the enclosing fleet, or to `default`
     Remove { name: String },
+    /// Sign every device out of a fleet
+    Rotate {
+        #[arg(value_name = "[HOST/]NAME")]
+        name: String,
+        #[command(flatten)]
+        until: Until,
+    },
 }
 
 #[derive(Args)]
@@ -183,6 +304,17 @@ pub(crate) enum Phone {
     },
     /// Answer a prompt. It fails unless this answer is the one that counts
     Answer(PhoneAnswer),
+    /// List the owner's devices
+    Devices,
+    /// Revoke a device everywhere, by mail where a host is offline
+    Revoke {
+        /// Its id or name, from `wicket phone devices`
+        device: String,
+        #[command(flatten)]
+        until: Until,
+    },
+    /// Revoke this device, and forget its hosts
+    SignOut,
 }
 
 #[derive(Args)]

@@ -2,13 +2,19 @@
 
 mod agents;
 mod ask;
+mod backup;
 mod demo;
 mod devices;
 mod fleet;
 mod host;
+mod link;
 mod pair;
 mod phone;
+mod phone_devices;
+mod recovery;
 mod relay;
+mod revoke;
+mod status;
 mod web;
 
 use std::path::Path;
@@ -29,10 +35,17 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Demo(args) => demo::run(args, out),
         Command::Init(args) => host::init(&home?, args, out),
         Command::Up => host::up(&home?, out),
-        Command::Status => host::status(&home?, out),
+        Command::Status => status::run(&home?, out),
         Command::Pair(args) => pair::run(&home?, args, out),
         Command::Devices { all } => devices::list(&home?, all, out),
-        Command::Revoke { device } => devices::revoke(&home?, &device, out),
+        Command::Revoke(args) => revoke::run(&home?, args, out),
+        Command::Renew { device } => devices::renew(&home?, &device, out),
+        Command::Rename { device, name } => devices::rename(&home?, &device, &name, out),
+        Command::Recovery => recovery::run(&home?, out),
+        Command::Link { command } => link::run(&home?, command, out),
+        Command::Backup(args) => backup::save(&home?, args, out),
+        Command::Restore(args) => backup::restore(&home?, args, out),
+        Command::Confirm { device } => devices::confirm(&home?, &device, out),
         Command::Fleet(command) => fleet::run(&home?, command, out),
         Command::Connect { agent } => agents::connect(&home?, agent, out),
         Command::Disconnect { agent } => agents::disconnect(agent, out),

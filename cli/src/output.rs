@@ -63,6 +63,11 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The items with commas between them, or "none".
+pub(crate) fn list(items: &[String]) -> String {
+    if items.is_empty() { "none".into() } else { items.join(", ") }
+}
+
 /// "just now", "5 min ago", "3 days ago".
 pub(crate) fn ago(span: Duration) -> String {
     match span.as_secs() {

@@ -43,3 +43,8 @@ pub(crate) fn prepare_to_serve() -> Result<()> {
 pub(crate) fn current_folder() -> Result<PathBuf> {
     std::env::current_dir().context("The current folder no longer exists. Change to another.")
 }
+
+/// The current folder's project, which is needed only where no fleet is named.
+pub(crate) fn project_unless_named(fleets: &[String]) -> Result<String> {
+    Ok(if fleets.is_empty() { wicket_agent_side::project_of(&current_folder()?) } else { String::new() })
+}

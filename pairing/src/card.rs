@@ -1,5 +1,8 @@
 //! A host's self-signed keys and routes.
 
+use std::ops::Deref;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::keys::{HostId, HostKeys, IrohId, NoiseKey};
@@ -22,6 +25,11 @@ pub struct Card {
     /// Grows with each change. A phone takes only a higher one.
     pub serial: u64,
 }
+
+/// A card whose signature has been checked, kept with that signature so that it can be passed on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Signed", into = "Signed")]
+pub struct SignedCard(Arc<(Signed, Card)>);
 
 /// One way to reach a host.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,5 +79,34 @@ impl Card {
             Route::Relay { origin } => Some(origin.as_str()),
             Route::Unknown => None,
         })
+    }
+}
+
+impl SignedCard {
+    /// The card as it is stored and sent.
+    pub fn signed(&self) -> &Signed {
+        &self.0.0
+    }
+}
+
+impl Deref for SignedCard {
+    type Target = Card;
+
+    fn deref(&self) -> &Card {
+        &self.0.1
+    }
+}
+
+impl TryFrom<Signed> for SignedCard {
+    type Error = Violation;
+
+    fn try_from(signed: Signed) -> Result<Self, Violation> {
+        Card::open(&signed).map(|card| Self(Arc::new((signed, card))))
+    }
+}
+
+impl From<SignedCard> for Signed {
+    fn from(card: SignedCard) -> Self {
+        card.signed().clone()
     }
 }

@@ -1,4 +1,4 @@
-//! The handshake that opens a channel between a device and a host that it has paired with.
+//! The handshake that opens a channel to a host, from a device that has paired or a host that is linked.
 
 use rand_core::CryptoRng;
 
@@ -13,7 +13,7 @@ pub enum Purpose {
     Control = 1,
     /// Reserved for mini apps.
     App = 2,
-    /// Reserved for ledger entries between hosts.
+    /// Ledger entries between linked hosts.
     Sync = 3,
 }
 

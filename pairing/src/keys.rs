@@ -35,9 +35,14 @@ public_bytes! {
 impl NoiseKey {
     /// The short id by which people name the device with this key. Rights always go by the whole key.
     pub fn device_id(&self) -> String {
-        let digest = label::digest(label::DEVICE_ID, &[&self.0]);
-        let symbols = digest.iter().take(DEVICE_ID_LEN).map(|byte| code::symbol(*byte));
-        symbols.map(|symbol| char::from(symbol.to_ascii_lowercase())).collect()
+        short_id(label::DEVICE_ID, &self.0)
+    }
+}
+
+impl HostId {
+    /// The short id by which people tell hosts of one name apart.
+    pub fn short(&self) -> String {
+        short_id(label::HOST_ID, &self.0)
     }
 }
 
@@ -207,5 +212,10 @@ pub(crate) fn random_secret(rng: &mut impl CryptoRng) -> Zeroizing<[u8; 32]> {
     bytes
 }
 
+fn short_id(label: &str, key: &[u8; 32]) -> String {
+    let digest = label::digest(label, &[key]);
+    digest.iter().take(SHORT_ID_LEN).map(|byte| char::from(code::symbol(*byte).to_ascii_lowercase())).collect()
+}
+
 /// Sixty bits: short enough to type, and too long to copy from another device by searching for a key.
-const DEVICE_ID_LEN: usize = 12;
+const SHORT_ID_LEN: usize = 12;

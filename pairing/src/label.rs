@@ -8,12 +8,17 @@ pub(crate) const CHECK_WORDS: &str = "wicket/v1/check-words";
 pub(crate) const DEVICE_ID: &str = "wicket/v1/device-id";
 pub(crate) const ENTRY: &str = "wicket/v1/entry";
 pub(crate) const ENTRY_ID: &str = "wicket/v1/entry-id";
+pub(crate) const EPOCH: &str = "wicket/v1/epoch";
+pub(crate) const HOST_ID: &str = "wicket/v1/host-id";
+pub(crate) const LETTER: &str = "wicket/v1/letter";
 /// The relay checks this signature without this crate, so it holds a copy of the label.
 pub(crate) const LOGIN: &str = "wicket/v1/login";
 pub(crate) const PAIR: &str = "wicket/v1/pair";
 pub(crate) const PAIR_HOST: &str = "wicket/v1/pair/host";
 pub(crate) const PAIR_JOINER: &str = "wicket/v1/pair/joiner";
 pub(crate) const PROMPT: &str = "wicket/v1/prompt";
+pub(crate) const RANGE: &str = "wicket/v1/range";
+pub(crate) const ROTATIONS: &str = "wicket/v1/rotations";
 pub(crate) const TICKET: &str = "wicket/v1/ticket";
 
 /// The label and the fields, each after its length, so that no two inputs share bytes.

@@ -1,112 +1,73 @@
-//! The signed, grow-only record of grants and revocations, and the rights that follow from it.
+//! The signed, grow-only record of links, grants and revocations, and the rights that follow from it.
 //!
-//! Rights depend only on which entries are held, never on the order in which they came.
+//! Rights depend only on which entries are held, never on the order in which they came. Every entry enters
+//! through [`Ledger::merge`], whether this host signed it or another did.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod draft;
+mod entry;
+mod index;
+mod letters;
+mod progress;
+mod rights;
+mod roster;
+mod suspension;
+mod sync;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use rand_core::CryptoRng;
-use serde::{Deserialize, Serialize};
+pub use entry::{Entry, EntryId, Epoch, FleetId, FleetRef, Grant, LinkId, Person, PersonId, Removal, RemovalId};
+pub use progress::{FleetReport, Progress};
+pub use rights::{Device, MayAnswer, Standing};
+pub use roster::{Member, Tie};
+pub use suspension::Suspension;
+pub use sync::{Difference, MAX_SYNC_MESSAGE, Push, Range, SyncMessage};
 
+pub(crate) use entry::Statement;
+
+use crate::Violation;
 use crate::keys::{HostId, HostKeys, NoiseKey};
-use crate::message::Refusal;
-use crate::pair::Reservation;
-use crate::prompt::PromptId;
 use crate::time::Timestamp;
-use crate::{Signed, Violation, label};
+use index::Index;
+use rights::Rights;
+use roster::Roster;
 
 /// How long a grant lasts.
 pub const GRANT_LIFETIME: Duration = Duration::from_secs(90 * 24 * 60 * 60);
+/// How long before a grant ends the phone and the desk begin to warn.
+pub const EXPIRY_WARNING: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// The most fleets that one code, and so one grant, covers.
 pub const MAX_GRANT_FLEETS: usize = 8;
+/// Linked hosts, the desk included. Each writes to all the others.
+pub const MAX_HOSTS: usize = 16;
 /// Entries of one kind from one signer. Kinds are counted apart, so that grants cannot crowd out a
 /// revocation.
 pub const MAX_ENTRIES_PER_KIND: usize = 20_000;
+/// The same for the kinds that say who is linked, since each of those has the roster worked out anew.
+pub const MAX_ROSTER_ENTRIES_PER_KIND: usize = 1000;
+/// The bytes of one signer's entries of one kind: room for 7,000 grants of eight fleets.
+pub const MAX_BYTES_PER_KIND: usize = 8 * 1024 * 1024;
+/// Removals of one kind that a host signs for others' sake. The rest of its share is kept for its own, so
+/// that a flood from one host cannot get another's revocations refused.
+pub const MAX_FORWARDED_PER_KIND: usize = 16_000;
 
-public_bytes! {
-    /// The hash that names an entry.
-    EntryId, 32
-}
-
-public_bytes! {
-    /// Random bytes that a fleet gets when it is made. Grants name them, so a later fleet of the same name
-    /// inherits nothing.
-    Epoch, 16
-}
-
-public_bytes! {
-    /// A guest's random id.
-    PersonId, 16
-}
-
-impl Epoch {
-    /// Makes a new epoch.
-    pub fn generate(rng: &mut impl CryptoRng) -> Self {
-        let mut bytes = [0; 16];
-        rng.fill_bytes(&mut bytes);
-        Self(bytes)
-    }
-}
-
-/// A fleet as a grant names it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct FleetRef {
-    /// Its host.
-    pub host: HostId,
-    /// Its name there.
-    pub name: String,
-    /// Its epoch when the grant was made.
-    pub epoch: Epoch,
-}
-
-/// Whose device it is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Person {
-    /// The owner of the hosts.
-    Owner,
-    /// A guest, who never holds a fleet.
-    Guest(PersonId),
-}
-
-/// A device's right to fleets.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Grant {
-    /// The device.
-    pub device: NoiseKey,
-    /// Its name when it paired.
-    pub name: String,
-    /// Whose it is.
-    pub person: Person,
-    /// What it may see and answer.
-    pub fleets: Vec<FleetRef>,
-    /// When it paired.
-    pub issued_at: Timestamp,
-    /// When the right ends.
-    pub expires_at: Timestamp,
-}
-
-/// What an entry says.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub(crate) enum Statement {
-    Grant(Grant),
-    /// Kills a key for ever.
-    Revocation {
-        device: NoiseKey,
-    },
-    /// The signer saw a grant's time pass, so setting its clock back does not revive the grant.
-    Expiry {
-        grant: EntryId,
-    },
-}
-
-/// An entry whose signature has been checked.
-#[derive(Debug, Clone)]
-pub struct Entry {
-    id: EntryId,
-    signed: Signed,
-    statement: Statement,
+/// One host's copy of the ledger.
+#[derive(Debug)]
+pub struct Ledger {
+    keys: Arc<HostKeys>,
+    host: HostId,
+    /// In the order of arrival, so that each entry comes after all that its signer knew.
+    log: Vec<Entry>,
+    /// How much of the log is on the disk.
+    stored: usize,
+    /// How much of the log each linked host is known to have been given.
+    receipts: BTreeMap<HostId, usize>,
+    suspension: Suspension,
+    index: Index,
+    /// Worked out at the first question after a change, so that answers do not slow down as the log grows.
+    roster: OnceLock<Roster>,
+    rights: OnceLock<Rights>,
 }
 
 /// Why an entry was not taken. The ledger is unchanged.
@@ -116,194 +77,197 @@ pub enum EntryError {
     #[error(transparent)]
     Invalid(#[from] Violation),
     /// Signed by a host that this one does not hear.
-    #[error("the entry is signed by an unknown host")]
+    #[error("it is signed by a host that is not linked")]
     UnknownSigner,
-    /// A grant of too many fleets, of none, or for too long.
-    #[error("the grant goes beyond what a code can cover")]
+    /// It says what its signer has no right to say.
+    #[error("it goes beyond its signer's rights")]
     Overreach,
     /// The signer has used up its share.
-    #[error("the ledger is full")]
+    #[error("its signer's share of the ledger is full")]
     Full,
 }
 
-impl Entry {
-    /// Grants `fleets` to the device for which a code is reserved.
-    pub fn grant(keys: &HostKeys, proof: Reservation, person: Person, fleets: Vec<FleetRef>, now: Timestamp) -> Self {
-        let (device, name) = (proof.device(), proof.name().to_owned());
-        let grant = Grant { device, name, person, fleets, issued_at: now, expires_at: now + GRANT_LIFETIME };
-        Self::sign(keys, Statement::Grant(grant))
-    }
-
-    /// Revokes a device. Signing is deterministic, so doing it twice gives the same entry.
-    pub fn revocation(keys: &HostKeys, device: NoiseKey) -> Self {
-        Self::sign(keys, Statement::Revocation { device })
-    }
-
-    /// Checks an entry from the store or from elsewhere.
-    pub fn open(signed: Signed) -> Result<Self, EntryError> {
-        Ok(Self { id: entry_id(&signed), statement: signed.open(label::ENTRY)?, signed })
-    }
-
-    /// The entry's name.
-    pub fn id(&self) -> EntryId {
-        self.id
-    }
-
-    /// The entry as it is stored and sent.
-    pub fn signed(&self) -> &Signed {
-        &self.signed
-    }
-
-    pub(crate) fn sign(keys: &HostKeys, statement: Statement) -> Self {
-        let signed = Signed::new(keys, label::ENTRY, &statement);
-        Self { id: entry_id(&signed), signed, statement }
-    }
-}
-
-/// One host's view of the ledger.
+/// What came of a merge.
 #[derive(Debug)]
-pub struct Ledger {
-    host: HostId,
-    held: BTreeSet<EntryId>,
-    grants: BTreeMap<NoiseKey, BTreeMap<EntryId, Grant>>,
-    grant_count: usize,
-    revoked: BTreeSet<NoiseKey>,
-    expired: BTreeSet<EntryId>,
-}
-
-/// Proof that a device may answer one prompt. Only [`Ledger::authorize`] makes one.
-#[derive(Debug)]
-pub struct MayAnswer {
-    device: NoiseKey,
-    prompt: PromptId,
-}
-
-impl MayAnswer {
-    /// The device that was checked.
-    pub fn device(&self) -> NoiseKey {
-        self.device
-    }
-
-    /// The prompt that it was checked for.
-    pub fn prompt(&self) -> PromptId {
-        self.prompt
-    }
+#[must_use]
+pub struct Merged<E> {
+    /// The entries that were not taken, by signer.
+    pub refused: Vec<(HostId, EntryError)>,
+    /// Whether all the others are on the disk.
+    pub stored: Result<(), E>,
 }
 
 impl Ledger {
-    /// The empty ledger of `host`.
-    pub fn new(host: HostId) -> Self {
-        Self {
-            host,
-            held: BTreeSet::new(),
-            grants: BTreeMap::new(),
-            grant_count: 0,
-            revoked: BTreeSet::new(),
-            expired: BTreeSet::new(),
-        }
+    /// The empty ledger of the host with these keys.
+    pub fn new(keys: Arc<HostKeys>) -> Self {
+        Self::load(keys, Vec::new(), BTreeMap::new(), Suspension::default())
     }
 
-    /// Whether [`Self::merge`] would take the entry, for callers that store it first.
-    pub fn check(&self, entry: &Entry) -> Result<(), EntryError> {
-        if entry.signed.signer != self.host {
-            return Err(EntryError::UnknownSigner);
-        }
-        let of_its_kind = match &entry.statement {
-            Statement::Grant(grant) if !grant.is_within_bounds() => return Err(EntryError::Overreach),
-            Statement::Grant(_) => self.grant_count,
-            Statement::Revocation { .. } => self.revoked.len(),
-            Statement::Expiry { .. } => self.expired.len(),
-        };
-        if of_its_kind >= MAX_ENTRIES_PER_KIND && !self.held.contains(&entry.id) {
-            return Err(EntryError::Full);
-        }
-        Ok(())
+    /// The ledger as it was stored. Entries stay even if their signer has since been unlinked.
+    pub fn load(
+        keys: Arc<HostKeys>,
+        log: Vec<Entry>,
+        receipts: BTreeMap<HostId, usize>,
+        suspension: Suspension,
+    ) -> Self {
+        let (host, stored, index) = (keys.id(), log.len(), Index::of(&log));
+        Self { keys, host, log, stored, receipts, suspension, index, roster: OnceLock::new(), rights: OnceLock::new() }
     }
 
-    /// Adds an entry. One that is already held changes nothing.
-    pub fn merge(&mut self, entry: &Entry) -> Result<(), EntryError> {
-        self.check(entry)?;
-        if !self.held.insert(entry.id) {
-            return Ok(());
-        }
-        match &entry.statement {
-            Statement::Grant(grant) => {
-                self.grants.entry(grant.device).or_default().insert(entry.id, grant.clone());
-                self.grant_count += 1;
-            }
-            Statement::Revocation { device } => _ = self.revoked.insert(*device),
-            Statement::Expiry { grant } => _ = self.expired.insert(*grant),
-        }
-        Ok(())
+    /// The host whose copy this is.
+    pub fn host(&self) -> HostId {
+        self.host
+    }
+
+    /// Every entry, in the order of arrival.
+    pub fn log(&self) -> &[Entry] {
+        &self.log
     }
 
     /// Whether this key is dead.
     pub fn is_revoked(&self, device: &NoiseKey) -> bool {
-        self.revoked.contains(device)
+        self.index.removals.contains_key(&Removal::Revocation { device: *device })
     }
 
-    /// Whether the device may open a channel. If so, when its last grant ends.
-    pub fn admit(&self, device: &NoiseKey, now: Timestamp) -> Result<Timestamp, Refusal> {
-        match self.live_grants(device, now).map(|grant| grant.expires_at).max() {
-            Some(expires_at) => Ok(expires_at),
-            None if self.is_revoked(device) => Err(Refusal::Revoked),
-            None if self.grants.contains_key(device) => Err(Refusal::Expired),
-            None => Err(Refusal::Unknown),
+    /// Takes entries, in order, and signs what follows from them. One that is already held changes nothing.
+    ///
+    /// `store` must flush the new end of the log, which starts at the given position. If it fails, what takes
+    /// rights away holds all the same and is offered to the next `store`, and all else is undone.
+    pub fn merge<E>(
+        &mut self,
+        entries: impl IntoIterator<Item = Entry>,
+        now: Timestamp,
+        store: impl FnOnce(usize, &[Entry]) -> Result<(), E>,
+    ) -> Merged<E> {
+        let mut refused = Vec::new();
+        for entry in entries {
+            if self.index.positions.contains_key(&entry.id) {
+                continue;
+            }
+            match self.check(&entry) {
+                Ok(()) => self.take(entry, now),
+                Err(error) => refused.push((entry.signer(), error)),
+            }
+        }
+        // These signatures confirm that the removals are stored, so none may outlive a failed write.
+        let unconfirmed = self.log.len();
+        self.forward_removals();
+        let stored = if self.stored < self.log.len() { store(self.stored, &self.log[self.stored..]) } else { Ok(()) };
+        if stored.is_ok() {
+            self.stored = self.log.len();
+        } else {
+            self.log.truncate(unconfirmed);
+            self.log.extract_if(self.stored.., |entry| !entry.statement.only_takes_away()).for_each(drop);
+            (self.index, self.roster, self.rights) = (Index::of(&self.log), OnceLock::new(), OnceLock::new());
+        }
+        Merged { refused, stored }
+    }
+
+    fn check(&self, entry: &Entry) -> Result<(), EntryError> {
+        if !self.hears(&entry.signer()) {
+            return Err(EntryError::UnknownSigner);
+        }
+        if !entry.statement.is_within_bounds() || !self.is_within_rights(entry, &self.host) {
+            return Err(EntryError::Overreach);
+        }
+        let share = self.index.share(entry.signer(), &entry.statement);
+        let most = if entry.statement.shapes_roster() { MAX_ROSTER_ENTRIES_PER_KIND } else { MAX_ENTRIES_PER_KIND };
+        let is_full = share.entries >= most || share.bytes + entry.signed.body.len() > MAX_BYTES_PER_KIND;
+        // Nothing may keep a host from shutting a device out of itself.
+        let is_exempt = entry.signer() == self.host && entry.statement.only_takes_away();
+        if is_full && !is_exempt { Err(EntryError::Full) } else { Ok(()) }
+    }
+
+    /// Whether `reader` should take the entry from its signer.
+    fn is_within_rights(&self, entry: &Entry, reader: &HostId) -> bool {
+        let (signer, desk) = (entry.signer(), self.desk());
+        let may_name = |fleet: &FleetRef| {
+            // A withdrawn offer does not refuse the grant, which may have crossed it. It only gives nothing.
+            let is_offered = fleet.host != self.host || self.index.ever_offered.contains(&fleet.id());
+            fleet.host == signer || (signer == desk && is_offered)
+        };
+        match &entry.statement {
+            _ if signer == *reader => true,
+            Statement::Grant(grant) => grant.fleets.iter().all(may_name),
+            Statement::Link { .. } | Statement::Recovery { .. } => signer == desk,
+            _ => true,
         }
     }
 
-    /// Whether the device may see this fleet's prompts.
-    pub fn holds(&self, device: &NoiseKey, fleet: &FleetRef, now: Timestamp) -> bool {
-        self.live_grants(device, now).any(|grant| grant.person == Person::Owner && grant.fleets.contains(fleet))
+    fn take(&mut self, entry: Entry, now: Timestamp) {
+        let consequences = self.consequences(&entry, now);
+        self.append(entry);
+        for statement in consequences {
+            self.append(self.sign(statement));
+        }
     }
 
-    /// Checks that the device may answer a prompt of `fleet`.
-    pub fn authorize(&self, device: NoiseKey, prompt: PromptId, fleet: &FleetRef, now: Timestamp) -> Option<MayAnswer> {
-        self.holds(&device, fleet, now).then_some(MayAnswer { device, prompt })
+    /// What this host must sign at its first sight of an entry.
+    fn consequences(&self, entry: &Entry, now: Timestamp) -> Vec<Statement> {
+        let longest = now + GRANT_LIFETIME;
+        let cap =
+            |expires_at| (expires_at > longest).then_some(Statement::Cap { grant: entry.id, expires_at: longest });
+        match &entry.statement {
+            Statement::Grant(grant) if grant.names(&self.host) => cap(grant.expires_at).into_iter().collect(),
+            Statement::Renewal { expires_at, .. } => cap(*expires_at).into_iter().collect(),
+            // A sign-out travels ahead of later grants, so every device known now was paired without knowing of it.
+            Statement::Removal(removal @ Removal::SignOut { host, .. })
+                if *host == self.host && !self.index.removals.contains_key(removal) =>
+            {
+                let owners = self.devices().filter(|device| self.is_owners(device) && !self.is_revoked(device));
+                let mut revocations: Vec<_> = owners.map(|device| Removal::Revocation { device }).collect();
+                let mut room = revocations.first().map_or(0, |first| self.room_to_forward(first));
+                revocations.retain(|removal| self.concerns_own_fleets(removal) || take_one(&mut room));
+                revocations.into_iter().map(Statement::Removal).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
-    /// Every device that ever had a grant.
-    pub fn devices(&self) -> impl Iterator<Item = NoiseKey> {
-        self.grants.keys().copied()
+    /// Signs others' removals, so that they outlive the link of whoever made them, and all can see them stored here.
+    fn forward_removals(&mut self) {
+        let unsigned = self.index.removals.iter().filter(|(_, signers)| !signers.contains_key(&self.host));
+        for removal in unsigned.map(|(removal, _)| removal.clone()).collect::<Vec<_>>() {
+            if self.may_forward(&removal) {
+                self.append(self.sign(Statement::Removal(removal)));
+            }
+        }
     }
 
-    /// All of a device's grants, live or not.
-    pub fn grants(&self, device: &NoiseKey) -> impl Iterator<Item = &Grant> {
-        self.grants.get(device).into_iter().flat_map(BTreeMap::values)
+    fn may_forward(&self, removal: &Removal) -> bool {
+        self.room_to_forward(removal) > 0 || self.concerns_own_fleets(removal)
     }
 
-    /// The grant of a device's last pairing, which gives its name.
-    pub fn latest_grant(&self, device: &NoiseKey) -> Option<&Grant> {
-        self.grants(device).max_by_key(|grant| grant.issued_at)
+    fn room_to_forward(&self, removal: &Removal) -> usize {
+        MAX_FORWARDED_PER_KIND.saturating_sub(self.index.share(self.host, &Statement::Removal(removal.clone())).entries)
     }
 
-    /// Entries that record each grant whose time has passed and is not yet known to have.
-    pub fn expiries_due(&self, keys: &HostKeys, now: Timestamp) -> Vec<Entry> {
-        (self.grants.values().flatten())
-            .filter(|(id, grant)| grant.expires_at <= now && !self.expired.contains(id))
-            .map(|(id, _)| Entry::sign(keys, Statement::Expiry { grant: *id }))
-            .collect()
+    fn concerns_own_fleets(&self, removal: &Removal) -> bool {
+        matches!(removal, Removal::Revocation { device } if self.grants(device).any(|(_, grant)| grant.names(&self.host)))
     }
 
-    fn live_grants(&self, device: &NoiseKey, now: Timestamp) -> impl Iterator<Item = &Grant> {
-        let grants = self.grants.get(device).filter(|_| !self.is_revoked(device));
-        (grants.into_iter().flatten())
-            .filter(move |(id, grant)| now < grant.expires_at && !self.expired.contains(id))
-            .map(|(_, grant)| grant)
+    fn append(&mut self, entry: Entry) {
+        if entry.statement.shapes_roster() {
+            self.roster = OnceLock::new();
+        }
+        self.rights = OnceLock::new();
+        self.index.add(self.log.len(), &entry);
+        self.log.push(entry);
+    }
+
+    fn sign(&self, statement: Statement) -> Entry {
+        Entry::sign(&self.keys, statement)
+    }
+
+    fn roster(&self) -> &Roster {
+        self.roster.get_or_init(|| Roster::of(self))
+    }
+
+    fn rights(&self) -> &Rights {
+        self.rights.get_or_init(|| Rights::of(self))
     }
 }
 
-impl Grant {
-    fn is_within_bounds(&self) -> bool {
-        let fleets = match self.person {
-            Person::Owner => 1..=MAX_GRANT_FLEETS,
-            Person::Guest(_) => 0..=0,
-        };
-        fleets.contains(&self.fleets.len()) && self.expires_at <= self.issued_at + GRANT_LIFETIME
-    }
-}
-
-/// The signature is left out, so that a second valid signature does not make a second entry.
-fn entry_id(signed: &Signed) -> EntryId {
-    EntryId(label::digest(label::ENTRY_ID, &[&signed.signer.0, signed.body.as_bytes()]))
+fn take_one(room: &mut usize) -> bool {
+    room.checked_sub(1).map(|left| *room = left).is_some()
 }

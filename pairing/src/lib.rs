@@ -12,6 +12,7 @@ pub mod code;
 pub mod keys;
 pub mod ledger;
 pub mod link;
+pub mod mail;
 pub mod message;
 pub mod pair;
 pub mod prompt;

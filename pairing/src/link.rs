@@ -1,16 +1,21 @@
-//! The pairing link: the web app's URL with the code and route in the fragment, which no server receives.
+//! Pairing and recovery links: the web app's URL with a secret in the fragment, which no server receives.
 
 use url::{Url, form_urlencoded};
 
+use crate::card::Card;
 use crate::code::{Code, CodeError};
+use crate::keys::NoiseSecret;
+use crate::pair::Joiner;
 
-/// What a link tells a phone.
+/// What a link tells a phone, or a host that joins.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Link {
     /// The code.
     pub code: Code,
     /// The origin of the relay where the host waits.
     pub relay: String,
+    /// Whom the code is for. This only allows a clear error: the handshake is what holds a code to it.
+    pub joiner: Joiner,
 }
 
 /// Why some text is not a link.
@@ -35,6 +40,9 @@ impl Link {
             link += "&r=";
             link += self.relay.strip_prefix("https://").unwrap_or(&self.relay);
         }
+        if self.joiner == Joiner::Host {
+            link += "&for=host";
+        }
         link
     }
 
@@ -51,9 +59,23 @@ impl Link {
         };
         match relay {
             Ok(relay) if matches!(relay.scheme(), "http" | "https") => {
-                Ok(Self { code, relay: relay.origin().ascii_serialization() })
+                let joiner = if find("for").as_deref() == Some("host") { Joiner::Host } else { Joiner::Device };
+                Ok(Self { code, relay: relay.origin().ascii_serialization(), joiner })
             }
             _ => Err(LinkError::Route),
         }
     }
+}
+
+/// The link that signs out all of the owner's devices. It holds all that a browser needs to write to these hosts.
+///
+/// The secret comes last, so that a link that was cut short fails as a whole and leaves no host out unnoticed.
+pub fn expose_recovery<'a>(web_url: &Url, key: &NoiseSecret, hosts: impl Iterator<Item = &'a Card>) -> String {
+    let mut fragment = form_urlencoded::Serializer::new(String::new());
+    for card in hosts {
+        let Card { id, noise_key, name, .. } = card;
+        fragment.append_pair("h", &format!("{id} {noise_key} {} {name}", card.relays().next().unwrap_or_default()));
+    }
+    fragment.append_pair("recovery", &data_encoding::BASE64URL_NOPAD.encode(key.expose()));
+    format!("{web_url}#{}", fragment.finish())
 }

@@ -7,6 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::Signed;
+use crate::keys::{HostId, NoiseKey};
+use crate::ledger::{FleetReport, LinkId, RemovalId, Standing};
 use crate::prompt::{Answer, Misfit, Outcome, PromptDigest, PromptId, PromptText};
 use crate::time::Timestamp;
 
@@ -16,6 +18,14 @@ pub const MAX_HOST_MESSAGE: usize = 1024 * 1024;
 pub const MAX_DEVICE_MESSAGE: usize = 128 * 1024;
 /// The most prompts that wait on one host.
 pub const MAX_PENDING: usize = 1024;
+/// The most devices that a phone is told of, and the most fleets of each. Together they fit one message.
+pub const MAX_LISTED: (usize, usize) = (256, 16);
+/// The most lines in a report to a phone.
+pub const MAX_REPORTED: usize = 1024;
+/// The most revocations whose progress one channel is kept informed of.
+pub const MAX_WATCHED: usize = 16;
+/// The most hosts in either list of a device's ties.
+pub const MAX_TIES: usize = 64;
 /// How often a device pings its host. Only an encrypted reply shows that a relay is not lying.
 pub const HEARTBEAT: Duration = Duration::from_secs(25);
 
@@ -36,6 +46,9 @@ pub enum PairFromHost {
     Cards {
         /// The pairing host's own comes first.
         cards: Vec<Signed>,
+        /// The grant names no fleet of the pairing host, so its card is not one to keep.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        others_only: bool,
     },
     /// The grant is signed and flushed.
     Paired {
@@ -43,6 +56,11 @@ pub enum PairFromHost {
         name: String,
         /// The fleets that the code covered.
         fleets: Vec<String>,
+    },
+    /// To a joining host: it is on the roster.
+    Linked {
+        /// The link that its consent must name.
+        link: LinkId,
     },
     /// The code was right, but does not pair this device.
     Refused {
@@ -54,13 +72,18 @@ pub enum PairFromHost {
     Unknown,
 }
 
-/// From the device, while pairing.
+/// From the device or the joining host, while pairing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum PairFromDevice {
-    /// The cards and the device's key are safely stored.
+    /// The cards and the device's key are safely stored; or a joining host has stored the link, and synced.
     Stored,
+    /// From a joining host.
+    Join {
+        /// Its card.
+        card: Signed,
+    },
     /// A message of a later version.
     #[serde(other)]
     Unknown,
@@ -98,6 +121,25 @@ pub enum FromDevice {
         /// What the person said.
         answer: Answer,
     },
+    /// Asks for the list of devices, now and whenever it changes.
+    Devices,
+    /// Revokes a device everywhere, and asks how that stands. Sending it again is harmless.
+    Revoke {
+        /// Its key, which may be the sender's own.
+        device: NoiseKey,
+    },
+    /// Renames a device.
+    Rename {
+        /// Its key.
+        device: NoiseKey,
+        /// Its new name.
+        name: String,
+    },
+    /// All that the recovery key can say. It takes effect once for each id, and is answered with a report.
+    SignOut {
+        /// The same as in its letter.
+        id: RemovalId,
+    },
     /// Asks for a pong.
     Ping,
     /// A message of a later version.
@@ -133,6 +175,25 @@ pub enum FromHost {
         /// The result.
         receipt: Receipt,
     },
+    /// Comes first, unless both lists are empty.
+    Ties {
+        /// The device's other hosts whose word about this one it may take.
+        linked: Vec<HostId>,
+        /// Its hosts that have been unlinked, and that it should forget.
+        unlinked: Vec<HostId>,
+    },
+    /// The devices of this host and the linked ones. Revoked ones are left out.
+    Devices {
+        /// Those that hold a fleet come first.
+        devices: Vec<ListedDevice>,
+    },
+    /// How a revocation or a sign-out stands.
+    Report {
+        /// The revoked key, or none for a sign-out.
+        device: Option<NoiseKey>,
+        /// It always has a line for this host.
+        fleets: Vec<FleetReport>,
+    },
     /// The device is not admitted. The channel closes.
     Refused {
         /// Why.
@@ -157,10 +218,34 @@ pub struct Welcome {
     pub name: String,
     /// The fleets that it holds here.
     pub fleets: Vec<String>,
-    /// When its last grant ends.
+    /// When the first of those ends.
     pub expires_at: Timestamp,
     /// The host's clock. Ages and countdowns use it, since a phone's may be hours off.
     pub now: Timestamp,
+}
+
+/// A device, as the owner's phones see it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ListedDevice {
+    /// Its key.
+    pub key: NoiseKey,
+    /// Its id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// `owner`, or a guest's id.
+    pub person: String,
+    /// Whether it is admitted.
+    pub standing: Standing,
+    /// Its fleets, each as `HOST/NAME`.
+    pub fleets: Vec<String>,
+    /// When it first paired.
+    pub paired_at: Timestamp,
+    /// When it last had a channel open.
+    pub last_seen: Option<Timestamp>,
+    /// When the first of its fleets ends.
+    pub expires_at: Timestamp,
 }
 
 /// What became of an answer.
@@ -194,6 +279,10 @@ pub enum Refusal {
     Revoked,
     /// Its grants have ended.
     Expired,
+    /// Its fleets here were rotated, removed or taken from it.
+    SignedOut,
+    /// The host was restored from a backup, and the owner has not confirmed the device.
+    Suspended,
     /// The host has no grant for it, or gave a reason of a later version.
     #[serde(other)]
     Unknown,

@@ -56,6 +56,7 @@ impl fmt::Debug for Session {
 }
 
 pub(crate) const IK: &str = "Noise_IK_25519_ChaChaPoly_SHA256";
+pub(crate) const X: &str = "Noise_X_25519_ChaChaPoly_SHA256";
 pub(crate) const XX_PSK3: &str = "Noise_XXpsk3_25519_ChaChaPoly_SHA256";
 
 pub(crate) enum Role<'a> {
@@ -92,14 +93,22 @@ impl Handshake {
     }
 
     pub(crate) fn write(&mut self, payload: &[u8]) -> Result<Vec<u8>, Violation> {
-        let mut message = vec![0; MAX_HANDSHAKE_MESSAGE];
+        self.write_up_to(MAX_HANDSHAKE_MESSAGE, payload)
+    }
+
+    pub(crate) fn write_up_to(&mut self, limit: usize, payload: &[u8]) -> Result<Vec<u8>, Violation> {
+        let mut message = vec![0; limit];
         let len = self.0.write_message(payload, &mut message).map_err(violation)?;
         message.truncate(len);
         Ok(message)
     }
 
     pub(crate) fn read(&mut self, message: &[u8]) -> Result<Vec<u8>, Violation> {
-        if message.len() > MAX_HANDSHAKE_MESSAGE {
+        self.read_up_to(MAX_HANDSHAKE_MESSAGE, message)
+    }
+
+    pub(crate) fn read_up_to(&mut self, limit: usize, message: &[u8]) -> Result<Vec<u8>, Violation> {
+        if message.len() > limit {
             return Err(Violation::Malformed);
         }
         let mut payload = vec![0; message.len()];

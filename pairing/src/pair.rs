@@ -26,7 +26,7 @@ pub const REFUSAL: &[u8] = &[0];
 pub enum Joiner {
     /// A phone.
     Device = 1,
-    /// Reserved for another host.
+    /// Another host.
     Host = 2,
 }
 
@@ -109,17 +109,18 @@ pub struct Proven {
     pub verdict: Result<Reservation, PairRefusal>,
 }
 
-/// Proof that a code is reserved for one device. Only this module makes one, and a grant needs it.
+/// Proof that a code is reserved for one key. Only this module makes one, and a grant or a link needs it.
 #[derive(Debug)]
 pub struct Reservation {
-    device: NoiseKey,
+    joiner: Joiner,
+    key: NoiseKey,
     name: String,
 }
 
 impl Reservation {
-    /// The device's key.
-    pub fn device(&self) -> NoiseKey {
-        self.device
+    /// The key, if the code was made for that kind of joiner.
+    pub fn key(&self, joiner: Joiner) -> Option<NoiseKey> {
+        (self.joiner == joiner).then_some(self.key)
     }
 
     /// The name that it gave, made safe to show.
@@ -183,12 +184,13 @@ impl Offer {
         let device = session.peer();
         let verdict = if self.reserved_for.is_some_and(|holder| holder != device) {
             Err(PairRefusal::Spent)
-        } else if ledger.is_revoked(&device) {
+        } else if self.joiner == Joiner::Device && ledger.is_revoked(&device) {
+            // A phone can have any key revoked, and must not keep a host from linking that way.
             Err(PairRefusal::Revoked)
         } else {
             self.reserved_for = Some(device);
             let name = text::name(&introduction.name).unwrap_or_else(|| "Phone".to_owned());
-            Ok(Reservation { device, name })
+            Ok(Reservation { joiner: self.joiner, key: device, name })
         };
         Ok(Proven { session, verdict })
     }

@@ -25,6 +25,11 @@ impl Signed {
         Self { signer, signature: keys.sign(label, &[&signer.0, body.as_bytes()]), body }
     }
 
+    /// Its size in a JSON list.
+    pub(crate) fn encoded_len(&self) -> usize {
+        encoding::to_json(self).len() + 1
+    }
+
     pub(crate) fn open<T: DeserializeOwned>(&self, label: &str) -> Result<T, Violation> {
         if self.body.len() > MAX_SIGNED_BODY {
             return Err(Violation::Malformed);

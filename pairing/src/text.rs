@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-/// The longest name of a device or a host, in characters.
+/// The longest name of a device, a host or a fleet, in characters.
 pub const MAX_NAME: usize = 64;
 
 /// Whether a reader would miss this character, or a terminal or a text layout would obey it.
@@ -26,6 +26,14 @@ pub fn name(text: &str) -> Option<String> {
     let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     let name: String = joined.chars().take(MAX_NAME).collect();
     Some(name.trim_end().to_owned()).filter(|name| !name.is_empty())
+}
+
+/// Whether the text can name a fleet. Such a name needs no quoting, and has no slash to confuse with `HOST/NAME`.
+pub fn is_fleet_name(text: &str) -> bool {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
+    text.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && text.len() <= MAX_NAME
+        && text.chars().all(is_plain)
 }
 
 fn mark(text: &str, needs_mark: impl Fn(char) -> bool) -> String {

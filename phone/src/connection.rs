@@ -1,11 +1,10 @@
 //! A control channel to one host, and the prompts that wait there.
 
-use std::time::Duration;
-
 use tokio::time::timeout;
 use wicket_pairing::Violation;
 use wicket_pairing::card::Card;
 use wicket_pairing::channel::Purpose;
+use wicket_pairing::ledger::Progress;
 use wicket_pairing::message::{
     FromDevice, FromHost, HEARTBEAT, MAX_HOST_MESSAGE, MAX_PENDING, Receipt, Refusal, Welcome,
 };
@@ -40,7 +39,9 @@ impl Phone {
         let messages = Messages::new(Channel::dial(&host.key, &host.card, Purpose::Control).await?, MAX_HOST_MESSAGE);
         let mut connection =
             Connection { phone: self.clone(), host: host.clone(), messages, welcome: None, prompts: Vec::new() };
-        connection.messages.send(&FromDevice::Hello).await?;
+        // The relay may have lost the letter.
+        let unconfirmed = host.revoking.iter().map(|device| FromDevice::Revoke { device: *device });
+        connection.messages.send_all([FromDevice::Hello].into_iter().chain(unconfirmed)).await?;
         while in_time(connection.next()).await? != FromHost::Current {}
         Ok(connection)
     }
@@ -80,16 +81,24 @@ impl Connection {
         // No digest can answer a prompt that was not shown, but the host still tells how it ended.
         let shown = self.prompts.iter().find(|waiting| waiting.prompt.id == id);
         let digest = shown.map_or(PromptDigest([0; 32]), |waiting| waiting.digest);
-        self.messages.send(&FromDevice::Answer { prompt: id, digest, answer }).await?;
-        let receipt = async {
+        let receipt = |message| match message {
+            FromHost::Receipt { prompt, receipt } if prompt == id => Some(receipt),
+            _ => None,
+        };
+        self.ask(&FromDevice::Answer { prompt: id, digest, answer }, receipt).await
+    }
+
+    /// Sends a request, and waits for the message that `reply` picks.
+    pub async fn ask<T>(&mut self, request: &FromDevice, reply: impl Fn(FromHost) -> Option<T>) -> Result<T, Error> {
+        self.messages.send(request).await?;
+        in_time(async {
             loop {
-                match self.next().await? {
-                    FromHost::Receipt { prompt, receipt } if prompt == id => return Ok(receipt),
-                    _ => {}
+                if let Some(reply) = reply(self.next().await?) {
+                    return Ok(reply);
                 }
             }
-        };
-        timeout(RECEIPT_WAIT, receipt).await.unwrap_or(Err(wicket_transport::Error::Silent.into()))
+        })
+        .await
     }
 
     fn apply(&mut self, message: &FromHost) -> Result<(), Error> {
@@ -120,11 +129,23 @@ impl Connection {
                 return Err(Error::Revoked);
             }
             FromHost::Refused { reason: Refusal::Expired } => return Err(Error::Expired),
+            FromHost::Refused { reason: Refusal::SignedOut } => return Err(Error::SignedOut),
+            FromHost::Refused { reason: Refusal::Suspended } => return Err(Error::Suspended),
             FromHost::Refused { reason: Refusal::Unknown } => return Err(Error::Unknown),
+            FromHost::Ties { linked, unlinked } => self.phone.tie(&self.host.card.id, linked, unlinked)?,
+            FromHost::Devices { devices } if *devices != self.host.devices => {
+                self.phone.keep_devices(&self.host.card.id, devices)?;
+                self.host.devices.clone_from(devices);
+            }
+            FromHost::Report { device: Some(device), fleets } => {
+                let own = self.host.card.id;
+                if fleets.iter().any(|row| row.host == own && row.state == Progress::Confirmed) {
+                    self.phone.finish_revoking(&own, device)?;
+                }
+            }
+            FromHost::Devices { .. } | FromHost::Report { .. } => {}
             FromHost::Current | FromHost::Receipt { .. } | FromHost::Pong | FromHost::Unknown => {}
         }
         Ok(())
     }
 }
-
-const RECEIPT_WAIT: Duration = Duration::from_secs(10);

@@ -23,8 +23,13 @@ impl Phone {
         let hosts = self.hosts()?;
         let results = join_all(hosts.iter().map(|host| self.connect(host))).await;
         let mut inbox = Inbox { reached: Vec::new(), missed: Vec::new() };
+        // One host may just have said that another is unlinked.
+        let kept = self.hosts().unwrap_or_default();
+        let is_kept = |host: &KnownHost| kept.iter().any(|kept| kept.card.id == host.card.id);
         for (host, result) in hosts.into_iter().zip(results) {
             match result {
+                Err(Error::Revoked) => inbox.missed.push((host, Error::Revoked)),
+                _ if !is_kept(&host) => {}
                 Ok(connection) => inbox.reached.push(connection),
                 Err(error) => inbox.missed.push((host, error)),
             }

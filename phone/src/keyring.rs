@@ -1,4 +1,4 @@
-//! What the native client keeps: its key, and the cards of the hosts that it paired with.
+//! What the native client keeps: its key, its hosts' cards, and what it needs to revoke a device while they are away.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
@@ -9,7 +9,10 @@ use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Serialize};
 use wicket_pairing::Signed;
 use wicket_pairing::card::Card;
-use wicket_pairing::keys::{ExposedSecret, NoiseSecret};
+use wicket_pairing::keys::{ExposedSecret, HostId, NoiseKey, NoiseSecret};
+use wicket_pairing::mail::MAX_LETTER_DEVICES;
+use wicket_pairing::message::{ListedDevice, MAX_TIES};
+use wicket_transport::Greeted;
 use zeroize::Zeroizing;
 
 use crate::Error;
@@ -27,6 +30,12 @@ pub struct KnownHost {
     pub card: Card,
     /// The device's key there.
     pub key: NoiseSecret,
+    /// The hosts that may speak for it.
+    pub linked: Vec<HostId>,
+    /// The devices that it last listed.
+    pub devices: Vec<ListedDevice>,
+    /// The revocations that it has yet to confirm.
+    pub revoking: Vec<NoiseKey>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +51,13 @@ struct Keyring {
 struct StoredHost {
     card: Signed,
     key: ExposedSecret,
+    /// The hosts that may speak for it. It only grows, so that a stolen host cannot cut itself loose.
+    #[serde(default)]
+    linked: Vec<HostId>,
+    #[serde(default)]
+    devices: Vec<ListedDevice>,
+    #[serde(default)]
+    revoking: Vec<NoiseKey>,
 }
 
 #[derive(Deserialize)]
@@ -59,7 +75,8 @@ impl Phone {
     pub fn hosts(&self) -> Result<Vec<KnownHost>, Error> {
         let open = |stored: &StoredHost| {
             let card = Card::open(&stored.card).map_err(|_| Error::Damaged(self.path()))?;
-            Ok(KnownHost { card, key: NoiseSecret::from_storage(&stored.key) })
+            let (linked, devices, revoking) = (stored.linked.clone(), stored.devices.clone(), stored.revoking.clone());
+            Ok(KnownHost { card, key: NoiseSecret::from_storage(&stored.key), linked, devices, revoking })
         };
         let hosts = self.read()?.hosts.iter().map(open).collect::<Result<Vec<_>, Error>>()?;
         if hosts.is_empty() { Err(Error::NotPaired) } else { Ok(hosts) }
@@ -74,31 +91,83 @@ impl Phone {
         })
     }
 
-    /// Pins a host that is being paired with. Of two cards, the newer is kept.
-    pub(crate) fn pin(&self, card: &Signed, key: &NoiseSecret) -> Result<(), Error> {
+    /// Pins the hosts of a pairing. The one that pairs cannot change the key used for a host that never named it.
+    pub(crate) fn pin(&self, greeted: &Greeted, key: &NoiseSecret) -> Result<(), Error> {
+        let (teller, all) = (greeted.host.id, || [&greeted.host].into_iter().chain(&greeted.others));
         self.change(|keyring| {
-            let pinned = keyring.hosts.extract_if(.., |host| host.card.signer == card.signer).next();
-            let card = pinned.map_or_else(|| card.clone(), |pinned| newer(&pinned.card, card));
-            keyring.hosts.push(StoredHost { card, key: key.expose_for_storage() });
+            for card in all().skip(greeted.others_only.into()) {
+                let linked = all().map(|other| other.id).filter(|other| *other != card.id).collect();
+                let (card, key) = (card.signed().clone(), key.expose_for_storage());
+                match keyring.host(&card.signer) {
+                    None => keyring.hosts.push(StoredHost { card, key, linked, devices: vec![], revoking: vec![] }),
+                    Some(pinned) => {
+                        pinned.card = newer(&pinned.card, &card);
+                        if card.signer == teller {
+                            (pinned.key, pinned.linked) = (key, linked);
+                        } else if pinned.linked.contains(&teller) {
+                            pinned.key = key;
+                        }
+                    }
+                }
+            }
         })
     }
 
     /// Takes a card of a pinned host, if it is newer.
     pub(crate) fn update(&self, card: &Signed) -> Result<(), Error> {
+        self.change_host(&card.signer, |host| host.card = newer(&host.card, card))
+    }
+
+    /// Takes a host's word on who may speak for it, and forgets those that it may speak for and says are unlinked.
+    pub(crate) fn tie(&self, teller: &HostId, linked: &[HostId], unlinked: &[HostId]) -> Result<(), Error> {
+        let apply = |keyring: &mut Keyring| {
+            let size = |keyring: &Keyring| keyring.hosts.iter().map(|host| 1 + host.linked.len()).collect::<Vec<_>>();
+            let before = size(keyring);
+            keyring.hosts.retain(|host| !(unlinked.contains(&host.card.signer) && host.linked.contains(teller)));
+            if let Some(host) = keyring.host(teller) {
+                for other in linked {
+                    if !host.linked.contains(other) && host.linked.len() < MAX_TIES {
+                        host.linked.push(*other);
+                    }
+                }
+            }
+            size(keyring) != before
+        };
+        // A host says this at each connection, and nearly always says the same.
+        if apply(&mut self.read()?) { self.change(apply).map(drop) } else { Ok(()) }
+    }
+
+    pub(crate) fn keep_devices(&self, host: &HostId, devices: &[ListedDevice]) -> Result<(), Error> {
+        self.change_host(host, |host| host.devices = devices.to_vec())
+    }
+
+    /// Notes a revocation for every host, since each letter replaces the last and must repeat it.
+    pub(crate) fn start_revoking(&self, device: NoiseKey) -> Result<(), Error> {
         self.change(|keyring| {
-            for host in keyring.hosts.iter_mut().filter(|host| host.card.signer == card.signer) {
-                host.card = newer(&host.card, card);
+            for host in keyring.hosts.iter_mut().filter(|host| !host.revoking.contains(&device)) {
+                // The oldest gives way: a host that has missed so many is gone, or hears of them from the others.
+                host.revoking.drain(..host.revoking.len().saturating_sub(MAX_LETTER_DEVICES - 1));
+                host.revoking.push(device);
             }
         })
     }
 
-    /// Wipes what belongs to a host that has revoked this key, and nothing else.
+    pub(crate) fn finish_revoking(&self, host: &HostId, device: &NoiseKey) -> Result<(), Error> {
+        self.change_host(host, |host| host.revoking.retain(|other| other != device))
+    }
+
+    /// Wipes what belongs to a host that has revoked this key and to those that it may speak for, and nothing else.
     pub(crate) fn forget(&self, revoked: &KnownHost) -> Result<(), Error> {
         let is_dead = |key: &ExposedSecret| NoiseSecret::from_storage(key).public() == revoked.key.public();
+        let is_told = |host: &StoredHost| host.card.signer == revoked.card.id || host.linked.contains(&revoked.card.id);
         self.change(|Keyring { key, hosts, .. }| {
-            hosts.retain(|host| host.card.signer != revoked.card.id || !is_dead(&host.key));
+            hosts.retain(|host| !is_told(host) || !is_dead(&host.key));
             key.take_if(|key| is_dead(key) && !hosts.iter().any(|host| is_dead(&host.key)));
         })
+    }
+
+    fn change_host(&self, host: &HostId, edit: impl FnOnce(&mut StoredHost)) -> Result<(), Error> {
+        self.change(|keyring| keyring.host(host).map(edit)).map(drop)
     }
 
     fn read(&self) -> Result<Keyring, Error> {
@@ -140,6 +209,12 @@ impl Phone {
 
     fn io(&self, cause: io::Error) -> Error {
         Error::Io { path: self.path(), cause }
+    }
+}
+
+impl Keyring {
+    fn host(&mut self, id: &HostId) -> Option<&mut StoredHost> {
+        self.hosts.iter_mut().find(|host| host.card.signer == *id)
     }
 }
 

@@ -3,13 +3,18 @@
 pub mod web;
 
 mod connection;
+mod devices;
 mod inbox;
 mod keyring;
 mod pair;
 
 use std::path::PathBuf;
 
+use wicket_pairing::message::PairRefusal;
+use wicket_transport::JoinError;
+
 pub use connection::{Connection, Waiting};
+pub use devices::{Listing, Revocation};
 pub use inbox::Inbox;
 pub use keyring::{KnownHost, Phone};
 pub use pair::Paired;
@@ -33,6 +38,8 @@ pub enum Error {
     SpentCode,
     #[error("This code has expired. Run `wicket pair` on the computer for a new one.")]
     ExpiredCode,
+    #[error("This link is for another computer to join with `wicket link join`. Run `wicket pair` for a phone's.")]
+    HostsLink,
     #[error("The computer could not finish pairing. Its screen says why.")]
     PairingFailed,
 
@@ -40,14 +47,36 @@ pub enum Error {
     NotPaired,
     #[error("This device was revoked, and has forgotten that computer. To use it again, run `wicket pair` there.")]
     Revoked,
-    #[error("This device's pairing has expired. Run `wicket pair` on the computer, and pair again.")]
+    #[error("This device's pairing has expired. Run `wicket renew` on the computer.")]
     Expired,
+    #[error("This device was signed out of that computer's fleets. Run `wicket pair` there, and pair again.")]
+    SignedOut,
+    #[error("The computer was restored from a backup. Run `wicket confirm` there to admit this device again.")]
+    Suspended,
     #[error("The computer does not know this device. Run `wicket pair` there, and pair again.")]
     Unknown,
+
+    #[error("No device has the id or name \"{0}\". See `wicket phone devices`.")]
+    NoSuchDevice(String),
+    #[error("Several devices are named \"{name}\". Give the id of one: {}.", ids.join(", "))]
+    AmbiguousDevice { name: String, ids: Vec<String> },
 }
 
 impl From<wicket_pairing::Violation> for Error {
     fn from(violation: wicket_pairing::Violation) -> Self {
         Self::Transport(violation.into())
+    }
+}
+
+impl From<JoinError> for Error {
+    fn from(error: JoinError) -> Self {
+        match error {
+            JoinError::Transport(error) => error.into(),
+            JoinError::WrongCode => Self::WrongCode,
+            JoinError::Refused(PairRefusal::Spent) => Self::SpentCode,
+            JoinError::Refused(PairRefusal::Revoked) => Self::Revoked,
+            JoinError::Refused(PairRefusal::Expired) => Self::ExpiredCode,
+            JoinError::Refused(PairRefusal::Failed) => Self::PairingFailed,
+        }
     }
 }

@@ -6,7 +6,7 @@ use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{self, Message};
 
-use crate::frame::{Caller, Frame, HostAddress, Invite, Nameplate, Target, TicketHash, VERSION};
+use crate::frame::{Caller, Frame, HostAddress, Invite, Nameplate, Secret, Target, TicketHash, VERSION};
 use crate::limits::{HANDSHAKE_TIMEOUT, MAX_FRAME};
 use crate::mux::{Mux, Side};
 use crate::socket::{self, Content, OUT_OF_PLACE, READ_BUFFER, Socket};
@@ -19,6 +19,19 @@ pub async fn dial(origin: &Origin, target: Target, first: Bytes) -> Result<Lane,
     let (mux, lane) = Mux::single();
     tokio::spawn(async move { mux.drive(socket, Side::Client, |frame| Err(unexpected(frame))).await });
     Ok(lane)
+}
+
+/// Leaves a letter for a host, in place of this ticket's last. It returns once the relay says that it is stored.
+pub async fn post(origin: &Origin, host: HostAddress, ticket: Secret<32>, letter: Bytes) -> Result<(), Error> {
+    let mut socket = connect(origin, "/v1/dial").await?;
+    let exchange = async {
+        socket.send(Frame::Post { version: VERSION, host, ticket, letter }).await?;
+        match socket::receive(&mut socket).await? {
+            Frame::Posted => Ok(()),
+            other => Err(unexpected(other)),
+        }
+    };
+    timeout(HANDSHAKE_TIMEOUT, exchange).await.map_err(|_| Error::Silent)?
 }
 
 /// Who logs in, and where.
@@ -50,6 +63,10 @@ pub enum Event {
     Channel(Caller, Lane),
     /// Whether a claimed nameplate is now the host's.
     Claimed(Nameplate, bool),
+    /// A letter. It comes ahead of all channel data that the relay got after it.
+    Letter(Bytes),
+    /// Every letter of this round has come.
+    Collected(u32),
 }
 
 impl Login {
@@ -88,6 +105,8 @@ impl Admitted {
                     None => self.mux.send(Frame::Close { channel }),
                 },
                 Frame::Claimed { nameplate, granted } => on_event(Event::Claimed(nameplate, granted)),
+                Frame::Letter(letter) => on_event(Event::Letter(letter)),
+                Frame::Collected { round } => on_event(Event::Collected(round)),
                 other => return Err(unexpected(other)),
             }
             Ok(())
@@ -100,6 +119,11 @@ impl Orders {
     /// Replaces the host's whole set of tickets.
     pub fn set_tickets(&self, hashes: Vec<TicketHash>) {
         self.0.send(Frame::Tickets(hashes));
+    }
+
+    /// Asks for all letters. An [`Event::Collected`] follows them, and shows that the tickets are stored.
+    pub fn collect(&self, round: u32) {
+        self.0.send(Frame::Collect { round });
     }
 
     /// Asks for a nameplate. The answer is an [`Event::Claimed`].

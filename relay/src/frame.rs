@@ -8,7 +8,7 @@ use data_encoding::{HEXLOWER, HEXLOWER_PERMISSIVE};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use crate::limits::{MAX_DATA, MAX_FIRST, MAX_TICKETS};
+use crate::limits::{MAX_DATA, MAX_FIRST, MAX_LETTER, MAX_TICKETS};
 use crate::{Error, Origin};
 
 /// The version of this format.
@@ -55,6 +55,16 @@ pub enum Frame {
     Ping,
     /// Answers a ping.
     Pong,
+    /// Anyone with a ticket to relay: keep this letter for the host, in place of my last.
+    Post { version: u8, host: HostAddress, ticket: Secret<32>, letter: Bytes },
+    /// Relay to the sender: the letter is on the disk, and on its way if the host is connected.
+    Posted,
+    /// Host to relay: store my tickets, and send all my letters. They stay at the relay.
+    Collect { round: u32 },
+    /// Relay to host: a letter, when collected or as soon as it is posted.
+    Letter(Bytes),
+    /// Relay to host: those were all.
+    Collected { round: u32 },
 }
 
 /// Whom a phone dials.
@@ -122,6 +132,9 @@ pub enum Refusal {
         /// Seconds since it left.
         seconds: Option<u32>,
     },
+    /// A letter's ticket is not one that its host has registered.
+    #[error("Its relay takes no letter from here: that host has not told it of this sender.")]
+    NoSlot,
     /// A reason of a later version.
     #[error("The relay refused, for a reason that this version does not know. Update wicket.")]
     Unknown,
@@ -219,6 +232,13 @@ impl Frame {
             }
             Self::Ping => Bytes::from_static(&[PING]),
             Self::Pong => Bytes::from_static(&[PONG]),
+            Self::Post { version, host, ticket, letter } => {
+                join(&[&[POST, *version], host, ticket.0.as_slice(), letter])
+            }
+            Self::Posted => Bytes::from_static(&[POSTED]),
+            Self::Collect { round } => join(&[&[COLLECT], &round.to_be_bytes()]),
+            Self::Letter(letter) => join(&[&[LETTER], letter]),
+            Self::Collected { round } => join(&[&[COLLECTED], &round.to_be_bytes()]),
         }
     }
 
@@ -278,6 +298,16 @@ impl Frame {
             }),
             PING => Self::Ping,
             PONG => Self::Pong,
+            POST => Self::Post {
+                version: byte(bytes)?,
+                host: array(bytes)?,
+                ticket: Secret::new(&array(bytes)?),
+                letter: rest(bytes, MAX_LETTER)?,
+            },
+            POSTED => Self::Posted,
+            COLLECT => Self::Collect { round: number(bytes)? },
+            LETTER => Self::Letter(rest(bytes, MAX_LETTER)?),
+            COLLECTED => Self::Collected { round: number(bytes)? },
             _ => return None,
         })
     }
@@ -311,9 +341,14 @@ const CLOSE: u8 = 13;
 const REFUSED: u8 = 14;
 const PING: u8 = 15;
 const PONG: u8 = 16;
+const POST: u8 = 17;
+const POSTED: u8 = 18;
+const COLLECT: u8 = 19;
+const LETTER: u8 = 20;
+const COLLECTED: u8 = 21;
 
 /// Numbered from one on the wire, so new ones go at the end.
-const REFUSALS: [Refusal; 9] = [
+const REFUSALS: [Refusal; 10] = [
     Refusal::Version,
     Refusal::Busy,
     Refusal::Signature,
@@ -323,85 +358,8 @@ const REFUSALS: [Refusal; 9] = [
     Refusal::Replaced,
     Refusal::NoSuchCode,
     Refusal::Offline { seconds: None },
+    Refusal::NoSlot,
 ];
 
 #[cfg(test)]
-mod tests {
-    use std::collections::BTreeMap;
-
-    use proptest::prelude::*;
-
-    use super::*;
-
-    #[derive(serde::Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Vectors {
-        frames: BTreeMap<String, String>,
-        malformed: BTreeMap<String, String>,
-    }
-
-    fn unhex(text: &str) -> Bytes {
-        HEXLOWER.decode(text.replace(' ', "").as_bytes()).unwrap().into()
-    }
-
-    #[test]
-    fn frames_match_the_frozen_vectors() {
-        let vectors: Vectors = serde_json::from_str(include_str!("../../tests/vectors/relay-v1.json")).unwrap();
-        let (nameplate, first) = (*b"7K3M", Bytes::from_static(b"hi"));
-        let (origin, invite) = ("https://r.example".parse().unwrap(), Some(Secret::new(&[4; 16])));
-        let frames = [
-            ("challenge", Frame::Challenge { version: 1, nonce: [1; 32] }),
-            ("login", Frame::Login { version: 1, host: [2; 32], signature: [3; 64], origin, invite }),
-            ("welcome", Frame::Welcome),
-            ("tickets", Frame::Tickets(vec![[5; 32]])),
-            ("claim", Frame::Claim(nameplate)),
-            ("claimed", Frame::Claimed { nameplate, granted: true }),
-            ("release", Frame::Release(nameplate)),
-            (
-                "dial host",
-                Frame::Dial { version: 1, target: Target::Host([2; 32], Secret::new(&[6; 32])), first: first.clone() },
-            ),
-            ("dial nameplate", Frame::Dial { version: 1, target: Target::Nameplate(nameplate), first: first.clone() }),
-            ("open", Frame::Open { channel: 258, caller: Caller::Pairing(nameplate) }),
-            ("data", Frame::Data { channel: 0, bytes: first }),
-            ("credit", Frame::Credit { channel: 0, amount: 131_072 }),
-            ("close", Frame::Close { channel: 0 }),
-            ("busy", Frame::Refused(Refusal::Busy)),
-            ("no such code", Frame::Refused(Refusal::NoSuchCode)),
-            ("offline", Frame::Refused(Refusal::Offline { seconds: None })),
-            ("offline for a minute", Frame::Refused(Refusal::Offline { seconds: Some(60) })),
-            ("ping", Frame::Ping),
-            ("pong", Frame::Pong),
-        ];
-        assert_eq!(frames.len(), vectors.frames.len());
-        for (name, frame) in frames {
-            assert_eq!(frame.encode(), unhex(&vectors.frames[name]), "{name}");
-            assert_eq!(Frame::decode(frame.encode()), Ok(frame));
-        }
-        for (name, bytes) in vectors.malformed {
-            assert!(Frame::decode(unhex(&bytes)).is_err(), "{name}");
-        }
-    }
-
-    #[test]
-    fn sizes_are_taken_up_to_their_limits() {
-        for (past, accepted) in [(0, true), (1, false)] {
-            for frame in [
-                Frame::Data { channel: 1, bytes: vec![0; MAX_DATA + past].into() },
-                Frame::Dial { version: 1, target: Target::Nameplate([0; 4]), first: vec![0; MAX_FIRST + past].into() },
-                Frame::Tickets(vec![[0; 32]; MAX_TICKETS + past]),
-            ] {
-                assert_eq!(Frame::decode(frame.encode()).is_ok(), accepted);
-            }
-        }
-    }
-
-    proptest! {
-        #[test]
-        fn whatever_decodes_survives_a_round_trip(kind in 0..20u8, body in prop::collection::vec(0..4u8, 0..12)) {
-            if let Ok(frame) = Frame::decode([&[kind], body.as_slice()].concat().into()) {
-                prop_assert_eq!(Frame::decode(frame.encode()), Ok(frame));
-            }
-        }
-    }
-}
+mod tests;

@@ -8,8 +8,10 @@ pub const MAX_DATA: usize = 65_535;
 pub const MAX_FRAME: usize = MAX_DATA + 5;
 /// The largest first message in a dial. Handshakes need about a hundred bytes.
 pub const MAX_FIRST: usize = 2048;
-/// Tickets per host, and so the devices that it can have paired at once.
+/// Tickets per host, for its devices, its linked hosts and its recovery link. Each has one slot for a letter.
 pub const MAX_TICKETS: usize = 256;
+/// The largest letter: room for over a hundred revocations.
+pub const MAX_LETTER: usize = 32 * 1024;
 
 /// The credit with which each direction of a channel starts: 40 Mbit/s at 50 ms.
 pub const WINDOW: u32 = 256 * 1024;
@@ -17,6 +19,8 @@ pub const WINDOW: u32 = 256 * 1024;
 pub const FRAME_COST: u32 = 64;
 /// Frames other than data that wait to be written. A peer that causes more without reading is cut.
 pub const MAX_CONTROL_QUEUE: usize = 1024;
+/// Letters among those. A host that takes none is cut, and collects them all when it returns.
+pub const MAX_QUEUED_LETTERS: usize = 64;
 
 /// Channels of callers with a ticket, per host.
 pub const MAX_DEVICE_CHANNELS: usize = 384;

@@ -12,7 +12,9 @@ use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use tokio::time::timeout;
 
 use crate::frame::Frame;
-use crate::limits::{FRAME_COST, KEEPALIVE, LINGER, MAX_CONTROL_QUEUE, MAX_DATA, MAX_LANES, SILENCE, WINDOW};
+use crate::limits::{
+    FRAME_COST, KEEPALIVE, LINGER, MAX_CONTROL_QUEUE, MAX_DATA, MAX_LANES, MAX_QUEUED_LETTERS, SILENCE, WINDOW,
+};
 use crate::socket::Socket;
 use crate::{Error, lock};
 
@@ -45,6 +47,8 @@ struct State {
     ends_when_idle: bool,
     ended: Option<Error>,
     writer: Option<Waker>,
+    /// Waits for `control` to be empty.
+    collector: Option<Waker>,
 }
 
 #[derive(Default)]
@@ -89,6 +93,17 @@ impl Mux {
     /// Queues a frame ahead of all data.
     pub(crate) fn send(&self, frame: Frame) {
         lock(&self.0).send(frame);
+    }
+
+    /// Resolves when all frames queued by [`Self::send`] have gone to the socket.
+    #[cfg(feature = "server")]
+    pub(crate) async fn drained(&self) {
+        poll_fn(|context| {
+            let mut state = lock(&self.0);
+            state.collector = Some(context.waker().clone());
+            if state.control.is_empty() { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
     }
 
     /// Ends the connection once the frames queued by [`Self::send`] are written.
@@ -192,6 +207,7 @@ impl State {
 
     fn poll_next_frame(&mut self, context: &Context<'_>) -> Poll<Option<Frame>> {
         if let Some(frame) = self.control.pop_front() {
+            wake(&mut self.collector);
             return Poll::Ready(Some(frame));
         }
         if self.ended.is_some() || (self.ends_when_idle && self.lanes.is_empty()) {
@@ -225,7 +241,9 @@ impl State {
     }
 
     fn send(&mut self, frame: Frame) {
-        if self.control.len() >= MAX_CONTROL_QUEUE {
+        let is_letter = |frame: &&Frame| matches!(frame, Frame::Letter(_));
+        let letters = if is_letter(&&frame) { self.control.iter().filter(is_letter).count() } else { 0 };
+        if self.control.len() >= MAX_CONTROL_QUEUE || letters >= MAX_QUEUED_LETTERS {
             self.control.clear();
             self.end(Error::Violation("requests faster than their answers were read"));
         } else if self.ended.is_none() {

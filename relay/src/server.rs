@@ -1,6 +1,7 @@
-//! The relay's server: it admits hosts, joins phones' channels to them, and serves the web app.
+//! The relay's server: it admits hosts, joins channels to them, keeps their mail, and serves the web app.
 
 mod host;
+mod mail;
 mod phone;
 mod registry;
 mod site;
@@ -125,16 +126,20 @@ where
 }
 
 /// Ends a connection that has no channels yet, with the reason if it is one to tell.
-async fn turn_away(mut socket: Socket, error: Error) -> Error {
+async fn turn_away(socket: Socket, error: Error) -> Error {
     if let Error::Refused(refusal) = error {
-        let farewell = async {
-            socket.send(Frame::Refused(refusal)).await?;
-            socket.close().await?;
-            socket::receive(&mut socket).await
-        };
-        let _ = timeout(LINGER, farewell).await;
+        end_with(socket, Frame::Refused(refusal)).await;
     }
     error
+}
+
+async fn end_with(mut socket: Socket, last: Frame) {
+    let farewell = async {
+        socket.send(last).await?;
+        socket.close().await?;
+        socket::receive(&mut socket).await
+    };
+    let _ = timeout(LINGER, farewell).await;
 }
 
 impl Relay {

@@ -111,7 +111,7 @@ test("a phone whose fleets are gone is not told that all is well", async () => {
   const page = await newPhone();
   await pairByLink(page, (await host.offer("work")).link);
   await host.run(["fleet", "remove", "work"]).all();
-  await sees(page, "This phone holds no fleet");
+  await sees(page, "This phone was signed out of laptop");
 });
 
 test("a phone that is too late is told who answered, and how", async () => {

@@ -2,16 +2,13 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { button, card, newPhone, sees } from "../support/browser";
+import { button, card, newPhone, openDevices, revoke, sees } from "../support/browser";
 import { World } from "../support/world";
 
-test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", async (colorScheme) => {
-  const world = new World();
-  const host = await world.host();
-  for (const fleet of ["shop", "blog"]) await host.run(["fleet", "add", fleet, `${world.folder(fleet)}`]).all();
-  const page = await newPhone({ colorScheme, deviceScaleFactor: 2, userAgent: "Mozilla/5.0 (Linux; Android 16)" });
-  const check = async (name: string) => {
+function checker(page: Page, colorScheme: string) {
+  return async (name: string) => {
     const spills = await page.evaluate(() => {
       const tooWide = [...document.querySelectorAll("html, main, .scrolled, dialog")].filter(
         (box) => box.scrollWidth > box.clientWidth,
@@ -27,6 +24,14 @@ test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", a
     await expect.poll(() => page.locator("[aria-disabled=true]:enabled").count()).toBe(0);
     await page.screenshot({ path: join(folder, `${name}-${colorScheme}.png`), animations: "disabled" });
   };
+}
+
+test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", async (colorScheme) => {
+  const world = new World();
+  const host = await world.host();
+  for (const fleet of ["shop", "blog"]) await host.run(["fleet", "add", fleet, `${world.folder(fleet)}`]).all();
+  const page = await newPhone({ colorScheme, deviceScaleFactor: 2, userAgent: "Mozilla/5.0 (Linux; Android 16)" });
+  const check = checker(page, colorScheme);
   const shown = async (name: string, text: string, asker: { stop(): Promise<void> }) => {
     await card(page, text).waitFor();
     await check(name);
@@ -140,4 +145,67 @@ test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", a
   await host.up();
   await sees(page, "was revoked");
   await check("revoked");
+});
+
+test.for(["light", "dark"] as const)("the screens for several computers fit too, in %s", async (colorScheme) => {
+  const world = new World();
+  const [laptop, server, vm] = [
+    await world.host(),
+    await world.host({ name: "server" }),
+    await world.host({ name: "vm" }),
+  ];
+  await laptop.link(server, "api", "billing");
+  await laptop.link(vm, "sandbox");
+  const fleets = ["default", "server/api", "server/billing", "vm/sandbox"];
+  await laptop.pairNative("Old iPhone", ...fleets);
+  const page = await newPhone({ colorScheme, deviceScaleFactor: 2, userAgent: "Mozilla/5.0 (Linux; Android 16)" });
+  const check = checker(page, colorScheme);
+  await page.goto((await laptop.offer(...fleets)).link);
+  await button(page, "Pair").tap();
+  await sees(page, "same words");
+  await check("linked-paired");
+  await button(page, "Open inbox").tap();
+  await sees(page, /^Connected$/);
+  const [{ link }] = await laptop.run(["recovery"]).all();
+  await vm.daemon?.stop();
+  server.ask("npm run migrate", "--fleet", "api");
+  await card(page, "npm run migrate").waitFor();
+  await sees(page, "vm is offline");
+  await check("linked-inbox");
+  await page.getByRole("button", { name: "Show computers" }).tap();
+  await check("linked-computers");
+  await button(page, "Back to inbox").tap();
+
+  await openDevices(page);
+  await check("devices");
+  const old = page.getByRole("region", { name: "Old iPhone" });
+  await button(old, "Rename").tap();
+  await button(old, "Save").scrollIntoViewIfNeeded();
+  await check("devices-rename");
+  await button(old, "Cancel").tap();
+  await button(old, "Revoke…").tap();
+  await check("devices-confirm");
+  await button(old, "Cancel").tap();
+  await revoke(page, "Old iPhone");
+  await sees(page, "A message is waiting");
+  await check("devices-revoking");
+
+  await page.goto(link.slice(0, -5));
+  await sees(page, "This link is damaged");
+  await check("recovery-damaged");
+  await page.goto(link);
+  await sees(page, "Lost your phone?");
+  await check("recovery");
+  await button(page, "Sign out all my devices").tap();
+  await sees(page, "A message is waiting");
+  await expect.poll(() => page.getByText("Confirmed").count()).toBe(2);
+  await check("recovery-pending");
+  await vm.up();
+  await sees(page, "All devices are signed out");
+  await check("recovery-done");
+  await laptop.run(["recovery"]).all();
+  await page.goto(link);
+  await button(page, "Sign out all my devices").tap();
+  await sees(page, "no longer works");
+  await check("recovery-ended");
 });

@@ -103,7 +103,7 @@ async fn damaged_or_newer_key_files_are_refused_and_never_replaced() {
     {
         let intact = fs::read_to_string(world.path(file)).unwrap();
         for (content, words) in
-            [(intact[..60].to_owned(), "intact copy"), (intact.replace("\"format\":1", "\"format\":2"), "newer wicket")]
+            [(intact[..60].to_owned(), "pair again"), (intact.replace("\"format\":1", "\"format\":2"), "newer wicket")]
         {
             fs::write(world.path(file), &content).unwrap();
             Running::start(&mut world.command(home, args)).fails_with(&[file, words]).await;

@@ -1,82 +1,16 @@
-//! A relay that records and meddles: a WebSocket proxy in front of the real one, dialled by both ends.
-
-use std::sync::{Arc, Mutex};
+//! A relay that records and meddles.
 
 use bytes::Bytes;
 use data_encoding::{BASE64_NOPAD, BASE64URL_NOPAD, HEXLOWER};
 use futures_util::{SinkExt, StreamExt};
 use serde_json::json;
-use tokio::net::{TcpListener, TcpStream};
-use tokio_tungstenite::tungstenite::Message;
-use tokio_tungstenite::tungstenite::handshake::server::{Request, Response};
 use wicket_pairing::channel::Purpose;
 use wicket_relay::client::dial;
 use wicket_relay::frame::Frame;
 
 use crate::process::{soon, text};
+use crate::proxy::{Meddle, world_behind_proxy};
 use crate::rights::{ByHand, allow_for};
-use crate::world::World;
-
-/// Given a phone's data messages so far, says what to pass on in place of the last.
-type Meddle = fn(&[Bytes]) -> Vec<Bytes>;
-
-const HONEST: Meddle = |seen| seen[seen.len() - 1..].to_vec();
-
-struct Shared {
-    /// Every message in both directions, unmasked.
-    recording: Vec<Bytes>,
-    meddle: Meddle,
-}
-
-async fn world_behind_proxy() -> (World, Arc<Mutex<Shared>>) {
-    let mut world = World::with_relay().await;
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, upstream) = (format!("http://{}", listener.local_addr().unwrap()), world.relay_url.replace("http", "ws"));
-    let shared = Arc::new(Mutex::new(Shared { recording: Vec::new(), meddle: HONEST }));
-    let state = shared.clone();
-    tokio::spawn(async move {
-        while let Ok((stream, _)) = listener.accept().await {
-            tokio::spawn(proxy(stream, upstream.clone(), state.clone()));
-        }
-    });
-    world.init(&url).await;
-    world.up().await;
-    (world, shared)
-}
-
-async fn proxy(stream: TcpStream, upstream: String, shared: Arc<Mutex<Shared>>) -> Option<()> {
-    let mut path = String::new();
-    let note_request = |request: &Request, response: Response| {
-        path = request.uri().to_string();
-        shared.lock().unwrap().recording.push(format!("{request:?}").into());
-        Ok(response)
-    };
-    let mut client = tokio_tungstenite::accept_hdr_async(stream, note_request).await.ok()?;
-    let (mut relay, _) = tokio_tungstenite::connect_async(upstream + &path).await.ok()?;
-    let (meddle, mut seen) = (shared.lock().unwrap().meddle, Vec::new());
-    let record = |message: Message| {
-        let Message::Binary(bytes) = message else { return None };
-        shared.lock().unwrap().recording.push(bytes.clone());
-        Some(bytes)
-    };
-    loop {
-        tokio::select! {
-            message = relay.next() => client.send(Message::Binary(record(message?.ok()?)?)).await.ok()?,
-            message = client.next() => {
-                let frames = match Frame::decode(record(message?.ok()?)?).unwrap() {
-                    Frame::Data { channel, bytes } if path == "/v1/dial" => {
-                        seen.push(bytes);
-                        meddle(&seen).into_iter().map(|bytes| Frame::Data { channel, bytes }).collect()
-                    }
-                    other => vec![other],
-                };
-                for frame in frames {
-                    relay.send(Message::Binary(frame.encode())).await.ok()?;
-                }
-            }
-        }
-    }
-}
 
 fn holds(haystack: &[u8], needle: &[u8]) -> bool {
     haystack.windows(needle.len()).any(|window| window == needle)
@@ -84,7 +18,7 @@ fn holds(haystack: &[u8], needle: &[u8]) -> bool {
 
 #[tokio::test]
 async fn the_relay_handles_and_stores_nothing_readable() {
-    let (mut world, shared) = world_behind_proxy().await;
+    let (mut world, shared) = world_behind_proxy("laptop").await;
     let [fleet, device, command, feedback] =
         ["planted-fleet", "planted-device", "planted --command", "planted feedback"];
     world.host(&["fleet", "add", fleet, &world.folder("project")]).ok().await;
@@ -121,7 +55,7 @@ async fn the_relay_handles_and_stores_nothing_readable() {
 
 #[tokio::test]
 async fn no_altered_replayed_reordered_or_injected_frame_answers_a_prompt() {
-    let (world, shared) = world_behind_proxy().await;
+    let (world, shared) = world_behind_proxy("laptop").await;
     world.pair("a", &[]).await;
     let asker = world.ask("ls");
     let (allow, host) = (allow_for(&world, "a").await, ByHand::host_of(&world, "a"));

@@ -17,7 +17,7 @@ fn with_wrong_secret(offer: &Value) -> String {
 
 /// Pairs by hand, up to the host's first encrypted message.
 async fn approach(offer: &Value, key: &NoiseSecret) -> (Messages, PairFromHost) {
-    let Link { code, relay } = Link::parse(text(&offer["link"])).unwrap();
+    let Link { code, relay, .. } = Link::parse(text(&offer["link"])).unwrap();
     let (joining, first) = Joining::start(&code, Joiner::Device, key, &mut rand::rng()).unwrap();
     let mut pipe = Pipe::to_nameplate(&relay.parse().unwrap(), code.nameplate(), first).await.unwrap();
     let (session, third) =

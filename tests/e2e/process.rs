@@ -51,11 +51,15 @@ impl Running {
     }
 
     pub(crate) async fn next(&mut self) -> Value {
+        serde_json::from_str(&self.line().await).unwrap()
+    }
+
+    pub(crate) async fn line(&mut self) -> String {
         let mut line = String::new();
         if soon(self.stdout.read_line(&mut line)).await.unwrap() == 0 {
             panic!("the process ended before its next line: {}", (&mut self.stderr).await.unwrap());
         }
-        serde_json::from_str(&line).unwrap()
+        line
     }
 
     pub(crate) async fn finish(mut self) -> Finished {

@@ -118,7 +118,7 @@ async fn strangers_who_fill_their_pool_keep_no_paired_phone_out() {
 async fn log_in(world: &World, keys: &HostKeys) -> Uplink {
     let invite = world.invite().await.parse().ok();
     let uplink = Uplink::connect(keys, &world.relay_url.parse().unwrap(), None, invite).await.unwrap();
-    uplink.orders().set_devices(keys, std::iter::empty());
+    uplink.orders().set_callers(keys, std::iter::empty());
     uplink
 }
 

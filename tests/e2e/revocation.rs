@@ -1,7 +1,6 @@
 use std::fs;
 
 use serde_json::json;
-use wicket_pairing::channel::Purpose;
 use wicket_pairing::message::HEARTBEAT;
 
 use crate::process::text;
@@ -10,9 +9,7 @@ use crate::world::World;
 
 /// What a thief's client hears, which forgets nothing when told to.
 async fn reply_to_stolen_key(world: &World, phone: &str) -> Vec<serde_json::Value> {
-    let mut channel = ByHand::dial(&ByHand::host_of(world, phone), Purpose::Control).await;
-    channel.send(json!({"kind": "hello"})).await;
-    channel.read_to("current").await
+    ByHand::open(&ByHand::host_of(world, phone)).await.1
 }
 
 fn refusal() -> [serde_json::Value; 1] {
@@ -26,9 +23,7 @@ async fn revoking_cuts_an_open_channel_and_its_answer_is_not_taken() {
     world.pair("kept", &[]).await;
     let asker = world.ask("ls");
     let allow = allow_for(&world, "lost").await;
-    let mut open = ByHand::dial(&ByHand::host_of(&world, "lost"), Purpose::Control).await;
-    open.send(json!({"kind": "hello"})).await;
-    open.read_to("current").await;
+    let (mut open, _) = ByHand::open(&ByHand::host_of(&world, "lost")).await;
     let mut idle = world.connect("lost").await;
 
     let report = world.host(&["revoke", "LOST"]).one().await;
@@ -91,7 +86,10 @@ async fn a_store_that_has_lost_a_revocation_admits_nobody_until_it_is_moved_away
         }
         fs::write(world.path("host/store/db"), bytes).unwrap();
         for command in ["up", "devices", "up"] {
-            world.host(&[command]).fails_with(&["host/store", "nobody is admitted", "Move it away"]).await;
+            world
+                .host(&[command])
+                .fails_with(&["host/store", "nobody is admitted", "wicket restore", "move it away"])
+                .await;
         }
 
         fs::rename(world.path("host/store"), world.path("damaged")).unwrap();

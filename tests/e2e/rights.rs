@@ -18,6 +18,25 @@ impl ByHand {
         Phone::at(&world.path(phone)).hosts().unwrap().remove(0)
     }
 
+    /// The phone's record of the host with this name. A thief keeps such a copy, whatever the phone is told.
+    pub(crate) fn stolen(world: &World, phone: &str, host: &str) -> KnownHost {
+        Phone::at(&world.path(phone)).hosts().unwrap().into_iter().find(|known| known.card.name == host).unwrap()
+    }
+
+    /// A control channel, read to the end of the host's state.
+    pub(crate) async fn open(host: &KnownHost) -> (Self, Vec<Value>) {
+        let mut channel = Self::dial(host, Purpose::Control).await;
+        channel.send(json!({"kind": "hello"})).await;
+        let heard = channel.read_to("current").await;
+        (channel, heard)
+    }
+
+    /// The fleets that the host admits this key to, or the reason why it does not.
+    pub(crate) async fn verdict(host: &KnownHost) -> Value {
+        let heard = Self::open(host).await.1;
+        heard.iter().find_map(|said| said.get("fleets").or(said.get("reason"))).unwrap().clone()
+    }
+
     pub(crate) async fn dial(host: &KnownHost, purpose: Purpose) -> Self {
         Self(Messages::new(Channel::dial(&host.key, &host.card, purpose).await.unwrap(), MAX_HOST_MESSAGE))
     }
@@ -103,7 +122,7 @@ async fn strangers_other_purposes_and_malformed_answers_allow_nothing() {
         [json!({"kind": "refused", "reason": "unknown"})]
     );
     for purpose in [Purpose::App, Purpose::Sync] {
-        assert_eq!(reply_to(&host, purpose, allow.clone()).await.len(), 0);
+        assert!(reply_to(&host, purpose, allow.clone()).await.iter().all(|said| said["entries"] == json!([])));
     }
     let other_text = reply_to(&host, Purpose::Control, changed("digest", json!(PromptDigest([7; 32])))).await;
     assert_eq!(other_text.last().unwrap()["receipt"], json!({"kind": "misfit", "reason": "digest"}));
@@ -130,7 +149,9 @@ async fn the_ask_socket_does_nothing_else() {
     world.pair("a", &[]).await;
     for (socket, devices_left) in [("ask.sock", 1), ("admin.sock", 0)] {
         let mut stream = tokio::net::UnixStream::connect(world.path("host").join(socket)).await.unwrap();
-        stream.write_all(b"{\"Query\":{\"Revoke\":\"a\"}}\n").await.unwrap();
+        let target = json!({"Device": {"device": "a", "fleets": []}});
+        let request = json!({"Query": {"Remove": {"target": target, "id": "A".repeat(22)}}});
+        stream.write_all(format!("{request}\n").as_bytes()).await.unwrap();
         soon(stream.read_to_end(&mut Vec::new())).await.unwrap();
         assert_eq!(world.host(&["devices"]).ok().await.len(), devices_left);
     }
@@ -182,9 +203,9 @@ async fn a_new_fleet_of_an_old_name_inherits_no_device() {
     let id = world.prompt_on("a").await;
     let (desk, _) = world.offer(&["work", "default"]).await;
     world.host(&["fleet", "remove", "work"]).ok().await;
-    desk.fails_with(&["no fleet named"]).await;
+    desk.fails_with(&["cancelled", "work was"]).await;
     assert_eq!(asker.finish().await.code, Some(3));
-    world.phone("a", &["answer", &id, "allow"]).fails_with(&["already ended"]).await;
+    world.phone("a", &["answer", &id, "allow"]).fails_with(&["signed out"]).await;
 
     let added = Running::start(&mut world.plain("host", &["fleet", "add", "work"])).finish().await;
     assert!(added.stderr.contains("No device holds the fleet work"), "{added:?}");
@@ -199,17 +220,15 @@ async fn a_grant_ends_after_ninety_days_on_an_open_channel_too_and_stays_ended()
     let asker = world.ask("ls");
     let allow = allow_for(&world, "a").await;
     world.set_clock(89 * 86_400);
-    let mut open = ByHand::dial(&ByHand::host_of(&world, "a"), Purpose::Control).await;
-    open.send(json!({"kind": "hello"})).await;
-    open.read_to("current").await;
+    let (mut open, _) = ByHand::open(&ByHand::host_of(&world, "a")).await;
 
     world.set_clock(90 * 86_400);
-    open.send(allow).await;
+    let _ = open.0.send(&allow).await;
     assert_eq!(open.read_to("receipt").await, [json!({"kind": "refused", "reason": "expired"})]);
     assert_eq!(asker.finish().await.code, Some(3));
     world.kill_daemon().await;
     world.up().await;
-    world.phone("a", &["prompts"]).fails_with(&["expired", "pair again"]).await;
+    world.phone("a", &["prompts"]).fails_with(&["expired", "wicket renew"]).await;
     assert_eq!(world.host(&["devices"]).one().await["state"], "expired");
 }
 

@@ -17,12 +17,19 @@ pub(crate) struct World {
     pub(crate) relay: Option<Running>,
     pub(crate) daemon: Option<Running>,
     pub(crate) relay_url: String,
+    pub(crate) name: &'static str,
     dir: TempDir,
 }
 
 impl World {
     pub(crate) fn empty() -> Self {
-        let world = Self { relay: None, daemon: None, relay_url: String::new(), dir: tempfile::tempdir().unwrap() };
+        let world = Self {
+            relay: None,
+            daemon: None,
+            relay_url: String::new(),
+            name: "laptop",
+            dir: tempfile::tempdir().unwrap(),
+        };
         world.folder("project");
         world
     }
@@ -35,7 +42,11 @@ impl World {
 
     /// With a host named "laptop", whose daemon is connected.
     pub(crate) async fn new() -> Self {
-        let mut world = Self::with_relay().await;
+        Self::named("laptop").await
+    }
+
+    pub(crate) async fn named(name: &'static str) -> Self {
+        let mut world = Self { name, ..Self::with_relay().await };
         world.init(&world.relay_url).await;
         world.up().await;
         world
@@ -101,7 +112,7 @@ impl World {
     }
 
     pub(crate) async fn init(&self, relay: &str) {
-        self.host(&["init", "--relay", relay, "--invite", &self.invite().await, "--name", "laptop"]).ok().await;
+        self.host(&["init", "--relay", relay, "--invite", &self.invite().await, "--name", self.name]).ok().await;
     }
 
     pub(crate) async fn up(&mut self) {
@@ -152,6 +163,17 @@ impl World {
         (desk, offer)
     }
 
+    /// Links the other world's host to this one's desk, offering these fleets of its own, which are made first.
+    pub(crate) async fn link(&self, other: &Self, fleets: &[&str]) {
+        for fleet in fleets {
+            other.host(&["fleet", "add", fleet]).ok().await;
+        }
+        let mut desk = self.host(&["link"]);
+        let (offer, fleets) = (desk.next().await, fleets.iter().flat_map(|fleet| ["--fleet", fleet]));
+        other.host(&["link", "join", text(&offer["link"])].into_iter().chain(fleets).collect::<Vec<_>>()).ok().await;
+        desk.ok().await;
+    }
+
     /// Pairs the phone of this name, and returns its id.
     pub(crate) async fn pair(&self, name: &str, fleets: &[&str]) -> String {
         let (desk, offer) = self.offer(fleets).await;
@@ -178,6 +200,6 @@ impl World {
         let mut daemon = Running::start(command);
         daemon.next().await;
         self.daemon = Some(daemon);
-        self.until_status("connected", true).await;
+        self.until_status("synced", true).await;
     }
 }

@@ -58,10 +58,26 @@ export async function pairByLink(page: Page, link: string, name = "Pixel") {
   await sees(page, /^Connected$/);
 }
 
-export async function pairedPhone(host: Host, name?: string) {
+export async function pairedPhone(host: Host, name?: string, fleets: string[] = []) {
   const page = await newPhone();
-  await pairByLink(page, (await host.offer()).link, name);
+  await pairByLink(page, (await host.offer(...fleets)).link, name);
   return page;
+}
+
+export async function openDevices(page: Page) {
+  await button(page, "Devices").tap();
+  await sees(page, "This phone");
+}
+
+/** Revokes a device from the Devices screen. */
+export async function revoke(page: Page, name: string) {
+  await button(page.getByRole("region", { name }), "Revoke…").tap();
+  await button(page.getByRole("region", { name }), "Revoke").tap();
+}
+
+/** Each host's line in a report, such as "laptop shop, blog Confirmed". */
+export async function progress(page: Page) {
+  return (await page.getByRole("listitem").allInnerTexts()).map((line) => line.replace(/\s+/g, " "));
 }
 
 export async function deny(page: Page, text: string, feedback = "") {

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
@@ -44,6 +44,15 @@ export class World {
     return this.spawn(WICKET, ["--json", "--home", join(this.dir, home), ...args], options);
   }
 
+  /** The environment of a process whose wall clock is this many days ahead. */
+  clockAhead(days: number) {
+    const folders = [...readdirSync("/usr/lib").map((name) => join("/usr/lib", name)), "/usr/lib64"];
+    const paths = folders.flatMap((folder) => ["faketime", ""].map((sub) => join(folder, sub, "libfaketimeMT.so.1")));
+    const library = paths.find(existsSync);
+    if (!library) throw new Error("libfaketime is not installed");
+    return { LD_PRELOAD: library, FAKETIME: `+${days}d`, FAKETIME_DONT_FAKE_MONOTONIC: "1" };
+  }
+
   /** After a first start, it listens on the same port again. */
   async startRelay() {
     const listen = this.relayUrl ? new URL(this.relayUrl).host : "127.0.0.1:0";
@@ -75,13 +84,21 @@ export class Host {
     return this.world.wicket(this.name, args, options);
   }
 
-  async up() {
-    this.daemon = this.run(["up"]);
+  async up(env?: Record<string, string>) {
+    this.daemon = this.run(["up"], { env });
     await expect.poll(() => this.status()).toMatchObject({ connected: true });
   }
 
   async status() {
     return (await this.run(["status"]).all())[0];
+  }
+
+  /** Links another host to this desk, offering these fleets of its own, which are made first. */
+  async link(other: Host, ...fleets: string[]) {
+    for (const fleet of fleets) await other.run(["fleet", "add", fleet]).all();
+    const desk = this.run(["link"]);
+    await other.run(["link", "join", (await desk.next()).link, ...fleets.flatMap((fleet) => ["--fleet", fleet])]).all();
+    await desk.all();
   }
 
   async offer(...fleets: string[]) {
@@ -91,9 +108,9 @@ export class Host {
   }
 
   /** Pairs a native client, and returns a function that runs its commands. */
-  async pairNative(name = "Tablet") {
+  async pairNative(name = "Tablet", ...fleets: string[]) {
     const phone = (...args: string[]) => this.world.wicket(name, ["phone", ...args]);
-    await phone("pair", (await this.offer()).link, "--name", name).all();
+    await phone("pair", (await this.offer(...fleets)).link, "--name", name).all();
     return phone;
   }
 

@@ -11,9 +11,9 @@ use wicket_pairing::channel::{Dialling, Purpose, Unconfirmed};
 use wicket_pairing::keys::{NoiseKey, NoiseSecret};
 use wicket_pairing::{MAX_PLAINTEXT, Session};
 use wicket_relay::client;
-use wicket_relay::frame::{Secret, Target};
+use wicket_relay::frame::Target;
 
-use crate::{Error, Pipe, in_time};
+use crate::{Error, Pipe, in_time, route};
 
 /// An encrypted, ordered byte stream to a known key. After any failed decryption it only fails.
 pub struct Channel {
@@ -25,10 +25,9 @@ pub struct Channel {
 impl Channel {
     /// Opens a channel to the host on this card. The host says nothing until something is written.
     pub async fn dial(key: &NoiseSecret, host: &Card, purpose: Purpose) -> Result<Self, Error> {
-        let origin = host.relays().next().ok_or(Error::NoRoute)?;
-        let target = Target::Host(host.id.0, Secret::new(key.ticket(&host.noise_key, origin)?.expose()));
+        let (origin, ticket) = route(key, host)?;
+        let target = Target::Host(host.id.0, ticket);
         let (dialling, first) = Dialling::start(key, &host.noise_key, purpose, &mut rand::rng())?;
-        let origin = origin.parse().map_err(|_| Error::NoRoute)?;
         let mut pipe = Pipe::from(client::dial(&origin, target, first.into()).await?);
         let session = dialling.finish(&in_time(pipe.receive()).await?)?;
         Ok(Self::new(pipe, session, Vec::new()))

@@ -1,5 +1,6 @@
-//! A host's one outbound connection, on which phones' channels arrive.
+//! A host's one outbound connection, on which channels and letters arrive.
 
+use bytes::Bytes;
 use wicket_pairing::code::Nameplate;
 use wicket_pairing::keys::{HostKeys, NoiseKey};
 use wicket_relay::client::{self, Admitted, Event, Login};
@@ -21,6 +22,10 @@ pub enum Arrival {
     Pairing(Nameplate, Pipe),
     /// Whether a claimed nameplate now leads here.
     Claimed(Nameplate, bool),
+    /// A sealed letter.
+    Letter(Bytes),
+    /// Every letter of this round has come.
+    Collected(u32),
 }
 
 /// Tells the carrier whom to let through.
@@ -43,7 +48,7 @@ impl Uplink {
         Ok(Self { admitted, origin: origin.clone() })
     }
 
-    /// A handle for orders. The first must be [`Orders::set_devices`].
+    /// A handle for orders. The first must be [`Orders::set_callers`].
     pub fn orders(&self) -> Orders {
         Orders { relay: self.admitted.orders(), origin: self.origin.clone() }
     }
@@ -55,6 +60,8 @@ impl Uplink {
                 Event::Channel(Caller::Pairing(nameplate), lane) => Arrival::Pairing(nameplate, lane.into()),
                 Event::Channel(Caller::Device | Caller::Stranger, lane) => Arrival::Dial(lane.into()),
                 Event::Claimed(nameplate, granted) => Arrival::Claimed(nameplate, granted),
+                Event::Letter(letter) => Arrival::Letter(letter),
+                Event::Collected(round) => Arrival::Collected(round),
             });
         };
         self.admitted.run(on_event).await.into()
@@ -62,10 +69,15 @@ impl Uplink {
 }
 
 impl Orders {
-    /// Registers the tickets of exactly these devices.
-    pub fn set_devices(&self, keys: &HostKeys, devices: impl Iterator<Item = NoiseKey>) {
-        let tickets = devices.filter_map(|device| keys.noise().ticket(&device, self.origin.as_str()).ok());
+    /// Registers the tickets of exactly these keys.
+    pub fn set_callers(&self, keys: &HostKeys, callers: impl Iterator<Item = NoiseKey>) {
+        let tickets = callers.filter_map(|caller| keys.noise().ticket(&caller, self.origin.as_str()).ok());
         self.relay.set_tickets(tickets.map(|ticket| Secret::new(ticket.expose()).hash()).take(MAX_TICKETS).collect());
+    }
+
+    /// Asks for all letters. An [`Arrival::Collected`] follows them, and shows that the tickets are stored.
+    pub fn collect(&self, round: u32) {
+        self.relay.collect(round);
     }
 
     /// Asks for a nameplate. The answer is an [`Arrival::Claimed`].

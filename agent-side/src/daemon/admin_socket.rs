@@ -5,21 +5,18 @@ use std::time::{Duration, Instant};
 use tokio::time::{sleep, timeout};
 use wicket_pairing::link::Link;
 
-use super::Host;
 use super::caller::{Caller, Serve};
-use crate::Error;
-use crate::admin::{Offered, PairEvent, Request};
+use crate::admin::{CodeFor, Offered, PairEvent, Request};
+use crate::host::{Host, RELAY_WAIT};
 use crate::state::{NewOffer, OfferEvent};
+use crate::{Error, queries};
 
 impl Serve for Request {
     async fn serve(self, host: &Host, caller: &mut Caller) -> Result<(), Error> {
         match self {
-            Self::Query(query) => {
-                let reply = host.state().query(query, || Ok(host.config.clone()))?;
-                caller.reply(reply).await
-            }
-            Self::Pair { fleets, project } => {
-                let mut offer = routed_offer(host, &fleets, &project).await?;
+            Self::Query(query) => caller.reply(queries::run(host, query).await?).await,
+            Self::Code(code_for) => {
+                let mut offer = routed_offer(host, &code_for).await?;
                 let watched = watch(host, &mut offer, caller).await;
                 host.state().abandon(&offer.code);
                 watched
@@ -29,10 +26,10 @@ impl Serve for Request {
 }
 
 /// A code is shown only once the relay routes it. A daemon that has just started gets time to connect.
-async fn routed_offer(host: &Host, fleets: &[String], project: &str) -> Result<NewOffer, Error> {
+async fn routed_offer(host: &Host, code_for: &CodeFor) -> Result<NewOffer, Error> {
     let began = Instant::now();
     loop {
-        let offered = host.state().offer(fleets, project);
+        let offered = host.state().offer(code_for);
         let error = match offered {
             Ok(mut offer) => {
                 if let Ok(Some(OfferEvent::Routed)) = timeout(RELAY_WAIT, offer.events.recv()).await {
@@ -52,8 +49,9 @@ async fn routed_offer(host: &Host, fleets: &[String], project: &str) -> Result<N
 }
 
 async fn watch(host: &Host, offer: &mut NewOffer, caller: &mut Caller) -> Result<(), Error> {
-    let config = host.config.clone();
-    let link = Link { code: offer.code.clone(), relay: config.relay.to_string() }.expose(&config.web_app());
+    let config = host.config()?;
+    let link = Link { code: offer.code.clone(), relay: config.relay.to_string(), joiner: offer.joiner }
+        .expose(&config.web_app());
     let (code, expires_at, fleets) = (offer.code.expose(), offer.expires_at, offer.fleets.clone());
     caller.reply(Offered { code, link, expires_at, fleets, config }).await?;
     loop {
@@ -75,7 +73,5 @@ async fn watch(host: &Host, offer: &mut NewOffer, caller: &mut Caller) -> Result
     }
 }
 
-/// Longer than the poller's longest pause.
-const RELAY_WAIT: Duration = Duration::from_secs(6);
 const RETRY_PAUSE: Duration = Duration::from_millis(25);
 const CLOCK_CHECK: Duration = Duration::from_millis(250);

@@ -2,10 +2,10 @@
 
 use wicket_pairing::prompt::Outcome;
 
-use super::Host;
 use super::caller::{Caller, Serve};
 use crate::Error;
 use crate::ask::{Ask, Submission, Taken};
+use crate::host::Host;
 
 impl Serve for Submission {
     async fn serve(self, host: &Host, caller: &mut Caller) -> Result<(), Error> {

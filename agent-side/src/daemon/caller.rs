@@ -16,8 +16,8 @@ use tokio::time::timeout;
 use tokio_util::codec::{Framed, LinesCodec};
 use wicket_pairing::message::{MAX_HOST_MESSAGE, MAX_PENDING};
 
-use super::Host;
 use crate::Error;
+use crate::host::Host;
 use crate::local::Reply;
 
 /// A local process that has sent its request.

@@ -1,76 +1,84 @@
-//! One device's control channel: the current prompts and their changes go out, and answers come in.
+//! One control channel: the current prompts and their changes go out, and answers and requests come in.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use wicket_pairing::Violation;
-use wicket_pairing::channel::Purpose;
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::message::{FromDevice, FromHost, MAX_DEVICE_MESSAGE, Refusal};
-use wicket_transport::{Channel, Error, Messages, Pipe};
+use wicket_transport::{Channel, Error, Messages, in_time};
 
-use super::Host;
-use crate::state::Subscription;
+use crate::host::Host;
+use crate::state::{State, Subscription};
 
-pub(super) async fn serve(host: Arc<Host>, pipe: Pipe) -> Result<(), Error> {
-    let (channel, purpose) = Channel::accept(host.keys.noise(), pipe).await?;
-    if purpose != Purpose::Control {
-        return Err(Violation::Unsupported.into());
-    }
+pub(super) async fn serve(host: &Host, channel: Channel) -> Result<(), Error> {
     let device = channel.peer();
     let mut messages = Messages::new(channel, MAX_DEVICE_MESSAGE);
-    let subscribed = host.state().subscribe(device, &host.card);
+    catch_up(host).await?;
+    if host.state().is_recovery_key(&device) {
+        return in_time(sign_out(host, device, &mut messages)).await;
+    }
+    let subscribed = host.state().subscribe(device);
     let reason = match subscribed {
-        Err(refusal) => refusal,
-        Ok(Subscription { id, snapshot, changes, closed }) => {
+        Err(refusal) => refusal.ok_or(Error::Closed)?,
+        Ok(Subscription { id, snapshot, changes, mut closed }) => {
             let ended = tokio::select! {
                 // First, so that nothing more is read or sent once the device is revoked.
                 biased;
-                closed = closed => closed.map_err(|_| Error::Closed),
-                ended = converse(&host, device, &mut messages, snapshot, changes) => ended,
+                refusal = &mut closed => refusal.map_err(|_| Error::Closed),
+                // A request can close its own channel.
+                Err(error) = converse(host, id, &mut messages, snapshot, changes) => closed.try_recv().map_err(|_| error),
             };
             host.state().unsubscribe(id, &device);
             ended?
         }
     };
-    timeout(FAREWELL, messages.send(&FromHost::Refused { reason })).await.unwrap_or(Err(Error::Silent))
+    let farewell = host.state().farewell(&device, reason);
+    timeout(FAREWELL, messages.send_all(farewell)).await.unwrap_or(Err(Error::Silent))
+}
+
+/// Waits until the host has learnt what it missed.
+pub(super) async fn catch_up(host: &Host) -> Result<(), Error> {
+    in_time(async {
+        host.until(State::is_caught_up).await;
+        Ok(())
+    })
+    .await
 }
 
 async fn converse(
     host: &Host,
-    device: NoiseKey,
+    id: u64,
     messages: &mut Messages,
     snapshot: Vec<Arc<FromHost>>,
     mut changes: mpsc::Receiver<Arc<FromHost>>,
-) -> Result<Refusal, Error> {
+) -> Result<(), Error> {
     timeout(STALL, messages.send_all(snapshot.iter().map(Arc::as_ref))).await.map_err(|_| Error::Silent)??;
     drop(snapshot);
     loop {
         let outgoing = tokio::select! {
             biased;
             change = changes.recv() => change.ok_or(Error::Closed)?,
-            request = messages.receive() => match respond(host, device, request?) {
-                Ok(Some(reply)) => Arc::new(reply),
-                Ok(None) => continue,
-                Err(refusal) => return Ok(refusal),
+            request = messages.receive() => match host.state().respond(id, request?) {
+                Some(reply) => Arc::new(reply),
+                None => continue,
             },
         };
         timeout(STALL, messages.send(outgoing.as_ref())).await.map_err(|_| Error::Silent)??;
     }
 }
 
-/// Every request is checked against the ledger as it is now, not as it was at the handshake.
-fn respond(host: &Host, device: NoiseKey, request: FromDevice) -> Result<Option<FromHost>, Refusal> {
-    let mut state = host.state();
-    match request {
-        FromDevice::Answer { prompt, digest, answer } => {
-            state.answer(device, prompt, digest, answer).map(|receipt| Some(FromHost::Receipt { prompt, receipt }))
+/// All that the recovery key can do on a channel.
+async fn sign_out(host: &Host, key: NoiseKey, messages: &mut Messages) -> Result<(), Error> {
+    let id = loop {
+        if let FromDevice::SignOut { id } = messages.receive().await? {
+            break id;
         }
-        FromDevice::Ping => state.admit(&device).map(|_| Some(FromHost::Pong)),
-        FromDevice::Hello | FromDevice::Unknown => Ok(None),
-    }
+    };
+    let report = host.state().sign_out(&key, id);
+    let refused = FromHost::Refused { reason: Refusal::Unknown };
+    messages.send(&report.map_or(refused, |fleets| FromHost::Report { device: None, fleets })).await
 }
 
 /// How long a device may take to read the state or one change. Its queue keeps ended prompts alive.

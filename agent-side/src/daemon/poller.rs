@@ -4,21 +4,30 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use wicket_transport::{Arrival, Backoff, Error, Origin, Uplink};
+use wicket_pairing::Violation;
+use wicket_pairing::channel::Purpose;
+use wicket_transport::{Arrival, Backoff, Channel, Error, Origin, Pipe, RelayError, Uplink};
 
-use super::{Host, control, pairing};
-use crate::state::Connection;
+use super::{control, pairing};
+use crate::host::Host;
+use crate::peers;
+use crate::state::{Connection, State};
 
-pub(super) async fn run(host: &Arc<Host>, shortcut: Option<&Origin>) -> Infallible {
+pub(super) async fn run(host: &Arc<Host>, relay: &Origin, shortcut: Option<&Origin>) -> Infallible {
     let (mut backoff, mut logged) = (Backoff::default(), None);
     loop {
-        let (error, lasted) = match Uplink::connect(&host.keys, &host.config.relay, shortcut, None).await {
+        let (error, lasted) = match Uplink::connect(&host.keys, relay, shortcut, None).await {
             Ok(uplink) => {
-                tracing::info!("connected to {}", host.config.relay);
+                tracing::info!("connected to {relay}");
                 logged = None;
                 let began = Instant::now();
                 host.state().set_connection(Connection::Up(uplink.orders()));
-                (uplink.run(|arrival| dispatch(host, arrival)).await, began.elapsed())
+                let error = tokio::select! {
+                    biased;
+                    error = uplink.run(|arrival| dispatch(host, arrival)) => error,
+                    () = host.until(State::connection_is_stale) => RelayError::Silent.into(),
+                };
+                (error, began.elapsed())
             }
             Err(error) => (error, Duration::ZERO),
         };
@@ -34,9 +43,20 @@ pub(super) async fn run(host: &Arc<Host>, shortcut: Option<&Origin>) -> Infallib
 /// The connection bounds how many channels there are, and so how many of these tasks.
 fn dispatch(host: &Arc<Host>, arrival: Arrival) {
     match arrival {
-        Arrival::Dial(pipe) => spawn(control::serve(host.clone(), pipe)),
+        Arrival::Dial(pipe) => spawn(accept(host.clone(), pipe)),
         Arrival::Pairing(nameplate, pipe) => spawn(pairing::serve(host.clone(), nameplate, pipe)),
         Arrival::Claimed(nameplate, granted) => host.state().claimed(nameplate, granted),
+        // Not spawned: a revocation must take hold before the answers that came after it are read.
+        Arrival::Letter(letter) => host.state().read_letter(&letter),
+        Arrival::Collected(round) => host.state().note_collected(round),
+    }
+}
+
+async fn accept(host: Arc<Host>, pipe: Pipe) -> Result<(), Error> {
+    match Channel::accept(host.keys.noise(), pipe).await? {
+        (channel, Purpose::Control) => control::serve(&host, channel).await,
+        (channel, Purpose::Sync) => peers::serve(&host, channel).await,
+        (_, Purpose::App) => Err(Violation::Unsupported.into()),
     }
 }
 

@@ -3,28 +3,44 @@
 use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
-use wicket_pairing::Signed;
-use wicket_pairing::keys::NoiseKey;
+use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::ledger::FleetRef;
-use wicket_pairing::message::{FromHost, MAX_PENDING, Refusal, Welcome};
+use wicket_pairing::message::{FromHost, MAX_PENDING, MAX_TIES, Refusal, Welcome};
+use wicket_pairing::time::Timestamp;
 
 use super::State;
+use super::requests::Watch;
 use crate::now;
 
 #[derive(Default)]
 pub(super) struct Channels {
     /// Oldest first.
-    open: Vec<Open>,
+    pub(super) open: Vec<Open>,
     last_id: u64,
 }
 
-struct Open {
-    id: u64,
-    device: NoiseKey,
-    /// The fleets that its welcome named.
-    fleets: Vec<String>,
+pub(super) struct Open {
+    pub(super) id: u64,
+    pub(super) device: NoiseKey,
+    pub(super) watch: Watch,
+    view: View,
     changes: mpsc::Sender<Arc<FromHost>>,
     refusal: oneshot::Sender<Refusal>,
+}
+
+/// What a channel's first messages said. When any of it changes, the channel starts afresh.
+#[derive(Clone, PartialEq)]
+struct View {
+    name: String,
+    fleets: Vec<String>,
+    expires_at: Timestamp,
+    ties: Ties,
+}
+
+#[derive(Clone, PartialEq)]
+struct Ties {
+    linked: Vec<HostId>,
+    unlinked: Vec<HostId>,
 }
 
 /// A channel task's end of its place in the state.
@@ -43,20 +59,50 @@ impl Channels {
     pub(super) fn is_online(&self, device: &NoiseKey) -> bool {
         self.open.iter().any(|open| open.device == *device)
     }
+
+    pub(super) fn close_all(&mut self) {
+        self.open.clear();
+    }
+}
+
+impl Open {
+    /// Returns whether the channel may stay. One with a full queue is closed, not left with a gap.
+    pub(super) fn tell(&self, message: Arc<FromHost>) -> bool {
+        let fits = self.changes.try_send(message).is_ok();
+        if !fits {
+            tracing::warn!("closed a channel of the device {}, which is not reading", self.device.device_id());
+        }
+        fits
+    }
+
+    /// Whether little waits in its queue.
+    pub(super) fn keeps_up(&self) -> bool {
+        MAX_QUEUED - self.changes.capacity() < MAX_BACKLOG
+    }
+}
+
+impl Ties {
+    fn message(self) -> Option<FromHost> {
+        let Self { linked, unlinked } = self;
+        (!linked.is_empty() || !unlinked.is_empty()).then_some(FromHost::Ties { linked, unlinked })
+    }
 }
 
 impl State {
-    /// Admits a device whose handshake is confirmed.
-    pub(crate) fn subscribe(&mut self, device: NoiseKey, card: &Signed) -> Result<Subscription, Refusal> {
-        let expires_at = self.admit(&device)?;
-        let (now, fleets) = (now().wall, self.fleets_held_by(&device));
-        let name = self.ledger.latest_grant(&device).ok_or(Refusal::Unknown)?.name.clone();
-        let welcome =
-            Welcome { card: card.clone(), device: device.device_id(), name, fleets: fleets.clone(), expires_at, now };
-        let mut snapshot = vec![Arc::new(FromHost::Welcome(welcome))];
+    /// Admits a device whose handshake is confirmed. Without a refusal, the device should simply try again.
+    pub(crate) fn subscribe(&mut self, device: NoiseKey) -> Result<Subscription, Option<Refusal>> {
+        let card = self.card().filter(|_| self.is_caught_up()).ok_or(None)?.signed().clone();
+        self.record_expiries();
+        let (view, now) = (self.view(&device)?, now().wall);
+        let View { name, fleets, expires_at, ties } = view.clone();
+        let welcome = FromHost::Welcome(Welcome { card, device: device.device_id(), name, fleets, expires_at, now });
+        let mut snapshot: Vec<_> = ties.message().into_iter().chain([welcome]).map(Arc::new).collect();
         snapshot.extend(self.prompts.announcements(|fleet| self.ledger.holds(&device, fleet, now)));
         snapshot.push(Arc::new(FromHost::Current));
 
+        if self.last_seen(&device).is_none() {
+            self.sync_with_all();
+        }
         let Channels { open, last_id } = &mut self.channels;
         let own: Vec<_> = (0..open.len()).filter(|index| open[*index].device == device).collect();
         if own.len() >= MAX_CHANNELS_PER_DEVICE {
@@ -64,46 +110,50 @@ impl State {
         }
         *last_id += 1;
         let (id, (sender, changes), (refusal, closed)) = (*last_id, mpsc::channel(MAX_QUEUED), oneshot::channel());
-        open.push(Open { id, device, fleets, changes: sender, refusal });
-        self.note_seen(&device);
+        open.push(Open { id, device, watch: Watch::default(), view, changes: sender, refusal });
+        self.note_seen(&device, now);
         Ok(Subscription { id, snapshot, changes, closed })
     }
 
     pub(crate) fn unsubscribe(&mut self, id: u64, device: &NoiseKey) {
         self.channels.open.retain(|open| open.id != id);
-        self.note_seen(device);
+        self.note_seen(device, now().wall);
     }
 
-    /// The check that every request passes. Once it has seen a grant's time pass, that is stored.
-    pub(crate) fn admit(&mut self, device: &NoiseKey) -> Result<wicket_pairing::time::Timestamp, Refusal> {
-        let admitted = self.ledger.admit(device, now().wall);
-        if admitted == Err(Refusal::Expired) {
-            self.tidy();
-        }
-        admitted
+    /// All that a refused device is told. One that is only signed out still learns which hosts to forget.
+    pub(crate) fn farewell(&self, device: &NoiseKey, reason: Refusal) -> Vec<FromHost> {
+        let ties = (reason != Refusal::Revoked).then(|| self.ties(device)).and_then(Ties::message);
+        ties.into_iter().chain([FromHost::Refused { reason }]).collect()
     }
 
-    /// Tells the fleet's holders. A channel with a full queue is closed, not left with a gap.
+    /// Tells the fleet's holders.
     pub(super) fn broadcast(&mut self, fleet: &FleetRef, message: &Arc<FromHost>) {
         let now = now().wall;
-        self.channels.open.retain(|open| {
-            let overflows =
-                self.ledger.holds(&open.device, fleet, now) && open.changes.try_send(message.clone()).is_err();
-            if overflows {
-                tracing::warn!("closed a channel of the device {}, which is not reading", open.device.device_id());
-            }
-            !overflows
-        });
+        self.channels.open.retain(|open| !self.ledger.holds(&open.device, fleet, now) || open.tell(message.clone()));
     }
 
-    /// Cuts off devices that are no longer admitted, and makes those whose fleets changed start afresh.
+    /// Cuts off devices that are no longer admitted, and makes those whose view changed start afresh.
     pub(super) fn close_outdated_channels(&mut self) {
         for open in std::mem::take(&mut self.channels.open) {
-            match self.ledger.admit(&open.device, now().wall) {
+            match self.view(&open.device) {
                 Err(refusal) => _ = open.refusal.send(refusal),
-                Ok(_) if open.fleets != self.fleets_held_by(&open.device) => {}
+                Ok(view) if view != open.view => {}
                 Ok(_) => self.channels.open.push(open),
             }
+        }
+    }
+
+    fn view(&self, device: &NoiseKey) -> Result<View, Refusal> {
+        let expires_at = self.ledger.admit(device, now().wall)?;
+        let name = self.ledger.name(device).unwrap_or_default().into();
+        Ok(View { name, fleets: self.fleets_held_by(device), expires_at, ties: self.ties(device) })
+    }
+
+    fn ties(&self, device: &NoiseKey) -> Ties {
+        let now = now().wall;
+        Ties {
+            linked: self.ledger.hosts_tied_to(device, now).into_iter().collect(),
+            unlinked: self.ledger.hosts_lost_to(device, now).into_iter().take(MAX_TIES).collect(),
         }
     }
 }
@@ -112,3 +162,5 @@ impl State {
 const MAX_CHANNELS_PER_DEVICE: usize = 8;
 /// Room for every prompt to come and go.
 const MAX_QUEUED: usize = 2 * MAX_PENDING;
+/// Lists of devices are large, so a channel with more than this waiting is closed rather than given another.
+const MAX_BACKLOG: usize = 32;

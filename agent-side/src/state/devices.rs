@@ -1,90 +1,134 @@
-//! Listing and revoking devices.
+//! Listing, renaming, renewing and confirming devices.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
 
 use wicket_pairing::keys::NoiseKey;
-use wicket_pairing::ledger::{Entry, Person};
-use wicket_pairing::message::Refusal;
-use wicket_pairing::text::visible_line;
+use wicket_pairing::ledger::{Person, Standing};
+use wicket_pairing::message::{ListedDevice, MAX_LISTED};
+use wicket_pairing::text::{self, visible_line};
+use wicket_pairing::time::Timestamp;
 
 use super::State;
-use crate::admin::{DeviceInfo, Revoked, Standing};
+use crate::admin::DeviceInfo;
 use crate::store::Table;
 use crate::{Error, now};
 
 impl State {
-    pub(super) fn devices(&self) -> Vec<DeviceInfo> {
+    pub(crate) fn devices(&self) -> Vec<DeviceInfo> {
         let mut devices: Vec<_> = self.ledger.devices().filter_map(|device| self.device_info(&device)).collect();
         devices.sort_by_key(|device| device.paired_at);
         devices
     }
 
-    pub(super) fn device_info(&self, device: &NoiseKey) -> Option<DeviceInfo> {
-        let (latest, now) = (self.ledger.latest_grant(device)?, now().wall);
-        let online = self.channels.is_online(device);
-        let stored = || self.store.get(Table::LastSeen, &device.to_string()).ok().flatten();
+    pub(super) fn device_info(&self, key: &NoiseKey) -> Option<DeviceInfo> {
+        let device = self.ledger.device(key, now().wall)?;
+        let mut fleets = device.fleets;
+        self.sort_fleets(&mut fleets);
         Some(DeviceInfo {
-            id: device.device_id(),
-            name: latest.name.clone(),
-            person: match latest.person {
-                Person::Owner => "owner".into(),
-                Person::Guest(id) => id.to_string(),
-            },
-            fleets: self.fleets_held_by(device),
-            standing: match self.ledger.admit(device, now) {
-                Ok(_) => Standing::Active,
-                Err(Refusal::Revoked) => Standing::Revoked,
-                Err(Refusal::Expired | Refusal::Unknown) => Standing::Expired,
-            },
-            online,
-            paired_at: self.ledger.grants(device).map(|grant| grant.issued_at).min()?,
-            last_seen: online.then_some(now).or_else(stored),
-            expires_at: latest.expires_at,
+            id: key.device_id(),
+            name: device.name,
+            person: person_label(device.person),
+            fleets: fleets.iter().map(|fleet| self.fleet_label(fleet)).collect(),
+            standing: device.standing,
+            online: self.channels.is_online(key),
+            paired_at: device.paired_at,
+            last_seen: self.last_seen(key),
+            expires_at: device.expires_at,
         })
     }
 
-    pub(super) fn revoke(&mut self, id_or_name: &str) -> Result<Revoked, Error> {
-        let unknown = || Error::NoSuchDevice(visible_line(id_or_name));
-        let key = self.find_device(id_or_name)?.ok_or_else(unknown)?;
-        // Stored again even if it is already held: an earlier try may have failed at the disk.
-        let revocation = Entry::revocation(&self.keys, key);
-        self.take_away(&revocation).map_err(|error| Error::RevocationNotStored(Box::new(error)))?;
-        tracing::info!("revoked the device {}", key.device_id());
-        let granted = self.ledger.grants(&key).flat_map(|grant| &grant.fleets).map(|fleet| fleet.name.clone());
-        Ok(Revoked {
-            device: self.device_info(&key).ok_or_else(unknown)?,
-            host: self.stored_card()?.map(|card| card.name).unwrap_or_default(),
-            fleets: granted.collect::<BTreeSet<_>>().into_iter().collect(),
-        })
+    /// The list for phones. Those admitted here come first, so that a linked host cannot bury one under its own.
+    pub(super) fn listed_devices(&self) -> Vec<ListedDevice> {
+        let (now, (most, most_fleets)) = (now().wall, MAX_LISTED);
+        let unrevoked = self.ledger.devices().filter(|key| !self.ledger.is_revoked(key));
+        let mut devices: Vec<_> = unrevoked.filter_map(|key| Some((key, self.ledger.device(&key, now)?))).collect();
+        devices.sort_by_cached_key(|(key, device)| {
+            (self.ledger.admit(key, now).is_err(), device.fleets.is_empty(), Reverse(device.paired_at))
+        });
+        let listed = devices.into_iter().take(most).map(|(key, device)| ListedDevice {
+            key,
+            id: key.device_id(),
+            name: device.name,
+            person: person_label(device.person),
+            standing: device.standing,
+            fleets: device.fleets.iter().take(most_fleets).map(|fleet| self.full_fleet_label(fleet)).collect(),
+            paired_at: device.paired_at,
+            last_seen: self.last_seen(&key),
+            expires_at: device.expires_at,
+        });
+        listed.collect()
     }
 
-    pub(super) fn note_seen(&self, device: &NoiseKey) {
-        if let Err(error) = self.store.put_unflushed(Table::LastSeen, &device.to_string(), &now().wall) {
+    pub(crate) fn rename(&mut self, id_or_name: &str, name: &str) -> Result<DeviceInfo, Error> {
+        let (key, _) = self.find_device(id_or_name)?;
+        self.set_name(key, name)?;
+        self.find_device(&key.device_id()).map(|(_, info)| info)
+    }
+
+    pub(super) fn set_name(&mut self, device: NoiseKey, name: &str) -> Result<(), Error> {
+        let name = text::name(name).ok_or(Error::EmptyDeviceName)?;
+        let differs = self.ledger.name(&device).is_some_and(|current| current != name);
+        self.commit(differs.then(|| self.ledger.draft_name(device, name, now().wall)).into_iter().collect())
+    }
+
+    pub(crate) fn renew(&mut self, id_or_name: &str) -> Result<DeviceInfo, Error> {
+        let (key, info) = self.find_device(id_or_name)?;
+        let renewals = self.ledger.draft_renewals(&key, now().wall);
+        if renewals.is_empty() {
+            return Err(Error::NothingToRenew(info.name));
+        }
+        self.commit(renewals)?;
+        self.find_device(&info.id).map(|(_, info)| info)
+    }
+
+    pub(crate) fn confirm_device(&mut self, id_or_name: &str) -> Result<DeviceInfo, Error> {
+        let (key, info) = self.find_device(id_or_name)?;
+        match info.standing {
+            Standing::Suspended => self.set_suspension(self.ledger.suspension().confirming_device(key))?,
+            Standing::Active => {}
+            _ => return Err(Error::NotSuspended(info.name)),
+        }
+        self.find_device(&info.id).map(|(_, info)| info)
+    }
+
+    /// When the device last had a channel open, here or on a linked host.
+    pub(super) fn last_seen(&self, device: &NoiseKey) -> Option<Timestamp> {
+        let stored = || self.store.get(Table::LastSeen, &device.to_string()).ok().flatten();
+        self.channels.is_online(device).then(|| now().wall).or_else(stored)
+    }
+
+    pub(super) fn note_seen(&self, device: &NoiseKey, at: Timestamp) {
+        if let Err(error) = self.store.put_unflushed(Table::LastSeen, &device.to_string(), &at) {
             tracing::warn!("{error}");
         }
     }
 
-    /// The devices of this name, in any case, the last to pair first.
+    /// The devices of this name, in any case.
     pub(super) fn devices_named(&self, name: &str) -> Vec<NoiseKey> {
         let name = name.to_lowercase();
-        let latest = self.ledger.devices().filter_map(|device| self.ledger.latest_grant(&device));
-        let mut named: Vec<_> = latest.filter(|grant| grant.name.to_lowercase() == name).collect();
-        named.sort_by_key(|grant| std::cmp::Reverse(grant.issued_at));
-        named.into_iter().map(|grant| grant.device).collect()
+        let is_named = |device: &NoiseKey| self.ledger.name(device).is_some_and(|own| own.to_lowercase() == name);
+        self.ledger.devices().filter(is_named).collect()
     }
 
     /// An id comes before a name, since a device chooses its name and could choose another's id.
-    fn find_device(&self, id_or_name: &str) -> Result<Option<NoiseKey>, Error> {
+    pub(super) fn find_device(&self, id_or_name: &str) -> Result<(NoiseKey, DeviceInfo), Error> {
         let wanted = id_or_name.trim();
-        if let Some(device) = self.ledger.devices().find(|device| device.device_id().eq_ignore_ascii_case(wanted)) {
-            return Ok(Some(device));
-        }
-        let named = self.devices_named(wanted);
-        let live: Vec<_> = named.iter().filter(|device| !self.ledger.is_revoked(device)).collect();
-        if live.len() > 1 {
-            let ids = live.into_iter().map(NoiseKey::device_id).collect();
+        let by_id: Vec<_> = self.ledger.devices().filter(|key| key.device_id().eq_ignore_ascii_case(wanted)).collect();
+        let keys = if by_id.is_empty() { self.devices_named(wanted) } else { by_id };
+        let mut found: Vec<_> = keys.into_iter().filter_map(|key| Some((key, self.device_info(&key)?))).collect();
+        found.sort_by_key(|(_, info)| (info.standing != Standing::Revoked, info.paired_at));
+        let live = found.iter().filter(|(_, info)| info.standing != Standing::Revoked);
+        let ids: Vec<_> = live.map(|(_, info)| info.id.clone()).collect();
+        if ids.len() > 1 {
             return Err(Error::AmbiguousDevice { name: visible_line(wanted), ids });
         }
-        Ok(live.first().copied().or(named.first()).copied())
+        found.pop().ok_or_else(|| Error::NoSuchDevice(visible_line(id_or_name)))
+    }
+}
+
+fn person_label(person: Person) -> String {
+    match person {
+        Person::Owner => "owner".into(),
+        Person::Guest(id) => id.to_string(),
     }
 }

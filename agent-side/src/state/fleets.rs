@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::ledger::{Epoch, FleetRef};
-use wicket_pairing::text::visible_line;
+use wicket_pairing::text::{is_fleet_name, visible_line};
 
 use super::State;
 use crate::admin::FleetInfo;
@@ -19,8 +19,8 @@ pub(super) struct Fleets {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Fleet {
-    name: String,
+pub(crate) struct Fleet {
+    pub(crate) name: String,
     epoch: Epoch,
     folders: Vec<String>,
 }
@@ -50,10 +50,12 @@ impl Fleets {
         self.by_name.values().map(|fleet| self.reference(fleet))
     }
 
+    pub(super) fn stored(&self) -> Vec<Fleet> {
+        self.by_name.values().cloned().collect()
+    }
+
     fn add(&mut self, store: &Store, name: &str, folders: Vec<String>) -> Result<(), Error> {
-        let is_plain = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
-        let starts_well = name.starts_with(|first: char| first.is_ascii_alphanumeric());
-        if !starts_well || name.len() > MAX_NAME || !name.chars().all(is_plain) {
+        if !is_fleet_name(name) {
             return Err(Error::FleetName(visible_line(name)));
         }
         let new = || Fleet { name: name.into(), epoch: Epoch::generate(&mut rand::rng()), folders: Vec::new() };
@@ -82,24 +84,25 @@ impl Fleets {
 }
 
 impl State {
-    pub(super) fn add_fleet(&mut self, name: &str, folders: Vec<String>) -> Result<FleetInfo, Error> {
+    pub(crate) fn add_fleet(&mut self, name: &str, folders: Vec<String>) -> Result<FleetInfo, Error> {
         self.fleets.add(&self.store, name, folders)?;
+        self.publish()?;
         Ok(self.fleet_info(self.fleets.find(name)?))
     }
 
-    pub(super) fn remove_fleet(&mut self, name: &str) -> Result<FleetInfo, Error> {
+    pub(crate) fn remove_fleet(&mut self, name: &str) -> Result<FleetInfo, Error> {
         if name == DEFAULT {
             return Err(Error::DefaultFleet);
         }
         let removed = self.fleet_info(self.fleets.find(name)?);
         self.store.remove(Table::Fleets, name)?;
         self.fleets.by_name.remove(name);
-        self.cancel_offers_of(name);
+        let published = self.publish();
         self.enforce_rights();
-        Ok(removed)
+        published.map(|()| removed)
     }
 
-    pub(super) fn fleet_list(&self) -> Vec<FleetInfo> {
+    pub(crate) fn fleet_list(&self) -> Vec<FleetInfo> {
         self.fleets.by_name.values().map(|fleet| self.fleet_info(fleet)).collect()
     }
 
@@ -110,15 +113,15 @@ impl State {
 
     /// The devices that hold the fleet, if it still exists.
     pub(super) fn holders(&self, fleet: &FleetRef) -> impl Iterator<Item = NoiseKey> {
-        let (exists, now) = (self.fleets.named(&fleet.name).is_ok_and(|current| current == *fleet), now().wall);
-        self.ledger.devices().filter(move |device| exists && self.ledger.holds(device, fleet, now))
+        let exists = self.fleets.named(&fleet.name).is_ok_and(|current| current == *fleet);
+        self.ledger.holders(fleet, now().wall).filter(move |_| exists)
     }
 
     fn fleet_info(&self, fleet: &Fleet) -> FleetInfo {
-        let devices = self.holders(&self.fleets.reference(fleet)).map(|device| device.device_id()).collect();
+        let reference = self.fleets.reference(fleet);
+        let devices = self.holders(&reference).map(|device| device.device_id()).collect();
         FleetInfo { name: fleet.name.clone(), folders: fleet.folders.clone(), devices }
     }
 }
 
 const DEFAULT: &str = "default";
-const MAX_NAME: usize = 64;

@@ -3,25 +3,35 @@
 use std::collections::BTreeSet;
 
 use tokio::sync::mpsc;
+use wicket_pairing::card::SignedCard;
 use wicket_pairing::code::{Code, Nameplate};
-use wicket_pairing::ledger::{Entry, FleetRef, MAX_GRANT_FLEETS, Person};
+use wicket_pairing::keys::NoiseKey;
+use wicket_pairing::ledger::{Entry, FleetId, LinkId, MAX_GRANT_FLEETS, MAX_HOSTS, Person, Removal};
 use wicket_pairing::message::{PairFromHost, PairRefusal};
 use wicket_pairing::pair::{Death, Joiner, MAX_WRONG_TRIES, Offer, Proven, Reservation, Try, TryError, check_words};
 use wicket_pairing::time::Timestamp;
 use wicket_transport::{MAX_NAMEPLATES_PER_HOST, MAX_TICKETS};
 
 use super::{Connection, State};
-use crate::admin::PairEvent;
+use crate::admin::{PairEvent, Paired, Unmailed};
 use crate::{Error, now};
 
 pub(super) struct LiveOffer {
     offer: Offer,
     code: Code,
-    fleets: Vec<FleetRef>,
-    /// A used code stays until it expires, so that its device can finish after a cut.
-    used: bool,
-    desk: mpsc::Sender<OfferEvent>,
+    subject: Subject,
+    /// None once the code is used. It then stays until it expires, so that its joiner can finish after a cut.
+    desk: Option<Desk>,
 }
+
+#[derive(Clone)]
+enum Subject {
+    Device(Vec<FleetId>),
+    Host(LinkId),
+}
+
+/// The command that shows a code.
+pub(crate) struct Desk(mpsc::Sender<OfferEvent>);
 
 /// What the desk hears about its code.
 pub(crate) enum OfferEvent {
@@ -33,6 +43,7 @@ pub(crate) enum OfferEvent {
 /// A code that the relay has been asked to route.
 pub(crate) struct NewOffer {
     pub(crate) code: Code,
+    pub(crate) joiner: Joiner,
     pub(crate) expires_at: Timestamp,
     pub(crate) fleets: Vec<String>,
     pub(crate) events: mpsc::Receiver<OfferEvent>,
@@ -40,39 +51,55 @@ pub(crate) struct NewOffer {
 
 impl State {
     /// Makes a code for the named fleets or, with none named, for the project's.
-    pub(crate) fn offer(&mut self, names: &[String], project: &str) -> Result<NewOffer, Error> {
-        let names: BTreeSet<_> = names.iter().collect();
-        let fleets = match names.len() {
-            0 => vec![self.fleets.of_project(project)?],
-            1..=MAX_GRANT_FLEETS => names.iter().map(|name| self.fleets.named(name)).collect::<Result<_, _>>()?,
+    pub(super) fn offer_to_device(&mut self, labels: &[String], project: &str) -> Result<NewOffer, Error> {
+        let named = labels.iter().map(|label| self.find_fleet(label)).collect::<Result<BTreeSet<_>, _>>()?;
+        let mut fleets: Vec<_> = match named.len() {
+            0 => vec![self.fleets.of_project(project)?.id()],
+            1..=MAX_GRANT_FLEETS => named.into_iter().collect(),
             count => return Err(Error::TooManyFleets(count)),
         };
-        self.require_room_for_a_device()?;
+        self.sort_fleets(&mut fleets);
+        match self.ungrantable(&fleets) {
+            Some(fleet) if self.ledger.desk() != self.ledger.host() => Err(Error::NotTheDesk(self.fleet_label(fleet))),
+            Some(fleet) => {
+                Err(Error::NotOffered { fleet: self.fleet_label(fleet), host: self.host_label(&fleet.host) })
+            }
+            None => self.require_room_for_a_device(),
+        }?;
+        self.start_offer(Subject::Device(fleets))
+    }
+
+    pub(super) fn offer_to_host(&mut self) -> Result<NewOffer, Error> {
+        self.require_room_for_a_host()?;
+        self.start_offer(Subject::Host(LinkId::generate(&mut rand::rng())))
+    }
+
+    fn start_offer(&mut self, subject: Subject) -> Result<NewOffer, Error> {
         if self.offers.len() >= MAX_NAMEPLATES_PER_HOST {
-            let used = self.offers.iter().filter(|(_, live)| live.used).min_by_key(|(_, live)| live.offer.expires_at());
-            self.drop_offer(*used.ok_or(Error::TooManyCodes)?.0);
+            let used = self.offers.iter().filter(|(_, live)| live.desk.is_none());
+            self.drop_offer(*used.min_by_key(|(_, live)| live.offer.expires_at()).ok_or(Error::TooManyCodes)?.0);
         }
-        let Connection::Up(orders) = &self.connection else {
-            return Err(Error::NotConnected(self.problem().unwrap_or_else(|| "Try again in a moment.".into())));
-        };
         let code = loop {
             let code = Code::generate(&mut rand::rng());
             if !self.offers.contains_key(&code.nameplate()) {
                 break code;
             }
         };
-        orders.claim(code.nameplate());
-        let (offer, (desk, events)) = (Offer::new(code.clone(), Joiner::Device, now()), mpsc::channel(MAX_EVENTS));
-        let names = fleets.iter().map(|fleet| fleet.name.clone()).collect();
-        let new = NewOffer { code: code.clone(), expires_at: offer.expires_at(), fleets: names, events };
-        self.offers.insert(code.nameplate(), LiveOffer { offer, code, fleets, used: false, desk });
+        self.orders()?.claim(code.nameplate());
+        let joiner = if matches!(subject, Subject::Host(_)) { Joiner::Host } else { Joiner::Device };
+        let (offer, (desk, events)) = (Offer::new(code.clone(), joiner, now()), mpsc::channel(MAX_EVENTS));
+        let fleets = subject.fleets().iter().map(|fleet| self.fleet_label(fleet)).collect();
+        let new = NewOffer { code: code.clone(), joiner, expires_at: offer.expires_at(), fleets, events };
+        self.offers.insert(code.nameplate(), LiveOffer { offer, code, subject, desk: Some(Desk(desk)) });
         Ok(new)
     }
 
     pub(crate) fn claimed(&mut self, nameplate: Nameplate, granted: bool) {
         match self.offers.get(&nameplate) {
             // A relay may say this any number of times, and must not crowd out what matters.
-            Some(live) if granted && live.desk.capacity() == MAX_EVENTS => live.tell(OfferEvent::Routed),
+            Some(live) if granted && live.desk.as_ref().is_some_and(|desk| desk.0.capacity() == MAX_EVENTS) => {
+                live.tell(OfferEvent::Routed)
+            }
             Some(_) if !granted => self.end_offer(nameplate, OfferEvent::Failed(Error::NameplateRefused)),
             _ => {}
         }
@@ -80,7 +107,7 @@ impl State {
 
     /// Cancels a code whose desk has stopped watching, unless it has been used.
     pub(crate) fn abandon(&mut self, code: &Code) {
-        if self.offers.get(&code.nameplate()).is_some_and(|live| live.code == *code && !live.used) {
+        if self.offers.get(&code.nameplate()).is_some_and(|live| live.code == *code && live.desk.is_some()) {
             self.drop_offer(code.nameplate());
         }
     }
@@ -97,11 +124,37 @@ impl State {
         }
     }
 
-    pub(super) fn cancel_offers_of(&mut self, fleet: &str) {
-        let covering = self.offers.iter().filter(|(_, live)| live.fleets.iter().any(|covered| covered.name == fleet));
-        for nameplate in covering.map(|(nameplate, _)| *nameplate).collect::<Vec<_>>() {
-            self.end_offer(nameplate, OfferEvent::Failed(Error::NoSuchFleet(fleet.into())));
+    /// A code that was shown before a fleet was rotated must not let anyone in afterwards.
+    pub(super) fn cancel_offers_overtaken_since(&mut self, before: usize) {
+        self.cancel_offers(|state, fleets| {
+            let own = state.ledger.log().iter().skip(before).filter(|entry| entry.signer() == state.ledger.host());
+            let covers = |removal: &Removal, fleet: &FleetId| match removal {
+                Removal::Rotation { host, fleet: name, device: None, .. } => {
+                    *host == fleet.host && name.as_ref().is_none_or(|name| *name == fleet.name)
+                }
+                Removal::SignOut { host, .. } => *host == fleet.host,
+                _ => false,
+            };
+            let removals = own.filter_map(Entry::removal);
+            fleets.iter().find(|fleet| removals.clone().any(|removal| covers(removal, fleet)))
+        });
+    }
+
+    pub(super) fn cancel_ungrantable_offers(&mut self) {
+        self.cancel_offers(Self::ungrantable);
+    }
+
+    fn cancel_offers(&mut self, culprit: impl for<'a> Fn(&Self, &'a [FleetId]) -> Option<&'a FleetId>) {
+        let outdated = self.offers.iter().filter_map(|(nameplate, live)| {
+            Some((*nameplate, self.fleet_label(culprit(self, live.subject.fleets())?)))
+        });
+        for (nameplate, fleet) in outdated.collect::<Vec<_>>() {
+            self.end_offer(nameplate, OfferEvent::Failed(Error::CodeOutdated(fleet)));
         }
+    }
+
+    fn ungrantable<'a>(&self, fleets: &'a [FleetId]) -> Option<&'a FleetId> {
+        fleets.iter().find(|fleet| !self.ledger.fleets().any(|(known, may_grant)| known == *fleet && may_grant))
     }
 
     pub(crate) fn greet(&mut self, nameplate: Nameplate, first: &[u8]) -> Option<(Try, Vec<u8>)> {
@@ -120,38 +173,91 @@ impl State {
         Some((tested.ok()?, code))
     }
 
-    /// Signs and flushes the grant, now that the device has stored the cards. Returns what to tell it.
-    pub(crate) fn grant(&mut self, code: &Code, proof: Reservation) -> Result<PairFromHost, PairRefusal> {
-        self.drop_dead_offers();
-        let (nameplate, device) = (code.nameplate(), proof.device());
-        let live = self.offers.get(&nameplate).filter(|live| live.code == *code).ok_or(PairRefusal::Expired)?;
-        let (fleets, used) = (live.fleets.clone(), live.used);
-        let names = fleets.iter().map(|fleet| fleet.name.clone()).collect();
+    /// The cards of this host and of the others in the code's grant.
+    pub(crate) fn cards_for(&mut self, code: &Code) -> Result<PairFromHost, PairRefusal> {
+        let (subject, own) = (self.live(code)?.subject.clone(), self.ledger.host());
+        let hosts: BTreeSet<_> = subject.fleets().iter().map(|fleet| fleet.host).collect();
+        let in_order = [&own].into_iter().chain(hosts.iter().filter(|host| **host != own));
+        let cards = in_order.map(|host| Some(self.ledger.card(host)?.signed().clone())).collect::<Option<_>>();
+        let others_only = !hosts.is_empty() && !hosts.contains(&own);
+        Ok(PairFromHost::Cards { cards: cards.ok_or(PairRefusal::Failed)?, others_only })
+    }
+
+    /// Signs and flushes the grant, now that the device has stored the cards. Returns what to tell it and, the
+    /// first time, the desk.
+    pub(crate) fn grant(
+        &mut self,
+        code: &Code,
+        proof: Reservation,
+    ) -> Result<(PairFromHost, Option<Desk>), PairRefusal> {
+        let fleets = self.live(code)?.subject.fleets().to_vec();
+        let device = proof.key(Joiner::Device).ok_or(PairRefusal::Failed)?;
         if self.ledger.is_revoked(&device) {
             return Err(PairRefusal::Revoked);
         }
-        if !used {
-            let entry = Entry::grant(&self.keys, proof, Person::Owner, fleets, now().wall);
-            if let Err(error) = self.require_room_for_a_device().and_then(|()| self.give(&entry)) {
-                self.end_offer(nameplate, OfferEvent::Failed(error));
-                return Err(PairRefusal::Failed);
-            }
+        let desk = self.spend(code, |state| {
+            state.require_room_for_a_device()?;
+            let grant = state.ledger.draft_grant(proof, Person::Owner, &fleets, now().wall);
+            state.commit(vec![grant.ok_or_else(|| Error::CodeOutdated("one of its fleets".into()))?])?;
             tracing::info!("paired the device {}", device.device_id());
+            Ok(())
+        })?;
+        let name = self.ledger.name(&device).ok_or(PairRefusal::Failed)?.into();
+        Ok((PairFromHost::Paired { name, fleets: fleets.iter().map(|fleet| self.fleet_label(fleet)).collect() }, desk))
+    }
+
+    pub(crate) fn describe_pairing(&self, key: &NoiseKey, unmailed: Vec<Unmailed>) -> Option<Paired> {
+        let device = self.device_info(key)?;
+        let others = self.devices_named(&device.name).into_iter().filter(|other| other != key);
+        Some(Paired {
+            namesakes: others.filter(|other| !self.ledger.is_revoked(other)).map(|other| other.device_id()).collect(),
+            check_words: check_words(&self.keys.noise().public(), key),
+            has_recovery_link: self.recovery().is_some(),
+            device,
+            unmailed,
+        })
+    }
+
+    /// Puts a host on the roster. Returns its link and, the first time, the desk.
+    pub(crate) fn link(
+        &mut self,
+        code: &Code,
+        proof: Reservation,
+        card: SignedCard,
+    ) -> Result<(LinkId, Option<Desk>), PairRefusal> {
+        let Subject::Host(link) = self.live(code)?.subject else { return Err(PairRefusal::Failed) };
+        let desk = self.spend(code, |state| {
+            state.require_room_for_a_host()?;
+            let host = card.id;
+            state.commit(state.ledger.draft_link(proof, card, link, now().wall).ok_or(Error::ForeignCard)?)?;
+            tracing::info!("linked the host {}", host.short());
+            Ok(())
+        })?;
+        Ok((link, desk))
+    }
+
+    /// Does what the code is for, unless that is done. A failure ends the code, and the desk is told why.
+    fn spend(
+        &mut self,
+        code: &Code,
+        act: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<Option<Desk>, PairRefusal> {
+        let Some(desk) = self.live(code)?.desk.take() else { return Ok(None) };
+        if let Err(error) = act(self) {
+            self.drop_offer(code.nameplate());
+            desk.tell(OfferEvent::Failed(error));
+            return Err(PairRefusal::Failed);
         }
-        let info = self.device_info(&device).ok_or(PairRefusal::Failed)?;
-        let paired = PairFromHost::Paired { name: info.name.clone(), fleets: names };
-        let others = self.devices_named(&info.name).into_iter().filter(|other| *other != device);
-        let namesakes = others.filter(|other| !self.ledger.is_revoked(other)).map(|other| other.device_id()).collect();
-        let check_words = check_words(&self.keys.noise().public(), &device);
-        if let Some(live) = self.offers.get_mut(&nameplate) {
-            live.used = true;
-            live.tell(OfferEvent::Pair(PairEvent::Paired { device: info, check_words, namesakes }));
-        }
-        Ok(paired)
+        Ok(Some(desk))
+    }
+
+    fn live(&mut self, code: &Code) -> Result<&mut LiveOffer, PairRefusal> {
+        self.drop_dead_offers();
+        self.offers.get_mut(&code.nameplate()).filter(|live| live.code == *code).ok_or(PairRefusal::Expired)
     }
 
     fn require_room_for_a_device(&self) -> Result<(), Error> {
-        if self.admitted(now().wall).count() < MAX_TICKETS { Ok(()) } else { Err(Error::TooManyDevices) }
+        if self.ledger.admitted(now().wall).len() < MAX_DEVICES { Ok(()) } else { Err(Error::TooManyDevices) }
     }
 
     fn end_offer(&mut self, nameplate: Nameplate, last: OfferEvent) {
@@ -170,10 +276,26 @@ impl State {
 
 impl LiveOffer {
     fn tell(&self, event: OfferEvent) {
+        if let Some(desk) = &self.desk {
+            desk.tell(event);
+        }
+    }
+}
+
+impl Subject {
+    fn fleets(&self) -> &[FleetId] {
+        if let Self::Device(fleets) = self { fleets } else { &[] }
+    }
+}
+
+impl Desk {
+    pub(crate) fn tell(&self, event: OfferEvent) {
         // It fails only once the desk has gone.
-        let _ = self.desk.try_send(event);
+        let _ = self.0.try_send(event);
     }
 }
 
 /// All that can happen to one code: it is routed, guessed at, and ends.
 const MAX_EVENTS: usize = MAX_WRONG_TRIES as usize + 2;
+/// The other tickets are kept for linked hosts and recovery keys.
+const MAX_DEVICES: usize = MAX_TICKETS - 2 * MAX_HOSTS;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{FleetRef, MayAnswer};
-use wicket_pairing::message::{FromHost, MAX_PENDING, Receipt, Refusal};
+use wicket_pairing::message::{FromHost, MAX_PENDING, Receipt};
 use wicket_pairing::prompt::{Answer, Decision, Misfit, Outcome, Prompt, PromptDigest, PromptId, PromptText, Request};
 use wicket_pairing::text;
 use wicket_pairing::time::Timestamp;
@@ -128,18 +128,11 @@ impl State {
         Ok(submitted)
     }
 
-    pub(crate) fn answer(
-        &mut self,
-        device: NoiseKey,
-        id: PromptId,
-        digest: PromptDigest,
-        answer: Answer,
-    ) -> Result<Receipt, Refusal> {
-        self.admit(&device)?;
+    pub(super) fn answer(&mut self, device: NoiseKey, id: PromptId, digest: PromptDigest, answer: Answer) -> Receipt {
         let prompts = &self.prompts;
         let fleet = prompts.pending(id).map(|pending| &pending.fleet).or_else(|| Some(&prompts.ended(id)?.fleet));
         let proof = fleet.and_then(|fleet| self.ledger.authorize(device, id, fleet, now().wall));
-        Ok(proof.map_or(Receipt::Unknown, |proof| self.apply(proof, digest, answer)))
+        proof.map_or(Receipt::Unknown, |proof| self.apply(proof, digest, answer))
     }
 
     /// Ends a prompt without an answer, unless it has already ended.
@@ -179,7 +172,7 @@ impl State {
             if let Err(reason) = fits {
                 return Receipt::Misfit { reason };
             }
-            let by = self.ledger.latest_grant(&device).map(|grant| grant.name.clone()).unwrap_or_default();
+            let by = self.ledger.name(&device).unwrap_or_default().to_owned();
             let outcome = Outcome::Answered { by, device: device.device_id(), decision: answer.decision };
             self.end(id, outcome, Some((answer, this)));
         }

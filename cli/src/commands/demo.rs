@@ -104,8 +104,10 @@ fn play(home: &Home, image: Option<&Path>, out: Output) -> Result<()> {
 
 /// Revokes whoever paired, so that no browser goes on looking for a host that is gone.
 async fn sign_out(home: Home) -> Result<()> {
-    let revoke_all =
-        move || admin::devices(&home)?.iter().try_for_each(|device| admin::revoke(&home, &device.id).map(drop));
+    let revoke_all = move || {
+        let mut ids = admin::devices(&home)?.into_iter().map(|device| device.id);
+        ids.try_for_each(|device| admin::remove(&home, admin::Target::Device { device, fleets: Vec::new() }).map(drop))
+    };
     tokio::task::spawn_blocking(revoke_all).await??;
     tokio::time::sleep(FAREWELL).await;
     Ok(())

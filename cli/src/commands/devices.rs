@@ -1,58 +1,96 @@
-//! `devices` and `revoke`.
+//! `devices`, `renew`, `rename` and `confirm`.
 
 use anyhow::Result;
-use serde_json::json;
-use wicket_agent_side::admin::{self, DeviceInfo, Revoked, Standing};
+use serde_json::{Value, json};
+use wicket_agent_side::admin::{self, Changed, DeviceInfo};
 use wicket_agent_side::{Home, now};
+use wicket_pairing::ledger::Standing;
 
-use crate::output::{Output, ago};
+use super::link::warn_unmailed;
+use crate::output::{self, Output, ago};
 
 pub(super) fn list(home: &Home, all: bool, out: Output) -> Result<()> {
     let mut devices = admin::devices(home)?;
     devices.retain(|device| all || device.standing != Standing::Revoked);
+    table(&devices, out);
+    devices.iter().filter(|_| !out.json).filter_map(advice).for_each(output::complain);
+    Ok(())
+}
+
+pub(super) fn renew(home: &Home, device: &str, out: Output) -> Result<()> {
+    let Changed { what: device, unmailed } = admin::renew(home, device)?;
+    out.tell(describe(&device), format!("Renewed {} ({}): {}.", device.name, device.id, access(&device)));
+    if device.ends_soon() {
+        output::complain("Some of its fleets are not this host's to renew. Run this on their hosts too.");
+    }
+    warn_unmailed(&unmailed);
+    Ok(())
+}
+
+pub(super) fn rename(home: &Home, device: &str, name: &str, out: Output) -> Result<()> {
+    let Changed { what: device, unmailed } = admin::rename(home, device, name)?;
+    out.tell(describe(&device), format!("{} is now called {}.", device.id, device.name));
+    warn_unmailed(&unmailed);
+    Ok(())
+}
+
+pub(super) fn confirm(home: &Home, device: &str, out: Output) -> Result<()> {
+    let device = admin::confirm_device(home, device)?;
+    let fleets = output::list(&device.fleets);
+    out.tell(describe(&device), format!("{} ({}) is admitted again, to: {fleets}", device.name, device.id));
+    Ok(())
+}
+
+pub(super) fn table(devices: &[DeviceInfo], out: Output) {
     if devices.is_empty() {
-        out.say("No device is paired. Pair one with `wicket pair`.");
-        return Ok(());
+        return out.say("No device is paired. Pair one with `wicket pair`.");
     }
-    for device in &devices {
-        out.data(json!({
-            "id": device.id,
-            "name": device.name,
-            "person": device.person,
-            "fleets": device.fleets,
-            "state": device.standing,
-            "online": device.online,
-            "paired_at": device.paired_at.seconds(),
-            "last_seen": device.last_seen.map(|seen| seen.seconds()),
-            "expires_at": device.expires_at.seconds(),
-        }));
-    }
-    out.table(["ID", "NAME", "FLEETS", "PAIRED", "LAST SEEN", "ACCESS"], devices.into_iter().map(row));
-    Ok(())
-}
-
-pub(super) fn revoke(home: &Home, device: &str, out: Output) -> Result<()> {
-    let Revoked { device, host, fleets } = admin::revoke(home, device)?;
-    out.say(format!("Revoked {} ({}). It cannot connect again.", device.name, device.id));
-    for fleet in fleets {
-        let json = json!({ "fleet": fleet, "host": host, "state": "confirmed", "device": device.id });
-        out.tell(json, format!("  {fleet} on {host}: confirmed"));
-    }
-    Ok(())
-}
-
-fn row(device: DeviceInfo) -> [String; 6] {
+    devices.iter().for_each(|device| out.data(describe(device)));
     let now = now().wall;
-    let seen = match device.last_seen {
-        _ if device.online => "online".into(),
-        Some(seen) => ago(now.since(seen)),
-        None => "never".into(),
+    let row = |device: &DeviceInfo| {
+        let seen = match device.last_seen {
+            _ if device.online => "online".into(),
+            Some(seen) => ago(now.since(seen)),
+            None => "never".into(),
+        };
+        let paired = ago(now.since(device.paired_at));
+        [device.id.clone(), device.name.clone(), paired, seen, access(device), output::list(&device.fleets)]
     };
-    let access = match device.standing {
-        Standing::Active => format!("{} days left", device.expires_at.since(now).as_secs().div_ceil(86_400)),
+    out.table(["ID", "NAME", "PAIRED", "LAST SEEN", "ACCESS", "FLEETS"], devices.iter().map(row));
+}
+
+/// What the owner should do about a device, if anything.
+pub(super) fn advice(device: &DeviceInfo) -> Option<String> {
+    let DeviceInfo { id, name, .. } = device;
+    match device.standing {
+        Standing::Suspended => Some(format!(
+            "{name} is suspended. If you still have it: `wicket confirm {id}`. If not: `wicket revoke {id}`."
+        )),
+        _ => device.ends_soon().then(|| format!("{name} has {}. To keep it: `wicket renew {id}`.", access(device))),
+    }
+}
+
+pub(super) fn describe(device: &DeviceInfo) -> Value {
+    json!({
+        "id": device.id,
+        "name": device.name,
+        "person": device.person,
+        "fleets": device.fleets,
+        "state": device.standing,
+        "online": device.online,
+        "paired_at": device.paired_at.seconds(),
+        "last_seen": device.last_seen.map(|seen| seen.seconds()),
+        "expires_at": device.expires_at.seconds(),
+    })
+}
+
+fn access(device: &DeviceInfo) -> String {
+    let days = device.expires_at.since(now().wall).as_secs().div_ceil(86_400);
+    match device.standing {
+        Standing::Active => format!("{} left", output::count(days.try_into().unwrap_or(usize::MAX), "day")),
+        Standing::Suspended => "suspended".into(),
         Standing::Expired => "expired".into(),
         Standing::Revoked => "revoked".into(),
-    };
-    let fleets = if device.fleets.is_empty() { "none".into() } else { device.fleets.join(", ") };
-    [device.id, device.name, fleets, ago(now.since(device.paired_at)), seen, access]
+        Standing::SignedOut => "signed out".into(),
+    }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use wicket_agent_side::admin::{self, FleetInfo};
+use wicket_agent_side::admin::{self, FleetInfo, Target};
 use wicket_agent_side::{Home, project_of};
 
 use crate::args::Fleet;
@@ -17,6 +17,7 @@ pub(super) fn run(home: &Home, command: Fleet, out: Output) -> Result<()> {
                 admin::add_fleet(home, &name, folders.iter().map(|folder| project(folder)).collect::<Result<_>>()?)?;
             list(&[fleet], out);
         }
+        Fleet::Rotate { name, until } => super::revoke::remove(home, Target::Fleet(name), until, out)?,
         Fleet::List => list(&admin::fleets(home)?, out),
         Fleet::Remove { name } => {
             let fleet = admin::remove_fleet(home, &name)?;
@@ -34,11 +35,7 @@ pub(super) fn table(fleets: &[FleetInfo], out: Output) {
     let row = |fleet: &FleetInfo| {
         let rest = (fleet.name == "default").then(|| "all others".to_owned());
         let folders: Vec<_> = fleet.folders.iter().cloned().chain(rest).collect();
-        [
-            fleet.name.clone(),
-            fleet.devices.len().to_string(),
-            if folders.is_empty() { "none".into() } else { folders.join(", ") },
-        ]
+        [fleet.name.clone(), fleet.devices.len().to_string(), output::list(&folders)]
     };
     out.table(["FLEET", "DEVICES", "FOLDERS"], fleets.iter().map(row));
     for fleet in fleets.iter().filter(|fleet| fleet.devices.is_empty() && !out.json) {

@@ -1,8 +1,7 @@
-//! `init`, `up` and `status`.
+//! `init` and `up`.
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use wicket_agent_side::admin::{self, Status};
 use wicket_agent_side::daemon::Daemon;
 use wicket_agent_side::{Config, Home, Init, Initialised, Origin};
 
@@ -46,34 +45,7 @@ pub(super) fn up(home: &Home, out: Output) -> Result<()> {
     })
 }
 
-pub(super) fn status(home: &Home, out: Output) -> Result<()> {
-    let Status { running, connected, problem, config, fleets, devices, prompts } = admin::status(home)?;
-    let mut json = describe(home, &config);
-    json["connected"] = json!(connected);
-    json["running"] = json!(running);
-    json["problem"] = json!(problem);
-    json["devices"] = json!(devices);
-    json["prompts"] = json!(prompts);
-    json["fleets"] = json!(fleets);
-    out.data(json);
-    let state = match problem {
-        _ if connected => "connected".into(),
-        _ if !running => "not running. Start it with `wicket up`.".into(),
-        Some(problem) => format!("not connected. {problem}"),
-        None => "connecting".into(),
-    };
-    let server = if config.relay_serves_web_app() { "served by the relay" } else { "not served by the relay" };
-    out.say(format!("Host     {} ({})", config.name, home.path().display()));
-    out.say(format!("Daemon   {state}"));
-    out.say(format!("Relay    {}", config.relay));
-    out.say(format!("Web app  {} ({server})", config.web_app()));
-    out.say(format!("Paired   {}", output::count(devices, "device")));
-    out.say(format!("Waiting  {}\n", output::count(prompts, "prompt")));
-    super::fleet::table(&fleets, out);
-    Ok(())
-}
-
-fn describe(home: &Home, config: &Config) -> Value {
+pub(super) fn describe(home: &Home, config: &Config) -> Value {
     json!({
         "name": config.name,
         "home": home.path().to_string_lossy(),

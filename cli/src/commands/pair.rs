@@ -6,36 +6,52 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use wicket_agent_side::admin::{Offered, PairEvent, Pairing};
-use wicket_agent_side::{Error, Home, now, project_of};
+use wicket_agent_side::admin::{CodeFor, Offered, PairEvent, Paired, Pairing};
+use wicket_agent_side::{Error, Home, now};
 
 use crate::args;
 use crate::output::{self, Output};
-use crate::process::current_folder;
+use crate::process::project_unless_named;
 use crate::qr::Qr;
 
 pub(super) fn run(home: &Home, args: args::Pair, out: Output) -> Result<()> {
-    pair(home, args.fleets, args.qr.qr_image.as_deref(), out)
+    if !pair(home, args.fleets, args.qr.qr_image.as_deref(), out)?.has_recovery_link {
+        out.say("\nNext: `wicket recovery`. It gives a link that signs this phone out if it is\nstolen while you are away from your computers.");
+    }
+    Ok(())
 }
 
 /// Returns once a device has paired.
-pub(super) fn pair(home: &Home, fleets: Vec<String>, image: Option<&Path>, out: Output) -> Result<()> {
-    let project = if fleets.is_empty() { project_of(&current_folder()?) } else { String::new() };
-    let (mut pairing, offered) = Pairing::start(home, fleets, project)?;
+pub(super) fn pair(home: &Home, fleets: Vec<String>, image: Option<&Path>, out: Output) -> Result<Paired> {
+    let (pairing, offered) = Pairing::start(home, CodeFor::Device { project: project_unless_named(&fleets)?, fleets })?;
     let qr = Qr::new(&offered.link)?;
     let _image = image.map(|path| qr.save(path)).transpose()?;
-    let Offered { code, link, expires_at, fleets, .. } = &offered;
-    out.data(json!({ "code": code, "link": link, "expires_at": expires_at.seconds(), "fleets": fleets }));
-    let live = !out.json && std::io::stdout().is_terminal();
     if !out.json {
         show(&offered, &qr, image);
     }
+    let PairEvent::Paired(paired) = watch(pairing, &offered, out)? else { return Err(Error::OtherVersion.into()) };
+    let Paired { device, check_words, namesakes, unmailed, .. } = &paired;
+    out.data(json!({ "device": device.id, "name": device.name, "fleets": device.fleets, "check_words": check_words }));
+    out.say(format!("\nPaired {} ({}) with: {}", device.name, device.id, device.fleets.join(", ")));
+    out.say(format!("Its screen should show these words: {check_words}"));
+    out.say(format!("If it does not, run `wicket revoke {}`.", device.id));
+    for id in namesakes {
+        out.say(format!("An older device has the same name. If this one replaces it: `wicket revoke {id}`."));
+    }
+    super::link::warn_unmailed(unmailed);
+    Ok(paired)
+}
+
+/// Counts down until the code is used, and returns how it was.
+pub(super) fn watch(mut pairing: Pairing, offered: &Offered, out: Output) -> Result<PairEvent, Error> {
+    let Offered { code, link, expires_at, fleets, .. } = offered;
+    out.data(json!({ "code": code, "link": link, "expires_at": expires_at.seconds(), "fleets": fleets }));
+    let live = !out.json && std::io::stdout().is_terminal();
     if !live {
         out.say("The code works once, and expires in 5 minutes.");
     }
-
     let mut warning = String::new();
-    let paired = loop {
+    let ended = loop {
         if live {
             let left = expires_at.since(now().wall).as_millis().div_ceil(1000);
             // No line feed: a QR can fill every other row of the terminal.
@@ -49,26 +65,15 @@ pub(super) fn pair(home: &Home, fleets: Vec<String>, image: Option<&Path>, out: 
                     output::complain(warning.trim_end());
                 }
             }
-            Ok(Some(PairEvent::Paired { device, check_words, namesakes })) => {
-                break Ok((device, check_words, namesakes));
-            }
             Ok(Some(PairEvent::Expired)) => break Err(Error::CodeExpired),
+            Ok(Some(used)) => break Ok(used),
             Err(error) => break Err(error),
         }
     };
     if live {
         output::raw(CLEAR_LINE);
     }
-
-    let (device, check_words, namesakes) = paired?;
-    out.data(json!({ "device": device.id, "name": device.name, "fleets": device.fleets, "check_words": check_words }));
-    out.say(format!("\nPaired {} ({}) with: {}", device.name, device.id, device.fleets.join(", ")));
-    out.say(format!("Its screen should show these words: {check_words}"));
-    out.say(format!("If it does not, run `wicket revoke {}`.", device.id));
-    for id in namesakes {
-        out.say(format!("An older device has the same name. If this one replaces it: `wicket revoke {id}`."));
-    }
-    Ok(())
+    ended
 }
 
 fn show(offered: &Offered, qr: &Qr, image: Option<&Path>) {

@@ -1,18 +1,20 @@
 //! `phone`: the native client.
 
 use std::cell::Cell;
-use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
 use wicket_agent_side::{Home, Origin};
 use wicket_pairing::link::Link;
 use wicket_pairing::message::Receipt;
+use wicket_pairing::pair::Joiner;
 use wicket_pairing::prompt::{Action, Answer, Decision, Detail, Flag, Misfit, Prompt};
 use wicket_pairing::text::visible_line;
 use wicket_phone::{Error, Inbox, KnownHost, Paired, Phone, Waiting};
 
+use super::phone_devices;
 use crate::args::{self, PhoneAnswer};
+use crate::input;
 use crate::output::{self, Output};
 use crate::process::block_on;
 
@@ -27,26 +29,21 @@ pub(super) fn run(home: &Home, command: args::Phone, out: Output) -> Result<()> 
             args::Phone::Prompts { wait: false } => list(&phone, out).await,
             args::Phone::Prompts { wait: true } => wait(&phone, out).await,
             args::Phone::Answer(args) => answer(&phone, args, out).await,
+            args::Phone::Devices => phone_devices::list(&phone, out).await,
+            args::Phone::Revoke { device, until } => phone_devices::revoke(&phone, &device, until, out).await,
+            args::Phone::SignOut => phone_devices::sign_out(&phone, out).await,
         }
     })
 }
 
 fn link(given: &str, relay: Option<Origin>) -> Result<Link> {
-    let mut text = given.to_owned();
-    if given == "-" {
-        text.clear();
-        std::io::stdin()
-            .lock()
-            .take(MAX_LINK)
-            .read_line(&mut text)
-            .context("Cannot read the link from standard input.")?;
-    }
+    let text = input::argument_or_stdin(given)?;
     if text.contains(['/', '#']) {
         return Ok(Link::parse(&text)?);
     }
     let code = text.parse()?;
     let relay = relay.context("A code does not say where its host is. Add --relay URL, or give the link.")?;
-    Ok(Link { code, relay: relay.into() })
+    Ok(Link { code, relay: relay.into(), joiner: Joiner::Device })
 }
 
 async fn pair(phone: &Phone, link: &Link, name: &str, out: Output) -> Result<()> {
@@ -54,6 +51,8 @@ async fn pair(phone: &Phone, link: &Link, name: &str, out: Output) -> Result<()>
     out.data(json!({ "device": device, "name": name, "host": host, "fleets": fleets, "check_words": check_words }));
     out.say(visible_line(&format!("Paired with {host} as {name} ({device}), for: {}", fleets.join(", "))));
     out.say(format!("The computer should show these words: {check_words}"));
+    // Kept so that this device can revoke another while the hosts are offline. Without it, it is still paired.
+    let _ = phone.devices().await;
     Ok(())
 }
 
@@ -126,7 +125,7 @@ async fn answer(phone: &Phone, args: PhoneAnswer, out: Output) -> Result<()> {
     })
 }
 
-fn trouble(host: &KnownHost, error: &Error) -> String {
+pub(super) fn trouble(host: &KnownHost, error: &Error) -> String {
     format!("{}: {error}", visible_line(&host.card.name))
 }
 
@@ -186,5 +185,3 @@ fn describe(action: &Action) -> (String, String) {
         Action::Unknown => ("asks for something that this version cannot show".into(), String::new()),
     }
 }
-
-const MAX_LINK: u64 = 4096;

@@ -9,7 +9,7 @@ use crate::card::{Card, Route};
 use crate::channel::{Dialling, Purpose, Unconfirmed};
 use crate::code::{Code, CodeError};
 use crate::keys::{HostKeys, NoiseSecret};
-use crate::ledger::{Entry, Epoch, FleetRef, Ledger, Person};
+use crate::ledger::{Epoch, FleetId, Ledger, Person, Removal};
 use crate::link::{Link, LinkError};
 use crate::message::*;
 use crate::pair::{Joiner, Joining, Offer, check_words};
@@ -17,8 +17,8 @@ use crate::prompt::*;
 use crate::time::{Now, Timestamp};
 use crate::{Signed, Violation, label, text};
 
-const ORIGIN: &str = "https://relay.example";
-const NOW: Now = Now { wall: Timestamp(1_800_000_000_000), monotonic: Duration::ZERO };
+pub(super) const ORIGIN: &str = "https://relay.example";
+pub(super) const NOW: Now = Now { wall: Timestamp(1_800_000_000_000), monotonic: Duration::ZERO };
 
 #[test]
 fn this_version_produces_the_frozen_vectors() {
@@ -38,25 +38,25 @@ fn links_read_back_and_stay_short() {
         ("https://app.example/w/", ORIGIN, "https://app.example/w/#c=7K3M0Q1ZHV9X&r=relay.example"),
         ("http://localhost:1", "http://[::1]:2", "http://localhost:1/#c=7K3M0Q1ZHV9X&r=http://[::1]:2"),
     ] {
-        let link = Link { code: code.clone(), relay: relay.into() };
+        let link = Link { code: code.clone(), relay: relay.into(), joiner: Joiner::Device };
         assert_eq!(link.expose(&web_url.parse().unwrap()), expected);
         assert_eq!(Link::parse(expected), Ok(link));
     }
 }
 
-fn counting(from: u8, len: u8) -> Vec<u8> {
+pub(super) fn counting(from: u8, len: u8) -> Vec<u8> {
     (0..len).map(|step| from.wrapping_add(step)).collect()
 }
 
-fn host() -> HostKeys {
+pub(super) fn host() -> HostKeys {
     HostKeys::generate(&mut Tape(counting(1, 96)))
 }
 
-fn device() -> NoiseSecret {
+pub(super) fn device() -> NoiseSecret {
     NoiseSecret::generate(&mut Tape(counting(101, 32)))
 }
 
-fn card() -> Signed {
+pub(super) fn card() -> Signed {
     Card::sign(&host(), "laptop", vec![Route::Relay { origin: ORIGIN.into() }], 7)
 }
 
@@ -166,14 +166,17 @@ fn pairing() -> Value {
     let mut offer = Offer::new(code.clone(), Joiner::Device, NOW);
     let (attempt, reply) = offer.greet(host.noise(), &first, &mut Tape(counting(130, 96)), NOW).unwrap();
     let (_, third) = joining.finish(&reply, &introduction).unwrap();
-    let mut proven = offer.test(attempt, &third, &Ledger::new(host.id()), NOW).unwrap();
+    let mut ledger = Ledger::new(self::host().into());
+    let mut proven = offer.test(attempt, &third, &ledger, NOW).unwrap();
     let bad_replies: Vec<_> = (damaged(&reply).into_iter())
         .map(|(case, bad)| {
             assert!(start().0.finish(&bad, &introduction).is_err());
             json!({"case": case, "frames": [hex(&bad)]})
         })
         .collect();
-    let fleets = vec![FleetRef { host: host.id(), name: "default".into(), epoch: Epoch([5; 16]) }];
+    let record = ledger.draft_fleets(&[("default".into(), Epoch([5; 16]))].into(), NOW.wall).remove(0);
+    super::merge(&mut ledger, record, NOW.wall).unwrap();
+    let fleets = [FleetId { host: host.id(), name: "default".into() }];
     json!({
         "code": code.expose(),
         "name": introduction.name,
@@ -184,8 +187,8 @@ fn pairing() -> Value {
         "third": hex(&third),
         "from_host": hex(&proven.session.seal(b"cards").unwrap()),
         "bad_replies": bad_replies,
-        "grant": Entry::grant(&host, proven.verdict.unwrap(), Person::Owner, fleets, NOW.wall).signed(),
-        "revocation": Entry::revocation(&host, device().public()).signed(),
+        "grant": ledger.draft_grant(proven.verdict.unwrap(), Person::Owner, &fleets, NOW.wall).unwrap().signed(),
+        "revocation": ledger.draft_removal(Removal::Revocation { device: device().public() }).signed(),
     })
 }
 
@@ -224,7 +227,7 @@ fn channel() -> Value {
     })
 }
 
-fn damaged(frame: &[u8]) -> [(&'static str, Vec<u8>); 3] {
+pub(super) fn damaged(frame: &[u8]) -> [(&'static str, Vec<u8>); 3] {
     let mut altered = frame.to_vec();
     altered[frame.len() / 2] ^= 1;
     [("altered", altered), ("truncated", frame[..frame.len() - 1].to_vec()), ("empty", Vec::new())]
@@ -264,7 +267,7 @@ fn messages() -> Value {
     json!({
         "prompts": prompts.iter().map(|text| json!({"text": text, "digest": text.digest()})).collect::<Vec<_>>(),
         "pair_from_host": [
-            PairFromHost::Cards { cards: vec![card()] },
+            PairFromHost::Cards { cards: vec![card()], others_only: false },
             PairFromHost::Paired { name, fleets },
             PairFromHost::Refused { reason: PairRefusal::Spent },
         ],

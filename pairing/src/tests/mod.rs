@@ -3,12 +3,17 @@
 mod channel;
 mod frozen;
 mod ledger;
+mod links;
+mod mail;
+mod model;
 mod offer;
 mod prompt;
 mod public_vectors;
+mod star;
 mod typescript;
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rand::SeedableRng;
@@ -17,7 +22,7 @@ use rand::rngs::StdRng;
 use crate::Session;
 use crate::code::Code;
 use crate::keys::{HostKeys, NoiseSecret};
-use crate::ledger::Ledger;
+use crate::ledger::{Entry, EntryError, Ledger};
 use crate::message::Introduction;
 use crate::pair::{Joiner, Joining, Offer, Proven, Try, TryError};
 use crate::time::{Now, Timestamp};
@@ -26,7 +31,7 @@ use crate::time::{Now, Timestamp};
 struct World {
     rng: StdRng,
     now: Now,
-    keys: HostKeys,
+    keys: Arc<HostKeys>,
     ledger: Ledger,
     code: Code,
     offer: Offer,
@@ -36,9 +41,9 @@ impl World {
     fn from_seed(seed: u64) -> Self {
         let mut rng = StdRng::seed_from_u64(seed);
         let now = Now { wall: Timestamp(1_800_000_000_000), monotonic: Duration::from_secs(50) };
-        let (keys, code) = (HostKeys::generate(&mut rng), Code::generate(&mut rng));
+        let (keys, code) = (Arc::new(HostKeys::generate(&mut rng)), Code::generate(&mut rng));
         let offer = Offer::new(code.clone(), Joiner::Device, now);
-        Self { rng, now, ledger: Ledger::new(keys.id()), keys, code, offer }
+        Self { rng, now, ledger: Ledger::new(keys.clone()), keys, code, offer }
     }
 
     fn device(&mut self) -> NoiseSecret {
@@ -62,6 +67,11 @@ impl World {
         let (attempt, _, third) = self.approach(device, code)?;
         self.offer.test(attempt, &third, &self.ledger, self.now)
     }
+}
+
+/// Merges one entry, on a disk that works.
+fn merge(ledger: &mut Ledger, entry: Entry, now: Timestamp) -> Result<(), EntryError> {
+    ledger.merge([entry], now, |_, _| Ok::<_, Infallible>(())).refused.pop().map_or(Ok(()), |(_, error)| Err(error))
 }
 
 /// Plays back given bytes as randomness, and panics if more is drawn.

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::World;
 use crate::Violation;
-use crate::ledger::Entry;
+use crate::ledger::Removal;
 use crate::message::{Introduction, PairRefusal};
 use crate::pair::{CODE_LIFETIME, Death, Joiner, Joining, MAX_WRONG_TRIES, Offer, TryError};
 use crate::time::Timestamp;
@@ -16,7 +16,7 @@ fn the_right_code_gives_both_ends_one_session() {
     assert_eq!(phone.open(&host.session.seal(b"cards").unwrap()).unwrap(), b"cards");
     assert_eq!(phone.peer(), world.keys.noise().public());
     let reservation = host.verdict.unwrap();
-    assert_eq!((reservation.device(), reservation.name()), (device.public(), "Pixel"));
+    assert_eq!((reservation.key(Joiner::Device), reservation.name()), (Some(device.public()), "Pixel"));
 }
 
 #[test]
@@ -97,7 +97,8 @@ fn handshakes_that_stop_short_spend_nothing() {
 fn a_revoked_key_is_refused_without_spending_the_code() {
     let mut world = World::from_seed(8);
     let (old, new, code) = (world.device(), world.device(), world.code.clone());
-    world.ledger.merge(&Entry::revocation(&world.keys, old.public())).unwrap();
+    let revocation = world.ledger.draft_removal(Removal::Revocation { device: old.public() });
+    super::merge(&mut world.ledger, revocation, world.now.wall).unwrap();
     assert_eq!(world.enter(&old, &code).unwrap().verdict.err(), Some(PairRefusal::Revoked));
     assert!(world.enter(&new, &code).unwrap().verdict.is_ok());
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Tape, unhex};
 use crate::keys::{NoiseKey, NoiseSecret};
-use crate::noise::{Handshake, IK, Role, XX_PSK3};
+use crate::noise::{Handshake, IK, Role, X, XX_PSK3};
 use crate::spake::{Side, Spake};
 
 fn load(name: &str) -> Option<Value> {
@@ -18,13 +18,14 @@ fn load(name: &str) -> Option<Value> {
 #[test]
 fn noise() {
     let Some(file) = load("noise.json") else { return };
-    for (pattern, handshake_len) in [(IK, 2), (XX_PSK3, 3)] {
+    for (pattern, handshake_len) in [(IK, 2), (XX_PSK3, 3), (X, 1)] {
         let vector = file["vectors"].as_array().unwrap().iter().find(|v| v["protocol_name"] == pattern).unwrap();
         let remote = vector.get("init_remote_static").map(|key| NoiseKey(unhex(key).try_into().unwrap()));
         let mut ends = [("init", Role::Initiator(remote.as_ref())), ("resp", Role::Responder)].map(|(side, role)| {
             let field = |name: &str| &vector[format!("{side}_{name}")];
             let key = NoiseSecret::from_bytes(unhex(field("static")).try_into().unwrap());
-            let mut ephemeral = Tape(unhex(field("ephemeral")));
+            let mut ephemeral =
+                Tape(if field("ephemeral").is_null() { vec![0; 32] } else { unhex(field("ephemeral")) });
             let mut end = Handshake::new(pattern, role, &key, &unhex(field("prologue")), &mut ephemeral);
             if let Some(psk) = field("psks").get(0) {
                 end.set_psk(&unhex(psk)).unwrap();
@@ -39,7 +40,8 @@ fn noise() {
             assert_eq!(ends[1 - index % 2].read(&ciphertext).unwrap(), payload);
         }
         let mut ends = ends.map(|end| end.finish().unwrap());
-        for (index, (payload, ciphertext)) in messages {
+        // A letter is its handshake message, and nothing follows.
+        for (index, (payload, ciphertext)) in messages.filter(|_| pattern != X) {
             assert_eq!(ends[index % 2].seal(&payload).unwrap(), ciphertext);
             assert_eq!(ends[1 - index % 2].open(&ciphertext).unwrap(), payload);
         }

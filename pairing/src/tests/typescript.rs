@@ -5,6 +5,8 @@ use ts_rs::{Config, TS};
 
 use crate::card::*;
 use crate::keys::*;
+use crate::ledger::{EXPIRY_WARNING, FleetReport, LinkId, MAX_GRANT_FLEETS, MAX_HOSTS, Progress, RemovalId, Standing};
+use crate::mail::MAX_LETTER_DEVICES;
 use crate::message::*;
 use crate::prompt::*;
 use crate::time::Timestamp;
@@ -55,22 +57,35 @@ fn generate() -> String {
         FromHost,
         Welcome,
         Receipt,
-        Refusal
+        Refusal,
+        LinkId,
+        RemovalId,
+        ListedDevice,
+        Standing,
+        FleetReport,
+        Progress
     );
     let constants = json!({
         "VERSION": VERSION,
         "ALPHABET": String::from_utf8_lossy(code::ALPHABET),
         "CODE_LEN": code::CODE_LEN,
         "NAMEPLATE_LEN": code::NAMEPLATE_LEN,
+        "EXPIRY_WARNING_MS": EXPIRY_WARNING.as_millis(),
         "HEARTBEAT_MS": HEARTBEAT.as_millis(),
         "MAX_FEEDBACK": MAX_FEEDBACK,
+        "MAX_GRANT_FLEETS": MAX_GRANT_FLEETS,
         "MAX_HOST_MESSAGE": MAX_HOST_MESSAGE,
+        "MAX_HOSTS": MAX_HOSTS,
+        "MAX_LETTER_DEVICES": MAX_LETTER_DEVICES,
+        "MAX_LISTED": MAX_LISTED.0,
         "MAX_NAME": text::MAX_NAME,
         "MAX_PENDING": MAX_PENDING,
         "MAX_PLAINTEXT": MAX_PLAINTEXT,
+        "MAX_REPORTED": MAX_REPORTED,
+        "MAX_TIES": MAX_TIES,
         "LABEL": {
-            "card": label::CARD, "channel": label::CHANNEL, "checkWords": label::CHECK_WORDS, "pair": label::PAIR,
-            "pairHost": label::PAIR_HOST, "pairJoiner": label::PAIR_JOINER, "prompt": label::PROMPT, "ticket": label::TICKET,
+            "card": label::CARD, "channel": label::CHANNEL, "checkWords": label::CHECK_WORDS, "letter": label::LETTER,
+            "pair": label::PAIR,             "pairHost": label::PAIR_HOST, "pairJoiner": label::PAIR_JOINER, "prompt": label::PROMPT, "ticket": label::TICKET,
         },
         "HIDDEN": text::HIDDEN,
         "WORDS": words::WORDS.join(" "),

@@ -7,9 +7,10 @@ import { concat, fromBase64Url, toBase64Url, uint32, utf8 } from "../src/protoco
 import { openCardFrom } from "../src/protocol/card";
 import { type Code, parseCode, parseLink } from "../src/protocol/code";
 import * as frames from "../src/protocol/frames";
-import { startDialling, startJoining } from "../src/protocol/handshakes";
+import { sealLetter, startDialling, startJoining } from "../src/protocol/handshakes";
 import { checkWords, fromSecretBytes, ticket } from "../src/protocol/keys";
 import { encodeMessage, promptDigest } from "../src/protocol/messages";
+import { parseRecovery } from "../src/protocol/recovery";
 import * as schemas from "../src/protocol/schemas";
 import { visible } from "../src/protocol/text";
 
@@ -106,12 +107,33 @@ test("messages", () => {
   }
 });
 
+test("letters, the recovery link and the messages about devices", async () => {
+  const { letters, recovery_link, from_host, pair_from_host, from_device, ...unknown } = load("mail-v1.json");
+  expect(unknown).toEqual({});
+  for (const { letter, random, sealed } of letters)
+    expect(hex(await sealLetter(letter, device, hostKey, tape(random)))).toBe(sealed);
+  for (const message of from_host)
+    expect(schemas.parseJson(schemas.fromHost, JSON.stringify(message))).toEqual(message);
+  for (const message of pair_from_host)
+    expect(schemas.parseJson(schemas.pairFromHost, JSON.stringify(message))).toEqual(message);
+  for (const message of from_device)
+    expect(encodeMessage(message)[0]?.subarray(4)).toEqual(utf8(JSON.stringify(message)));
+
+  const { hash } = new URL(recovery_link);
+  const hosts = [{ id: keys.host_id, noiseKey: keys.host_key, relay: keys.origin, name: "laptop" }];
+  expect(parseRecovery(hash)).toEqual({ secret: unhex(keys.device_secret), hosts });
+  for (let length = "#h=".length; length < hash.length; length++)
+    expect(parseRecovery(hash.slice(0, length)), `cut at ${length}`).toBe("Damaged");
+  expect(parseRecovery("#c=7K3M0Q1ZHV9X")).toBeUndefined();
+});
+
 test("the relay's frames", () => {
   const { frames: good, malformed } = load("relay-v1.json");
   const [host, ticket, hi] = [new Uint8Array(32).fill(2), new Uint8Array(32).fill(6), utf8("hi")];
   const sent = {
     "dial host": frames.dialFrame({ host, ticket }, hi),
     "dial nameplate": frames.dialFrame({ nameplate: "7K3M" }, hi),
+    post: frames.postFrame(host, ticket, hi),
     data: frames.dataFrame(hi),
     credit: frames.creditFrame(131_072),
     pong: frames.pongFrame(),
@@ -121,6 +143,8 @@ test("the relay's frames", () => {
     credit: { kind: "credit", amount: 131_072 },
     close: { kind: "close" },
     ping: { kind: "ping" },
+    posted: { kind: "posted" },
+    "no slot": { kind: "refused", refusal: { why: "no_slot" } },
     busy: { kind: "refused", refusal: { why: "busy" } },
     "no such code": { kind: "refused", refusal: { why: "no_such_code" } },
     offline: { kind: "refused", refusal: { why: "offline" } },

@@ -44,6 +44,13 @@ describe.skipIf(!folder)("public vectors", () => {
     expect.assertions(6);
   });
 
+  test("Noise X", async () => {
+    const vector = load("noise.json").vectors.find((one) => one.protocol_name === "Noise_X_25519_ChaChaPoly_SHA256");
+    const [key, peer] = [fromSecretBytes(unhex(vector.init_static)), unhex(vector.init_remote_static)];
+    const handshake = new Handshake("X", key, unhex(vector.init_prologue), () => unhex(vector.init_ephemeral), peer);
+    expect(hex(await handshake.write(unhex(vector.messages[0].payload)))).toBe(vector.messages[0].ciphertext);
+  });
+
   test("SPAKE2", () => {
     const vector = load("spake2-ed25519.json").asymmetric;
     const scalar = () => concat(unhex(vector.scalar_a), new Uint8Array(32));

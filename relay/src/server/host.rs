@@ -1,15 +1,15 @@
-//! A host's connection: its login, then its tickets and nameplates.
+//! A host's connection: its login, then its tickets, nameplates and mail.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use ed25519_dalek::{Signature, VerifyingKey};
 use futures_util::SinkExt;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 
 use super::registry::Presence;
-use super::{Relay, turn_away};
+use super::{Relay, mail, turn_away};
 use crate::frame::{Frame, HostAddress, Refusal, TicketHash, VERSION};
 use crate::limits::HANDSHAKE_TIMEOUT;
 use crate::mux::Side;
@@ -23,7 +23,7 @@ pub(super) async fn serve(relay: Arc<Relay>, mut socket: Socket) -> Error {
         Err(error) => return turn_away(socket, error).await,
     };
     let presence = relay.registry.arrive(host, tickets);
-    let changed = Notify::new();
+    let (changed, (asked, mut rounds)) = (Notify::new(), watch::channel(0));
     let on_frame = |frame| {
         match frame {
             Frame::Tickets(tickets) => {
@@ -34,24 +34,39 @@ pub(super) async fn serve(relay: Arc<Relay>, mut socket: Socket) -> Error {
                 presence.mux.send(Frame::Claimed { nameplate, granted: relay.registry.claim(host, nameplate) });
             }
             Frame::Release(nameplate) => relay.registry.release(host, nameplate),
+            Frame::Collect { round } => _ = asked.send_replace(round),
             _ => return Err(OUT_OF_PLACE),
         }
         Ok(())
     };
     let keep_stored = async {
         loop {
-            store(&relay, host, &presence, true).await;
+            let _ = store(&relay, host, &presence, true).await;
             tokio::time::sleep(STORE_PAUSE).await;
             changed.notified().await;
         }
     };
+    // Rounds that are asked for while one runs share the next.
+    let collect = async {
+        while rounds.changed().await.is_ok() {
+            let round = *rounds.borrow_and_update();
+            // A failure is logged, and the host is not told that it has read its mail.
+            if store(&relay, host, &presence, true).await.is_ok()
+                && mail::deliver(&relay, host, &presence).await.is_ok()
+            {
+                presence.mux.send(Frame::Collected { round });
+            }
+        }
+        Error::Closed
+    };
     let reason = tokio::select! {
         reason = presence.mux.drive(socket, Side::Relay, on_frame) => reason,
         never = keep_stored => never,
+        reason = collect => reason,
     };
-    if relay.registry.leave(host, &presence) {
-        store(&relay, host, &presence, false).await;
-    }
+    // Stored while the host still counts as online, so that no letter meets an older set of tickets.
+    let _ = store(&relay, host, &presence, false).await;
+    relay.registry.leave(host, &presence);
     reason
 }
 
@@ -90,10 +105,12 @@ fn verify(host: &HostAddress, signature: &[u8; 64], nonce: &[u8; 32], origin: &O
         .map_err(|_| Refusal::Signature)
 }
 
-async fn store(relay: &Arc<Relay>, host: HostAddress, presence: &Presence, online: bool) {
-    let tickets = presence.tickets();
-    // A failure is logged. It costs phones only the time since which their host is offline.
-    let _ = relay.with_store(move |store| store.update(&host, &tickets, online)).await;
+/// A login that has been replaced stores nothing. A failure is logged.
+async fn store(relay: &Arc<Relay>, host: HostAddress, presence: &Arc<Presence>, online: bool) -> Result<(), Refusal> {
+    let (shared, presence) = (relay.clone(), presence.clone());
+    let tickets =
+        move || shared.registry.presence(&host).filter(|now| Arc::ptr_eq(now, &presence)).map(|now| now.tickets());
+    relay.with_store(move |store| store.update(&host, tickets, online)).await
 }
 
 const LOGIN_LABEL: &[u8] = b"wicket/v1/login";

@@ -1,4 +1,4 @@
-//! A phone's connection: one channel, joined to a channel on its host's connection.
+//! A caller's connection: one channel, joined to a channel on its host's connection; or one letter.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use tokio::time::timeout;
 
 use super::registry::Seat;
-use super::{Relay, turn_away};
+use super::{Relay, end_with, mail, turn_away};
 use crate::frame::{Caller, Frame, Refusal, Target, VERSION};
 use crate::limits::{HANDSHAKE_TIMEOUT, SILENCE, STRANGER_BUDGET, STRANGER_LIFETIME};
 use crate::mux::{Mux, Side, cost};
@@ -17,7 +17,11 @@ use crate::{Error, Lane};
 pub(super) async fn serve(relay: Arc<Relay>, mut socket: Socket) -> Error {
     let routed = timeout(HANDSHAKE_TIMEOUT, route(&relay, &mut socket)).await.unwrap_or(Err(Error::Silent));
     let (seat, host) = match routed {
-        Ok(routed) => routed,
+        Ok(Some(routed)) => routed,
+        Ok(None) => {
+            end_with(socket, Frame::Posted).await;
+            return Error::Closed;
+        }
         Err(error) => return turn_away(socket, error).await,
     };
     let (mux, phone) = Mux::single();
@@ -25,13 +29,16 @@ pub(super) async fn serve(relay: Arc<Relay>, mut socket: Socket) -> Error {
     tokio::join!(mux.drive(socket, Side::Relay, |_| Err(OUT_OF_PLACE)), splice(phone, host, seat.caller())).0
 }
 
-async fn route(relay: &Arc<Relay>, socket: &mut Socket) -> Result<(Seat, Lane), Error> {
-    let Frame::Dial { version, target, first } = socket::receive(socket).await? else {
-        return Err(OUT_OF_PLACE);
+/// Returns no channel if the caller only left a letter.
+async fn route(relay: &Arc<Relay>, socket: &mut Socket) -> Result<Option<(Seat, Lane)>, Error> {
+    let (target, first) = match socket::receive(socket).await? {
+        Frame::Dial { version: VERSION, target, first } => (target, first),
+        Frame::Post { version: VERSION, host, ticket, letter } => {
+            return Ok(mail::post(relay, host, ticket.hash(), letter).await.map(|()| None)?);
+        }
+        Frame::Dial { .. } | Frame::Post { .. } => return Err(Refusal::Version.into()),
+        _ => return Err(OUT_OF_PLACE),
     };
-    if version != VERSION {
-        return Err(Refusal::Version.into());
-    }
     let (seat, mut lane) = match (relay.registry.connect(&target), target) {
         (Err(Refusal::Offline { .. }), Target::Host(host, ticket)) => {
             let seconds = relay.with_store(move |store| store.seconds_offline(&host, &ticket.hash())).await?;
@@ -40,7 +47,7 @@ async fn route(relay: &Arc<Relay>, socket: &mut Socket) -> Result<(Seat, Lane), 
         (connected, _) => connected?,
     };
     lane.send(first).await.map_err(|_| Refusal::Offline { seconds: None })?;
-    Ok((seat, lane))
+    Ok(Some((seat, lane)))
 }
 
 async fn splice(phone: Lane, host: Lane, caller: Caller) {

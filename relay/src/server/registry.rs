@@ -59,10 +59,16 @@ impl Registry {
         presence
     }
 
-    /// Returns whether the host is now offline, and has not merely been replaced.
-    pub(super) fn leave(&self, host: HostAddress, presence: &Arc<Presence>) -> bool {
+    /// Takes the host offline, unless a newer login has replaced this one.
+    pub(super) fn leave(&self, host: HostAddress, presence: &Arc<Presence>) {
         let online = &mut lock(&self.0).online;
-        online.get(&host).is_some_and(|current| Arc::ptr_eq(current, presence)) && online.remove(&host).is_some()
+        if online.get(&host).is_some_and(|current| Arc::ptr_eq(current, presence)) {
+            online.remove(&host);
+        }
+    }
+
+    pub(super) fn presence(&self, host: &HostAddress) -> Option<Arc<Presence>> {
+        lock(&self.0).online.get(host).cloned()
     }
 
     pub(super) fn claim(&self, host: HostAddress, nameplate: Nameplate) -> bool {
@@ -213,8 +219,9 @@ mod tests {
     fn a_replaced_login_that_leaves_does_not_take_the_newer_one_offline() {
         let registry = Registry::default();
         let (older, newer) = (registry.arrive(HOST, vec![]), registry.arrive(HOST, vec![]));
-        assert!(!registry.leave(HOST, &older));
+        registry.leave(HOST, &older);
         assert!(registry.connect(&with_ticket(0)).is_ok());
-        assert!(registry.leave(HOST, &newer));
+        registry.leave(HOST, &newer);
+        assert!(registry.connect(&with_ticket(0)).is_err());
     }
 }

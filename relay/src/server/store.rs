@@ -1,4 +1,4 @@
-//! The relay's data folder: one small file for each invite and each admitted host.
+//! The relay's data folder: one small file for each invite, each admitted host and each letter.
 //!
 //! Plain files let `wicket relay invite` work beside a running relay, and cost an idle relay no memory.
 
@@ -124,23 +124,79 @@ impl Store {
         Ok(Ok(()))
     }
 
-    /// Records an admitted host's tickets and whether it is online.
-    pub(super) fn update(&self, host: &HostAddress, tickets: &[TicketHash], online: bool) -> Result<(), StoreError> {
+    /// Records an admitted host's tickets and whether it is online, and drops the letters of other tickets.
+    ///
+    /// `tickets` is called under the lock, so that an older set never overwrites a newer one.
+    pub(super) fn update(
+        &self,
+        host: &HostAddress,
+        tickets: impl FnOnce() -> Option<Vec<TicketHash>>,
+        online: bool,
+    ) -> Result<(), StoreError> {
         let _changing = lock(&self.hosts);
         let path = self.path(HOSTS, host);
-        let Some(old) = read::<HostRecord>(&path)? else { return Ok(()) };
+        let (Some(old), Some(tickets)) = (read::<HostRecord>(&path)?, tickets()) else { return Ok(()) };
         let tickets = tickets.iter().map(|hash| HEXLOWER.encode(hash)).collect();
         let new = HostRecord { origin: old.origin.clone(), tickets, offline_since: (!online).then(unix_now) };
-        if new == old { Ok(()) } else { write(&path, &new) }
+        if new != old {
+            write(&path, &new)?;
+        }
+        let is_kept = |slot: &PathBuf| new.tickets.iter().any(|ticket| slot.ends_with(ticket));
+        self.slots(host)?
+            .iter()
+            .filter(|slot| !is_kept(slot))
+            .try_for_each(|slot| fs::remove_file(slot).map_err(at(slot)))
+    }
+
+    /// Puts a letter in the ticket's slot, and returns whether it has one. `online` gives a connected host's
+    /// tickets, which may be newer than the stored ones.
+    pub(super) fn post(
+        &self,
+        host: &HostAddress,
+        ticket: &TicketHash,
+        letter: &[u8],
+        online: impl FnOnce() -> Option<Vec<TicketHash>>,
+    ) -> Result<bool, StoreError> {
+        let _changing = lock(&self.hosts);
+        let has_slot = match online() {
+            Some(tickets) => tickets.contains(ticket),
+            None => self.record_with(host, ticket)?.is_some(),
+        };
+        if has_slot {
+            let mailbox = self.path(MAIL, host);
+            if !mailbox.exists() {
+                DirBuilder::new().recursive(true).mode(0o700).create(&mailbox).map_err(at(&mailbox))?;
+                for parent in mailbox.ancestors().skip(1).take(2) {
+                    File::open(parent).and_then(|parent| parent.sync_all()).map_err(at(parent))?;
+                }
+            }
+            write_bytes(&mailbox.join(HEXLOWER.encode(ticket)), letter)?;
+        }
+        Ok(has_slot)
+    }
+
+    /// The files of a host's letters.
+    pub(super) fn slots(&self, host: &HostAddress) -> Result<Vec<PathBuf>, StoreError> {
+        let mailbox = self.path(MAIL, host);
+        let files = match fs::read_dir(&mailbox) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            listed => listed.map_err(at(&mailbox))?,
+        };
+        let mut slots: Vec<_> = files.map(|file| Ok(file?.path())).collect::<Result<_, _>>().map_err(at(&mailbox))?;
+        // Any other name is that of a letter that is still being written.
+        slots.retain(|slot| slot.file_name().is_some_and(|name| HEXLOWER.decode(name.as_encoded_bytes()).is_ok()));
+        Ok(slots)
     }
 
     /// How long the host has been offline, if the ticket is one of its own.
     pub(super) fn seconds_offline(&self, host: &HostAddress, ticket: &TicketHash) -> Result<Option<u32>, StoreError> {
-        let record = read::<HostRecord>(&self.path(HOSTS, host))?;
-        let since = record
-            .filter(|record| record.tickets.contains(&HEXLOWER.encode(ticket)))
-            .and_then(|record| record.offline_since);
+        let since = self.record_with(host, ticket)?.and_then(|record| record.offline_since);
         Ok(since.and_then(|since| unix_now().saturating_sub(since).try_into().ok()))
+    }
+
+    fn record_with(&self, host: &HostAddress, ticket: &TicketHash) -> Result<Option<HostRecord>, StoreError> {
+        let record = read::<HostRecord>(&self.path(HOSTS, host))?;
+        Ok(record.filter(|record| record.tickets.contains(&HEXLOWER.encode(ticket))))
     }
 
     fn spend(&self, invite: &Invite) -> Result<bool, StoreError> {
@@ -156,18 +212,25 @@ impl Store {
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, StoreError> {
+    read_bytes(path)?.map(|bytes| serde_json::from_slice(&bytes).map_err(|error| at(path)(error.into()))).transpose()
+}
+
+pub(super) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, StoreError> {
     match fs::read(path) {
-        Ok(bytes) => serde_json::from_slice(&bytes).map(Some).map_err(|error| at(path)(error.into())),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(at(path)(error)),
+        read => read.map(Some).map_err(at(path)),
     }
 }
 
-/// After a crash the file holds either the old value or the new one.
 fn write(path: &Path, value: &impl Serialize) -> Result<(), StoreError> {
+    write_bytes(path, &serde_json::to_vec(value).map_err(|error| at(path)(error.into()))?)
+}
+
+/// After a crash the file holds either the old bytes or the new ones.
+fn write_bytes(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
     let replace = || {
         let mut file = AtomicWriteFile::open(path)?;
-        file.write_all(&serde_json::to_vec(value)?)?;
+        file.write_all(bytes)?;
         file.commit()
     };
     replace().map_err(at(path))
@@ -185,70 +248,7 @@ const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "format";
 const INVITES: &str = "invites";
 const HOSTS: &str = "hosts";
+const MAIL: &str = "mail";
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn store() -> (tempfile::TempDir, Store) {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::create(folder.path()).unwrap();
-        (folder, store)
-    }
-
-    fn admit(store: &Store, host: u8, origin: &str, invite: Option<&Invite>, open: bool) -> Result<(), Refusal> {
-        store.admit(&[host; 32], &origin.parse().unwrap(), false, invite, open).unwrap()
-    }
-
-    #[test]
-    fn an_invite_admits_one_host_for_good() {
-        let (folder, store) = store();
-        let invite = Store::open(folder.path()).unwrap().invite().unwrap();
-        assert_eq!(admit(&store, 1, "r.example", None, false), Err(Refusal::NotAdmitted));
-        assert_eq!(admit(&store, 1, "r.example", Some(&invite), false), Ok(()));
-        assert_eq!(admit(&store, 2, "r.example", Some(&invite), false), Err(Refusal::Invite));
-        assert_eq!(admit(&Store::open(folder.path()).unwrap(), 1, "r.example", None, false), Ok(()));
-    }
-
-    #[test]
-    fn an_old_invite_admits_nobody() {
-        let (_folder, store) = store();
-        let invite = store.invite().unwrap();
-        write(&store.path(INVITES, &invite.hash()), &InviteRecord { expires_at: unix_now() }).unwrap();
-        assert_eq!(admit(&store, 1, "r.example", Some(&invite), false), Err(Refusal::Invite));
-    }
-
-    #[test]
-    fn a_login_signed_for_another_relay_is_refused_even_on_an_open_one() {
-        let (_folder, store) = store();
-        assert_eq!(admit(&store, 1, "r.example", None, true), Ok(()));
-        assert_eq!(admit(&store, 1, "evil.example", None, true), Err(Refusal::Origin));
-        assert_eq!(admit(&store, 1, "moved.example", Some(&store.invite().unwrap()), true), Ok(()));
-    }
-
-    #[test]
-    fn a_full_relay_keeps_its_hosts_and_admits_no_more() {
-        let (_folder, store) = store();
-        *lock(&store.hosts) = MAX_HOSTS - 1;
-        assert_eq!(admit(&store, 1, "r.example", None, true), Ok(()));
-        assert_eq!(admit(&store, 2, "r.example", None, true), Err(Refusal::Busy));
-        assert_eq!(admit(&store, 1, "r.example", None, true), Ok(()));
-    }
-
-    #[test]
-    fn only_a_ticket_learns_how_long_a_host_is_offline() {
-        let (_folder, store) = store();
-        admit(&store, 1, "r.example", None, true).unwrap();
-        store.update(&[1; 32], &[[7; 32]], false).unwrap();
-        assert!(store.seconds_offline(&[1; 32], &[7; 32]).unwrap().is_some());
-        assert_eq!(store.seconds_offline(&[1; 32], &[8; 32]).unwrap(), None);
-    }
-
-    #[test]
-    fn a_newer_format_is_refused_and_left_alone() {
-        let (folder, _) = store();
-        fs::write(folder.path().join(FORMAT_FILE), "2").unwrap();
-        assert!(matches!(Store::create(folder.path()), Err(StoreError::Newer(_))));
-        assert_eq!(fs::read_to_string(folder.path().join(FORMAT_FILE)).unwrap(), "2");
-    }
-}
+mod tests;

@@ -1,14 +1,11 @@
 /** Keeps a control channel to one host open, and says honestly how that is going. */
 
 import { type FromDevice, type FromHost, HEARTBEAT_MS, type Refusal } from "../generated/protocol";
-import { fromBase64Url } from "../protocol/bytes";
-import { startDialling } from "../protocol/handshakes";
-import { ticket } from "../protocol/keys";
 import { fromHost } from "../protocol/schemas";
-import { Channel, random } from "./channel";
-import { toNoiseSecret } from "./device-key";
+import type { Channel } from "./channel";
 import type { KnownHost } from "./keyring";
-import { Cut, PATIENCE_MS, Pipe } from "./pipe";
+import { Cut, PATIENCE_MS } from "./pipe";
+import { addressOf, dial } from "./reach";
 
 /** Only "online" means that the prompts on screen are current. Only the host itself can cause "refused". */
 export type Status =
@@ -65,18 +62,19 @@ export class Connection {
     if (signal.aborted) return;
     this.stop();
     this.listener.onStatus(status);
-    if (status.is === "refused") return;
+    if (status.is === "refused" && status.reason === "revoked") return;
 
     // Pauses double and are spread out, so that a restarted relay's phones do not all return at once.
     if (performance.now() - began >= LONGEST_PAUSE_MS) this.#failures = 0;
-    const ceiling = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, LONGEST_PAUSE_MS);
+    const longest = status.is === "refused" ? LONGEST_REFUSED_PAUSE_MS : LONGEST_PAUSE_MS;
+    const ceiling = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, longest);
     const timer = setTimeout(() => void this.#connect(), (ceiling * (1 + Math.random())) / 2);
     this.#attempt = new AbortController();
     this.#attempt.signal.onabort = () => clearTimeout(timer);
   }
 
   async #converse(signal: AbortSignal): Promise<Status> {
-    const channel = await dial(this.host(), signal);
+    const channel = await dial(addressOf(this.host()), signal);
     signal.throwIfAborted();
     channel.send({ kind: "hello" });
     const heartbeat = setInterval(() => this.send({ kind: "ping" }), HEARTBEAT_MS);
@@ -118,19 +116,9 @@ export class Connection {
   }
 }
 
-async function dial({ card, key }: KnownHost, signal: AbortSignal): Promise<Channel> {
-  const origin = card.routes.find((route) => route.kind === "relay")?.origin;
-  if (!origin) throw new Cut({ why: "version" });
-  const [secret, hostKey] = [toNoiseSecret(key), fromBase64Url(card.noise_key)];
-  const target = { host: fromBase64Url(card.id), ticket: await ticket(secret, hostKey, origin) };
-  const dialling = await startDialling(secret, hostKey, random);
-  signal.throwIfAborted();
-  const pipe = new Pipe(origin, target, dialling.first);
-  signal.addEventListener("abort", () => pipe.close());
-  return new Channel(pipe, await dialling.finish(await pipe.receive()));
-}
-
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 5000;
+/** A grant may still be on its way to the host, and the owner may renew or confirm one. */
+const LONGEST_REFUSED_PAUSE_MS = 20_000;
 /** A hidden tab's timers can run as seldom as once a minute. */
 const LONGEST_SILENCE_MS = 120_000;

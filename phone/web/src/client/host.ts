@@ -2,13 +2,15 @@
 
 import {
   type Answer,
+  type FleetReport,
   type FromHost,
+  type HostId,
   MAX_PENDING,
   type Misfit,
+  type NoiseKey,
   type Outcome,
   type Prompt,
   type Receipt,
-  type Signed,
   type Welcome,
 } from "../generated/protocol";
 import { fromBase64Url, Violation } from "../protocol/bytes";
@@ -16,7 +18,7 @@ import { openCardFrom } from "../protocol/card";
 import { promptDigest } from "../protocol/messages";
 import * as schemas from "../protocol/schemas";
 import { Connection, type Status } from "./connection";
-import type { KnownHost } from "./keyring";
+import { grown, type Keyring, type KnownHost } from "./keyring";
 
 export interface Waiting {
   /** The host whose channel it came on, whatever the prompt says of itself. */
@@ -39,7 +41,12 @@ export interface HostEvents {
   ended(waiting: Waiting, outcome: Outcome, own: boolean): void;
   /** A prompt that had already ended turns out to have ended otherwise. */
   corrected(host: Host, id: string, outcome: Outcome): void;
-  newerCard(host: Host, card: Signed): void;
+  /** It has said something of itself that is worth keeping. */
+  said(host: Host, what: Parameters<Keyring["update"]>[1]): void;
+  /** Its state is current, and it takes requests. */
+  online(host: Host): void;
+  reported(host: Host, device: NoiseKey, fleets: FleetReport[]): void;
+  unlinked(teller: Host, hosts: HostId[]): void;
   revoked(host: Host): void;
 }
 
@@ -60,6 +67,15 @@ export class Host {
       onMessage: (message) => this.#onMessage(message),
       onStatus: (status) => this.#onStatus(status),
     });
+  }
+
+  get id(): HostId {
+    return this.known.card.id;
+  }
+
+  /** Whether this host has named the other as one that may speak for it. */
+  heeds(other: Host): boolean {
+    return this.known.linked.includes(other.id);
   }
 
   /** The time on the host's clock. This phone's may be hours off. */
@@ -83,7 +99,15 @@ export class Host {
 
   #onStatus(status: Status): void {
     this.status = status;
-    if (status.is === "refused") this.waiting.clear();
+    if (status.is === "online") {
+      // Asked for at once, so that the list is at hand when a phone is lost and the host is asleep.
+      this.connection.send({ kind: "devices" });
+      this.events.online(this);
+    }
+    if (status.is === "refused") {
+      this.waiting.clear();
+      this.welcome = undefined;
+    }
     if (status.is === "refused" && status.reason === "revoked") this.events.revoked(this);
     this.events.changed();
   }
@@ -107,10 +131,27 @@ export class Host {
       case "receipt":
         this.#onReceipt(message.prompt, message.receipt);
         break;
+      case "ties":
+        this.#onTies(message.linked, message.unlinked);
+        break;
+      case "devices":
+        this.known = { ...this.known, devices: message.devices };
+        this.events.said(this, { devices: message.devices });
+        break;
+      case "report":
+        if (message.device) this.events.reported(this, message.device, message.fleets);
+        break;
       default:
         return;
     }
     if (!this.#arriving) this.events.changed();
+  }
+
+  #onTies(told: HostId[], unlinked: HostId[]): void {
+    const linked = grown(this.known.linked, told);
+    if (linked.length > this.known.linked.length) this.events.said(this, { linked });
+    this.known = { ...this.known, linked };
+    this.events.unlinked(this, unlinked);
   }
 
   #onWelcome(welcome: Welcome): void {
@@ -118,7 +159,7 @@ export class Host {
     if (card.id !== this.known.card.id) throw new Violation("ForeignCard");
     if (card.serial > this.known.card.serial) {
       this.known = { ...this.known, card };
-      this.events.newerCard(this, welcome.card);
+      this.events.said(this, { card: welcome.card });
     }
     this.welcome = welcome;
     this.#clockOffset = welcome.now - Date.now();

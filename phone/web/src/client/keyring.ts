@@ -1,7 +1,7 @@
-/** All that the app stores: its key, and its hosts' cards. Prompts are never stored. */
+/** All that the app stores: its key, its hosts' cards, and what it needs to revoke a device. Prompts are never stored. */
 
 import * as v from "valibot";
-import type { Card, Signed } from "../generated/protocol";
+import { type Card, type HostId, type ListedDevice, MAX_TIES, type Signed } from "../generated/protocol";
 import { openCard } from "../protocol/card";
 import * as schemas from "../protocol/schemas";
 import { isSameKey, nativeKey, type StoredKey, storedKey, works, wrappedKey } from "./device-key";
@@ -10,6 +10,17 @@ export interface KnownHost {
   card: Card;
   /** Each host has its own copy, since one may revoke a key that another still admits. */
   key: StoredKey;
+  /** The hosts that may speak for it. It only grows, so that a stolen host cannot cut itself loose. */
+  linked: HostId[];
+  /** The devices that it last listed. */
+  devices: ListedDevice[];
+}
+
+/** A revocation from this phone that is still pending somewhere. */
+export interface Outstanding {
+  device: ListedDevice;
+  /** The hosts that have confirmed it themselves. */
+  confirmedBy: HostId[];
 }
 
 /** The browser would not keep something, or cannot give it back. */
@@ -37,7 +48,7 @@ export class Keyring {
   /** A record that the browser has lost is left out, and pairing again replaces it. */
   async hosts(): Promise<KnownHost[]> {
     const records = await this.run<unknown[]>("hosts", "readonly", (store) => store.getAll());
-    return records.filter((record) => v.is(storedHost, record)).map(({ card, key }) => ({ card: openCard(card), key }));
+    return records.flatMap((record) => parseHost(record) ?? []).map(toKnown);
   }
 
   /** The key to pair with: the one in use, so that a phone stays one device, unless it must be renewed. */
@@ -57,15 +68,49 @@ export class Keyring {
     throw new StorageFailure();
   }
 
-  /** Pins a host, keeping the newer of two cards. Returns the record as it reads back. */
-  async pin(offered: Signed, key: StoredKey): Promise<KnownHost> {
-    const pinned = await this.record(offered.signer);
-    const card = pinned && openCard(pinned.card).serial >= openCard(offered).serial ? pinned.card : offered;
-    await this.run("hosts", "readwrite", (store) => store.put({ card, key }, card.signer));
+  /**
+   * Pins one of the hosts, `all`, that `teller` has paired this phone with, and returns the record as it reads back.
+   * The teller cannot change the key used for a host that never named it.
+   */
+  async pin(offered: Signed, key: StoredKey, teller: HostId, all: HostId[]): Promise<KnownHost> {
+    const linked = all.filter((id) => id !== offered.signer);
+    await this.change(offered.signer, (pinned) => {
+      if (!pinned) return { card: offered, key, linked, devices: [] };
+      const card = newer(pinned.card, offered);
+      if (offered.signer === teller) return { ...pinned, card, key, linked };
+      return { ...pinned, card, key: pinned.linked.includes(teller) ? key : pinned.key };
+    });
     await this.run("device", "readwrite", (store) => store.delete("revoked"));
-    const kept = await this.record(card.signer);
+    const kept = await this.record(offered.signer);
     if (!kept || !(await works(kept.key))) throw new StorageFailure();
-    return { card: openCard(kept.card), key: kept.key };
+    return toKnown(kept);
+  }
+
+  /** Takes what a pinned host has said of itself. */
+  async update(id: HostId, said: { card?: Signed; linked?: HostId[]; devices?: ListedDevice[] }): Promise<void> {
+    await this.change(
+      id,
+      (pinned) =>
+        pinned && {
+          ...pinned,
+          card: newer(pinned.card, said.card ?? pinned.card),
+          linked: grown(pinned.linked, said.linked ?? []),
+          devices: said.devices ?? pinned.devices,
+        },
+    );
+  }
+
+  async outstanding(): Promise<Outstanding[]> {
+    const records = await this.run<unknown[]>("device", "readonly", (store) => store.getAll(outstandingKeys()));
+    return records.filter((record) => v.is(storedOutstanding, record)) as Outstanding[];
+  }
+
+  async keepOutstanding({ device, confirmedBy }: Outstanding): Promise<void> {
+    await this.run("device", "readwrite", (store) => store.put({ device, confirmedBy }, [OUTSTANDING, device.key]));
+  }
+
+  async dropOutstanding({ device }: Outstanding): Promise<void> {
+    await this.run("device", "readwrite", (store) => store.delete([OUTSTANDING, device.key]));
   }
 
   /** Wipes one host's record, and the key once no host uses it. */
@@ -74,7 +119,9 @@ export class Keyring {
     const stored = await this.record(card.id);
     if (stored && isSameKey(stored.key, key)) await this.run("hosts", "readwrite", (store) => store.delete(card.id));
     const current = await this.usableKey();
-    const inUse = (await this.hosts()).some((host) => isSameKey(host.key, key));
+    const left = await this.hosts();
+    if (left.length === 0) await this.run("device", "readwrite", (store) => store.delete(outstandingKeys()));
+    const inUse = left.some((host) => isSameKey(host.key, key));
     if (current && isSameKey(current, key) && !inUse)
       await this.run("device", "readwrite", (store) => store.delete("key"));
   }
@@ -88,9 +135,20 @@ export class Keyring {
     return (await this.run<unknown>("device", "readonly", (store) => store.get("revoked"))) === true;
   }
 
-  private async record(id: string): Promise<v.InferOutput<typeof storedHost> | undefined> {
-    const record = await this.run<unknown>("hosts", "readonly", (store) => store.get(id));
-    return v.is(storedHost, record) ? record : undefined;
+  private async record(id: HostId): Promise<StoredHost | undefined> {
+    return parseHost(await this.run<unknown>("hosts", "readonly", (store) => store.get(id)));
+  }
+
+  /** Reads and writes in one transaction, since other tabs change the same records. */
+  private async change(id: HostId, edit: (pinned?: StoredHost) => StoredHost | undefined): Promise<void> {
+    await this.run<unknown>("hosts", "readwrite", (store) => {
+      const reading = store.get(id);
+      reading.onsuccess = () => {
+        const edited = edit(parseHost(reading.result));
+        if (edited) store.put(edited, id);
+      };
+      return reading;
+    });
   }
 
   private async usableKey(): Promise<StoredKey | undefined> {
@@ -113,5 +171,36 @@ export class Keyring {
   }
 }
 
+export function grown(linked: HostId[], more: HostId[]): HostId[] {
+  return [...new Set([...linked, ...more])].slice(0, MAX_TIES);
+}
+
+type StoredHost = v.InferOutput<typeof storedHost>;
+
+function parseHost(record: unknown): StoredHost | undefined {
+  const parsed = v.safeParse(storedHost, record);
+  return parsed.success ? parsed.output : undefined;
+}
+
+function toKnown(stored: StoredHost): KnownHost {
+  return { ...stored, card: openCard(stored.card) };
+}
+
+function newer(pinned: Signed, offered: Signed): Signed {
+  return pinned === offered || openCard(pinned).serial >= openCard(offered).serial ? pinned : offered;
+}
+
+/** An array sorts after every string. */
+function outstandingKeys(): IDBKeyRange {
+  return IDBKeyRange.bound([OUTSTANDING], [OUTSTANDING, []]);
+}
+
 const FORMAT = 1;
-const storedHost = v.object({ card: schemas.signed as v.GenericSchema<Signed>, key: storedKey });
+const OUTSTANDING = "revoking";
+const storedHost = v.object({
+  card: schemas.signed,
+  key: storedKey,
+  linked: v.optional(v.array(schemas.key), []),
+  devices: v.optional(v.array(schemas.listedDevice), []),
+});
+const storedOutstanding = v.object({ device: schemas.listedDevice, confirmedBy: v.array(schemas.key) });

@@ -2,8 +2,9 @@
 
 import type { PairFromHost, PairRefusal } from "../generated/protocol";
 import { Violation } from "../protocol/bytes";
-import { openCardFrom } from "../protocol/card";
+import { openCard, openCardFrom } from "../protocol/card";
 import type { Link } from "../protocol/code";
+import { dialFrame } from "../protocol/frames";
 import { isRefusal, startJoining } from "../protocol/handshakes";
 import { checkWords } from "../protocol/keys";
 import { pairFromHost } from "../protocol/schemas";
@@ -13,7 +14,7 @@ import type { Keyring, KnownHost } from "./keyring";
 import { Pipe } from "./pipe";
 
 export interface Paired {
-  host: KnownHost;
+  hosts: KnownHost[];
   fleets: string[];
   checkWords: string;
 }
@@ -38,19 +39,21 @@ export async function pair(keyring: Keyring, link: Link, name: string): Promise<
 
 async function tryToPair(keyring: Keyring, { code, relay }: Link, name: string, key: StoredKey): Promise<Paired> {
   const joining = await startJoining(code, toNoiseSecret(key), random);
-  const pipe = new Pipe(relay, { nameplate: code.nameplate }, joining.first);
+  const pipe = new Pipe(relay, dialFrame({ nameplate: code.nameplate }, joining.first));
   try {
     const { session, third } = await joining.finish(await unlessRefused(pipe, "expired"), { name });
     pipe.send(third);
     // Only now, with this opened, is the other end known to hold the code.
     const channel = new Channel(pipe, session, await unlessRefused(pipe, "wrong"));
-    const [card] = (await expect(channel, "cards")).cards;
-    if (!card) throw new Violation("Malformed");
-    openCardFrom(card, session.peer);
-    const host = await keyring.pin(card, key);
+    const { cards, others_only } = await expect(channel, "cards");
+    if (!cards[0]) throw new Violation("Malformed");
+    const teller = openCardFrom(cards[0], session.peer).id;
+    const ids = cards.map((card) => openCard(card).id);
+    const hosts: KnownHost[] = [];
+    for (const card of cards.slice(others_only ? 1 : 0)) hosts.push(await keyring.pin(card, key, teller, ids));
     channel.send({ kind: "stored" });
     const { fleets } = await expect(channel, "paired");
-    return { host, fleets, checkWords: checkWords(session.peer, key.publicKey) };
+    return { hosts, fleets, checkWords: checkWords(session.peer, key.publicKey) };
   } finally {
     pipe.close();
   }

@@ -1,11 +1,11 @@
 /** One unauthenticated channel through a relay, on a WebSocket of its own. */
 
-import { Violation } from "../protocol/bytes";
+import { type Bytes, Violation } from "../protocol/bytes";
 import * as frames from "../protocol/frames";
 
-/** Why a pipe ended. "unreachable" means that the relay itself never answered. */
+/** Why a pipe ended. "unreachable" means that the relay itself never answered, "posted" that it took a letter. */
 export class Cut extends Error {
-  constructor(readonly reason: frames.RelayRefusal | { why: "unreachable" | "closed" | "silent" }) {
+  constructor(readonly reason: frames.RelayRefusal | { why: "unreachable" | "closed" | "silent" | "posted" }) {
     super(reason.why);
   }
 }
@@ -24,7 +24,8 @@ export class Pipe {
   #ended?: Error;
   #wake?: () => void;
 
-  constructor(relay: string, target: frames.Target, first: Uint8Array) {
+  /** `opening` is a frame that dials or posts. */
+  constructor(relay: string, opening: Bytes) {
     try {
       this.#socket = new WebSocket(`${relay.replace(/^http/, "ws")}/v1/dial`);
     } catch {
@@ -34,7 +35,7 @@ export class Pipe {
     this.#socket.binaryType = "arraybuffer";
     this.#socket.onopen = () => {
       this.#opened = true;
-      this.#socket.send(frames.dialFrame(target, first));
+      this.#socket.send(opening);
     };
     this.#socket.onclose = () => this.close(new Cut({ why: this.#opened ? "closed" : "unreachable" }));
     this.#socket.onmessage = ({ data }: MessageEvent<unknown>) => {
@@ -94,6 +95,8 @@ export class Pipe {
         break;
       case "refused":
         throw new Cut(frame.refusal);
+      case "posted":
+        throw new Cut({ why: "posted" });
       case "close":
         throw new Cut({ why: "closed" });
     }

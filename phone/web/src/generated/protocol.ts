@@ -220,7 +220,11 @@ export type PairFromHost = { "kind": "cards",
 /**
  * The pairing host's own comes first.
  */
-cards: Array<Signed>, } | { "kind": "paired", 
+cards: Array<Signed>, 
+/**
+ * The grant names no fleet of the pairing host, so its card is not one to keep.
+ */
+others_only?: boolean, } | { "kind": "paired", 
 /**
  * The device's name, as the host stored it.
  */
@@ -228,13 +232,21 @@ name: string,
 /**
  * The fleets that the code covered.
  */
-fleets: Array<string>, } | { "kind": "refused", 
+fleets: Array<string>, } | { "kind": "linked", 
+/**
+ * The link that its consent must name.
+ */
+link: LinkId, } | { "kind": "refused", 
 /**
  * Why.
  */
 reason: PairRefusal, } | { "kind": "unknown" };
 
-export type PairFromDevice = { "kind": "stored" } | { "kind": "unknown" };
+export type PairFromDevice = { "kind": "stored" } | { "kind": "join", 
+/**
+ * Its card.
+ */
+card: Signed, } | { "kind": "unknown" };
 
 export type PairRefusal = "spent" | "revoked" | "expired" | "failed";
 
@@ -250,7 +262,23 @@ digest: PromptDigest,
 /**
  * What the person said.
  */
-answer: Answer, } | { "kind": "ping" } | { "kind": "unknown" };
+answer: Answer, } | { "kind": "devices" } | { "kind": "revoke", 
+/**
+ * Its key, which may be the sender's own.
+ */
+device: NoiseKey, } | { "kind": "rename", 
+/**
+ * Its key.
+ */
+device: NoiseKey, 
+/**
+ * Its new name.
+ */
+name: string, } | { "kind": "sign_out", 
+/**
+ * The same as in its letter.
+ */
+id: RemovalId, } | { "kind": "ping" } | { "kind": "unknown" };
 
 export type FromHost = { "kind": "welcome" } & Welcome | { "kind": "prompt", 
 /**
@@ -272,7 +300,27 @@ prompt: PromptId,
 /**
  * The result.
  */
-receipt: Receipt, } | { "kind": "refused", 
+receipt: Receipt, } | { "kind": "ties", 
+/**
+ * The device's other hosts whose word about this one it may take.
+ */
+linked: Array<HostId>, 
+/**
+ * Its hosts that have been unlinked, and that it should forget.
+ */
+unlinked: Array<HostId>, } | { "kind": "devices", 
+/**
+ * Those that hold a fleet come first.
+ */
+devices: Array<ListedDevice>, } | { "kind": "report", 
+/**
+ * The revoked key, or none for a sign-out.
+ */
+device: NoiseKey | null, 
+/**
+ * It always has a line for this host.
+ */
+fleets: Array<FleetReport>, } | { "kind": "refused", 
 /**
  * Why.
  */
@@ -296,7 +344,7 @@ name: string,
  */
 fleets: Array<string>, 
 /**
- * When its last grant ends.
+ * When the first of those ends.
  */
 expires_at: Timestamp, 
 /**
@@ -314,18 +362,89 @@ outcome: Outcome, } | { "kind": "misfit",
  */
 reason: Misfit, } | { "kind": "unknown" };
 
-export type Refusal = "revoked" | "expired" | "unknown";
+export type Refusal = "revoked" | "expired" | "signed_out" | "suspended" | "unknown";
+
+export type LinkId = string;
+
+export type RemovalId = string;
+
+export type ListedDevice = { 
+/**
+ * Its key.
+ */
+key: NoiseKey, 
+/**
+ * Its id.
+ */
+id: string, 
+/**
+ * Its name.
+ */
+name: string, 
+/**
+ * `owner`, or a guest's id.
+ */
+person: string, 
+/**
+ * Whether it is admitted.
+ */
+standing: Standing, 
+/**
+ * Its fleets, each as `HOST/NAME`.
+ */
+fleets: Array<string>, 
+/**
+ * When it first paired.
+ */
+paired_at: Timestamp, 
+/**
+ * When it last had a channel open.
+ */
+last_seen: Timestamp | null, 
+/**
+ * When the first of its fleets ends.
+ */
+expires_at: Timestamp, };
+
+export type Standing = "active" | "suspended" | "expired" | "revoked" | "signed_out";
+
+export type FleetReport = { 
+/**
+ * The name of the fleet's host.
+ */
+host_name: string, 
+/**
+ * That host.
+ */
+host: HostId, 
+/**
+ * None for a host that is told although no fleet of its is known to be concerned.
+ */
+fleet: string | null, 
+/**
+ * How it stands there.
+ */
+state: Progress, };
+
+export type Progress = "confirmed" | "unlinked" | "pending";
 
 export const VERSION = 1 as const;
 export const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ" as const;
 export const CODE_LEN = 12 as const;
 export const NAMEPLATE_LEN = 4 as const;
+export const EXPIRY_WARNING_MS = 604800000 as const;
 export const HEARTBEAT_MS = 25000 as const;
 export const MAX_FEEDBACK = 4096 as const;
+export const MAX_GRANT_FLEETS = 8 as const;
 export const MAX_HOST_MESSAGE = 1048576 as const;
+export const MAX_HOSTS = 16 as const;
+export const MAX_LETTER_DEVICES = 256 as const;
+export const MAX_LISTED = 256 as const;
 export const MAX_NAME = 64 as const;
 export const MAX_PENDING = 1024 as const;
 export const MAX_PLAINTEXT = 65519 as const;
-export const LABEL = {"card":"wicket/v1/card","channel":"wicket/v1/channel","checkWords":"wicket/v1/check-words","pair":"wicket/v1/pair","pairHost":"wicket/v1/pair/host","pairJoiner":"wicket/v1/pair/joiner","prompt":"wicket/v1/prompt","ticket":"wicket/v1/ticket"} as const;
+export const MAX_REPORTED = 1024 as const;
+export const MAX_TIES = 64 as const;
+export const LABEL = {"card":"wicket/v1/card","channel":"wicket/v1/channel","checkWords":"wicket/v1/check-words","letter":"wicket/v1/letter","pair":"wicket/v1/pair","pairHost":"wicket/v1/pair/host","pairJoiner":"wicket/v1/pair/joiner","prompt":"wicket/v1/prompt","ticket":"wicket/v1/ticket"} as const;
 export const HIDDEN = [[0,8],[11,31],[127,160],[173,173],[847,847],[1564,1564],[4447,4448],[5760,5760],[6068,6069],[6155,6159],[8192,8207],[8232,8239],[8287,8303],[10240,10240],[12288,12288],[12644,12644],[65024,65039],[65279,65279],[65440,65440],[65520,65532],[113824,113827],[119155,119162],[917504,921599]] as const;
 export const WORDS = "acorn album almond anchor apple apron arrow atlas autumn bacon badge bagel bamboo banana banjo barn barrel basil basket beach beaver bell bench berry bicycle biscuit blanket boat bottle branch bread brick bridge broom bubble bucket butter button cabin cactus camel candle canoe canyon carpet carrot castle chair chalk cheese cherry chimney circus cliff clock cloud clover coconut coffee comet compass copper coral cotton cradle crayon cricket crown curtain daisy desert diamond dolphin donkey dragon drum eagle elbow engine falcon feather fence ferry fiddle flag flute forest fossil fountain fox frog garden garlic giraffe ginger glacier glove goat grape guitar hammer harbor harp hazel hedge helmet heron honey horse igloo iron island ivory jacket jelly jigsaw jungle kayak kettle kitten kiwi koala ladder lagoon lamp lantern lemon lentil lily lion lizard lobster magnet mango maple marble meadow melon mirror mitten monkey moon mountain muffin mushroom napkin needle nest noodle nutmeg ocean olive onion orange orchid otter oven owl oyster paddle panda paper parrot peach peanut pebble pencil penguin pepper piano pickle pigeon pillow planet plum pocket pony poppy potato pretzel pumpkin puppy puzzle quilt rabbit radio radish rainbow raisin raven ribbon river robin rocket saddle salmon sandal scarf shadow shell shovel silver sled snail sofa spider sponge spoon squirrel stamp statue stone sugar summer sunset swan table teapot temple tent thimble thunder tiger toast tomato torch towel tower tractor train trumpet tulip tunnel turnip turtle umbrella valley velvet village violin volcano waffle wagon walnut walrus whale whistle willow window winter wizard wolf yarn yogurt zebra zipper" as const;

@@ -13,7 +13,7 @@ export interface Link {
   relay: string;
 }
 
-export type Mistake = "Length" | "Character" | "NoCode" | "Route";
+export type Mistake = "Length" | "Character" | "NoCode" | "Route" | "ForHost";
 
 /** Forgives lower case, spaces, any dashes, O for 0, and I or L for 1. */
 export function parseCode(text: string): Code | Mistake {
@@ -33,6 +33,7 @@ export function parseLink(text: string): Link | Mistake {
   const parameters = new URLSearchParams(url?.hash.slice(1));
   const given = parameters.get("c");
   if (!url || given === null) return "NoCode";
+  if (parameters.get("for") === "host") return "ForHost";
   const code = parseCode(given);
   if (typeof code === "string") return code;
   const relay = parseOrigin(parameters.get("r") ?? url.href);

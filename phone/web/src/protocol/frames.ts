@@ -6,13 +6,13 @@ export type Target = { host: Uint8Array; ticket: Uint8Array } | { nameplate: str
 
 /** Nothing here is authenticated, so none of it makes the app forget anything. */
 export type RelayRefusal =
-  { why: "version" | "busy" | "no_such_code" | "other" } | { why: "offline"; seconds?: number };
+  { why: "version" | "busy" | "no_such_code" | "no_slot" | "other" } | { why: "offline"; seconds?: number };
 
 export type Frame =
   | { kind: "data"; bytes: Uint8Array }
   | { kind: "credit"; amount: number }
   | { kind: "refused"; refusal: RelayRefusal }
-  | { kind: "close" | "ping" | "pong" };
+  | { kind: "close" | "ping" | "pong" | "posted" };
 
 /** The credit with which each direction starts. */
 export const WINDOW = 256 * 1024;
@@ -25,6 +25,10 @@ export function dialFrame(target: Target, first: Uint8Array): Bytes {
   return "nameplate" in target
     ? concat(Uint8Array.of(DIAL_NAMEPLATE, VERSION), utf8(target.nameplate), first)
     : concat(Uint8Array.of(DIAL_HOST, VERSION), target.host, target.ticket, first);
+}
+
+export function postFrame(host: Uint8Array, ticket: Uint8Array, letter: Uint8Array): Bytes {
+  return concat(Uint8Array.of(POST, VERSION), host, ticket, letter);
 }
 
 export function dataFrame(bytes: Uint8Array): Bytes {
@@ -47,6 +51,7 @@ export function decodeFrame(bytes: Uint8Array): Frame {
   if (kind === CLOSE && length === 5) return { kind: "close" };
   if (kind === PING && length === 1) return { kind: "ping" };
   if (kind === PONG && length === 1) return { kind: "pong" };
+  if (kind === POSTED && length === 1) return { kind: "posted" };
   if (kind !== REFUSED || reason === undefined) throw new Violation("Malformed");
   if (reason !== OFFLINE) return { kind: "refused", refusal: { why: REFUSALS[reason] ?? "other" } };
   return { kind: "refused", refusal: { why: "offline", seconds: length > 2 ? readUint32(bytes, 2) : undefined } };
@@ -55,5 +60,11 @@ export function decodeFrame(bytes: Uint8Array): Frame {
 const VERSION = 1;
 const MAX_FRAME = 65_540;
 const [DIAL_HOST, DIAL_NAMEPLATE, DATA, CREDIT, CLOSE, REFUSED, PING, PONG] = [8, 9, 11, 12, 13, 14, 15, 16];
-const REFUSALS: Record<number, "version" | "busy" | "no_such_code"> = { 1: "version", 2: "busy", 8: "no_such_code" };
+const [POST, POSTED] = [17, 18];
+const REFUSALS: Record<number, Exclude<RelayRefusal["why"], "offline">> = {
+  1: "version",
+  2: "busy",
+  8: "no_such_code",
+  10: "no_slot",
+};
 const OFFLINE = 9;

@@ -1,6 +1,6 @@
-/** wicket's two handshakes, from the device's side. */
+/** wicket's handshakes and letters, from the device's side. */
 
-import { type Introduction, LABEL, VERSION } from "../generated/protocol";
+import { type Introduction, LABEL, type NoiseKey, type RemovalId, VERSION } from "../generated/protocol";
 import { concat, type Random, transcript, utf8 } from "./bytes";
 import type { Code } from "./code";
 import type { NoiseSecret } from "./keys";
@@ -18,6 +18,8 @@ export interface Dialling {
   first: Uint8Array;
   finish(reply: Uint8Array): Promise<Session>;
 }
+
+export type Letter = { kind: "revoke"; devices: NoiseKey[] } | { kind: "sign_out"; id: RemovalId };
 
 /** SPAKE2 rides in the first two messages, and its key is the PSK of the third. */
 export async function startJoining(code: Code, key: NoiseSecret, random: Random): Promise<Joining> {
@@ -46,6 +48,17 @@ export async function startDialling(key: NoiseSecret, host: Uint8Array, random: 
       return handshake.finish();
     },
   };
+}
+
+export async function sealLetter(
+  letter: Letter,
+  key: NoiseSecret,
+  host: Uint8Array,
+  random: Random,
+): Promise<Uint8Array> {
+  const header = Uint8Array.of(VERSION);
+  const handshake = new Handshake("X", key, transcript(LABEL.letter, header), random, host);
+  return concat(header, await handshake.write(utf8(JSON.stringify(letter))));
 }
 
 /** The one refusal that a host gives before the code is proven. No Noise message is this short. */

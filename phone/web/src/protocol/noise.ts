@@ -1,4 +1,4 @@
-/** The initiator's side of Noise IK and XXpsk3, with X25519, ChaCha20-Poly1305 and SHA-256. */
+/** The initiator's side of Noise IK, X and XXpsk3, with X25519, ChaCha20-Poly1305 and SHA-256. */
 
 import { chacha20poly1305 } from "@noble/ciphers/chacha.js";
 import { hkdf } from "@noble/hashes/hkdf.js";
@@ -19,7 +19,7 @@ export class Handshake {
   #peer?: Uint8Array;
   #peerEphemeral?: Uint8Array;
 
-  /** `peer` is the responder's static key, which IK knows ahead. */
+  /** `peer` is the responder's static key, which IK and X know ahead. */
   constructor(
     pattern: keyof typeof PATTERNS,
     key: NoiseSecret,
@@ -28,8 +28,7 @@ export class Handshake {
     peer?: Uint8Array,
   ) {
     const name = utf8(`Noise_${pattern}_25519_ChaChaPoly_SHA256`);
-    // Neither name is shorter than a hash, so neither needs padding.
-    this.#hash = name.length > KEY_LEN ? sha256(name) : name;
+    this.#hash = name.length > KEY_LEN ? sha256(name) : concat(name, new Uint8Array(KEY_LEN - name.length));
     this.#chain = this.#hash;
     this.#key = key;
     this.#ephemeral = fromSecretBytes(random(KEY_LEN));
@@ -103,7 +102,7 @@ export class Handshake {
     this.#hash = sha256(concat(this.#hash, input));
   }
 
-  // In both patterns there is a key before anything is encrypted, so nothing is ever sent in the clear.
+  // In each pattern there is a key before anything is encrypted, so nothing is ever sent in the clear.
   #encrypt(plaintext: Uint8Array): Uint8Array {
     const ciphertext = present(this.#cipher).seal(plaintext, this.#hash);
     this.#mixHash(ciphertext);
@@ -184,11 +183,12 @@ function present<T>(value: T | undefined): T {
 
 type Token = "e" | "s" | "ee" | "es" | "se" | "ss" | "psk";
 
-const PATTERNS: Record<"IK" | "XXpsk3", Token[][]> = {
+const PATTERNS: Record<"IK" | "X" | "XXpsk3", Token[][]> = {
   IK: [
     ["e", "es", "s", "ss"],
     ["e", "ee", "se"],
   ],
+  X: [["e", "es", "s", "ss"]],
   XXpsk3: [["e"], ["e", "ee", "s", "es"], ["s", "se", "psk"]],
 };
 const KEY_LEN = 32;

@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import type * as wire from "../generated/protocol";
+import { MAX_GRANT_FLEETS, MAX_LISTED, MAX_REPORTED, MAX_TIES } from "../generated/protocol";
 import { Violation } from "./bytes";
 
 export type Schema<T> = v.GenericSchema<unknown, T>;
@@ -37,10 +38,14 @@ function oneOf<const Known extends string, const Other extends string>(known: Kn
   );
 }
 
+function upTo<const Item extends v.GenericSchema>(most: number, item: Item) {
+  return v.pipe(v.array(item), v.maxLength(most));
+}
+
 const string = v.string();
 const number = v.number();
 const strings = v.array(string);
-const key = v.pipe(string, v.regex(/^[\w-]{43}$/));
+export const key = v.pipe(string, v.regex(/^[\w-]{43}$/));
 const detail = v.object({ label: string, text: string });
 
 export const signed: Schema<wire.Signed> = v.object({
@@ -94,18 +99,40 @@ const receipt: Schema<wire.Receipt> = kinds(
   kind("misfit", { reason: oneOf(["digest", "cut", "choices", "too_long"], "unknown") }),
 );
 
+export const listedDevice: Schema<wire.ListedDevice> = v.object({
+  key,
+  id: string,
+  name: string,
+  person: string,
+  standing: oneOf(["active", "suspended", "expired", "revoked"], "signed_out"),
+  fleets: strings,
+  paired_at: number,
+  last_seen: v.nullable(number),
+  expires_at: number,
+});
+
+const fleetReport: Schema<wire.FleetReport> = v.object({
+  host_name: string,
+  host: key,
+  fleet: v.nullable(string),
+  state: oneOf(["confirmed", "unlinked"], "pending"),
+});
+
 export const fromHost: Schema<wire.FromHost> = kinds(
   kind("welcome", { card: signed, device: string, name: string, fleets: strings, expires_at: number, now: number }),
   kind("prompt", { text: string }),
   kind("current", {}),
   kind("ended", { prompt: string, outcome }),
   kind("receipt", { prompt: string, receipt }),
-  kind("refused", { reason: oneOf(["revoked", "expired"], "unknown") }),
+  kind("ties", { linked: upTo(MAX_TIES, key), unlinked: upTo(MAX_TIES, key) }),
+  kind("devices", { devices: upTo(MAX_LISTED, listedDevice) }),
+  kind("report", { device: v.nullable(key), fleets: upTo(MAX_REPORTED, fleetReport) }),
+  kind("refused", { reason: oneOf(["revoked", "expired", "signed_out", "suspended"], "unknown") }),
   kind("pong", {}),
 );
 
 export const pairFromHost: Schema<wire.PairFromHost> = kinds(
-  kind("cards", { cards: v.array(signed) }),
+  kind("cards", { cards: upTo(MAX_GRANT_FLEETS + 1, signed), others_only: v.optional(v.boolean()) }),
   kind("paired", { name: string, fleets: strings }),
   kind("refused", { reason: oneOf(["spent", "revoked", "expired"], "failed") }),
 );

@@ -4,6 +4,7 @@ import type { Paired } from "../client/pair";
 import type { Phone } from "../client/phone";
 import { parseLink } from "../protocol/code";
 import { Computers } from "./Computers";
+import { Devices } from "./Devices";
 import { Inbox } from "./Inbox";
 import { PairedPage } from "./PairedPage";
 import { PairPage } from "./PairPage";
@@ -12,7 +13,7 @@ import { RevokedPage } from "./RevokedPage";
 /** Chooses the screen. */
 export function App({ phone }: { phone: Phone }): JSX.Element {
   const [, redraw] = useReducer((count: number, _: undefined) => count + 1, 0);
-  const [screen, setScreen] = useState<"inbox" | "computers" | "pair" | Paired>("inbox");
+  const [screen, setScreen] = useState<"inbox" | "computers" | "devices" | "pair" | Paired>("inbox");
   useLayoutEffect(() => {
     phone.onChange = () => redraw(undefined);
     addEventListener("hashchange", phone.onChange);
@@ -33,7 +34,7 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   const hasHosts = phone.hosts.length > 0;
 
   if (link === "NoCode" && phone.revoked && !hasHosts) {
-    return <RevokedPage by={phone.revoked.by} onPair={() => phone.dismissRevoked()} />;
+    return <RevokedPage {...phone.revoked} onPair={() => phone.dismissNotices()} />;
   }
   if (link !== "NoCode" || screen === "pair" || !hasHosts) {
     return (
@@ -49,6 +50,9 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   if (screen === "computers") {
     return <Computers phone={phone} onBack={() => setScreen("inbox")} onPair={() => setScreen("pair")} />;
   }
-  if (screen === "inbox") return <Inbox phone={phone} onComputers={() => setScreen("computers")} />;
+  if (screen === "devices") return <Devices phone={phone} onBack={() => setScreen("inbox")} />;
+  if (screen === "inbox") {
+    return <Inbox phone={phone} onComputers={() => setScreen("computers")} onDevices={() => setScreen("devices")} />;
+  }
   return <PairedPage paired={screen} onDone={() => setScreen("inbox")} />;
 }

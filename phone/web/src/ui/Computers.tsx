@@ -4,9 +4,10 @@ import type { Host } from "../client/host";
 import type { Phone } from "../client/phone";
 import { fromBase64Url } from "../protocol/bytes";
 import { checkWords } from "../protocol/keys";
-import { Icon } from "./Icon";
+import { Facts } from "./Facts";
+import { ListPage } from "./ListPage";
 import { Text } from "./Text";
-import { statusLabel, statusProblem } from "./words";
+import { daysLeft, statusLabel, statusProblem } from "./words";
 
 interface Props {
   phone: Phone;
@@ -15,34 +16,17 @@ interface Props {
 }
 
 export function Computers({ phone, onBack, onPair }: Props): JSX.Element {
+  const pair = (
+    <button type="button" class="secondary" onClick={onPair}>
+      Pair with a code
+    </button>
+  );
   return (
-    <div class="screen">
-      <header class="bar">
-        <h1 class="brand">
-          <Icon name="laptop" />
-          Computers
-        </h1>
-      </header>
-      <main class="page">
-        <div class="stack grow">
-          {phone.hosts.map((host) => (
-            <Computer
-              key={host.known.card.id}
-              host={host}
-              onForget={() => void phone.forget(host).catch(console.error)}
-            />
-          ))}
-        </div>
-        <div class="stack">
-          <button type="button" class="secondary" onClick={onPair}>
-            Pair with a code
-          </button>
-          <button type="button" class="primary" onClick={onBack}>
-            Back to inbox
-          </button>
-        </div>
-      </main>
-    </div>
+    <ListPage icon="laptop" title="Computers" action={pair} onBack={onBack}>
+      {phone.hosts.map((host) => (
+        <Computer key={host.id} host={host} onForget={() => void phone.forget(host).catch(console.error)} />
+      ))}
+    </ListPage>
   );
 }
 
@@ -53,7 +37,7 @@ function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Ele
   const facts = {
     Fleets: welcome && (welcome.fleets.join(", ") || "none"),
     "This phone": welcome && `${welcome.name} (${welcome.device})`,
-    Access: welcome && `${Math.max(0, Math.ceil((welcome.expires_at - host.now()) / DAY_MS))} days left`,
+    Access: welcome && daysLeft(welcome.expires_at - host.now()),
     Relay: known.card.routes.find((route) => route.kind === "relay")?.origin.replace("https://", ""),
     Words: checkWords(fromBase64Url(known.card.noise_key), known.key.publicKey),
   };
@@ -70,19 +54,7 @@ function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Ele
           {problem.title}. {problem.advice}
         </p>
       )}
-      <dl class="facts">
-        {Object.entries(facts).map(
-          ([label, value]) =>
-            value && (
-              <div>
-                <dt>{label}</dt>
-                <dd>
-                  <Text of={value} />
-                </dd>
-              </div>
-            ),
-        )}
-      </dl>
+      <Facts of={facts} />
       {confirming ? (
         <>
           <p class="quiet">
@@ -105,5 +77,3 @@ function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Ele
     </section>
   );
 }
-
-const DAY_MS = 24 * 60 * 60 * 1000;

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
 import type { Phone } from "../client/phone";
+import { Banners, bannersOf } from "./Banners";
 import { DenySheet } from "./DenySheet";
 import { Icon } from "./Icon";
 import { PromptCard } from "./PromptCard";
@@ -10,40 +11,34 @@ import { TopBar } from "./TopBar";
 import { useInView } from "./use-in-view";
 import { statusProblem } from "./words";
 
+interface Props {
+  phone: Phone;
+  onComputers(): void;
+  onDevices(): void;
+}
+
 /** Prompts stack from the bottom, oldest first: that one is under the thumb, and a new one moves nothing. */
-export function Inbox({ phone, onComputers }: { phone: Phone; onComputers(): void }): JSX.Element {
+export function Inbox({ phone, onComputers, onDevices }: Props): JSX.Element {
   const [chosen, setDenying] = useState<Waiting>();
   const recent = useRef<HTMLDivElement>(null);
   const showsRecent = useInView(recent);
   const inbox = phone.inbox();
   const denying = chosen && inbox.includes(chosen) ? chosen : undefined;
   const problems = phone.hosts.flatMap((host) => statusProblem(host.status, host.known.card.name) ?? []);
+  const banners = bannersOf(phone, inbox.length > 0);
   // Whatever can move a button, or uncover one, is in here.
-  const layout = [phone.shifts, denying?.arrival, ...phone.hosts.map((host) => host.status.is)].join();
+  const layout = [phone.shifts, banners.length, denying?.arrival, ...phone.hosts.map((host) => host.status.is)].join();
 
   return (
     <div class="screen">
-      <TopBar phone={phone} waiting={inbox.length} showsRecent={showsRecent} onComputers={onComputers} />
-      {phone.revoked && (
-        <div class="banner" role="alert">
-          <Icon name="lock" />
-          <p>
-            <strong>A computer revoked this phone</strong>Its prompts and key were removed from here.
-          </p>
-          <button type="button" class="plain" aria-label="Dismiss" onClick={() => phone.dismissRevoked()}>
-            <Icon name="cross" />
-          </button>
-        </div>
-      )}
-      {(inbox.length > 0 || phone.hosts.length > 1) &&
-        problems.map(({ title }) => (
-          <div class="banner" role="status">
-            <Icon name="warning" />
-            <p>
-              <strong>{title}</strong>What you see may be out of date.
-            </p>
-          </div>
-        ))}
+      <TopBar
+        phone={phone}
+        waiting={inbox.length}
+        showsRecent={showsRecent}
+        onComputers={onComputers}
+        onDevices={onDevices}
+      />
+      <Banners of={banners} onDismiss={() => phone.dismissNotices()} />
       <main class="inbox">
         {inbox.map((waiting) => (
           <PromptCard
@@ -68,21 +63,10 @@ export function Inbox({ phone, onComputers }: { phone: Phone; onComputers(): voi
 function Empty({ phone, problem }: { phone: Phone; problem?: { title: string; advice: string } }): JSX.Element {
   const online = phone.hosts.filter((host) => host.status.is === "online");
   const calm = { title: "Nothing is waiting", advice: "When an agent needs you, its question appears here." };
-  const idle = {
-    title: "This phone holds no fleet",
-    advice: "Its fleets were removed. Run “wicket pair” on the computer for others.",
-  };
-  const holdsFleets = online.some((host) => host.welcome?.fleets.length);
   const partly = { title: "Nothing to show", advice: "The computers that are connected have no prompts." };
   const connecting = { title: "Connecting…", advice: "Checking for prompts." };
   const isCurrent = online.length === phone.hosts.length;
-  const { title, advice } = isCurrent
-    ? holdsFleets
-      ? calm
-      : idle
-    : online.length > 0
-      ? partly
-      : (problem ?? connecting);
+  const { title, advice } = isCurrent ? calm : online.length > 0 ? partly : (problem ?? connecting);
   return (
     <div class="hero" role="status">
       <span class={`badge ${isCurrent ? "good" : problem ? "warn" : ""}`}>

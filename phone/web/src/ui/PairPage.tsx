@@ -22,7 +22,11 @@ export function PairPage({ link, pair, onTypeInstead, onCancel }: Props): JSX.El
   const [name, setName] = useState(usualName);
   const [busy, setBusy] = useState(false);
   const [failure, setFailure] = useState(
-    opened || link === "NoCode" ? undefined : "That link is damaged. Type the code instead.",
+    link === "ForHost"
+      ? MISTAKES.ForHost
+      : opened || link === "NoCode"
+        ? undefined
+        : "That link is damaged. Type the code instead.",
   );
   const ownRelay = useOwnRelay(!opened);
 

@@ -8,7 +8,12 @@ export function PairedPage({ paired, onDone }: { paired: Paired; onDone(): void 
     <>
       This phone now gets prompts from{" "}
       <strong>
-        <Text of={paired.host.card.name} />
+        <Text
+          of={paired.hosts
+            .map((host) => host.card.name)
+            .sort()
+            .join(", ")}
+        />
       </strong>{" "}
       for <Text of={paired.fleets.join(", ")} />.
     </>

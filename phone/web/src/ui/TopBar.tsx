@@ -11,10 +11,11 @@ interface Props {
   /** Whether the list of endings is on the screen. */
   showsRecent: boolean;
   onComputers(): void;
+  onDevices(): void;
 }
 
 /** While prompts fill the screen, the latest ending shows here for a moment, where it covers none of them. */
-export function TopBar({ phone, waiting, showsRecent, onComputers }: Props): JSX.Element {
+export function TopBar({ phone, waiting, showsRecent, onComputers, onDevices }: Props): JSX.Element {
   const [latest] = phone.recent;
   const [faded, setFaded] = useState<Ended | undefined>(latest);
   useEffect(() => {
@@ -39,9 +40,14 @@ export function TopBar({ phone, waiting, showsRecent, onComputers }: Props): JSX
           {waiting > 0 ? `${waiting} waiting` : "wicket"}
         </h1>
       )}
-      <button type="button" class="plain" aria-label={`${label}. Show computers`} onClick={onComputers}>
-        <span class={`status ${status.is}`}>{notice && status.is === "online" ? "" : label}</span>
-      </button>
+      <nav>
+        <button type="button" class="plain" aria-label="Devices" onClick={onDevices}>
+          {notice ? <Icon name="phone" /> : "Devices"}
+        </button>
+        <button type="button" class="plain" aria-label={`${label}. Show computers`} onClick={onComputers}>
+          <span class={`status ${status.is}`}>{notice && status.is === "online" ? "" : label}</span>
+        </button>
+      </nav>
     </header>
   );
 }

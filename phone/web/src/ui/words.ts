@@ -5,7 +5,7 @@ import { StorageFailure } from "../client/keyring";
 import { PairingRefused } from "../client/pair";
 import type { Ended } from "../client/phone";
 import { Cut } from "../client/pipe";
-import type { Action, Misfit } from "../generated/protocol";
+import type { Action, Misfit, Refusal } from "../generated/protocol";
 import type { Mistake } from "../protocol/code";
 import { visible } from "../protocol/text";
 
@@ -77,8 +77,8 @@ export function statusLabel(status: Status): string {
     offline: "Offline",
     no_relay: "No connection",
     trouble: "Retrying",
-    refused: "Not paired",
   };
+  if (status.is === "refused") return refusal(status.reason, "").label;
   return labels[status.is];
 }
 
@@ -102,12 +102,31 @@ export function statusProblem(status: Status, name: string): { title: string; ad
         advice: "The relay is busy, or the connection is being cut. This page keeps trying.",
       };
     case "refused":
-      return {
-        title: status.reason === "expired" ? `Pairing with ${host} has expired` : `${host} doesn’t know this phone`,
-        advice: "Run “wicket pair” on that computer, and pair again.",
-      };
+      return refusal(status.reason, host);
     default:
       return undefined;
+  }
+}
+
+function refusal(reason: Refusal, host: string): { label: string; title: string; advice: string } {
+  const advice = "Run “wicket pair” on your computer, and pair again.";
+  switch (reason) {
+    case "expired":
+      return {
+        label: "Expired",
+        title: `Pairing with ${host} has expired`,
+        advice: "Run “wicket devices” on your computer, then “wicket renew” with this phone’s name.",
+      };
+    case "signed_out":
+      return { label: "Signed out", title: `This phone was signed out of ${host}`, advice };
+    case "suspended":
+      return {
+        label: "Suspended",
+        title: `${host} was restored from a backup`,
+        advice: "Run “wicket devices” there, then “wicket confirm” with this phone’s name.",
+      };
+    default:
+      return { label: "Not paired", title: `${host} doesn’t know this phone`, advice };
   }
 }
 
@@ -115,6 +134,7 @@ export const MISTAKES: Record<Mistake, string> = {
   Length: "A code has 12 letters and digits. Compare yours with the computer’s screen.",
   Character: "One of these characters can’t be part of a code. Compare them with the computer’s screen.",
   NoCode: "That link has no code in it. Copy all of it, or type the code.",
+  ForHost: "That link is for another computer to join. Run “wicket pair” for a phone’s code.",
   Route: "That isn’t a relay’s address. The computer shows it under the code.",
 };
 
@@ -163,6 +183,19 @@ export function age(milliseconds: number): string {
   if (minutes < 1) return "now";
   if (minutes < 60) return `${minutes} min`;
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / (24 * 60))} days`;
+}
+
+export function ago(milliseconds: number): string {
+  return milliseconds < 60_000 ? "just now" : `${age(milliseconds)} ago`;
+}
+
+export function daysLeft(milliseconds: number): string {
+  const days = Math.max(0, Math.ceil(milliseconds / (24 * 60 * 60 * 1000)));
+  return `${days} ${days === 1 ? "day" : "days"} left`;
+}
+
+export function day(time: number): string {
+  return new Date(time).toLocaleDateString([], { dateStyle: "medium" });
 }
 
 export function countdown(milliseconds: number): string {

@@ -1,0 +1,106 @@
+//! Restoring a backup. It cannot know of later revocations, so every device and link in it is suspended.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use wicket_pairing::keys::HostKeys;
+use wicket_pairing::ledger::{Entry, Suspension};
+use wicket_pairing::time::Timestamp;
+
+use super::seal::{DAMAGED, NOT_A_BACKUP};
+use super::{Backup, FORMAT, Key, Sealed, Snapshot};
+use crate::home::HomeLock;
+use crate::store::{SUSPENSION, Store, Table};
+use crate::{Config, Error, Home, now};
+
+/// A finished restore.
+#[derive(Debug)]
+pub struct Restored {
+    /// When the backup was made.
+    pub made_at: Timestamp,
+    /// Where the store that was there is kept.
+    pub old_store: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    format: u32,
+}
+
+/// Restores into a home that is new, or this same host's. Nothing is changed before the whole backup is checked.
+pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error> {
+    let path = sealed.path.clone();
+    let Backup { made_at, keys, config, snapshot, .. } = parse(&path, &sealed.decrypt(key)?)?;
+    let entries = snapshot.entries.iter().cloned().map(Entry::open).collect::<Result<Vec<_>, _>>();
+    let (mut entries, keys) = (entries.map_err(|_| Error::backup(&path, DAMAGED))?, HostKeys::from_storage(&keys));
+
+    home.require_short_path()?;
+    home.create()?;
+    let lock = Arc::new(home.try_lock()?.ok_or(Error::RestoreWhileRunning)?);
+    match home.keys() {
+        Ok(held) if held.id() != keys.id() => return Err(Error::OtherHostsHome(home.path().into())),
+        Ok(_) | Err(Error::NotInitialised(_) | Error::Damaged { .. }) => {}
+        Err(error) => return Err(error),
+    }
+    entries.extend(later_entries(home, &lock, &keys, &entries)?);
+
+    let (current, fresh) = (home.store_folder(), home.store_folder().with_extension("new"));
+    build(&fresh, &lock, &entries, &snapshot)?;
+    home.store_keys(&keys)?;
+    // A crash between the two leaves no store, which admits nobody.
+    let aside = current.with_extension(format!("before-restore-{}", now().wall.0));
+    let old_store = match fs::rename(&current, &aside) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        renamed => renamed.map(|()| Some(aside)).map_err(Error::at(&current))?,
+    };
+    fs::rename(&fresh, &current).and_then(|()| fs::File::open(home.path())?.sync_all()).map_err(Error::at(&current))?;
+    if Config::load(home).is_err() {
+        config.save(home)?;
+    }
+    Ok(Restored { made_at, old_store })
+}
+
+fn parse(path: &Path, json: &[u8]) -> Result<Backup, Error> {
+    // The parser's own message could quote a key.
+    match serde_json::from_slice::<Versioned>(json).map_err(|_| Error::backup(path, NOT_A_BACKUP))?.format {
+        FORMAT => serde_json::from_slice(json).map_err(|_| Error::backup(path, NOT_A_BACKUP)),
+        _ => Err(Error::Newer(path.into())),
+    }
+}
+
+/// What this host's store holds beyond the backup, if it can still be read. Its revocations stay in force.
+fn later_entries(home: &Home, lock: &Arc<HomeLock>, keys: &HostKeys, restored: &[Entry]) -> Result<Vec<Entry>, Error> {
+    if !home.store_folder().exists() {
+        return Ok(Vec::new());
+    }
+    let mut entries = match Store::open(home.store_folder(), lock.clone()).and_then(|store| store.entries()) {
+        Err(error @ Error::Newer(_)) => return Err(error),
+        read => read.unwrap_or_default(),
+    };
+    // A host's first entry is its own.
+    if entries.first().is_some_and(|first| first.signer() != keys.id()) {
+        return Ok(Vec::new());
+    }
+    let known: HashSet<_> = restored.iter().map(Entry::id).collect();
+    entries.retain(|entry| !known.contains(&entry.id()));
+    Ok(entries)
+}
+
+fn build(folder: &Path, lock: &Arc<HomeLock>, entries: &[Entry], snapshot: &Snapshot) -> Result<(), Error> {
+    if folder.exists() {
+        fs::remove_dir_all(folder).map_err(Error::at(folder))?;
+    }
+    let store = Store::open(folder.into(), lock.clone())?;
+    store.put_unflushed(Table::Host, SUSPENSION, &Suspension::after_restore(entries.len(), now().wall))?;
+    for fleet in &snapshot.fleets {
+        store.put_unflushed(Table::Fleets, &fleet.name, fleet)?;
+    }
+    for (device, at) in &snapshot.last_seen {
+        store.put_unflushed(Table::LastSeen, &device.to_string(), at)?;
+    }
+    store.put_entries(0, entries)
+}

@@ -1,0 +1,74 @@
+//! A host at work, in the daemon or in a command that runs without one: its state, and ways to wait on that.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use tokio::time::timeout;
+use wicket_pairing::keys::HostKeys;
+
+use crate::admin::Unmailed;
+use crate::home::HomeLock;
+use crate::state::State;
+use crate::{Config, Error, Home};
+
+pub(crate) struct Host {
+    pub(crate) keys: Arc<HostKeys>,
+    home: Home,
+    /// A broken file must not hold up a revocation, so there may be none.
+    config: Option<Config>,
+    state: Mutex<State>,
+}
+
+impl Host {
+    pub(crate) fn open(home: &Home, lock: HomeLock, config: Option<Config>) -> Result<Self, Error> {
+        let keys = Arc::new(home.keys()?);
+        let state = Mutex::new(State::open(home, keys.clone(), lock, config.clone())?);
+        Ok(Self { keys, home: home.clone(), config, state })
+    }
+
+    pub(crate) fn config(&self) -> Result<Config, Error> {
+        self.config.clone().map_or_else(|| Config::load(&self.home), Ok)
+    }
+
+    /// Whichever task runs first after a sleep notices it here, before it can act on what has queued up.
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock().unwrap_or_else(|_| {
+            // A step was left half done, so rights may be wrong. The store is right, and a restart reads it.
+            tracing::error!("the daemon's state is broken; start it again");
+            std::process::abort()
+        });
+        state.notice_sleep();
+        state
+    }
+
+    /// Waits until the ledger, the connection or the work for linked hosts has made `holds` true.
+    pub(crate) async fn until(&self, holds: impl Fn(&State) -> bool) {
+        let mut changes = self.state().changes();
+        while !holds(&self.state()) {
+            // The sender lives as long as the state.
+            let _ = changes.changed().await;
+        }
+    }
+
+    /// Whether the relay, within a short wait, says that it has stored the tickets and so will take their letters.
+    pub(crate) async fn tickets_are_stored(&self) -> bool {
+        let Ok(round) = self.state().collect_mail() else { return false };
+        timeout(MAIL_WAIT, self.until(|state| state.has_collected(round))).await.is_ok()
+    }
+
+    /// Passes on what linked hosts lack. Returns those for which it is neither delivered nor at their relay.
+    pub(crate) async fn spread(&self, mail_wait: Duration) -> Vec<Unmailed> {
+        let since = self.state().urge_peers();
+        let synced = timeout(SYNC_WAIT, self.until(|state| state.syncs_have_ended(since)));
+        let mailed = timeout(mail_wait, self.until(|state| state.posts_have_ended(since)));
+        let _ = tokio::join!(synced, mailed);
+        self.state().unmailed(since)
+    }
+}
+
+/// A host that is online answers well within this. One that has just fallen asleep never does.
+pub(crate) const SYNC_WAIT: Duration = Duration::from_secs(2);
+/// How long a command waits for a relay to take a letter.
+pub(crate) const MAIL_WAIT: Duration = Duration::from_secs(8);
+/// How long a command waits for the daemon to connect: longer than its longest pause between tries.
+pub(crate) const RELAY_WAIT: Duration = Duration::from_secs(6);

@@ -1,0 +1,92 @@
+//! Carries out the owner's commands, alike in the daemon and without it.
+
+use serde_json::{Value, json};
+use tokio::time::timeout;
+use wicket_pairing::ledger::Removal;
+
+use crate::admin::{Changed, Query, RecoveryLink, Removed, Spread, Unlinked};
+use crate::host::{Host, MAIL_WAIT, RELAY_WAIT, SYNC_WAIT};
+use crate::{Error, join};
+
+pub(crate) async fn run(host: &Host, query: Query) -> Result<Value, Error> {
+    Ok(match query {
+        Query::Status => json!(host.state().status(host.config()?)),
+        Query::Snapshot => json!(host.state().snapshot()),
+        Query::Devices => json!(host.state().devices()),
+        Query::Fleets => json!(host.state().fleet_list()),
+        Query::Progress(removals) => {
+            // Without a daemon, nothing else would ask the other hosts.
+            if matches!(host.state().orders(), Err(Error::NotRunning)) {
+                host.spread(SYNC_WAIT).await;
+            }
+            json!(host.state().progress(&removals))
+        }
+        Query::Links => {
+            sync(host).await;
+            json!(host.state().links())
+        }
+        Query::AddFleet { name, folders } => {
+            let fleet = host.state().add_fleet(&name, folders)?;
+            json!(changed(host, fleet).await.what)
+        }
+        Query::RemoveFleet(name) => {
+            let fleet = host.state().remove_fleet(&name)?;
+            json!(changed(host, fleet).await.what)
+        }
+        Query::Remove { target, id } => {
+            let (device, removals) = host.state().remove(&target, id)?;
+            json!(Removed { device, spread: spread(host, removals).await })
+        }
+        Query::Renew(device) => {
+            let device = host.state().renew(&device)?;
+            json!(changed(host, device).await)
+        }
+        Query::Rename { device, name } => {
+            let device = host.state().rename(&device, &name)?;
+            json!(changed(host, device).await)
+        }
+        Query::ConfirmDevice(device) => {
+            // The linked hosts may know that it is revoked.
+            sync(host).await;
+            json!(host.state().confirm_device(&device)?)
+        }
+        Query::Join { link, fleets, project } => json!(join::join(host, &link, &fleets, &project).await?),
+        Query::Offer(fleets) => {
+            let own = host.state().set_offer(&fleets)?;
+            json!(changed(host, own).await)
+        }
+        Query::Unlink { host: name, id } => {
+            let (unlinked, removals) = host.state().unlink(&name, id)?;
+            json!(Unlinked { host: unlinked, spread: spread(host, removals).await })
+        }
+        Query::ConfirmLink(name) => {
+            let confirmed = host.state().confirm_link(&name)?;
+            sync(host).await;
+            json!(host.state().host_info(confirmed))
+        }
+        Query::Recovery => json!(recovery(host).await?),
+    })
+}
+
+async fn changed<T>(host: &Host, what: T) -> Changed<T> {
+    Changed { what, unmailed: host.spread(MAIL_WAIT).await }
+}
+
+async fn spread(host: &Host, removals: Vec<Removal>) -> Spread {
+    let unmailed = host.spread(MAIL_WAIT).await;
+    Spread { fleets: host.state().progress(&removals), removals, unmailed }
+}
+
+async fn sync(host: &Host) {
+    let since = host.state().sync_with_all();
+    let _ = timeout(SYNC_WAIT, host.until(|state| state.syncs_have_ended(since))).await;
+}
+
+/// The link is shown once the relay has stored its ticket, since the computer may be put to sleep right after.
+async fn recovery(host: &Host) -> Result<RecoveryLink, Error> {
+    let _ = timeout(RELAY_WAIT, host.until(|state| !matches!(state.orders(), Err(Error::NotConnected(_))))).await;
+    let link = host.state().make_recovery_link(&host.config()?)?;
+    let (is_ready, _) = tokio::join!(host.tickets_are_stored(), host.spread(MAIL_WAIT));
+    let hosts = host.state().recovery().filter(|_| is_ready).ok_or(Error::RecoveryNotReady)?;
+    Ok(RecoveryLink { link, hosts })
+}

@@ -1,0 +1,145 @@
+//! After every start, wake and reconnect, a host learns of revocations before it admits anyone.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use wicket_pairing::keys::NoiseKey;
+use wicket_pairing::mail::Letter;
+use wicket_pairing::time::Now;
+use wicket_transport::MAX_TICKETS;
+
+use super::{Connection, State};
+use crate::{Error, now};
+
+pub(super) struct CatchUp {
+    /// When the state was last looked at. The daemon's tick keeps this fresh unless it sleeps.
+    awake: Now,
+    /// The last round of mail that was asked for, and the last that the relay finished.
+    asked: u32,
+    collected: u32,
+    /// None while there is no connection.
+    attempt: Option<Attempt>,
+    /// Phones' letters wait for the linked hosts' news, in case their senders are revoked. As at the relay,
+    /// each sender has one slot, so none can crowd out another.
+    held: HashMap<NoiseKey, Letter>,
+}
+
+struct Attempt {
+    began: Instant,
+    after_sleep: bool,
+    round: u32,
+    /// Once the mail is read, the syncs to wait for.
+    syncs: Option<u64>,
+    admits: bool,
+    synced: bool,
+}
+
+impl CatchUp {
+    pub(super) fn new() -> Self {
+        Self { awake: now(), asked: 0, collected: 0, attempt: None, held: HashMap::new() }
+    }
+}
+
+impl State {
+    pub(crate) fn notice_sleep(&mut self) {
+        let now = now();
+        let gap = now.since(std::mem::replace(&mut self.catch_up.awake, now));
+        if gap > SLEEP && matches!(self.connection, Connection::Up(_)) {
+            tracing::info!("awake after {} s, and catching up", gap.as_secs());
+            // First, so that a device whose time ran out meanwhile is told why its channel closes.
+            self.record_expiries();
+            self.begin_catch_up(true);
+        }
+    }
+
+    /// Whether devices are admitted.
+    pub(crate) fn is_caught_up(&self) -> bool {
+        self.catch_up.attempt.as_ref().is_some_and(|attempt| attempt.admits)
+    }
+
+    /// Whether the connection has not been heard from since a sleep, and so most likely died in it.
+    pub(crate) fn connection_is_stale(&self) -> bool {
+        let attempt = self.catch_up.attempt.as_ref();
+        attempt
+            .is_some_and(|attempt| attempt.after_sleep && attempt.syncs.is_none() && attempt.began.elapsed() >= STALE)
+    }
+
+    /// Asks for the mail. The relay finishes the round only after it has stored the tickets.
+    pub(crate) fn collect_mail(&mut self) -> Result<u32, Error> {
+        let round = self.catch_up.asked.saturating_add(1);
+        self.orders()?.collect(round);
+        self.catch_up.asked = round;
+        Ok(round)
+    }
+
+    pub(crate) fn has_collected(&self, round: u32) -> bool {
+        self.catch_up.collected >= round
+    }
+
+    pub(crate) fn note_collected(&mut self, round: u32) {
+        self.catch_up.collected = round.min(self.catch_up.asked).max(self.catch_up.collected);
+        let (collected, since) = (self.catch_up.collected, self.errands.now());
+        if let Some(attempt) = self.catch_up.attempt.as_mut().filter(|attempt| collected >= attempt.round) {
+            attempt.syncs.get_or_insert(since);
+        }
+        self.check_catch_up();
+        self.notify();
+    }
+
+    pub(super) fn is_synced(&self) -> bool {
+        self.catch_up.attempt.as_ref().is_some_and(|attempt| attempt.synced)
+    }
+
+    pub(super) fn begin_catch_up(&mut self, after_sleep: bool) {
+        self.channels.close_all();
+        self.catch_up.awake = now();
+        let began = Instant::now();
+        let attempt = |round| Attempt { began, after_sleep, round, syncs: None, admits: false, synced: false };
+        self.catch_up.attempt = self.collect_mail().ok().map(attempt);
+        if self.catch_up.attempt.is_some() {
+            self.sync_with_all();
+        }
+        self.notify();
+    }
+
+    /// Acts on a phone's or the recovery key's letter, as soon as the host has caught up.
+    pub(super) fn hold_or_obey(&mut self, sender: NoiseKey, letter: Letter) {
+        if self.is_caught_up() {
+            return self.obey(vec![(sender, letter)]);
+        }
+        let is_known = self.ledger.is_recovery_key(&sender) || self.ledger.name(&sender).is_some();
+        if is_known && self.catch_up.held.len() < MAX_TICKETS {
+            self.catch_up.held.insert(sender, letter);
+        } else {
+            self.refusals.note("a letter", "its sender is not known, or too many letters wait");
+        }
+    }
+
+    /// Admits devices once the catch-up is done or has had its time. Returns how soon to look again.
+    pub(super) fn check_catch_up(&mut self) -> Duration {
+        let Some(attempt) = self.catch_up.attempt.as_ref().filter(|attempt| !attempt.synced) else { return TICK };
+        let synced = attempt.syncs.is_some_and(|since| self.syncs_have_ended(since));
+        let (left, admitted) = (CATCH_UP.saturating_sub(attempt.began.elapsed()), attempt.admits);
+        let admits = synced || left.is_zero();
+        if let Some(attempt) = &mut self.catch_up.attempt {
+            (attempt.synced, attempt.admits) = (synced, admits);
+        }
+        if admits && !admitted {
+            if !synced {
+                tracing::warn!("not synced: the mail or a linked host did not answer in time; admitting devices");
+            }
+            let held = self.catch_up.held.drain().collect();
+            self.obey(held);
+        }
+        self.notify();
+        if admits { TICK } else { left.min(TICK) }
+    }
+}
+
+/// The longest that a relay or a linked host can keep devices out.
+const CATCH_UP: Duration = Duration::from_secs(3);
+const TICK: Duration = Duration::from_secs(1);
+/// A longer gap between ticks is taken for sleep. After a shorter one, letters still come ahead of later answers.
+const SLEEP: Duration = Duration::from_secs(3);
+/// Short of [`CATCH_UP`], so that a dead connection is replaced before anyone is admitted without the mail.
+const STALE: Duration = Duration::from_millis(1900);

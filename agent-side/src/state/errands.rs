@@ -1,0 +1,222 @@
+//! What is owed to each linked host, and when to try next. The tasks that do the work ask here.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use wicket_pairing::card::SignedCard;
+use wicket_pairing::keys::HostId;
+use wicket_pairing::ledger::{EntryId, Tie};
+use wicket_pairing::mail::Letter;
+
+use super::State;
+use crate::admin::Unmailed;
+
+#[derive(Default)]
+pub(super) struct Errands {
+    /// Counts wishes, so that a caller can wait for work that began after its own change.
+    clock: u64,
+    all: BTreeMap<(HostId, Way), Errand>,
+    /// The end of each host's last letter, and whether a receipt for it is still to be posted.
+    receipts: BTreeMap<HostId, (EntryId, bool)>,
+    /// Hosts that this one has unlinked or left, and not yet told so.
+    parting: BTreeSet<HostId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Way {
+    Mail,
+    Sync,
+}
+
+#[derive(Default)]
+struct Errand {
+    wanted: u64,
+    done: u64,
+    running: bool,
+    /// Tries since the last wish that left the host behind.
+    repeats: u32,
+    again: Option<Instant>,
+    problem: Option<String>,
+}
+
+/// One try to reach a host.
+pub(crate) struct Job {
+    pub(crate) card: SignedCard,
+    pub(crate) task: Task,
+    began: u64,
+}
+
+pub(crate) enum Task {
+    Post(Letter),
+    Sync,
+}
+
+impl Errands {
+    pub(super) fn now(&self) -> u64 {
+        self.clock
+    }
+
+    /// Why the last sync with the host failed. None before the first has ended.
+    pub(super) fn last_sync(&self, host: HostId) -> Option<Result<(), String>> {
+        let errand = self.all.get(&(host, Way::Sync)).filter(|errand| errand.done > 0)?;
+        Some(errand.problem.clone().map_or(Ok(()), Err))
+    }
+
+    /// The host has just synced by its own dial, so it is there.
+    pub(super) fn note_heard(&mut self, host: HostId) {
+        if let Some(errand) = self.all.get_mut(&(host, Way::Sync)) {
+            errand.problem = None;
+        }
+    }
+
+    /// The pause lets the letter that the merge itself calls for carry the receipt.
+    pub(super) fn owe_receipt(&mut self, host: HostId, through: EntryId) {
+        if self.receipts.get(&host).is_none_or(|(last, _)| *last != through) {
+            self.receipts.insert(host, (through, true));
+            self.all.entry((host, Way::Mail)).or_default().again = Some(Instant::now() + RECEIPT_PAUSE);
+        }
+    }
+
+    fn want(&mut self, host: HostId, way: Way) {
+        self.clock += 1;
+        let errand = self.all.entry((host, way)).or_default();
+        (errand.wanted, errand.repeats) = (self.clock, 0);
+    }
+}
+
+impl Errand {
+    fn has_ended(&self, since: u64) -> bool {
+        self.done >= self.wanted.min(since)
+    }
+}
+
+impl State {
+    /// Syncs with each host that is behind, and writes to it too, since it may be offline or fall asleep.
+    pub(crate) fn urge_peers(&mut self) -> u64 {
+        for host in self.heard().into_iter().filter(|host| self.ledger.is_behind(host)) {
+            self.errands.want(host, Way::Mail);
+            self.errands.want(host, Way::Sync);
+        }
+        self.notify();
+        self.errands.clock
+    }
+
+    pub(crate) fn sync_with_all(&mut self) -> u64 {
+        self.heard().into_iter().for_each(|host| self.errands.want(host, Way::Sync));
+        self.notify();
+        self.errands.clock
+    }
+
+    /// Whether every sync that was wanted by then has succeeded or failed.
+    pub(crate) fn syncs_have_ended(&self, since: u64) -> bool {
+        let mut syncs = self.errands.all.iter().filter(|((host, way), _)| *way == Way::Sync && self.ledger.hears(host));
+        syncs.all(|(_, errand)| errand.has_ended(since))
+    }
+
+    /// The same for the letters that are still needed.
+    pub(crate) fn posts_have_ended(&self, since: u64) -> bool {
+        let mut posts = self.errands.all.iter().filter(|((_, way), _)| *way == Way::Mail);
+        posts.all(|((host, _), errand)| errand.has_ended(since) || !self.needs_letter(host))
+    }
+
+    pub(crate) fn unmailed(&self, since: u64) -> Vec<Unmailed> {
+        let problem = |host: HostId, tie| match self.errands.all.get(&(host, Way::Mail)) {
+            _ if tie == Tie::Suspended => Some("Its link is suspended. See `wicket link confirm`.".to_owned()),
+            Some(errand) if errand.has_ended(since) => errand.problem.clone(),
+            _ => Some("Its relay did not answer in time.".to_owned()),
+        };
+        let behind = self.ledger.current_members().filter(|member| self.ledger.is_behind(&member.card.id));
+        let unmailed = behind.filter_map(|member| {
+            let host = member.card.id;
+            Some(Unmailed { host, name: self.host_label(&host), problem: problem(host, member.tie)? })
+        });
+        unmailed.collect()
+    }
+
+    /// The jobs to start now, and when more may be due.
+    pub(crate) fn due_jobs(&mut self) -> (Vec<Job>, Option<Instant>) {
+        let (now, began) = (Instant::now(), self.errands.clock);
+        let is_due = |errand: &Errand| errand.wanted > errand.done || errand.again.is_some_and(|again| again <= now);
+        let due = self.errands.all.iter().filter(|(_, errand)| !errand.running && is_due(errand));
+        let mut jobs = Vec::new();
+        for (host, way) in due.map(|(key, _)| *key).collect::<Vec<_>>() {
+            let task = match way {
+                Way::Mail => self.letter_to(host).map(Task::Post),
+                Way::Sync => self.ledger.hears(&host).then_some(Task::Sync),
+            };
+            let job = task.zip(self.ledger.card(&host).cloned()).map(|(task, card)| Job { card, task, began });
+            let errand = self.errands.all.entry((host, way)).or_default();
+            (errand.running, errand.again) = (job.is_some(), None);
+            if job.is_none() {
+                errand.done = began;
+                self.notify();
+            }
+            jobs.extend(job);
+        }
+        (jobs, self.errands.all.values().filter(|errand| !errand.running).filter_map(|errand| errand.again).min())
+    }
+
+    /// A relay's word that it has a letter is no receipt, so the same is sent again until one comes.
+    pub(crate) fn finish_job(&mut self, job: &Job, problem: Option<String>) {
+        let (host, way) = (job.card.id, if matches!(job.task, Task::Sync) { Way::Sync } else { Way::Mail });
+        if way == Way::Mail && problem.is_none() && job.began >= self.errands.all[&(host, way)].wanted {
+            self.errands.parting.remove(&host);
+        }
+        let is_unfinished = self.needs_letter(&host) || way == Way::Sync && problem.is_some();
+        let errand = self.errands.all.entry((host, way)).or_default();
+        if let Some(problem) = problem.as_ref().filter(|problem| errand.problem.as_ref() != Some(*problem)) {
+            tracing::debug!("could not reach the host {}: {problem}", host.short());
+        }
+        let pause = if is_unfinished {
+            Some(FIRST_PAUSE.saturating_mul(2u32.saturating_pow(errand.repeats)).min(LONGEST_PAUSE))
+        } else {
+            (way == Way::Sync).then_some(SYNC_INTERVAL)
+        };
+        errand.again = errand.again.into_iter().chain(pause.map(|pause| Instant::now() + pause)).min();
+        (errand.running, errand.done, errand.problem) = (false, job.began, problem);
+        errand.repeats = errand.repeats.saturating_add(1);
+        self.check_catch_up();
+        self.notify();
+    }
+
+    /// Writes once more to those of these hosts that are no longer linked.
+    pub(super) fn part_with(&mut self, linked: Vec<HostId>) {
+        for host in linked {
+            if self.ledger.member(&host).is_some_and(|member| member.tie == Tie::Unlinked) {
+                self.errands.parting.insert(host);
+                self.errands.want(host, Way::Mail);
+            }
+        }
+    }
+
+    /// A receipt can show that a letter was too small for all there is, and the rest need not wait.
+    pub(super) fn write_again(&mut self, host: HostId) {
+        self.errands.want(host, Way::Mail);
+        self.notify();
+    }
+
+    fn needs_letter(&self, host: &HostId) -> bool {
+        if self.ledger.hears(host) { self.ledger.is_behind(host) } else { self.errands.parting.contains(host) }
+    }
+
+    fn letter_to(&mut self, host: HostId) -> Option<Letter> {
+        if !self.ledger.hears(&host) {
+            let entries = self.errands.parting.contains(&host).then(|| self.ledger.parting_words(&host))?;
+            return Some(Letter::Entries { entries, through: None, receipt: None });
+        }
+        let receipt = self.errands.receipts.get_mut(&host).map(|(through, is_due)| (*through, std::mem::take(is_due)));
+        let is_needed = self.ledger.is_behind(&host) || receipt.is_some_and(|(_, is_due)| is_due);
+        is_needed.then(|| self.ledger.letter_for(&host, receipt.map(|(through, _)| through)))
+    }
+
+    fn heard(&self) -> Vec<HostId> {
+        self.ledger.members().filter(|member| member.tie == Tie::Linked).map(|member| member.card.id).collect()
+    }
+}
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+/// A lost letter is replaced within this long.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// Hosts that owe each other nothing still compare this often, and share when they last saw their devices.
+const SYNC_INTERVAL: Duration = Duration::from_secs(10 * 60);
+const RECEIPT_PAUSE: Duration = Duration::from_millis(100);

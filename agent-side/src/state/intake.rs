@@ -1,0 +1,157 @@
+//! What other hosts, phones and the recovery key send by mail or by sync. What is refused is logged.
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use wicket_pairing::keys::{HostId, NoiseKey};
+use wicket_pairing::ledger::{Difference, Entry, Merged, Push, Range, SyncMessage, Tie};
+use wicket_pairing::mail::Letter;
+use wicket_pairing::message::MAX_LISTED;
+use wicket_pairing::time::Timestamp;
+use wicket_pairing::{Signed, Violation};
+
+use super::State;
+use crate::store::Table;
+use crate::{Error, now};
+
+/// Keeps a peer from filling the disk with the log of its own refusals.
+#[derive(Default)]
+pub(super) struct RefusalLog {
+    since: Option<Instant>,
+    lines: u32,
+}
+
+impl RefusalLog {
+    pub(super) fn note(&mut self, what: impl Display, why: impl Display) {
+        if self.since.is_none_or(|since| since.elapsed() >= LOG_PERIOD) {
+            *self = Self { since: Some(Instant::now()), lines: 0 };
+        }
+        self.lines = self.lines.saturating_add(1);
+        match self.lines {
+            ..MAX_LOGGED => tracing::warn!("refused {what}: {why}"),
+            MAX_LOGGED => tracing::warn!("refused {what}: {why}; further refusals go unlogged for up to a minute"),
+            _ => {}
+        }
+    }
+}
+
+impl State {
+    pub(crate) fn read_letter(&mut self, sealed: &[u8]) {
+        match Letter::open(self.keys.noise(), sealed, &mut rand::rng()) {
+            Err(violation) => self.refusals.note("a letter", violation),
+            Ok((sender, Letter::Entries { entries, through, receipt })) => {
+                let Some(host) = self.linked_host(&sender) else {
+                    return self.refusals.note("a letter", "it comes from a host that is not linked");
+                };
+                let had = self.ledger.receipts().get(&host).copied();
+                receipt.into_iter().for_each(|receipt| self.ledger.take_receipt(host, receipt));
+                if self.take_entries(host, entries).is_ok() {
+                    through.into_iter().for_each(|through| self.errands.owe_receipt(host, through));
+                }
+                if self.ledger.receipts().get(&host).copied() != had {
+                    self.store_receipt(host);
+                    self.write_again(host);
+                }
+                self.notify();
+            }
+            Ok((sender, letter)) => self.hold_or_obey(sender, letter),
+        }
+    }
+
+    /// All senders are judged first. Otherwise a stolen phone could outrun its revocation by revoking the revoker.
+    pub(super) fn obey(&mut self, letters: Vec<(NoiseKey, Letter)>) {
+        let mut entries = Vec::new();
+        for (sender, letter) in letters {
+            match letter {
+                Letter::SignOut { id } if self.ledger.is_recovery_key(&sender) => {
+                    entries.extend(self.draft_sign_out(id))
+                }
+                Letter::Revoke { devices } if self.is_owners_phone(&sender) => {
+                    entries
+                        .extend(devices.into_iter().filter_map(|device| self.draft_phones_revocation(sender, device)));
+                }
+                _ => self.refusals.note("a letter", "its sender has no right to say that"),
+            }
+        }
+        if let Err(error) = self.commit(entries) {
+            tracing::error!("{error}");
+        }
+    }
+
+    /// The linked host that has this key. A key that is not heard has its dial logged.
+    pub(crate) fn accept_sync(&mut self, key: &NoiseKey) -> Result<HostId, Vec<Signed>> {
+        self.linked_host(key).ok_or_else(|| {
+            self.refusals.note("a sync", "it comes from a host that is not linked");
+            let former = self.ledger.member_with_key(key).filter(|member| member.tie == Tie::Unlinked);
+            former.map(|member| self.ledger.parting_words(&member.card.id)).unwrap_or_default()
+        })
+    }
+
+    pub(crate) fn hears(&self, host: &HostId) -> bool {
+        self.ledger.hears(host)
+    }
+
+    pub(crate) fn begin_push(&self, to: HostId) -> Push {
+        self.ledger.push_to(to)
+    }
+
+    pub(crate) fn next_push(&self, push: &mut Push) -> Option<SyncMessage> {
+        push.next(&self.ledger)
+    }
+
+    pub(crate) fn finish_push(&mut self, to: HostId, push: Push) {
+        push.finish(&mut self.ledger);
+        self.store_receipt(to);
+        self.errands.note_heard(to);
+        self.notify();
+    }
+
+    pub(crate) fn compare(&self, ranges: &[Range]) -> Result<Vec<Difference>, Violation> {
+        self.ledger.compare(ranges)
+    }
+
+    pub(crate) fn refuse_sync(&mut self, from: HostId, violation: Violation) {
+        self.refusals.note(format!("a sync with the host {}", from.short()), violation);
+    }
+
+    /// Returns once all that was not refused is on the disk.
+    pub(crate) fn take_entries(&mut self, from: HostId, signed: Vec<Signed>) -> Result<(), Error> {
+        let what = format!("an entry from the host {}", from.short());
+        let opened = signed.into_iter().map(Entry::open);
+        let entries = opened.filter_map(|entry| entry.inspect_err(|error| self.refusals.note(&what, error)).ok());
+        let (entries, before) = (entries.collect(), self.ledger.log().len());
+        let Merged { refused, stored } = self.merge(entries);
+        refused.into_iter().for_each(|(_, error)| self.refusals.note(&what, error));
+        // After a restore, this host's own later words come back, and what it is now must be said anew.
+        let published = stored.and_then(|()| if self.ledger.log().len() > before { self.publish() } else { Ok(()) });
+        published.inspect_err(|error| tracing::error!("{error}"))
+    }
+
+    pub(crate) fn sightings(&self) -> Vec<(NoiseKey, Timestamp)> {
+        let admitted = self.ledger.admitted(now().wall).into_iter();
+        admitted.filter_map(|device| Some((device, self.last_seen(&device)?))).take(MAX_LISTED.0).collect()
+    }
+
+    pub(crate) fn take_sightings(&self, seen: Vec<(NoiseKey, Timestamp)>) {
+        for (device, at) in seen.into_iter().take(MAX_LISTED.0) {
+            if self.ledger.name(&device).is_some() && Some(at) > self.last_seen(&device) {
+                self.note_seen(&device, at.min(now().wall));
+            }
+        }
+    }
+
+    fn linked_host(&self, key: &NoiseKey) -> Option<HostId> {
+        self.ledger.member_with_key(key).filter(|member| member.tie == Tie::Linked).map(|member| member.card.id)
+    }
+
+    /// Losing one only has something sent twice.
+    fn store_receipt(&self, host: HostId) {
+        let receipt = (host, self.ledger.receipts().get(&host).copied().unwrap_or(0));
+        if let Err(error) = self.store.put_unflushed(Table::Receipts, &host.to_string(), &receipt) {
+            tracing::warn!("{error}");
+        }
+    }
+}
+
+const MAX_LOGGED: u32 = 60;
+const LOG_PERIOD: Duration = Duration::from_secs(60);

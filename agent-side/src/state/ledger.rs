@@ -1,0 +1,96 @@
+//! The one way by which the ledger changes, and all that follows a change.
+
+use std::sync::Arc;
+
+use wicket_pairing::card::{Route, SignedCard};
+use wicket_pairing::keys::{HostId, HostKeys, NoiseKey};
+use wicket_pairing::ledger::{Entry, Ledger, Merged, Suspension};
+use wicket_transport::MAX_TICKETS;
+
+use super::{Connection, State};
+use crate::store::{SUSPENSION, Store, Table};
+use crate::{Error, now};
+
+pub(super) fn load(store: &Store, keys: Arc<HostKeys>) -> Result<Ledger, Error> {
+    let receipts = store.all::<(HostId, usize)>(Table::Receipts)?.into_iter().collect();
+    let suspension = store.get(Table::Host, SUSPENSION)?.unwrap_or_default();
+    Ok(Ledger::load(keys, store.entries()?, receipts, suspension))
+}
+
+impl State {
+    /// This host's card. Only a host that has never had a readable configuration lacks one.
+    pub(crate) fn card(&self) -> Option<&SignedCard> {
+        self.ledger.card(&self.ledger.host())
+    }
+
+    /// Signs whatever the ledger says wrongly of this host's name, relay and fleets.
+    pub(super) fn publish(&mut self) -> Result<(), Error> {
+        let card = self.config.as_ref().and_then(|config| {
+            self.ledger.draft_card(&config.name, &[Route::Relay { origin: config.relay.to_string() }], now().wall)
+        });
+        let epochs = self.fleets.all().map(|fleet| (fleet.name, fleet.epoch)).collect();
+        self.commit(card.into_iter().chain(self.ledger.draft_fleets(&epochs, now().wall)).collect())
+    }
+
+    /// Takes what this host has decided, and returns once it is on the disk.
+    pub(super) fn commit(&mut self, entries: Vec<Entry>) -> Result<(), Error> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let linked: Vec<_> = self.ledger.current_members().map(|member| member.card.id).collect();
+        let Merged { refused, stored } = self.merge(entries);
+        self.part_with(linked);
+        stored?;
+        refused.first().map_or(Ok(()), |(_, error)| Err((*error).into()))
+    }
+
+    pub(super) fn merge(&mut self, entries: Vec<Entry>) -> Merged<Error> {
+        let (before, had_unstored) = (self.ledger.log().len(), self.has_unstored);
+        let merged = self.ledger.merge(entries, now().wall, |from, entries| self.store.put_entries(from, entries));
+        self.has_unstored = merged.stored.is_err();
+        if self.ledger.log().len() != before || had_unstored {
+            self.log_removals_since(before);
+            self.cancel_offers_overtaken_since(before);
+            self.enforce_rights();
+        }
+        merged
+    }
+
+    /// Lifts part of what a restore holds back.
+    pub(super) fn set_suspension(&mut self, suspension: Suspension) -> Result<(), Error> {
+        self.store.put(Table::Host, SUSPENSION, &suspension)?;
+        self.ledger.set_suspension(suspension);
+        self.enforce_rights();
+        Ok(())
+    }
+
+    /// Once a grant's time has been seen to pass, setting the clock back does not revive it.
+    pub(super) fn record_expiries(&mut self) {
+        if let Err(error) = self.commit(self.ledger.expiries_due(now().wall)) {
+            tracing::error!("{error}");
+        }
+    }
+
+    /// Brings channels, prompts, codes, the relay's tickets and the linked hosts in line with the ledger.
+    pub(super) fn enforce_rights(&mut self) {
+        self.close_outdated_channels();
+        self.end_unheld_prompts();
+        self.cancel_ungrantable_offers();
+        self.register_callers();
+        self.update_watchers();
+        self.urge_peers();
+    }
+
+    /// Linked hosts and the recovery key come first, so that devices cannot crowd out the way to revoke them.
+    pub(super) fn register_callers(&mut self) {
+        let Connection::Up(orders) = &self.connection else { return };
+        let hosts = self.ledger.current_members().map(|member| member.card.noise_key);
+        let recovery = self.ledger.recovery_keys().iter().map(|(key, _)| *key);
+        let callers: Vec<NoiseKey> =
+            hosts.chain(recovery).chain(self.ledger.admitted(now().wall)).take(MAX_TICKETS).collect();
+        if self.callers.as_ref() != Some(&callers) {
+            orders.set_callers(&self.keys, callers.iter().copied());
+            self.callers = Some(callers);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Revoking, rotating and signing out, and how far each has come.
+
+use wicket_pairing::keys::NoiseKey;
+use wicket_pairing::ledger::{Entry, FleetReport, Person, Progress, Removal, RemovalId};
+
+use super::State;
+use crate::admin::{DeviceInfo, Pending, Target};
+use crate::{Error, now};
+
+impl State {
+    /// Signs, stores and enforces. Doing it again with the same id changes nothing.
+    pub(crate) fn remove(
+        &mut self,
+        target: &Target,
+        id: RemovalId,
+    ) -> Result<(Option<DeviceInfo>, Vec<Removal>), Error> {
+        let rotation = |host, fleet, device| Removal::Rotation { id, host, fleet, device };
+        let (device, removals) = match target {
+            Target::Device { device, fleets } => {
+                let (key, info) = self.find_device(device)?;
+                let from_fleet = |label: &String| {
+                    let fleet = self.find_fleet(label)?;
+                    if !self.ledger.was_granted(&key, &fleet) {
+                        return Err(Error::NeverHeld { device: info.name.clone(), fleet: self.fleet_label(&fleet) });
+                    }
+                    Ok(rotation(fleet.host, Some(fleet.name), Some(key)))
+                };
+                let rotations = fleets.iter().map(from_fleet).collect::<Result<Vec<_>, _>>()?;
+                (Some(key), if rotations.is_empty() { vec![Removal::Revocation { device: key }] } else { rotations })
+            }
+            Target::Fleet(label) => {
+                let fleet = self.find_fleet(label)?;
+                (None, vec![rotation(fleet.host, Some(fleet.name), None)])
+            }
+            Target::All => (None, self.hosts().map(|host| rotation(host, None, None)).collect()),
+        };
+        self.commit_removals(removals.iter().map(|removal| self.ledger.draft_removal(removal.clone())).collect())?;
+        Ok((device.and_then(|key| self.device_info(&key)), removals))
+    }
+
+    pub(super) fn commit_removals(&mut self, entries: Vec<Entry>) -> Result<(), Error> {
+        self.commit(entries).map_err(|error| Error::RemovalNotStored(Box::new(error)))
+    }
+
+    pub(crate) fn progress(&self, removals: &[Removal]) -> Vec<FleetReport> {
+        let rows = self.ledger.report(removals).into_iter();
+        rows.map(|row| FleetReport { host_name: self.host_label(&row.host), ..row }).collect()
+    }
+
+    pub(super) fn pending(&self) -> Vec<Pending> {
+        let describe = |removal: &Removal| {
+            let device = match removal {
+                Removal::Revocation { device } | Removal::Rotation { device: Some(device), .. } => Some(device),
+                _ => None,
+            };
+            let mut fleets = self.progress(std::slice::from_ref(removal));
+            fleets.retain(|row| row.state == Progress::Pending && row.fleet.is_some());
+            Pending { removal: removal.clone(), device: device.and_then(|device| self.device_info(device)), fleets }
+        };
+        self.ledger.pending().map(describe).collect()
+    }
+
+    /// Signs all of the owner's devices out for a recovery key, and says how that stands.
+    pub(crate) fn sign_out(&mut self, key: &NoiseKey, id: RemovalId) -> Option<Vec<FleetReport>> {
+        if !self.is_recovery_key(key) {
+            return None;
+        }
+        // The report says pending if this fails.
+        if let Err(error) = self.commit(self.draft_sign_out(id)) {
+            tracing::error!("{error}");
+        }
+        Some(super::requests::fit_report(self.progress(&self.ledger.sign_outs(id))))
+    }
+
+    pub(crate) fn is_recovery_key(&self, key: &NoiseKey) -> bool {
+        self.ledger.is_recovery_key(key)
+    }
+
+    pub(super) fn draft_sign_out(&self, id: RemovalId) -> Vec<Entry> {
+        let entries = self.ledger.draft_sign_out(id);
+        if !entries.is_empty() {
+            tracing::warn!("the recovery link was used");
+        }
+        entries
+    }
+
+    pub(super) fn draft_phones_revocation(&mut self, phone: NoiseKey, device: NoiseKey) -> Option<Entry> {
+        if self.ledger.is_revoked(&device) {
+            return None;
+        }
+        let entry = self.ledger.draft_revocation_for_phone(device);
+        match entry {
+            Some(_) if self.ledger.name(&device).is_none() => {}
+            Some(_) => tracing::info!("the device {} revokes {}", phone.device_id(), device.device_id()),
+            None => self.refusals.note("a phone's revocation", "the ledger has no room for more unknown keys"),
+        }
+        entry
+    }
+
+    pub(super) fn is_owners_phone(&self, key: &NoiseKey) -> bool {
+        let now = now().wall;
+        self.ledger.admit(key, now).is_ok() && self.ledger.device(key, now).is_some_and(|it| it.person == Person::Owner)
+    }
+
+    /// Logs the removals that this host has signed since the log was `before` entries long.
+    pub(super) fn log_removals_since(&self, before: usize) {
+        let own = self.ledger.log().iter().skip(before).filter(|entry| entry.signer() == self.ledger.host());
+        for removal in own.filter_map(Entry::removal) {
+            match removal {
+                Removal::Revocation { device } if self.ledger.name(device).is_some() => {
+                    tracing::info!("revoked the device {}", device.device_id());
+                }
+                Removal::Rotation { host, fleet, device, .. } if *host == self.ledger.host() => tracing::info!(
+                    "signed {} out of {}",
+                    device.map_or("every device".into(), |device| format!("the device {}", device.device_id())),
+                    fleet.as_deref().unwrap_or("every fleet")
+                ),
+                _ => {}
+            }
+        }
+    }
+}

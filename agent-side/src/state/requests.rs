@@ -1,0 +1,101 @@
+//! What a device can ask on its control channel.
+
+use std::sync::Arc;
+
+use wicket_pairing::keys::NoiseKey;
+use wicket_pairing::ledger::{FleetReport, MAX_HOSTS, Progress, Removal};
+use wicket_pairing::message::{FromDevice, FromHost, ListedDevice, MAX_REPORTED, MAX_WATCHED};
+
+use super::State;
+use crate::now;
+
+/// What a channel has asked to be kept informed of, and what it was last told.
+#[derive(Default)]
+pub(super) struct Watch {
+    devices: Option<Arc<Vec<ListedDevice>>>,
+    /// Oldest first.
+    revocations: Vec<(NoiseKey, Vec<FleetReport>)>,
+}
+
+impl State {
+    /// Every request is checked against the ledger as it is now. One on a channel that is closing does nothing.
+    pub(crate) fn respond(&mut self, channel: u64, request: FromDevice) -> Option<FromHost> {
+        let device = self.channels.open.iter().find(|open| open.id == channel)?.device;
+        if self.ledger.admit(&device, now().wall).is_err() {
+            self.record_expiries();
+            self.close_outdated_channels();
+            return None;
+        }
+        match request {
+            FromDevice::Answer { prompt, digest, answer } => {
+                Some(FromHost::Receipt { prompt, receipt: self.answer(device, prompt, digest, answer) })
+            }
+            FromDevice::Ping => Some(FromHost::Pong),
+            FromDevice::Devices if self.is_owners_phone(&device) => {
+                let devices = self.listed_devices();
+                self.watch(channel)?.devices = Some(Arc::new(devices.clone()));
+                Some(FromHost::Devices { devices })
+            }
+            FromDevice::Revoke { device: revoked } if self.is_owners_phone(&device) => {
+                let entry = self.draft_phones_revocation(device, revoked);
+                // The report says pending if this fails.
+                if let Err(error) = self.commit(entry.into_iter().collect()) {
+                    tracing::error!("{error}");
+                }
+                let fleets = self.phones_report(revoked);
+                let watched = &mut self.watch(channel)?.revocations;
+                watched.retain(|(key, _)| *key != revoked);
+                watched.drain(..watched.len().saturating_sub(MAX_WATCHED - 1));
+                watched.push((revoked, fleets.clone()));
+                Some(FromHost::Report { device: Some(revoked), fleets })
+            }
+            FromDevice::Rename { device: renamed, name } if self.is_owners_phone(&device) => {
+                if let Err(error) = self.set_name(renamed, &name) {
+                    self.refusals.note("a new name", error);
+                }
+                None
+            }
+            _ => None,
+        }
+    }
+
+    /// Sends each channel what has changed of the things that it watches.
+    pub(super) fn update_watchers(&mut self) {
+        let is_listing = self.channels.open.iter().any(|open| open.watch.devices.is_some());
+        let listed = is_listing.then(|| Arc::new(self.listed_devices()));
+        for mut open in std::mem::take(&mut self.channels.open) {
+            let mut news = Vec::new();
+            for (device, told) in &mut open.watch.revocations {
+                let fleets = self.phones_report(*device);
+                if *told != fleets {
+                    told.clone_from(&fleets);
+                    news.push(FromHost::Report { device: Some(*device), fleets });
+                }
+            }
+            if open.watch.devices.is_some() && open.watch.devices != listed {
+                open.watch.devices.clone_from(&listed);
+                news.extend(listed.as_deref().map(|devices| FromHost::Devices { devices: devices.clone() }));
+            }
+            if news.into_iter().all(|message| open.keeps_up() && open.tell(Arc::new(message))) {
+                self.channels.open.push(open);
+            }
+        }
+    }
+
+    fn phones_report(&self, device: NoiseKey) -> Vec<FleetReport> {
+        fit_report(self.progress(&[Removal::Revocation { device }]))
+    }
+
+    fn watch(&mut self, channel: u64) -> Option<&mut Watch> {
+        self.channels.open.iter_mut().find(|open| open.id == channel).map(|open| &mut open.watch)
+    }
+}
+
+/// Cuts a report to size so that each host keeps its share of the lines, and none drops out.
+pub(super) fn fit_report(mut rows: Vec<FleetReport>) -> Vec<FleetReport> {
+    let mut counts = std::collections::HashMap::new();
+    rows.retain(|row| *counts.entry(row.host).and_modify(|count| *count += 1).or_insert(1) <= MAX_REPORTED / MAX_HOSTS);
+    rows.sort_by_key(|row| row.state == Progress::Unlinked);
+    rows.truncate(MAX_REPORTED);
+    rows
+}

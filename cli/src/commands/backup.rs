@@ -1,0 +1,59 @@
+//! `backup` and `restore`.
+
+use anyhow::{Result, bail};
+use serde_json::json;
+use wicket_agent_side::backup::{self, Key, Lock, Restored, Saved, Sealed};
+use wicket_agent_side::{Home, admin, now};
+
+use crate::args::{Backup, Restore};
+use crate::input;
+use crate::output::{self, Output};
+
+pub(super) fn save(home: &Home, args: Backup, out: Output) -> Result<()> {
+    let lock = || -> Result<Lock> {
+        Ok(if args.recipients.is_empty() {
+            Lock::passphrase(&input::passphrase(args.passphrase.passphrase_file.as_deref(), true)?)?
+        } else {
+            Lock::recipients(&args.recipients)?
+        })
+    };
+    let Saved { host, entries } = backup::save(home, &args.file, args.force, lock)?;
+    out.data(json!({ "file": args.file.to_string_lossy(), "host": host, "entries": entries }));
+    out.say(format!("Backed up {host} to {}.", args.file.display()));
+    out.say("Whoever can open it can act as this host. Keep it away from this computer.");
+    Ok(())
+}
+
+pub(super) fn restore(home: &Home, args: Restore, out: Output) -> Result<()> {
+    let sealed = Sealed::open(&args.file)?;
+    let key = match (&args.identity, sealed.takes_passphrase()) {
+        (None, true) => Key::passphrase(&input::passphrase(args.passphrase.passphrase_file.as_deref(), false)?),
+        (Some(file), false) => Key::identity_file(file)?,
+        (None, false) => bail!("This backup is encrypted to a key. Give its private half with --identity FILE."),
+        (Some(_), true) => bail!("This backup is encrypted with a passphrase. Leave --identity out."),
+    };
+    let Restored { made_at, old_store } = backup::restore(home, sealed, &key)?;
+    let status = admin::status(home)?;
+    out.data(json!({
+        "host": status.config.name,
+        "made_at": made_at.seconds(),
+        "old_store": old_store.as_ref().map(|path| path.to_string_lossy()),
+        "suspended": status.suspended.iter().map(super::devices::describe).collect::<Vec<_>>(),
+        "links": status.links.iter().map(super::link::describe).collect::<Vec<_>>(),
+    }));
+    out.say(format!("Restored {} as it was {}.", status.config.name, output::ago(now().wall.since(made_at))));
+    old_store.into_iter().for_each(|path| out.say(format!("The store that was here is kept in {}.", path.display())));
+    out.say("\nA backup knows of no later revocation, so nobody is admitted until you say so.");
+    out.say("Start `wicket up`, and never run it on the old computer again.");
+    let links = status.links.iter().filter_map(super::link::advice);
+    links
+        .chain(status.suspended.iter().filter_map(super::devices::advice))
+        .for_each(|step| out.say(format!("- {step}")));
+    if !status.links.is_empty() {
+        out.say("Confirm links first: those hosts know what was revoked since.");
+    }
+    if status.recovery.is_some() {
+        out.say("The recovery link of that day works again. If you have replaced it since, run\n`wicket recovery`.");
+    }
+    Ok(())
+}

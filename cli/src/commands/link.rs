@@ -1,0 +1,173 @@
+//! `link`: joining hosts to a desk, and parting them.
+
+use anyhow::{Result, bail, ensure};
+use serde_json::{Value, json};
+use wicket_agent_side::admin::{
+    self, Changed, CodeFor, HostInfo, Joined, Linked, PairEvent, Pairing, Unlinked, Unmailed,
+};
+use wicket_agent_side::{Error, Home};
+use wicket_pairing::ledger::Tie;
+
+use super::revoke::Report;
+use crate::args::Link;
+use crate::input;
+use crate::output::{self, Output};
+use crate::process::project_unless_named;
+
+pub(super) fn run(home: &Home, command: Option<Link>, out: Output) -> Result<()> {
+    match command {
+        None => invite(home, out)?,
+        Some(Link::Join { link, fleets }) => join(home, &input::argument_or_stdin(&link)?, fleets, out)?,
+        Some(Link::List) => list(&admin::links(home)?, out),
+        Some(Link::Remove { host, yes }) => remove(home, &host, yes, out)?,
+        Some(Link::Offer { fleets, .. }) => {
+            let Changed { what: own, unmailed } = admin::offer(home, fleets)?;
+            out.tell(describe(&own), format!("The desk may now hand out: {}", output::list(&own.offered)));
+            warn_unmailed(&unmailed);
+        }
+        Some(Link::Confirm { host }) => {
+            let host = admin::confirm_link(home, &host)?;
+            out.data(describe(&host));
+            out.say(match host.tie {
+                Tie::Unlinked => format!("{} has unlinked this host since the backup. Link them anew.", host.name),
+                _ if host.reached == Some(true) => format!("{} is linked again, and synced.", host.name),
+                _ => format!(
+                    "{} is linked again, but not synced: it may know of revocations that this host does not.",
+                    host.name
+                ),
+            });
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn table(hosts: &[HostInfo], out: Output) {
+    let row = |host: &HostInfo| {
+        let state = match host.reached {
+            _ if host.is_own => "this host",
+            _ if host.tie == Tie::Suspended => "suspended",
+            None => "not yet tried",
+            Some(false) if host.behind => "not reached; behind",
+            Some(false) => "not reached",
+            Some(true) if host.behind => "syncing",
+            Some(true) => "synced",
+        };
+        let offered = if host.is_desk { "(the desk)".into() } else { output::list(&host.offered) };
+        [host.id.clone(), host.name.clone(), state.into(), offered]
+    };
+    out.table(["ID", "HOST", "STATE", "OFFERS"], hosts.iter().map(row));
+}
+
+/// What the owner should do about a link, if anything.
+pub(super) fn advice(host: &HostInfo) -> Option<String> {
+    let HostInfo { id, name, .. } = host;
+    if host.tie == Tie::Suspended {
+        return Some(format!(
+            "The link to {name} is suspended. If it is still yours: `wicket link confirm {id}`. If not: `wicket link remove {id}`."
+        ));
+    }
+    (host.is_own && host.disowned)
+        .then(|| "The desk was removed. Run `wicket link` on a new one, and `wicket link join` on the others.".into())
+}
+
+pub(super) fn warn_unmailed(unmailed: &[Unmailed]) {
+    for Unmailed { name, problem, .. } in unmailed {
+        output::complain(format!("{name} has not been told yet; the daemon keeps trying while it runs. {problem}"));
+    }
+}
+
+pub(super) fn describe(host: &HostInfo) -> Value {
+    json!({
+        "id": host.id,
+        "host": host.name,
+        "name": host.name,
+        "relay": host.relay,
+        "self": host.is_own,
+        "desk": host.is_desk,
+        "state": host.tie,
+        "fleets": host.fleets,
+        "offered": host.offered,
+        "reached": host.reached,
+        "behind": host.behind,
+        "problem": host.problem,
+    })
+}
+
+fn invite(home: &Home, out: Output) -> Result<()> {
+    let (pairing, offered) = Pairing::start(home, CodeFor::Host)?;
+    out.say("On the other computer, after `wicket init`, run:\n");
+    // A URL's path can hold a quote, though nothing else in a link needs escaping.
+    out.say(format!("  wicket link join '{}'\n", offered.link.replace('\'', "%27")));
+    out.say("Add --fleet NAME for each of its fleets that this desk may hand out.");
+    let PairEvent::Linked(linked) = super::pair::watch(pairing, &offered, out)? else {
+        return Err(Error::OtherVersion.into());
+    };
+    let Linked { host: HostInfo { id, name, offered, .. }, check_words, finished, has_recovery_link } = linked;
+    out.data(json!({ "device": id, "host": name, "name": name, "fleets": offered, "check_words": check_words }));
+    ensure!(
+        finished,
+        "{name} ({id}) used the code, but did not finish. Run the same `wicket link join` there again, or \
+         `wicket link remove {id}` here."
+    );
+    out.say(format!("\nLinked {name} ({id}). It offers: {}", output::list(&offered)));
+    out.say(format!("It should show these words: {check_words}"));
+    out.say(format!("If it does not, run `wicket link remove {id}`."));
+    if let Some(fleet) = offered.first() {
+        out.say(format!("\nNext: `wicket pair --fleet HOST/NAME`, such as {name}/{fleet}."));
+    }
+    if has_recovery_link {
+        out.say("Your recovery link does not name this host. Make a new one with `wicket recovery`.");
+    }
+    Ok(())
+}
+
+fn join(home: &Home, link: &str, fleets: Vec<String>, out: Output) -> Result<()> {
+    let project = project_unless_named(&fleets)?;
+    let Joined { desk, own, check_words, takes_mail } = admin::join(home, link, fleets, project)?;
+    out.data(json!({ "device": own.id, "desk": desk.name, "fleets": own.offered, "check_words": check_words }));
+    out.say(format!("Joined the desk {} ({}). It may hand out: {}", desk.name, desk.id, output::list(&own.offered)));
+    out.say(format!("The desk should show these words: {check_words}"));
+    out.say(format!("If it does not, run `wicket link remove {}`.", own.id));
+    if !takes_mail {
+        output::complain("No mail can be left for this host until `wicket up` has connected here.");
+    }
+    Ok(())
+}
+
+fn list(hosts: &[HostInfo], out: Output) {
+    if hosts.is_empty() {
+        return out.say("No host is linked. Run `wicket link` on the computer that you sit at.");
+    }
+    hosts.iter().for_each(|host| out.data(describe(host)));
+    table(hosts, out);
+    for host in hosts.iter().filter(|_| !out.json) {
+        let problem = host.problem.as_ref().map(|problem| format!("{}: {problem}", host.name));
+        advice(host).or(problem).into_iter().for_each(output::complain);
+    }
+}
+
+fn remove(home: &Home, host: &str, yes: bool, out: Output) -> Result<()> {
+    let is_named = |link: &HostInfo| [&link.id, &link.name].iter().any(|text| text.eq_ignore_ascii_case(host.trim()));
+    let desk =
+        || admin::status(home).ok()?.links.into_iter().find(|link| link.is_desk && !link.is_own && is_named(link));
+    if let Some(HostInfo { name, .. }) = (!yes).then(desk).flatten() {
+        let question = format!(
+            "{name} is the desk. Removing it ends all that it granted, on every linked host.\n\
+             To leave it instead, name this host. Remove the desk?"
+        );
+        if !input::agrees(&question)? {
+            bail!("Nothing was changed.");
+        }
+    }
+    let Unlinked { host, spread } = admin::unlink(home, host)?;
+    out.data(json!({ "id": host.id, "host": host.name, "state": Tie::Unlinked }));
+    if host.is_own {
+        out.say("This host has left its desk. What the desk granted here has ended; what was\npaired here stays.");
+        return Ok(());
+    }
+    out.say(format!("Unlinked {} ({}). The grants that it issued end, and phones forget it.", host.name, host.id));
+    let unmailed = spread.unmailed.clone();
+    Report::of(spread, None, out).finish("`wicket status` shows what is left.")?;
+    warn_unmailed(&unmailed);
+    Ok(())
+}

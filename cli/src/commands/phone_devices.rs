@@ -1,0 +1,64 @@
+//! `phone devices`, `phone revoke` and `phone sign-out`.
+
+use anyhow::{Result, bail};
+use serde_json::json;
+use wicket_agent_side::admin::DeviceInfo;
+use wicket_pairing::message::ListedDevice;
+use wicket_phone::{Error, KnownHost, Listing, Phone, Revocation};
+
+use super::phone::trouble;
+use super::revoke::Report;
+use crate::args::Until;
+use crate::output::{self, Output};
+
+pub(super) async fn list(phone: &Phone, out: Output) -> Result<()> {
+    let Listing { devices, missed } = phone.devices().await?;
+    if devices.is_empty() {
+        bail!(troubles(&missed));
+    }
+    super::devices::table(&devices.into_iter().map(info).collect::<Vec<_>>(), out);
+    missed
+        .iter()
+        .for_each(|(host, error)| output::complain(format!("this may be out of date. {}", trouble(host, error))));
+    Ok(())
+}
+
+pub(super) async fn revoke(phone: &Phone, device: &str, until: Until, out: Output) -> Result<()> {
+    let listing = phone.devices().await?;
+    let device = match listing.find(device) {
+        Err(error) if !listing.missed.is_empty() => bail!("{error}\n{}", troubles(&listing.missed)),
+        found => found?,
+    };
+    if phone.hosts()?.iter().any(|host| host.key.public() == device.key) {
+        return sign_out(phone, out).await;
+    }
+    let Revocation { fleets, unmailed } = phone.revoke(device).await?;
+    let (id, unmailed) =
+        (device.key.device_id(), unmailed.iter().map(|(host, error)| (host.card.id, trouble(host, error))));
+    out.say(format!("Revoking {} ({id}):", device.name));
+    let mut report = Report::new(fleets, unmailed.collect(), Some(id), out);
+    let mut pauses = report.pauses(until);
+    while let Some(pause) = pauses.next().filter(|_| report.is_pending()) {
+        tokio::time::sleep(pause).await;
+        report.update(phone.revoke(device).await?.fleets);
+    }
+    report.finish("`wicket status` on a computer shows what is left.")
+}
+
+pub(super) async fn sign_out(phone: &Phone, out: Output) -> Result<()> {
+    let missed = phone.sign_out().await?;
+    if !missed.is_empty() {
+        bail!("This device is still paired with hosts that could not be told. Run this again.\n{}", troubles(&missed));
+    }
+    out.tell(json!({ "signed_out": true }), "This device is signed out, and has forgotten its hosts.");
+    Ok(())
+}
+
+fn troubles(missed: &[(KnownHost, Error)]) -> String {
+    missed.iter().map(|(host, error)| trouble(host, error)).collect::<Vec<_>>().join("\n")
+}
+
+fn info(device: ListedDevice) -> DeviceInfo {
+    let ListedDevice { key, name, person, standing, fleets, paired_at, last_seen, expires_at, .. } = device;
+    DeviceInfo { id: key.device_id(), name, person, fleets, standing, online: false, paired_at, last_seen, expires_at }
+}

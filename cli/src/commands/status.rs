@@ -1,0 +1,80 @@
+//! `status`.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use wicket_agent_side::Home;
+use wicket_agent_side::admin::{self, Pending, Status};
+use wicket_pairing::ledger::Removal;
+
+use super::{devices, fleet, link, recovery, revoke};
+use crate::output::{self, Output};
+
+pub(super) fn run(home: &Home, out: Output) -> Result<()> {
+    let status = admin::status(home)?;
+    out.data(describe(home, &status));
+    let Status { running, connected, synced, problem, config, links, .. } = &status;
+    let state = match problem {
+        _ if *synced => "connected".into(),
+        _ if *connected => "connected, but not synced: a revocation may not have arrived".into(),
+        _ if !running => "not running. Start it with `wicket up`.".into(),
+        Some(problem) => format!("not connected. {problem}"),
+        None => "connecting".into(),
+    };
+    let server = if config.relay_serves_web_app() { "served by the relay" } else { "not served by the relay" };
+    let recovery =
+        if status.recovery.is_some() { "a link was made" } else { "no link. Make one with `wicket recovery`." };
+    out.say(format!("Host      {} ({})", config.name, home.path().display()));
+    out.say(format!("Daemon    {state}"));
+    out.say(format!("Relay     {}", config.relay));
+    out.say(format!("Web app   {} ({server})", config.web_app()));
+    out.say(format!("Paired    {}", output::count(status.devices, "device")));
+    out.say(format!("Recovery  {recovery}"));
+    out.say(format!("Waiting   {}\n", output::count(status.prompts, "prompt")));
+    if !links.is_empty() {
+        link::table(links, out);
+        out.say("");
+    }
+    if !status.pending.is_empty() {
+        out.table(["PENDING", "ON"], status.pending.iter().map(pending_row));
+        out.say("");
+    }
+    fleet::table(&status.fleets, out);
+    if !out.json {
+        let devices = status.suspended.iter().chain(&status.expiring).filter_map(devices::advice);
+        let advice = links.iter().filter_map(link::advice).chain(devices);
+        advice.chain(status.recovery.iter().flat_map(recovery::advice)).for_each(output::complain);
+    }
+    Ok(())
+}
+
+fn describe(home: &Home, status: &Status) -> Value {
+    let pending = status.pending.iter().flat_map(|Pending { device, fleets, .. }| {
+        fleets.iter().map(move |row| revoke::describe(row, device.as_ref().map(|device| device.id.as_str())))
+    });
+    let mut json = super::host::describe(home, &status.config);
+    json["connected"] = json!(status.connected);
+    json["running"] = json!(status.running);
+    json["synced"] = json!(status.synced);
+    json["problem"] = json!(status.problem);
+    json["devices"] = json!(status.devices);
+    json["prompts"] = json!(status.prompts);
+    json["fleets"] = json!(status.fleets);
+    json["links"] = status.links.iter().map(link::describe).collect();
+    json["pending"] = pending.collect();
+    json["expiring"] = status.expiring.iter().map(devices::describe).collect();
+    json["suspended"] = status.suspended.iter().map(devices::describe).collect();
+    json["recovery"] = json!(status.recovery);
+    json
+}
+
+fn pending_row(Pending { removal, device, fleets }: &Pending) -> [String; 2] {
+    let who = device.as_ref().map(|device| format!("{} ({})", device.name, device.id));
+    let what = match (removal, who) {
+        (Removal::Revocation { .. }, Some(who)) => format!("revoking {who}"),
+        (Removal::Disown { .. }, _) => "ending the desk's grants".into(),
+        (Removal::SignOut { .. }, _) => "the recovery link's sign-out".into(),
+        (_, who) => format!("signing out {}", who.as_deref().unwrap_or("every device")),
+    };
+    let fleets = fleets.iter().filter_map(|row| Some(format!("{}/{}", row.host_name, row.fleet.as_ref()?)));
+    [what, fleets.collect::<Vec<_>>().join(", ")]
+}

@@ -1,0 +1,60 @@
+//! Reading secrets and consent, so that neither has to be on a command line.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, IsTerminal, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use zeroize::Zeroizing;
+
+/// The argument itself or, for `-`, a line from standard input.
+pub(crate) fn argument_or_stdin(given: &str) -> Result<String> {
+    if given != "-" {
+        return Ok(given.into());
+    }
+    Ok(first_line(std::io::stdin()).context("Cannot read the link from standard input.")?.to_string())
+}
+
+/// A passphrase from a file's first line, or else from the terminal. A new one is asked for twice.
+pub(crate) fn passphrase(file: Option<&Path>, is_new: bool) -> Result<Zeroizing<String>> {
+    let passphrase = match file {
+        Some(path) if path == "-" => first_line(std::io::stdin()).context("Cannot read the passphrase as UTF-8.")?,
+        Some(path) => (File::open(path).and_then(first_line)).map_err(|error| {
+            anyhow::anyhow!("Cannot read a passphrase from {}: {error}. It must be UTF-8 text.", path.display())
+        })?,
+        None => ask_hidden("Passphrase: ")?,
+    };
+    let is_long = passphrase.chars().count() >= MIN_PASSPHRASE;
+    ensure!(
+        is_long || !is_new,
+        "A backup holds this host's keys. Use a passphrase of at least {MIN_PASSPHRASE} characters."
+    );
+    ensure!(!is_new || file.is_some() || ask_hidden("Once more: ")? == passphrase, "The two differ. Run this again.");
+    Ok(passphrase)
+}
+
+/// Asks a person at a terminal. A script has already said what it wants.
+pub(crate) fn agrees(question: &str) -> Result<bool> {
+    if !std::io::stdin().is_terminal() {
+        return Ok(true);
+    }
+    write!(std::io::stderr(), "{} [y/N] ", wicket_pairing::text::visible(question))?;
+    Ok(matches!(first_line(std::io::stdin())?.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+fn ask_hidden(prompt: &str) -> Result<Zeroizing<String>> {
+    let typed = rpassword::prompt_password(prompt).map(Zeroizing::new);
+    typed.context("There is no terminal to ask for a passphrase. Give --passphrase-file FILE.")
+}
+
+/// Without the line's end, or the mark that Windows editors put first.
+fn first_line(source: impl Read) -> std::io::Result<Zeroizing<String>> {
+    let mut line = Zeroizing::new(String::new());
+    if BufReader::new(source.take(MAX_LINE)).read_line(&mut line)? as u64 == MAX_LINE {
+        return Err(std::io::Error::other("its first line is too long"));
+    }
+    Ok(Zeroizing::new(line.trim_start_matches('\u{feff}').split(['\r', '\n']).next().unwrap_or_default().into()))
+}
+
+const MAX_LINE: u64 = 4096;
+const MIN_PASSPHRASE: usize = 12;

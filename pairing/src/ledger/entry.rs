@@ -1,0 +1,280 @@
+//! What an entry can say, and its signed form.
+
+use rand_core::CryptoRng;
+use serde::{Deserialize, Serialize};
+
+use super::{EntryError, GRANT_LIFETIME, MAX_GRANT_FLEETS, MAX_HOSTS};
+use crate::card::SignedCard;
+use crate::keys::{HostId, HostKeys, NoiseKey};
+use crate::time::Timestamp;
+use crate::{Signed, Violation, label, text};
+
+public_bytes! {
+    /// The hash that names an entry.
+    EntryId, 32
+}
+
+macro_rules! random_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        public_bytes! { $(#[$doc])* $name, 16 }
+
+        impl $name {
+            /// Makes a new one.
+            pub fn generate(rng: &mut impl CryptoRng) -> Self {
+                let mut bytes = [0; 16];
+                rng.fill_bytes(&mut bytes);
+                Self(bytes)
+            }
+        }
+    };
+}
+
+random_id! {
+    /// Random bytes that a fleet gets when it is made, and anew when it is offered. Grants name them, so a
+    /// later fleet or offer of the same name inherits nothing.
+    Epoch
+}
+
+random_id! {
+    /// A guest's id.
+    PersonId
+}
+
+random_id! {
+    /// One linking of one host to a desk. Linking it again makes a new one.
+    LinkId
+}
+
+random_id! {
+    /// Tells one rotation or sign-out from the next.
+    RemovalId
+}
+
+/// A fleet, among those of all linked hosts.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FleetId {
+    /// Its host.
+    pub host: HostId,
+    /// Its name there.
+    pub name: String,
+}
+
+/// A fleet in one of its epochs.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FleetRef {
+    /// Its host.
+    pub host: HostId,
+    /// Its name there.
+    pub name: String,
+    /// The epoch that it was made with or, in a grant, the one that held for that device when it paired.
+    pub epoch: Epoch,
+}
+
+/// Whose device it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Person {
+    /// The owner of the hosts.
+    Owner,
+    /// A guest, who never holds a fleet.
+    Guest(PersonId),
+}
+
+/// A device's right to fleets.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grant {
+    /// The device.
+    pub device: NoiseKey,
+    /// Its name when it paired.
+    pub name: String,
+    /// Whose it is.
+    pub person: Person,
+    /// What it may see and answer.
+    pub fleets: Vec<FleetRef>,
+    /// When it paired.
+    pub issued_at: Timestamp,
+    /// When the right ends.
+    pub expires_at: Timestamp,
+}
+
+/// Takes rights away for good. Any linked host may make one, and each host that stores it signs it too.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[expect(missing_docs, reason = "each variant's text covers its fields")]
+pub enum Removal {
+    /// Kills a key.
+    Revocation { device: NoiseKey },
+    /// Changes the epoch of one or all of a host's fleets, for one device or for all. That ends every grant
+    /// that was made without knowing of it.
+    Rotation { id: RemovalId, host: HostId, fleet: Option<String>, device: Option<NoiseKey> },
+    /// Rotates all of a host's fleets, and has that host revoke each device of the owner that it knows.
+    SignOut { id: RemovalId, host: HostId },
+    /// Ends all that the desk granted, or will grant, through this link.
+    Disown { link: LinkId },
+}
+
+/// What a joined host lets its desk hand out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Offered {
+    pub(crate) link: LinkId,
+    pub(crate) epoch: Epoch,
+}
+
+/// One of the signer's fleets.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct FleetRecord {
+    pub(crate) name: String,
+    pub(crate) serial: u64,
+    /// None once the fleet is removed.
+    pub(crate) epoch: Option<Epoch>,
+    pub(crate) offer: Option<Offered>,
+}
+
+/// What an entry says. Of those with a serial, the highest about one subject counts.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Statement {
+    Grant(Grant),
+    /// A later end for a grant.
+    Renewal {
+        grant: EntryId,
+        expires_at: Timestamp,
+    },
+    /// On the signer's fleets this grant or renewal ends sooner than it says, since its clock was ahead.
+    Cap {
+        grant: EntryId,
+        expires_at: Timestamp,
+    },
+    /// The signer saw the time of a grant or renewal pass, so setting its clock back does not revive that.
+    Expiry {
+        grant: EntryId,
+    },
+    Name {
+        device: NoiseKey,
+        name: String,
+        serial: u64,
+    },
+    Fleet(FleetRecord),
+    /// The signer's own.
+    Card {
+        card: SignedCard,
+    },
+    /// The desk puts a host on its roster.
+    Link {
+        link: LinkId,
+        card: SignedCard,
+        serial: u64,
+    },
+    /// The signer hears this desk.
+    Join {
+        link: LinkId,
+        desk: SignedCard,
+        serial: u64,
+    },
+    /// The signer no longer hears `host`. From the desk, or from that host itself, it holds for all.
+    Unlink {
+        link: LinkId,
+        host: HostId,
+    },
+    /// The key of a recovery link, and the hosts that the link can reach.
+    Recovery {
+        key: NoiseKey,
+        hosts: Vec<HostId>,
+        serial: u64,
+    },
+    #[serde(untagged)]
+    Removal(Removal),
+}
+
+/// An entry whose signature has been checked.
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub(super) id: EntryId,
+    pub(super) signed: Signed,
+    pub(super) statement: Statement,
+}
+
+impl Entry {
+    /// Checks an entry from the store or from elsewhere.
+    pub fn open(signed: Signed) -> Result<Self, EntryError> {
+        match signed.open(label::ENTRY)? {
+            Statement::Card { card } if card.id != signed.signer => Err(Violation::ForeignCard.into()),
+            statement => Ok(Self { id: entry_id(&signed), statement, signed }),
+        }
+    }
+
+    /// The entry's name.
+    pub fn id(&self) -> EntryId {
+        self.id
+    }
+
+    /// The host that signed it.
+    pub fn signer(&self) -> HostId {
+        self.signed.signer
+    }
+
+    /// The entry as it is stored and sent.
+    pub fn signed(&self) -> &Signed {
+        &self.signed
+    }
+
+    /// What it takes away for good, if anything.
+    pub fn removal(&self) -> Option<&Removal> {
+        if let Statement::Removal(removal) = &self.statement { Some(removal) } else { None }
+    }
+
+    /// Signing is deterministic, so saying the same twice gives the same entry.
+    pub(crate) fn sign(keys: &HostKeys, statement: Statement) -> Self {
+        let signed = Signed::new(keys, label::ENTRY, &statement);
+        Self { id: entry_id(&signed), signed, statement }
+    }
+}
+
+impl Statement {
+    pub(super) fn is_within_bounds(&self) -> bool {
+        let is_name = |name: &String| text::name(name).as_ref() == Some(name);
+        match self {
+            Self::Grant(grant) => {
+                let count = if grant.person == Person::Owner { 1..=MAX_GRANT_FLEETS } else { 0..=0 };
+                count.contains(&grant.fleets.len())
+                    && grant.expires_at <= grant.issued_at + GRANT_LIFETIME
+                    && grant.fleets.iter().all(|fleet| text::is_fleet_name(&fleet.name))
+                    && is_name(&grant.name)
+            }
+            Self::Name { name, .. } => is_name(name),
+            Self::Fleet(FleetRecord { name, .. }) | Self::Removal(Removal::Rotation { fleet: Some(name), .. }) => {
+                text::is_fleet_name(name)
+            }
+            Self::Card { card } | Self::Link { card, .. } | Self::Join { desk: card, .. } => is_name(&card.name),
+            Self::Recovery { hosts, .. } => hosts.len() <= MAX_HOSTS,
+            _ => true,
+        }
+    }
+
+    pub(super) fn only_takes_away(&self) -> bool {
+        matches!(self, Self::Removal(_) | Self::Unlink { .. } | Self::Expiry { .. } | Self::Cap { .. })
+    }
+
+    pub(super) fn shapes_roster(&self) -> bool {
+        use Statement::{Card, Join, Link, Recovery, Unlink};
+        matches!(self, Card { .. } | Link { .. } | Join { .. } | Unlink { .. } | Recovery { .. })
+    }
+}
+
+impl FleetRef {
+    /// The fleet, whatever its epoch.
+    pub fn id(&self) -> FleetId {
+        FleetId { host: self.host, name: self.name.clone() }
+    }
+}
+
+impl Grant {
+    pub(super) fn names(&self, host: &HostId) -> bool {
+        self.fleets.iter().any(|fleet| fleet.host == *host)
+    }
+}
+
+/// The signature is left out, so that a second valid signature does not make a second entry.
+fn entry_id(signed: &Signed) -> EntryId {
+    EntryId(label::digest(label::ENTRY_ID, &[&signed.signer.0, signed.body.as_bytes()]))
+}

@@ -1,0 +1,138 @@
+//! The log, sorted by subject. It judges nothing.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::mem::{Discriminant, discriminant};
+use std::sync::OnceLock;
+
+use super::entry::FleetRecord;
+use super::{Entry, EntryId, Epoch, FleetId, Removal, RemovalId, Statement};
+use crate::keys::{HostId, NoiseKey};
+use crate::label;
+use crate::time::Timestamp;
+
+/// Each `usize` is a position in the log.
+#[derive(Debug, Default)]
+pub(super) struct Index {
+    pub(super) positions: HashMap<EntryId, usize>,
+    pub(super) by_signer: BTreeMap<HostId, BTreeSet<EntryId>>,
+    pub(super) grants: BTreeMap<NoiseKey, Vec<usize>>,
+    pub(super) renewals: HashMap<EntryId, Vec<usize>>,
+    pub(super) names: HashMap<NoiseKey, Vec<usize>>,
+    pub(super) caps: HashMap<(HostId, EntryId), Timestamp>,
+    pub(super) expired: HashSet<(HostId, EntryId)>,
+    pub(super) fleets: BTreeMap<FleetId, (EntryId, FleetRecord)>,
+    pub(super) ever_offered: HashSet<FleetId>,
+    pub(super) roster: Vec<usize>,
+    /// With each host that has signed it.
+    pub(super) removals: BTreeMap<Removal, BTreeMap<HostId, usize>>,
+    rotations: HashMap<Scope, Rotations>,
+    shares: HashMap<(HostId, Kind), Share>,
+}
+
+/// What one signer has used for one kind of entry.
+#[derive(Debug, Default, Clone, Copy)]
+pub(super) struct Share {
+    pub(super) entries: usize,
+    pub(super) bytes: usize,
+}
+
+type Kind = (Discriminant<Statement>, Option<Discriminant<Removal>>);
+/// A host, one or all of its fleets, and one or all devices.
+type Scope = (HostId, Option<String>, Option<NoiseKey>);
+
+#[derive(Debug, Default)]
+struct Rotations {
+    ids: BTreeSet<RemovalId>,
+    digest: OnceLock<[u8; 32]>,
+}
+
+impl Index {
+    pub(super) fn of(log: &[Entry]) -> Self {
+        let mut index = Self::default();
+        log.iter().enumerate().for_each(|(position, entry)| index.add(position, entry));
+        index
+    }
+
+    pub(super) fn add(&mut self, position: usize, entry: &Entry) {
+        let signer = entry.signer();
+        if !self.by_signer.entry(signer).or_default().insert(entry.id) {
+            return;
+        }
+        self.positions.insert(entry.id, position);
+        let share = self.shares.entry((signer, kind(&entry.statement))).or_default();
+        *share = Share { entries: share.entries + 1, bytes: share.bytes + entry.signed.body.len() };
+        match &entry.statement {
+            Statement::Grant(grant) => self.grants.entry(grant.device).or_default().push(position),
+            Statement::Renewal { grant, .. } => self.renewals.entry(*grant).or_default().push(position),
+            Statement::Name { device, .. } => self.names.entry(*device).or_default().push(position),
+            Statement::Expiry { grant } => _ = self.expired.insert((signer, *grant)),
+            Statement::Cap { grant, expires_at } => {
+                let cap = self.caps.entry((signer, *grant)).or_insert(*expires_at);
+                *cap = (*cap).min(*expires_at);
+            }
+            Statement::Fleet(record) => self.add_fleet(entry, record),
+            Statement::Removal(removal) => self.add_removal(position, signer, removal),
+            Statement::Card { .. }
+            | Statement::Link { .. }
+            | Statement::Join { .. }
+            | Statement::Unlink { .. }
+            | Statement::Recovery { .. } => self.roster.push(position),
+        }
+    }
+
+    pub(super) fn share(&self, signer: HostId, statement: &Statement) -> Share {
+        self.shares.get(&(signer, kind(statement))).copied().unwrap_or_default()
+    }
+
+    /// The epoch that a grant to `device` must name: `root`, hashed with every rotation that covers the two.
+    ///
+    /// The desk can work it out while the fleet's host is offline, and no later rotation brings an old one back.
+    pub(super) fn epoch(&self, root: Epoch, fleet: &FleetId, device: &NoiseKey) -> Epoch {
+        let (name, device) = (Some(&fleet.name), Some(*device));
+        let digests = [(None, None), (name, None), (None, device), (name, device)].map(|(name, device)| {
+            self.rotations.get(&(fleet.host, name.cloned(), device)).map_or(&[][..], Rotations::digest)
+        });
+        if digests.iter().all(|digest| digest.is_empty()) {
+            return root;
+        }
+        let digest = label::digest(label::EPOCH, &[&[root.0.as_slice()], digests.as_slice()].concat());
+        Epoch(std::array::from_fn(|index| digest[index]))
+    }
+
+    fn add_fleet(&mut self, entry: &Entry, record: &FleetRecord) {
+        let fleet = FleetId { host: entry.signer(), name: record.name.clone() };
+        if record.offer.is_some() {
+            self.ever_offered.insert(fleet.clone());
+        }
+        if self.fleets.get(&fleet).is_none_or(|(id, held)| (held.serial, *id) < (record.serial, entry.id)) {
+            self.fleets.insert(fleet, (entry.id, record.clone()));
+        }
+    }
+
+    fn add_removal(&mut self, position: usize, signer: HostId, removal: &Removal) {
+        self.removals.entry(removal.clone()).or_default().entry(signer).or_insert(position);
+        let (id, scope) = match removal {
+            Removal::Rotation { id, host, fleet, device } => (id, (*host, fleet.clone(), *device)),
+            Removal::SignOut { id, host } => (id, (*host, None, None)),
+            Removal::Revocation { .. } | Removal::Disown { .. } => return,
+        };
+        let rotations = self.rotations.entry(scope).or_default();
+        if rotations.ids.insert(*id) {
+            rotations.digest = OnceLock::new();
+        }
+    }
+}
+
+impl Rotations {
+    fn digest(&self) -> &[u8] {
+        let ids = || self.ids.iter().flat_map(|id| id.0).collect::<Vec<_>>();
+        self.digest.get_or_init(|| label::digest(label::ROTATIONS, &[&ids()]))
+    }
+}
+
+fn kind(statement: &Statement) -> Kind {
+    (
+        discriminant(statement),
+        if let Statement::Removal(removal) = statement { Some(discriminant(removal)) } else { None },
+    )
+}

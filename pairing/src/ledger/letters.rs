@@ -1,0 +1,102 @@
+//! What to leave at the relay for a host that may be offline.
+
+use std::collections::BTreeMap;
+
+use super::{Entry, EntryId, Ledger, Removal, Statement};
+use crate::Signed;
+use crate::keys::HostId;
+use crate::mail::{Letter, MAX_LETTER_ENTRY_BYTES};
+
+impl Ledger {
+    /// How much of the log each host is known to have been given, for the store.
+    pub fn receipts(&self) -> &BTreeMap<HostId, usize> {
+        &self.receipts
+    }
+
+    /// Whether the host has yet to confirm a removal, or to be given an entry.
+    pub fn is_behind(&self, host: &HostId) -> bool {
+        self.unreceipted(host).next().is_some() || self.unconfirmed(host).next().is_some()
+    }
+
+    /// Whether the host has yet to be given a recovery key that this one made.
+    pub fn lacks_recovery_key(&self, host: &HostId) -> bool {
+        let is_own_key =
+            |entry: &Entry| entry.signer() == self.host && matches!(entry.statement, Statement::Recovery { .. });
+        self.unreceipted(host).any(is_own_key)
+    }
+
+    /// The removals that the host has not confirmed, newest first, then the entries that it has not been given,
+    /// as far as a letter holds them. `receipt` is the `through` of its own last letter.
+    pub fn letter_for(&self, host: &HostId, receipt: Option<EntryId>) -> Letter {
+        let mut removals: Vec<_> = self.unconfirmed(host).collect();
+        removals.sort_by_key(|position| std::cmp::Reverse(*position));
+        let removals = removals.into_iter().map(|position| (&self.log[position], false));
+        let rest = self.unreceipted(host).map(|entry| (entry, true));
+        let (mut entries, mut through, mut size) = (Vec::new(), None, 0);
+        for (entry, is_in_order) in removals.chain(rest) {
+            if !entries.contains(&entry.signed) {
+                size += entry.signed.encoded_len();
+                if size > MAX_LETTER_ENTRY_BYTES {
+                    break;
+                }
+                entries.push(entry.signed.clone());
+            }
+            through = is_in_order.then_some(entry.id);
+        }
+        Letter::Entries { entries, through, receipt }
+    }
+
+    /// Takes a host's word that it has stored a letter's entries up to this one. An old receipt changes nothing.
+    pub fn take_receipt(&mut self, host: HostId, through: EntryId) {
+        if let Some(position) = self.index.positions.get(&through) {
+            self.note_receipt(host, position + 1);
+        }
+    }
+
+    /// All that an unlinked host is told: that it is, that its grants have ended, and the removals from before
+    /// that it may have missed. They fit one letter.
+    pub fn parting_words(&self, host: &HostId) -> Vec<Signed> {
+        let link = self.member(host).map(|member| member.link);
+        let own = self.log[..self.stored].iter().enumerate().rev().filter(|(_, entry)| entry.signer() == self.host);
+        let last = |is_it: &dyn Fn(&Statement) -> bool| own.clone().find(|(_, entry)| is_it(&entry.statement));
+        let rotation = last(
+            &|said| matches!(said, Statement::Removal(Removal::Rotation { host: named, fleet: None, device: None, .. }) if named == host),
+        );
+        let unlink = last(&|said| link.is_some_and(|link| *said == Statement::Unlink { link, host: *host }))
+            .or_else(|| last(&|said| matches!(said, Statement::Unlink { host, .. } if *host == self.host)));
+
+        let mut missed: Vec<_> =
+            self.unconfirmed(host).filter(|position| unlink.is_some_and(|(end, _)| *position < end)).collect();
+        missed.sort_by_key(|position| std::cmp::Reverse(*position));
+        let mut room = MAX_LETTER_ENTRY_BYTES - PARTING_BYTES;
+        let missed = missed
+            .into_iter()
+            .map(|position| &self.log[position])
+            .take_while(|entry| room.checked_sub(entry.signed.encoded_len()).map(|left| room = left).is_some());
+        // The unlinking comes last, since after it the reader takes nothing more.
+        missed
+            .chain(rotation.into_iter().chain(unlink).map(|(_, entry)| entry))
+            .map(|entry| entry.signed.clone())
+            .collect()
+    }
+
+    pub(super) fn note_receipt(&mut self, host: HostId, through: usize) {
+        // Positions beyond the stored ones may go to other entries after a crash.
+        let receipt = self.receipts.entry(host).or_default();
+        *receipt = through.min(self.stored).max(*receipt);
+    }
+
+    fn unreceipted(&self, host: &HostId) -> impl Iterator<Item = &Entry> {
+        let after = self.log.get(self.receipts.get(host).copied().unwrap_or(0)..self.stored).unwrap_or_default();
+        after.iter().filter(move |entry| entry.signer() != *host && self.is_for(entry, host))
+    }
+
+    /// The positions of this host's signatures on the removals that the other has not signed.
+    fn unconfirmed(&self, host: &HostId) -> impl Iterator<Item = usize> {
+        let lacking = self.index.removals.values().filter(|signers| !signers.contains_key(host));
+        lacking.filter_map(|signers| signers.get(&self.host).copied()).filter(|position| *position < self.stored)
+    }
+}
+
+/// Room for a rotation and an unlinking.
+const PARTING_BYTES: usize = 1024;

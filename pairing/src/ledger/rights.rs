@@ -1,0 +1,337 @@
+//! Which device holds which fleet, and until when.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, EntryId, Epoch, FleetId, FleetRef, Grant, Ledger, Person, Statement, Tie};
+use crate::keys::{HostId, NoiseKey};
+use crate::message::Refusal;
+use crate::prompt::PromptId;
+use crate::time::Timestamp;
+
+/// Proof that a device may answer one prompt. Only [`Ledger::authorize`] makes one.
+#[derive(Debug)]
+pub struct MayAnswer {
+    device: NoiseKey,
+    prompt: PromptId,
+}
+
+/// What the ledger says of a device, across all linked hosts.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Device {
+    /// Its newest name.
+    pub name: String,
+    /// Whose it is.
+    pub person: Person,
+    /// Whether it is admitted.
+    pub standing: Standing,
+    /// The fleets that it holds, or would hold once confirmed.
+    pub fleets: Vec<FleetId>,
+    /// When it first paired.
+    pub paired_at: Timestamp,
+    /// When the first of those fleets ends or, with none left, when the last did.
+    pub expires_at: Timestamp,
+}
+
+/// Whether a device is admitted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// It holds a fleet.
+    Active,
+    /// It comes from a backup, and the owner has not confirmed it.
+    Suspended,
+    /// Its time has run out.
+    Expired,
+    /// Its key is dead.
+    Revoked,
+    /// Its fleets were rotated, removed or unlinked.
+    #[serde(other)]
+    SignedOut,
+}
+
+/// All that follows from the log, whatever the time.
+#[derive(Debug, Default)]
+pub(super) struct Rights {
+    /// Revoked devices are left out.
+    by_device: HashMap<NoiseKey, BTreeMap<FleetId, Right>>,
+    /// For each of this host's fleets, by end, so that looking for a holder passes no expired one.
+    holders: HashMap<String, BTreeSet<(Timestamp, NoiseKey)>>,
+    /// The grants and renewals on this host's fleets whose end is not yet recorded, by end.
+    running: BTreeSet<(Timestamp, EntryId)>,
+}
+
+#[derive(Debug)]
+struct Right {
+    /// The one that the fleet was made with.
+    epoch: Epoch,
+    terms: Vec<Term>,
+    until: Option<Timestamp>,
+}
+
+/// The time that a grant, or a renewal of it, gives on one fleet.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Term {
+    pub(super) grant: usize,
+    id: EntryId,
+    pub(super) end: Timestamp,
+    /// Whether the fleet's host has seen the end pass.
+    passed: bool,
+    pub(super) suspended: bool,
+}
+
+impl Ledger {
+    /// Whether the device may open a channel to this host. If so, when the first of its fleets here ends.
+    pub fn admit(&self, device: &NoiseKey, now: Timestamp) -> Result<Timestamp, Refusal> {
+        let here = || self.rights_of(device).filter(|(fleet, _)| fleet.host == self.host).map(|(_, right)| right);
+        if let Some(first_end) = here().filter_map(|right| right.until.filter(|until| now < *until)).min() {
+            return Ok(first_end);
+        }
+        Err(if self.is_revoked(device) {
+            Refusal::Revoked
+        } else if here().flat_map(|right| &right.terms).any(|term| term.runs(now)) {
+            Refusal::Suspended
+        } else if here().next().is_some() {
+            Refusal::Expired
+        } else if self.grants(device).any(|(_, grant)| grant.names(&self.host)) {
+            Refusal::SignedOut
+        } else {
+            Refusal::Unknown
+        })
+    }
+
+    /// Whether the device may see this fleet's prompts.
+    pub fn holds(&self, device: &NoiseKey, fleet: &FleetRef, now: Timestamp) -> bool {
+        let right = self.rights().by_device.get(device).and_then(|rights| rights.get(&fleet.id()));
+        right.is_some_and(|right| right.epoch == fleet.epoch && right.until > Some(now))
+    }
+
+    /// Checks that the device may answer a prompt of `fleet`.
+    pub fn authorize(&self, device: NoiseKey, prompt: PromptId, fleet: &FleetRef, now: Timestamp) -> Option<MayAnswer> {
+        self.holds(&device, fleet, now).then_some(MayAnswer { device, prompt })
+    }
+
+    /// The devices that hold one of this host's fleets.
+    pub fn holders(&self, fleet: &FleetRef, now: Timestamp) -> impl Iterator<Item = NoiseKey> {
+        let holders = self.rights().holders.get(&fleet.name).into_iter().flat_map(move |holders| live(holders, now));
+        holders.filter(move |device| self.holds(device, fleet, now))
+    }
+
+    /// The devices that may open a channel to this host.
+    pub fn admitted(&self, now: Timestamp) -> BTreeSet<NoiseKey> {
+        self.rights().holders.values().flat_map(|holders| live(holders, now)).collect()
+    }
+
+    /// Every device that ever had a grant.
+    pub fn devices(&self) -> impl Iterator<Item = NoiseKey> {
+        self.index.grants.keys().copied()
+    }
+
+    /// The device's newest name, from a pairing or a renaming.
+    pub fn name(&self, device: &NoiseKey) -> Option<&str> {
+        let positions = self.index.grants.get(device)?.iter().chain(self.index.names.get(device).into_iter().flatten());
+        let names = positions.map(|position| &self.log[*position]).filter_map(|entry| {
+            let (serial, name) = match &entry.statement {
+                Statement::Grant(grant) => (grant.issued_at.0, &grant.name),
+                Statement::Name { name, serial, .. } => (*serial, name),
+                _ => return None,
+            };
+            // An unlinked host has no say while a linked one has any.
+            Some((self.is_current(&entry.signer()), serial, name.as_str()))
+        });
+        names.max().map(|(_, _, name)| name)
+    }
+
+    /// All that is known of a device.
+    pub fn device(&self, device: &NoiseKey, now: Timestamp) -> Option<Device> {
+        let first = self.grants(device).map(|(_, grant)| grant).min_by_key(|grant| grant.issued_at)?;
+        let terms = || self.terms(device);
+        let mut ends = BTreeMap::<&FleetId, Timestamp>::new();
+        for (fleet, term) in terms().filter(|(_, term)| term.runs(now)) {
+            ends.entry(fleet).and_modify(|end| *end = (*end).max(term.end)).or_insert(term.end);
+        }
+        let last_end = terms().map(|(_, term)| term.end).max();
+        let standing = match last_end {
+            _ if self.is_revoked(device) => Standing::Revoked,
+            _ if self.awaits_confirmation(device, now) => Standing::Suspended,
+            _ if !ends.is_empty() => Standing::Active,
+            Some(_) => Standing::Expired,
+            None => Standing::SignedOut,
+        };
+        Some(Device {
+            name: self.name(device)?.into(),
+            person: first.person,
+            standing,
+            paired_at: first.issued_at,
+            expires_at: ends.values().min().copied().or(last_end).unwrap_or(first.expires_at),
+            fleets: ends.into_keys().cloned().collect(),
+        })
+    }
+
+    /// Whether any grant, live or not, gave the device this fleet.
+    pub fn was_granted(&self, device: &NoiseKey, fleet: &FleetId) -> bool {
+        self.grants(device).flat_map(|(_, grant)| &grant.fleets).any(|named| named.id() == *fleet)
+    }
+
+    /// Whether the owner's confirmation would give the device a fleet here.
+    pub fn awaits_confirmation(&self, device: &NoiseKey, now: Timestamp) -> bool {
+        let mut lacking = self.rights_of(device).filter(|(_, right)| right.until <= Some(now));
+        lacking.any(|(_, right)| right.terms.iter().any(|term| term.runs(now)))
+    }
+
+    /// The other hosts on which the device holds a fleet, and which would take this host's word that it is revoked.
+    pub fn hosts_tied_to(&self, device: &NoiseKey, now: Timestamp) -> BTreeSet<HostId> {
+        let held = self.terms(device).filter(|(_, term)| term.runs(now)).map(|(fleet, _)| fleet.host);
+        held.filter(|host| *host != self.host && self.hears(host) && !self.has_lost(host)).collect()
+    }
+
+    /// The hosts that were unlinked, and on which the device's grants have ended with that.
+    pub fn hosts_lost_to(&self, device: &NoiseKey, now: Timestamp) -> BTreeSet<HostId> {
+        let named = self.grants(device).flat_map(|(_, grant)| &grant.fleets).map(|fleet| fleet.host);
+        let still_holds =
+            |host: &HostId| self.rights_of(device).any(|(fleet, right)| fleet.host == *host && right.until > Some(now));
+        named.filter(|host| *host != self.host && self.has_lost(host) && !still_holds(host)).collect()
+    }
+
+    /// Entries that record each end that has passed on this host's fleets.
+    pub fn expiries_due(&self, now: Timestamp) -> Vec<Entry> {
+        let due = self.rights().running.iter().take_while(|(end, _)| *end <= now);
+        due.map(|(_, id)| self.sign(Statement::Expiry { grant: *id })).collect()
+    }
+
+    /// The fleets of this host and of the linked ones, each with whether this host may hand it out.
+    pub fn fleets(&self) -> impl Iterator<Item = (&FleetId, bool)> {
+        let known = self
+            .index
+            .fleets
+            .iter()
+            .filter(|(fleet, (_, record))| record.epoch.is_some() && self.is_current(&fleet.host));
+        known.map(|(fleet, _)| (fleet, self.hears(&fleet.host) && self.root_epoch(&self.host, fleet).is_some()))
+    }
+
+    /// The fleets of a joined host that the desk may hand out.
+    pub fn offered_by(&self, host: &HostId) -> Vec<String> {
+        let offered = self.fleets().filter(|(fleet, _)| fleet.host == *host && *host != self.desk());
+        offered
+            .filter(|(fleet, _)| self.root_epoch(&self.desk(), fleet).is_some())
+            .map(|(fleet, _)| fleet.name.clone())
+            .collect()
+    }
+
+    pub(super) fn is_owners(&self, device: &NoiseKey) -> bool {
+        self.grants(device).any(|(_, grant)| grant.person == Person::Owner)
+    }
+
+    /// All of a device's grants, live or not, each with its position.
+    pub(super) fn grants(&self, device: &NoiseKey) -> impl Iterator<Item = (usize, &Grant)> {
+        self.index.grants.get(device).into_iter().flatten().filter_map(|position| {
+            match &self.log[*position].statement {
+                Statement::Grant(grant) => Some((*position, grant)),
+                _ => None,
+            }
+        })
+    }
+
+    /// The device's terms on the fleets of this host and of the linked ones.
+    pub(super) fn terms(&self, device: &NoiseKey) -> impl Iterator<Item = (&FleetId, &Term)> {
+        let current = self.rights_of(device).filter(|(fleet, _)| self.is_current(&fleet.host));
+        current.flat_map(|(fleet, right)| right.terms.iter().map(move |term| (fleet, term)))
+    }
+
+    /// What `signer`'s grants of this fleet start from, if it may grant it at all.
+    pub(super) fn root_epoch(&self, signer: &HostId, fleet: &FleetId) -> Option<Epoch> {
+        let (_, record) = self.index.fleets.get(fleet)?;
+        let own = record.epoch?;
+        if *signer == fleet.host {
+            return Some(own);
+        }
+        let offer = record.offer.filter(|offer| *signer == self.desk() && self.honours_offer(&fleet.host, offer.link));
+        offer.map(|offer| offer.epoch)
+    }
+
+    pub(super) fn is_current(&self, host: &HostId) -> bool {
+        *host == self.host || self.member(host).is_some_and(|member| member.tie != Tie::Unlinked)
+    }
+
+    /// Whether the host was put out, as opposed to this one having left.
+    fn has_lost(&self, host: &HostId) -> bool {
+        let was_named =
+            |link| [self.host, self.desk(), *host].iter().any(|by| self.roster().unlinks.contains(&(*by, link, *host)));
+        let disowned = *host == self.desk() && self.is_disowned(&self.host);
+        disowned || self.member(host).is_some_and(|member| member.tie == Tie::Unlinked && was_named(member.link))
+    }
+
+    fn rights_of(&self, device: &NoiseKey) -> impl Iterator<Item = (&FleetId, &Right)> {
+        self.rights().by_device.get(device).into_iter().flatten()
+    }
+
+    /// The grant's own term on the fleet, and those of the renewals whose signers may grant that fleet.
+    fn terms_of(&self, position: usize, grant: &Grant, fleet: &FleetId) -> impl Iterator<Item = Term> {
+        let id = self.log[position].id;
+        let renewals = self.index.renewals.get(&id).into_iter().flatten().map(|position| &self.log[*position]);
+        let renewals = renewals.filter_map(|entry| match entry.statement {
+            Statement::Renewal { expires_at, .. } => {
+                self.root_epoch(&entry.signer(), fleet).map(|_| (entry.id, expires_at))
+            }
+            _ => None,
+        });
+        let suspended = fleet.host == self.host && self.suspension.holds_back_grant(grant, position);
+        [(id, grant.expires_at)].into_iter().chain(renewals).map(move |(id, end)| {
+            let end = self.index.caps.get(&(fleet.host, id)).map_or(end, |cap| end.min(*cap));
+            Term { grant: position, id, end, passed: self.index.expired.contains(&(fleet.host, id)), suspended }
+        })
+    }
+}
+
+impl Rights {
+    pub(super) fn of(ledger: &Ledger) -> Self {
+        let mut all = Self::default();
+        for device in ledger.devices().filter(|device| !ledger.is_revoked(device)) {
+            let mut rights = BTreeMap::<FleetId, Right>::new();
+            for (position, grant) in ledger.grants(&device) {
+                for named in &grant.fleets {
+                    let fleet = named.id();
+                    let root = ledger.root_epoch(&ledger.log[position].signer(), &fleet);
+                    let is_valid = root.is_some_and(|root| ledger.index.epoch(root, &fleet, &device) == named.epoch);
+                    let Some(epoch) = ledger.root_epoch(&fleet.host, &fleet).filter(|_| is_valid) else { continue };
+                    let right = rights.entry(fleet.clone()).or_insert(Right { epoch, terms: Vec::new(), until: None });
+                    right.terms.extend(ledger.terms_of(position, grant, &fleet));
+                }
+            }
+            for (fleet, right) in &mut rights {
+                let running = || right.terms.iter().filter(|term| !term.passed);
+                right.until = running().filter(|term| !term.suspended).map(|term| term.end).max();
+                if fleet.host == ledger.host {
+                    all.running.extend(running().map(|term| (term.end, term.id)));
+                    all.holders.entry(fleet.name.clone()).or_default().extend(right.until.map(|until| (until, device)));
+                }
+            }
+            all.by_device.insert(device, rights);
+        }
+        all
+    }
+}
+
+impl Term {
+    pub(super) fn runs(&self, now: Timestamp) -> bool {
+        !self.passed && now < self.end
+    }
+}
+
+impl MayAnswer {
+    /// The device that was checked.
+    pub fn device(&self) -> NoiseKey {
+        self.device
+    }
+
+    /// The prompt that it was checked for.
+    pub fn prompt(&self) -> PromptId {
+        self.prompt
+    }
+}
+
+fn live(holders: &BTreeSet<(Timestamp, NoiseKey)>, now: Timestamp) -> impl Iterator<Item = NoiseKey> {
+    holders.iter().rev().take_while(move |(until, _)| now < *until).map(|(_, device)| *device)
+}

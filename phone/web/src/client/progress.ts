@@ -1,0 +1,33 @@
+/** Turns hosts' reports on a removal into one line for each host, and believes no host about one that can speak. */
+
+import type { FleetReport, HostId, Progress } from "../generated/protocol";
+
+export interface HostProgress {
+  id: HostId;
+  name: string;
+  fleets: string[];
+  state: Progress;
+  /** Whether its relay took a letter from here. Unset until that is known, and where none is sent. */
+  mailed?: boolean;
+}
+
+/** Whether a host's report says that the host itself has stored the removal. */
+export function confirms(host: HostId, report: FleetReport[]): boolean {
+  const own = report.filter((row) => row.host === host);
+  return own.length > 0 && own.every((row) => row.state === "confirmed");
+}
+
+/** `direct` are the hosts whose own word counts. Of any other, all the reports that name it must agree. */
+export function mergeReports(direct: HostProgress[], reports: FleetReport[][]): HostProgress[] {
+  const lines = new Map(direct.map((line) => [line.id, { ...line }]));
+  for (const { host: id, host_name: name, fleet, state } of reports.flat()) {
+    const line = lines.get(id) ?? { id, name, fleets: [], state };
+    const isHearsay = !direct.some((other) => other.id === id);
+    if (isHearsay && DOUBT.indexOf(state) > DOUBT.indexOf(line.state)) line.state = state;
+    if (fleet !== null && !line.fleets.includes(fleet)) line.fleets = [...line.fleets, fleet];
+    lines.set(id, line);
+  }
+  return [...lines.values()].sort((one, other) => one.name.localeCompare(other.name));
+}
+
+const DOUBT: Progress[] = ["confirmed", "unlinked", "pending"];

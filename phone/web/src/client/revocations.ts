@@ -1,0 +1,134 @@
+/** Revocations that this phone has made. Each is repeated, on channels and by mail, until every host confirms it. */
+
+import {
+  type FleetReport,
+  type HostId,
+  type ListedDevice,
+  MAX_LETTER_DEVICES,
+  type NoiseKey,
+} from "../generated/protocol";
+import type { Host } from "./host";
+import type { Keyring, Outstanding } from "./keyring";
+import { confirms, type HostProgress, mergeReports } from "./progress";
+import { addressOf, post } from "./reach";
+
+export interface Revocation extends Outstanding {
+  /** The last from each host. */
+  reports: Map<HostId, FleetReport[]>;
+  mailed: Map<HostId, boolean>;
+}
+
+export class Revocations {
+  /** The latest first. */
+  all: Revocation[] = [];
+  #timer?: ReturnType<typeof setTimeout>;
+  /** Letters to one host go one after another, so that an older one cannot replace a newer. */
+  readonly #writing = new Map<HostId, Promise<boolean>>();
+
+  constructor(
+    private readonly keyring: Keyring,
+    private readonly hosts: () => Host[],
+    private readonly changed: () => void,
+  ) {}
+
+  /** Takes up those that were pending when the page was closed. */
+  async resume(): Promise<void> {
+    this.all = (await this.keyring.outstanding()).map(begin);
+    this.#writeToAll();
+  }
+
+  start(device: ListedDevice): void {
+    if (this.covers(device.key)) return;
+    const revocation = begin({ device, confirmedBy: [] });
+    this.all = [revocation, ...this.all];
+    this.keyring.keepOutstanding(revocation).catch(console.error);
+    for (const host of this.hosts()) host.connection.send({ kind: "revoke", device: device.key });
+    this.#writeToAll();
+    this.changed();
+  }
+
+  covers(device: NoiseKey): boolean {
+    return this.all.some((revocation) => revocation.device.key === device);
+  }
+
+  /** Repeats each to a host that has just come online, which also asks how each stands. */
+  ask(host: Host): void {
+    for (const { device } of this.all) host.connection.send({ kind: "revoke", device: device.key });
+  }
+
+  hear(host: Host, device: NoiseKey, report: FleetReport[]): void {
+    const revocation = this.all.find((revocation) => revocation.device.key === device);
+    if (!revocation) return;
+    revocation.reports.set(host.id, report);
+    if (confirms(host.id, report) && !revocation.confirmedBy.includes(host.id)) revocation.confirmedBy.push(host.id);
+    const isDone = this.isDone(revocation);
+    (isDone ? this.keyring.dropOutstanding(revocation) : this.keyring.keepOutstanding(revocation)).catch(console.error);
+  }
+
+  progress({ device, confirmedBy, reports, mailed }: Revocation): HostProgress[] {
+    const reported = [...reports.values()];
+    // A host that refuses this phone will never tell it anything, so the others' word must do.
+    const isSpokenFor = (host: Host): boolean =>
+      host.status.is === "refused" &&
+      !confirmedBy.includes(host.id) &&
+      reported.flat().some((row) => row.host === host.id);
+    const direct = this.hosts().filter((host) => !isSpokenFor(host));
+    const line = ({ id, known: { card } }: Host): HostProgress => ({
+      id,
+      name: card.name,
+      fleets: device.fleets.flatMap((label) =>
+        label.startsWith(`${card.name}/`) ? label.slice(card.name.length + 1) : [],
+      ),
+      state: confirmedBy.includes(id) ? "confirmed" : "pending",
+      mailed: mailed.get(id),
+    });
+    return mergeReports(direct.map(line), reported);
+  }
+
+  isDone(revocation: Revocation): boolean {
+    return this.progress(revocation).every((line) => line.state !== "pending");
+  }
+
+  clear(): void {
+    this.all = [];
+  }
+
+  /** Posts all that the host has not confirmed, after `more`. Resolves to whether its relay took the letter. */
+  write(host: Host, more: NoiseKey[] = []): Promise<boolean> {
+    const next = (this.#writing.get(host.id) ?? Promise.resolve()).then(async () => {
+      const unconfirmed = this.#unconfirmedBy(host).slice(0, MAX_LETTER_DEVICES - more.length);
+      const devices = [...more, ...unconfirmed.map(({ device }) => device.key)];
+      const posted = await post(addressOf(host.known), { kind: "revoke", devices }).then(
+        () => true,
+        () => false,
+      );
+      for (const { mailed } of unconfirmed) mailed.set(host.id, posted || (mailed.get(host.id) ?? false));
+      this.changed();
+      return posted;
+    });
+    this.#writing.set(host.id, next);
+    return next;
+  }
+
+  /** A relay can lose a letter, so it is posted again for as long as the page is open. */
+  #writeToAll(): void {
+    clearTimeout(this.#timer);
+    const behind = this.hosts().filter((host) => this.#unconfirmedBy(host).length > 0);
+    if (behind.length === 0) return;
+    void Promise.all(behind.map((host) => this.write(host))).then((posted) => {
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.#writeToAll(), posted.every(Boolean) ? REPEAT_MS : RETRY_MS);
+    });
+  }
+
+  #unconfirmedBy(host: Host): Revocation[] {
+    return this.all.filter((revocation) => !revocation.confirmedBy.includes(host.id) && !this.isDone(revocation));
+  }
+}
+
+function begin(outstanding: Outstanding): Revocation {
+  return { ...outstanding, reports: new Map(), mailed: new Map() };
+}
+
+const RETRY_MS = 5000;
+const REPEAT_MS = 60_000;

@@ -1,0 +1,101 @@
+/** One use of a recovery link. It stores nothing in the browser, which may be a stranger's. */
+
+import type { FleetReport, HostId } from "../generated/protocol";
+import { toBase64Url } from "../protocol/bytes";
+import { fromSecretBytes } from "../protocol/keys";
+import type { RecoveryLink } from "../protocol/recovery";
+import { fromHost } from "../protocol/schemas";
+import { random } from "./channel";
+import { Cut } from "./pipe";
+import { confirms, type HostProgress, mergeReports } from "./progress";
+import { type Address, dial, post } from "./reach";
+
+interface Target extends Address {
+  name: string;
+  report?: FleetReport[];
+  mailed?: boolean;
+  /** Set while the host, or its relay, says that it does not know this link. */
+  unknown?: boolean;
+}
+
+export class SignOut {
+  /** Each host acts once on this id, however often it is told. */
+  readonly #id = toBase64Url(random(16));
+  readonly #targets: Target[];
+
+  constructor(
+    link: RecoveryLink,
+    private readonly changed: () => void,
+  ) {
+    const secret = fromSecretBytes(link.secret);
+    this.#targets = link.hosts.map((host) => ({ ...host, secret }));
+    for (const target of this.#targets) {
+      void this.#keepWriting(target);
+      void this.#keepAsking(target);
+    }
+  }
+
+  progress(): HostProgress[] {
+    const line = (target: Target): HostProgress => {
+      const { id, name, mailed } = target;
+      return { id, name, mailed, fleets: [], state: isConfirmed(target) ? "confirmed" : "pending" };
+    };
+    return mergeReports(
+      this.#targets.map(line),
+      this.#targets.map((target) => target.report ?? []),
+    );
+  }
+
+  /** The hosts that do not know this link, most likely because a newer one has ended it. */
+  refusing(): HostId[] {
+    return this.#targets.filter((target) => target.unknown && !isConfirmed(target)).map((target) => target.id);
+  }
+
+  /** A relay can lose a letter, so it is posted again until the host confirms. */
+  async #keepWriting(target: Target): Promise<void> {
+    while (!isConfirmed(target)) {
+      const failure = await post(target, { kind: "sign_out", id: this.#id }).catch((error: unknown) => error ?? true);
+      const hasNoSlot = failure instanceof Cut && failure.reason.why === "no_slot";
+      target.mailed = !failure || (target.mailed === true && !hasNoSlot);
+      if (hasNoSlot || !failure) target.unknown = hasNoSlot;
+      this.changed();
+      await pause(failure ? RETRY_MS : REPEAT_MS);
+    }
+  }
+
+  async #keepAsking(target: Target): Promise<void> {
+    const isNeeded = (): boolean => !isConfirmed(target) || !!target.report?.some((row) => this.#isOpenHearsay(row));
+    for (let tries = 0; isNeeded(); tries++) {
+      const attempt = new AbortController();
+      await this.#ask(target, attempt.signal).catch(() => undefined);
+      attempt.abort();
+      this.changed();
+      await pause(Math.min(FIRST_PAUSE_MS * 2 ** tries, RETRY_MS));
+    }
+  }
+
+  async #ask(target: Target, signal: AbortSignal): Promise<void> {
+    const channel = await dial(target, signal);
+    channel.send({ kind: "sign_out", id: this.#id });
+    const reply = await channel.receive(fromHost);
+    if (reply.kind === "report") target.report = reply.fleets;
+    if (reply.kind === "refused") target.unknown = true;
+  }
+
+  /** A host that was linked after the link was made can only be asked about. */
+  #isOpenHearsay(row: FleetReport): boolean {
+    return row.state === "pending" && !this.#targets.some((target) => target.id === row.host);
+  }
+}
+
+function isConfirmed({ id, report }: Target): boolean {
+  return confirms(id, report ?? []);
+}
+
+function pause(milliseconds: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+const FIRST_PAUSE_MS = 500;
+const RETRY_MS = 4000;
+const REPEAT_MS = 60_000;

@@ -1,0 +1,60 @@
+import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import type { Phone } from "../client/phone";
+import type { Revocation } from "../client/revocations";
+import { DevicePanel } from "./DevicePanel";
+import { Icon } from "./Icon";
+import { ListPage } from "./ListPage";
+import { ProgressList, verdict } from "./ProgressList";
+import { Text } from "./Text";
+
+export function Devices({ phone, onBack }: { phone: Phone; onBack(): void }): JSX.Element {
+  useEffect(() => {
+    phone.refreshDevices();
+    const timer = setInterval(() => phone.refreshDevices(), REFRESH_MS);
+    return () => clearInterval(timer);
+  }, [phone]);
+  const online = phone.hosts.find((host) => host.status.is === "online");
+  return (
+    <ListPage icon="phone" title="Devices" onBack={onBack}>
+      {phone.revocations.all.map((revocation) => (
+        <Revoking key={revocation.device.key} phone={phone} revocation={revocation} />
+      ))}
+      {!online && (
+        <p class="alert">
+          <Icon name="warning" />
+          No computer is connected, so this list may be out of date. You can still revoke.
+        </p>
+      )}
+      {phone.devices().map((device) => (
+        <DevicePanel
+          key={device.key}
+          device={device}
+          isOwn={phone.is(device)}
+          now={online?.now() ?? Date.now()}
+          onRename={online && ((name) => phone.rename(device, name))}
+          onRevoke={async () => (phone.is(device) ? phone.signOut() : phone.revocations.start(device))}
+        />
+      ))}
+    </ListPage>
+  );
+}
+
+function Revoking({ phone, revocation }: { phone: Phone; revocation: Revocation }): JSX.Element {
+  const panel = useRef<HTMLElement>(null);
+  useEffect(() => panel.current?.scrollIntoView({ block: "nearest" }), []);
+  const lines = phone.revocations.progress(revocation);
+  const open = verdict(lines);
+  return (
+    <section class="panel" ref={panel}>
+      <h2>
+        {open ? "Revoking " : "Revoked "}
+        <Text of={revocation.device.name} />
+      </h2>
+      <ProgressList lines={lines} />
+      <p class="quiet">{open ?? "Every linked computer has confirmed it. That device can never connect again."}</p>
+    </section>
+  );
+}
+
+const REFRESH_MS = 30_000;

@@ -1,0 +1,42 @@
+import type { JSX } from "preact";
+import type { HostProgress } from "../client/progress";
+import { Text } from "./Text";
+
+/** How a revocation or a sign-out stands on each host. */
+export function ProgressList({ lines }: { lines: HostProgress[] }): JSX.Element {
+  return (
+    <ul class="progress" aria-live="polite">
+      {lines.map((line) => (
+        <li key={line.id}>
+          <div>
+            <strong>
+              <Text of={line.name} />
+            </strong>
+            {line.fleets.length > 0 && (
+              <p class="quiet">
+                <Text of={line.fleets.join(", ")} />
+              </p>
+            )}
+            {line.state === "pending" && line.mailed === false && <p class="quiet bad">No message left yet</p>}
+          </div>
+          <span class={`status ${TONES[line.state]}`}>{LABELS[line.state]}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** What the person may take from the lines, and whether the page may be closed. */
+export function verdict(lines: HostProgress[]): string | undefined {
+  const pending = lines.filter((line) => line.state === "pending");
+  if (pending.length === 0) return undefined;
+  if (pending.some((line) => line.mailed === false)) {
+    return "Not every computer could be told. Keep this page open: it keeps trying.";
+  }
+  return pending.some((line) => line.mailed)
+    ? "A message is waiting for each pending computer, which reads its messages as soon as it is back."
+    : "Waiting for the computers to confirm.";
+}
+
+const LABELS = { confirmed: "Confirmed", pending: "Pending", unlinked: "Unlinked" };
+const TONES = { confirmed: "online", pending: "offline", unlinked: "unlinked" };

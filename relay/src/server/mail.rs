@@ -1,0 +1,43 @@
+//! Letters for hosts: one replaceable slot for each ticket. The relay cannot open them.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::Relay;
+use super::registry::Presence;
+use super::store::read_bytes;
+use crate::frame::{Frame, HostAddress, Refusal, TicketHash};
+use crate::limits::MAX_LETTER;
+
+/// Once this returns, the letter reaches the host before any channel data that comes later.
+pub(super) async fn post(
+    relay: &Arc<Relay>,
+    host: HostAddress,
+    ticket: TicketHash,
+    letter: Bytes,
+) -> Result<(), Refusal> {
+    let (shared, kept) = (relay.clone(), letter.clone());
+    let online = move || shared.registry.presence(&host).map(|presence| presence.tickets());
+    if !relay.with_store(move |store| store.post(&host, &ticket, &kept, online)).await? {
+        return Err(Refusal::NoSlot);
+    }
+    // Looked up after the write, so that a host that logs in meanwhile gets the letter one way or the other.
+    if let Some(presence) = relay.registry.presence(&host) {
+        presence.mux.send(Frame::Letter(letter));
+    }
+    Ok(())
+}
+
+/// Sends a host all its letters, holding one at a time.
+pub(super) async fn deliver(relay: &Arc<Relay>, host: HostAddress, presence: &Presence) -> Result<(), Refusal> {
+    for slot in relay.with_store(move |store| store.slots(&host)).await? {
+        presence.mux.drained().await;
+        let letter = relay.with_store(move |_| read_bytes(&slot)).await?;
+        // A damaged file must not cut the host off each time that it connects.
+        if let Some(letter) = letter.filter(|letter| letter.len() <= MAX_LETTER) {
+            presence.mux.send(Frame::Letter(letter.into()));
+        }
+    }
+    Ok(())
+}

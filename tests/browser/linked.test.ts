@@ -1,0 +1,118 @@
+import { expect, test } from "vitest";
+import {
+  button,
+  card,
+  newPhone,
+  openDevices,
+  pairByLink,
+  pairedPhone,
+  progress,
+  revoke,
+  sees,
+  stored,
+} from "../support/browser";
+import { tapKey } from "../support/thief";
+import { World } from "../support/world";
+
+test("one code covers eight fleets on three hosts, and a second phone's revocation reaches the one that was off", async () => {
+  const [home, cloud] = [new World(), new World()];
+  const [laptop, server, vm] = [
+    await home.host(),
+    await home.host({ name: "server" }),
+    await cloud.host({ name: "vm" }),
+  ];
+  const fleets = [
+    [laptop, ["blog", "default", "shop"]],
+    [server, ["api", "billing", "jobs"]],
+    [vm, ["crawl", "sandbox"]],
+  ] as const;
+  for (const fleet of ["blog", "shop"]) await laptop.run(["fleet", "add", fleet]).all();
+  for (const [host, names] of fleets.slice(1)) await laptop.link(host, ...names);
+  const all = fleets.flatMap(([host, names]) => names.map((name) => `${host.name}/${name}`));
+  const lost = await newPhone();
+  const steal = await tapKey(lost);
+  await pairByLink(lost, (await laptop.offer(...all)).link, "Lost");
+  for (const [host, names] of fleets) {
+    for (const fleet of names) {
+      const asker = host.ask(`run in ${fleet}`, "--fleet", fleet);
+      await sees(card(lost, `run in ${fleet}`), host.name);
+      await button(card(lost, `run in ${fleet}`), "Allow").tap();
+      expect(await asker.exit).toBe(0);
+    }
+  }
+  const second = await pairedPhone(laptop, "Second", all);
+  const [dialLaptop, dialServer, dialVm] = [await steal("laptop"), await steal("server"), await steal("vm")];
+  expect((await dialVm()).map(({ kind }) => kind)).toEqual(["ties", "welcome", "current"]);
+
+  await vm.daemon?.stop();
+  await sees(lost, "vm is offline");
+  await openDevices(second);
+  await revoke(second, "Lost");
+  const refusal = [{ kind: "refused", reason: "revoked" }];
+  await Promise.all([
+    sees(lost, "This phone was revoked", 1000),
+    expect.poll(() => Promise.all([dialLaptop(), dialServer()]), { timeout: 1000 }).toEqual([refusal, refusal]),
+  ]);
+  await expect.poll(() => stored(lost, "hosts")).toEqual([]);
+  const report = [
+    "laptop blog, default, shop Confirmed",
+    "server api, billing, jobs Confirmed",
+    "vm crawl, sandbox Pending",
+  ];
+  await expect.poll(() => progress(second)).toEqual(report);
+  await sees(second, "A message is waiting");
+  expect((await server.status()).pending.map(({ host, fleet }) => `${host}/${fleet}`)).toEqual(all.slice(-2));
+
+  await Promise.all([laptop.daemon?.stop(), server.daemon?.stop(), second.goto("about:blank")]);
+  const replies: unknown[] = [];
+  const hammer = async () => {
+    while (replies.length < 50) replies.push(...(await dialVm()));
+  };
+  await Promise.all([hammer(), hammer(), hammer(), hammer(), vm.up()]);
+  expect(new Set(replies.map((reply) => JSON.stringify(reply)))).toEqual(new Set([JSON.stringify(refusal[0])]));
+
+  await second.goto(home.relayUrl);
+  await button(second, "Devices").tap();
+  await sees(second, "Revoked Lost");
+  expect(await progress(second)).toEqual(report.map((line) => line.replace("Pending", "Confirmed")));
+});
+
+test("a host that was off during the pairing admits the phone when it returns, and a further code adds fleets", async () => {
+  const world = new World();
+  const [laptop, server] = [await world.host(), await world.host({ name: "server" })];
+  await laptop.link(server, "api");
+  await server.daemon?.stop();
+  const page = await newPhone();
+  const { desk, link } = await laptop.offer("server/api");
+  await page.goto(link);
+  await button(page, "Pair").tap();
+  await button(page, "Open inbox").tap();
+  await sees(page, "server is offline");
+  await desk.all();
+  await laptop.daemon?.stop();
+  await server.up();
+  await sees(page, /^Connected$/);
+
+  await laptop.up();
+  await pairByLink(page, (await laptop.offer("default")).link);
+  expect(await server.run(["devices"]).all()).toMatchObject([{ name: "Pixel", fleets: ["api", "laptop/default"] }]);
+  for (const asker of [laptop.ask("on laptop"), server.ask("on server", "--fleet", "api")]) {
+    await button(card(page, asker.child.spawnargs.find((word) => word.startsWith("on ")) ?? ""), "Allow").tap();
+    expect(await asker.exit).toBe(0);
+  }
+});
+
+test("the phone forgets a lost computer once another says that it is unlinked, and a host's link pairs no phone", async () => {
+  const world = new World();
+  const [laptop, vm] = [await world.host(), await world.host({ name: "vm" })];
+  await laptop.link(vm, "sandbox");
+  const page = await pairedPhone(laptop, "Pixel", ["default", "vm/sandbox"]);
+  await vm.daemon?.stop();
+  await laptop.run(["link", "remove", "vm"]).all();
+  await sees(page, "vm was unlinked");
+  await sees(page, /^Connected$/);
+  await expect.poll(() => stored(page, "hosts")).toHaveLength(1);
+
+  await page.goto((await laptop.run(["link"]).next()).link);
+  await sees(page, "for another computer to join");
+});

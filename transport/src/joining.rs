@@ -1,0 +1,107 @@
+//! Using a code, as a phone or as a host that joins a desk.
+
+use wicket_pairing::Violation;
+use wicket_pairing::card::SignedCard;
+use wicket_pairing::keys::NoiseSecret;
+use wicket_pairing::ledger::MAX_GRANT_FLEETS;
+use wicket_pairing::link::Link;
+use wicket_pairing::message::{Introduction, MAX_HOST_MESSAGE, PairFromDevice, PairFromHost, PairRefusal};
+use wicket_pairing::pair::{Joiner, Joining, REFUSAL};
+
+use crate::{Channel, Error, Messages, Pipe, in_time};
+
+/// A connection to the host that made a code, which has shown that it knows it.
+pub struct Greeted {
+    /// That host's card.
+    pub host: SignedCard,
+    /// The cards of the other hosts that the code covers.
+    pub others: Vec<SignedCard>,
+    /// Whether the code covers only those.
+    pub others_only: bool,
+    messages: Messages,
+}
+
+/// Why a code did not work.
+#[derive(Debug)]
+pub enum JoinError {
+    /// The connection failed.
+    Transport(Error),
+    /// The host did not accept the code.
+    WrongCode,
+    /// The host gave a reason.
+    Refused(PairRefusal),
+}
+
+/// Stakes one guess. Never call it again unasked, since each try gives a false host one guess too.
+pub async fn join(link: &Link, joiner: Joiner, key: &NoiseSecret, name: String) -> Result<Greeted, JoinError> {
+    let relay = link.relay.parse().map_err(|_| Error::NoRoute)?;
+    let (joining, first) = Joining::start(&link.code, joiner, key, &mut rand::rng())?;
+    let mut pipe = Pipe::to_nameplate(&relay, link.code.nameplate(), first).await?;
+    let reply = unless_refused(&mut pipe, JoinError::Refused(PairRefusal::Expired)).await?;
+    let (mut session, third) = joining.finish(&reply, &Introduction { name })?;
+    pipe.send(third).await?;
+    // Only now, with this opened, is the other end known to hold the code.
+    let opened = session.open(&unless_refused(&mut pipe, JoinError::WrongCode).await?)?;
+    let host_key = session.peer();
+    let mut messages = Messages::new(Channel::new(pipe, session, opened), MAX_HOST_MESSAGE);
+
+    let PairFromHost::Cards { cards, others_only } = next(&mut messages).await? else {
+        return Err(Violation::Malformed.into());
+    };
+    if !(1..=MAX_GRANT_FLEETS + 1).contains(&cards.len()) {
+        return Err(Violation::Malformed.into());
+    }
+    let mut others = cards.into_iter().map(SignedCard::try_from).collect::<Result<Vec<_>, _>>()?;
+    let host = others.remove(0);
+    if host.noise_key != host_key {
+        return Err(Violation::ForeignCard.into());
+    }
+    Ok(Greeted { host, others, others_only, messages })
+}
+
+impl Greeted {
+    /// Sends a message.
+    pub async fn send(&mut self, message: &PairFromDevice) -> Result<(), JoinError> {
+        Ok(self.messages.send(message).await?)
+    }
+
+    /// The host's next message, unless it is a refusal.
+    pub async fn next(&mut self) -> Result<PairFromHost, JoinError> {
+        next(&mut self.messages).await
+    }
+
+    /// Waits for the host to close the channel, so that a process that then exits cuts no message short.
+    pub async fn closed(mut self) {
+        let _ = self.next().await;
+    }
+}
+
+impl From<Error> for JoinError {
+    fn from(error: Error) -> Self {
+        Self::Transport(error)
+    }
+}
+
+impl From<Violation> for JoinError {
+    fn from(violation: Violation) -> Self {
+        Self::Transport(violation.into())
+    }
+}
+
+async fn unless_refused(pipe: &mut Pipe, meaning: JoinError) -> Result<Vec<u8>, JoinError> {
+    let message = in_time(pipe.receive()).await?;
+    if message == REFUSAL { Err(meaning) } else { Ok(message.into()) }
+}
+
+async fn next(messages: &mut Messages) -> Result<PairFromHost, JoinError> {
+    in_time(async {
+        loop {
+            return match messages.receive().await? {
+                PairFromHost::Unknown => continue,
+                PairFromHost::Refused { reason } => Err(JoinError::Refused(reason)),
+                message => Ok(message),
+            };
+        }
+    })
+    .await
+}
