@@ -1,8 +1,12 @@
 //! Measures the release binary on loopback, and prints each figure beside its target.
 //!
-//! Machines drift, so times are compared only within one run, with the two commands taking turns.
+//! Machines drift, so times are compared only within one run, with the two sides taking turns.
 #![expect(clippy::unwrap_used, reason = "in a benchmark, a panic is the report")]
 
+#[expect(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
+#[path = "../tests/e2e/forger.rs"]
+mod forger;
+mod ledger;
 #[expect(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
 #[path = "../tests/e2e/process.rs"]
 mod process;
@@ -21,6 +25,11 @@ use world::{WICKET, World};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
+    ask().await;
+    ledger::run().await;
+}
+
+async fn ask() {
     let world = World::new().await;
     world.pair("phone", &[]).await;
     let phone = world.connect("phone").await;
@@ -39,7 +48,6 @@ async fn main() {
         let [low, median, high] = [10, 50, 90].map(|percent| percentile(times, percent));
         println!("{name:<24} {median:.2} ms (median of {ROUNDS}; p10 {low:.2}, p90 {high:.2})");
     }
-    let verdict = |met: bool| if met { "met" } else { "MISSED" };
     let ratio = percentile(&ask, 50) / percentile(&version, 50);
     println!("{:<24} {ratio:.2} (target: at most 3; {})", "ask / --version", verdict(ratio <= 3.0));
     let met = verdict(idle.max(idle_after) < 25.0);
@@ -69,6 +77,10 @@ fn in_turns<const N: usize>(mut commands: [&mut Command; N]) -> [Vec<Duration>; 
     }
     times.iter_mut().for_each(|times| times.sort());
     times
+}
+
+fn verdict(met: bool) -> &'static str {
+    if met { "met" } else { "MISSED" }
 }
 
 fn percentile(sorted: &[Duration], percent: usize) -> f64 {
