@@ -199,11 +199,17 @@ fn without_daemon(home: &Home, lock: HomeLock, query: Query) -> Result<serde_jso
     let host = Host::open(home, lock, Config::load(home).ok())?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::at(home.path()))?;
     let reply = runtime.block_on(async {
-        tokio::select! {
+        let callers = host.state().callers();
+        let reply = tokio::select! {
             biased;
             reply = queries::run(&host, query) => reply,
             never = peers::run(&host) => match never {},
+        };
+        // If this fails, the daemon does it when it next connects.
+        if host.state().callers() != callers {
+            host.tickets_are_stored().await;
         }
+        reply
     });
     // A name that is still being looked up must not hold the command up.
     runtime.shutdown_background();

@@ -3,8 +3,10 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use tokio::sync::Notify;
 use tokio::time::timeout;
 use wicket_pairing::keys::HostKeys;
+use wicket_transport::{Arrival, Uplink};
 
 use crate::admin::Unmailed;
 use crate::home::HomeLock;
@@ -52,8 +54,12 @@ impl Host {
 
     /// Whether the relay, within a short wait, says that it has stored the tickets and so will take their letters.
     pub(crate) async fn tickets_are_stored(&self) -> bool {
-        let Ok(round) = self.state().collect_mail() else { return false };
-        timeout(MAIL_WAIT, self.until(|state| state.has_collected(round))).await.is_ok()
+        let round = self.state().collect_mail();
+        match round {
+            Ok(round) => timeout(MAIL_WAIT, self.until(|state| state.has_collected(round))).await.is_ok(),
+            Err(Error::NotRunning) => timeout(SYNC_WAIT, self.log_in_briefly()).await == Ok(Some(())),
+            Err(_) => false,
+        }
     }
 
     /// Passes on what linked hosts lack. Returns those for which it is neither delivered nor at their relay.
@@ -63,6 +69,23 @@ impl Host {
         let mailed = timeout(mail_wait, self.until(|state| state.posts_have_ended(since)));
         let _ = tokio::join!(synced, mailed);
         self.state().unmailed(since)
+    }
+
+    /// Registers the tickets where there is no daemon. Letters stay in their slots, and callers are turned away.
+    async fn log_in_briefly(&self) -> Option<()> {
+        let uplink = Uplink::connect(&self.keys, &self.config.as_ref()?.relay, None, None).await.ok()?;
+        let (orders, stored) = (uplink.orders(), Notify::new());
+        orders.set_callers(&self.keys, self.state().callers().into_iter());
+        orders.collect(1);
+        let on_arrival = |arrival| {
+            if let Arrival::Collected(_) = arrival {
+                stored.notify_one();
+            }
+        };
+        tokio::select! {
+            () = stored.notified() => Some(()),
+            _ = uplink.run(on_arrival) => None,
+        }
     }
 }
 

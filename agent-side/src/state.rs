@@ -54,7 +54,7 @@ pub(crate) struct State {
     refusals: intake::RefusalLog,
     connection: Connection,
     /// The keys whose tickets the relay has been given on this connection.
-    callers: Option<Vec<NoiseKey>>,
+    registered: Option<Vec<NoiseKey>>,
     flushed: Now,
     warned: Option<Now>,
     changed: watch::Sender<()>,
@@ -91,7 +91,7 @@ impl State {
             catch_up: catch_up::CatchUp::new(),
             refusals: Default::default(),
             connection: Connection::Stopped,
-            callers: None,
+            registered: None,
             flushed: now(),
             warned: None,
             changed: watch::Sender::new(()),
@@ -107,7 +107,7 @@ impl State {
     }
 
     pub(crate) fn set_connection(&mut self, connection: Connection) {
-        (self.connection, self.callers) = (connection, None);
+        (self.connection, self.registered) = (connection, None);
         self.register_callers();
         if let Connection::Up(orders) = &self.connection {
             self.offers.keys().for_each(|nameplate| orders.claim(*nameplate));

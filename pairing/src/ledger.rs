@@ -110,7 +110,7 @@ impl Ledger {
         receipts: BTreeMap<HostId, usize>,
         suspension: Suspension,
     ) -> Self {
-        let (host, stored, index) = (keys.id(), log.len(), Index::of(&log));
+        let (host, stored, index) = (keys.id(), log.len(), Index::of(&keys.id(), &log));
         Self { keys, host, log, stored, receipts, suspension, index, roster: OnceLock::new(), rights: OnceLock::new() }
     }
 
@@ -158,7 +158,8 @@ impl Ledger {
         } else {
             self.log.truncate(unconfirmed);
             self.log.extract_if(self.stored.., |entry| !entry.statement.only_takes_away()).for_each(drop);
-            (self.index, self.roster, self.rights) = (Index::of(&self.log), OnceLock::new(), OnceLock::new());
+            (self.index, self.roster, self.rights) =
+                (Index::of(&self.host, &self.log), OnceLock::new(), OnceLock::new());
         }
         Merged { refused, stored }
     }
@@ -214,11 +215,11 @@ impl Ledger {
             Statement::Removal(removal @ Removal::SignOut { host, .. })
                 if *host == self.host && !self.index.removals.contains_key(removal) =>
             {
-                let owners = self.devices().filter(|device| self.is_owners(device) && !self.is_revoked(device));
-                let mut revocations: Vec<_> = owners.map(|device| Removal::Revocation { device }).collect();
-                let mut room = revocations.first().map_or(0, |first| self.room_to_forward(first));
-                revocations.retain(|removal| self.concerns_own_fleets(removal) || take_one(&mut room));
-                revocations.into_iter().map(Statement::Removal).collect()
+                let Index { unrevoked, unrevoked_here, .. } = &self.index;
+                let revocation = |device: &NoiseKey| Removal::Revocation { device: *device };
+                let room = unrevoked.first().map_or(0, |first| self.room_to_forward(&revocation(first)));
+                let elsewhere = unrevoked.iter().filter(|device| !unrevoked_here.contains(device)).take(room);
+                unrevoked_here.iter().chain(elsewhere).map(revocation).map(Statement::Removal).collect()
             }
             _ => Vec::new(),
         }
@@ -251,7 +252,7 @@ impl Ledger {
             self.roster = OnceLock::new();
         }
         self.rights = OnceLock::new();
-        self.index.add(self.log.len(), &entry);
+        self.index.add(&self.host, self.log.len(), &entry);
         self.log.push(entry);
     }
 
@@ -266,8 +267,4 @@ impl Ledger {
     fn rights(&self) -> &Rights {
         self.rights.get_or_init(|| Rights::of(self))
     }
-}
-
-fn take_one(room: &mut usize) -> bool {
-    room.checked_sub(1).map(|left| *room = left).is_some()
 }

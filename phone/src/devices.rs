@@ -1,17 +1,18 @@
 //! Listing and revoking devices from a phone, whether or not its hosts are online.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures_util::future::{join, join_all};
 use tokio::time::timeout;
 use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::ledger::{FleetReport, Progress};
-use wicket_pairing::mail::Letter;
+use wicket_pairing::mail::{Letter, MAX_LETTER_DEVICES};
 use wicket_pairing::message::{FromDevice, FromHost, ListedDevice};
 use wicket_pairing::text::visible_line;
 use wicket_transport::post;
 
+use crate::keyring::push_within;
 use crate::{Error, KnownHost, Phone};
 
 /// The devices that the hosts know.
@@ -20,13 +21,14 @@ pub struct Listing {
     pub devices: Vec<ListedDevice>,
     /// The hosts that did not answer. What each last said stands in for it, unless a linked one did.
     pub missed: Vec<(KnownHost, Error)>,
+    revoked: Vec<ListedDevice>,
 }
 
 /// How a revocation from this phone stands.
 pub struct Revocation {
     /// On each fleet.
     pub fleets: Vec<FleetReport>,
-    /// The hosts that have not confirmed it, and whose relay took no letter.
+    /// The hosts whose relay took no letter from this phone.
     pub unmailed: Vec<(KnownHost, Error)>,
 }
 
@@ -45,6 +47,8 @@ impl Phone {
             let listed = |message| if let FromHost::Devices { devices } = message { Some(devices) } else { None };
             self.connect(host).await?.ask(&FromDevice::Devices, listed).await
         };
+        let revoked =
+            hosts.iter().max_by_key(|host| host.revoked.len()).map(|host| host.revoked.clone()).unwrap_or_default();
         let lists = join_all(hosts.iter().map(|host| briefly(LIST_WAIT, list(host)))).await;
         let (mut fresh, mut reached, mut missed) = (Vec::new(), Vec::new(), Vec::new());
         for (host, list) in hosts.into_iter().zip(lists) {
@@ -63,18 +67,15 @@ impl Phone {
         let by_key: BTreeMap<_, _> = fresh.into_iter().map(|device| (device.key, device)).collect();
         let mut devices: Vec<_> = by_key.into_values().collect();
         devices.sort_by_key(|device| device.paired_at);
-        Ok(Listing { devices, missed })
+        Ok(Listing { devices, missed, revoked })
     }
 
     /// Tells each host, on a channel and by mail. Doing it again is harmless, and asks how it stands.
     pub async fn revoke(&self, device: &ListedDevice) -> Result<Revocation, Error> {
-        self.start_revoking(device.key)?;
+        self.start_revoking(device)?;
         let told = join_all(self.hosts()?.into_iter().map(|host| self.tell(host, device.key))).await;
         let fleets = merge(&told, device);
-        let is_pending =
-            |host: &KnownHost| fleets.iter().any(|row| row.host == host.card.id && row.state == Progress::Pending);
-        let unmailed = told.into_iter().filter(|told| is_pending(&told.host));
-        let unmailed = unmailed.filter_map(|told| Some((told.host, told.posted.err()?))).collect();
+        let unmailed = told.into_iter().filter_map(|told| Some((told.host, told.posted.err()?))).collect();
         Ok(Revocation { fleets, unmailed })
     }
 
@@ -83,8 +84,7 @@ impl Phone {
         let hosts = self.hosts()?;
         let told = join_all(hosts.into_iter().map(|mut host| {
             let own = host.key.public();
-            host.revoking.truncate(wicket_pairing::mail::MAX_LETTER_DEVICES - 1);
-            host.revoking.push(own);
+            push_within(&mut host.revoking, own, MAX_LETTER_DEVICES);
             self.tell(host, own)
         }));
         let mut missed = Vec::new();
@@ -132,7 +132,9 @@ impl Listing {
         };
         let by_id = matching(|device| device.key.device_id());
         match if by_id.is_empty() { matching(|device| device.name.clone()) } else { by_id }.as_slice() {
-            [] => Err(Error::NoSuchDevice(visible_line(id_or_name))),
+            [] => (self.revoked.iter())
+                .rfind(|device| device.key.device_id() == wanted || device.name.to_lowercase() == wanted)
+                .ok_or_else(|| Error::NoSuchDevice(visible_line(id_or_name))),
             [device] => Ok(device),
             several => Err(Error::AmbiguousDevice {
                 name: visible_line(id_or_name),
@@ -144,41 +146,39 @@ impl Listing {
 
 /// A host that admits this phone is confirmed only by its own word. Of any other, all that speak must agree.
 fn merge(told: &[Told], device: &ListedDevice) -> Vec<FleetReport> {
-    let reports = || told.iter().filter_map(|told| Some((told.host.card.id, told.report.as_ref().ok()?)));
-    let own_word = |host: HostId| {
-        let told = told.iter().find(|told| told.host.card.id == host)?;
-        match &told.report {
-            Ok(rows) => {
-                Some(rows.iter().filter(|row| row.host == host).map(|row| row.state).max().unwrap_or(Progress::Pending))
-            }
-            Err(Error::Transport(_)) => Some(Progress::Pending),
-            Err(_) => None,
-        }
+    let reported = || told.iter().filter_map(|told| told.report.as_ref().ok()).flatten();
+    let direct = |host: HostId| told.iter().find(|told| told.host.card.id == host);
+    let worst = |rows: &mut dyn Iterator<Item = &FleetReport>, host| {
+        rows.filter(|row| row.host == host).map(|row| row.state).max()
     };
-    let mut rows = BTreeMap::<_, FleetReport>::new();
-    for row in reports().flat_map(|(_, rows)| rows) {
-        let merged = rows.entry((row.host, row.fleet.clone())).or_insert_with(|| row.clone());
-        merged.state = own_word(row.host).unwrap_or(merged.state.max(row.state));
-    }
-    for Told { host: KnownHost { card, .. }, .. } in told {
-        if !rows.keys().any(|(host, _)| *host == card.id) {
-            let prefix = format!("{}/", card.name);
-            let fleets: Vec<_> =
-                device.fleets.iter().filter_map(|label| label.strip_prefix(&prefix)).map(String::from).collect();
-            for fleet in if fleets.is_empty() { vec![None] } else { fleets.into_iter().map(Some).collect() } {
-                let row = FleetReport {
-                    host_name: card.name.clone(),
-                    host: card.id,
-                    fleet: fleet.clone(),
-                    state: Progress::Pending,
-                };
-                rows.insert((card.id, fleet), row);
-            }
+    let judge = |(host_name, host, fleet): (String, HostId, Option<String>)| {
+        let state = match direct(host).map(|told| &told.report) {
+            Some(Ok(own)) => worst(&mut own.iter(), host),
+            Some(Err(Error::Transport(_))) => None,
+            Some(Err(_)) | None => worst(&mut reported(), host),
+        };
+        let state = state.unwrap_or(Progress::Pending);
+        let mailed = direct(host).is_some_and(|told| told.posted.is_ok())
+            || reported().any(|row| row.host == host && row.mailed);
+        FleetReport { host_name, host, fleet, state, mailed: mailed && state == Progress::Pending }
+    };
+
+    let mut subjects: BTreeSet<_> =
+        reported().map(|row| (row.host_name.clone(), row.host, row.fleet.clone())).collect();
+    // Until a host that knows the device has spoken, its last listing says where it holds fleets.
+    if subjects.iter().all(|(.., fleet)| fleet.is_none()) {
+        for (name, fleet) in device.fleets.iter().filter_map(|label| label.rsplit_once('/')) {
+            let held =
+                told.iter().map(|told| &told.host.card).find(|card| card.name == name || card.id.short() == name);
+            subjects.insert((name.into(), held.map_or(UNKNOWN_HOST, |card| card.id), Some(fleet.into())));
         }
     }
-    let mut rows: Vec<_> = rows.into_values().collect();
-    rows.sort();
-    rows
+    for card in told.iter().map(|told| &told.host.card) {
+        if subjects.iter().all(|(_, host, _)| *host != card.id) {
+            subjects.insert((card.name.clone(), card.id, None));
+        }
+    }
+    subjects.into_iter().map(judge).collect()
 }
 
 async fn briefly<T>(wait: Duration, step: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
@@ -190,3 +190,5 @@ const LIST_WAIT: Duration = Duration::from_secs(4);
 /// How long hosts get to hear from each other.
 const CONFIRMATION_WAIT: Duration = Duration::from_secs(2);
 const REPORT_WAIT: Duration = LIST_WAIT.saturating_add(CONFIRMATION_WAIT);
+/// Stands for a host that this phone knows only by name.
+const UNKNOWN_HOST: HostId = HostId([0; 32]);

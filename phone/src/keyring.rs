@@ -11,7 +11,7 @@ use wicket_pairing::Signed;
 use wicket_pairing::card::Card;
 use wicket_pairing::keys::{ExposedSecret, HostId, NoiseKey, NoiseSecret};
 use wicket_pairing::mail::MAX_LETTER_DEVICES;
-use wicket_pairing::message::{ListedDevice, MAX_TIES};
+use wicket_pairing::message::{ListedDevice, MAX_TIES, MAX_WATCHED};
 use wicket_transport::Greeted;
 use zeroize::Zeroizing;
 
@@ -36,6 +36,8 @@ pub struct KnownHost {
     pub devices: Vec<ListedDevice>,
     /// The revocations that it has yet to confirm.
     pub revoking: Vec<NoiseKey>,
+    /// The devices that this one revoked last. Hosts no longer list them, and they may be asked about again.
+    pub revoked: Vec<ListedDevice>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,6 +60,8 @@ struct StoredHost {
     devices: Vec<ListedDevice>,
     #[serde(default)]
     revoking: Vec<NoiseKey>,
+    #[serde(default)]
+    revoked: Vec<ListedDevice>,
 }
 
 #[derive(Deserialize)]
@@ -75,8 +79,16 @@ impl Phone {
     pub fn hosts(&self) -> Result<Vec<KnownHost>, Error> {
         let open = |stored: &StoredHost| {
             let card = Card::open(&stored.card).map_err(|_| Error::Damaged(self.path()))?;
-            let (linked, devices, revoking) = (stored.linked.clone(), stored.devices.clone(), stored.revoking.clone());
-            Ok(KnownHost { card, key: NoiseSecret::from_storage(&stored.key), linked, devices, revoking })
+            let (key, linked, devices) =
+                (NoiseSecret::from_storage(&stored.key), stored.linked.clone(), stored.devices.clone());
+            Ok(KnownHost {
+                card,
+                key,
+                linked,
+                devices,
+                revoking: stored.revoking.clone(),
+                revoked: stored.revoked.clone(),
+            })
         };
         let hosts = self.read()?.hosts.iter().map(open).collect::<Result<Vec<_>, Error>>()?;
         if hosts.is_empty() { Err(Error::NotPaired) } else { Ok(hosts) }
@@ -99,7 +111,14 @@ impl Phone {
                 let linked = all().map(|other| other.id).filter(|other| *other != card.id).collect();
                 let (card, key) = (card.signed().clone(), key.expose_for_storage());
                 match keyring.host(&card.signer) {
-                    None => keyring.hosts.push(StoredHost { card, key, linked, devices: vec![], revoking: vec![] }),
+                    None => keyring.hosts.push(StoredHost {
+                        card,
+                        key,
+                        linked,
+                        devices: vec![],
+                        revoking: vec![],
+                        revoked: vec![],
+                    }),
                     Some(pinned) => {
                         pinned.card = newer(&pinned.card, &card);
                         if card.signer == teller {
@@ -142,12 +161,12 @@ impl Phone {
     }
 
     /// Notes a revocation for every host, since each letter replaces the last and must repeat it.
-    pub(crate) fn start_revoking(&self, device: NoiseKey) -> Result<(), Error> {
+    pub(crate) fn start_revoking(&self, device: &ListedDevice) -> Result<(), Error> {
         self.change(|keyring| {
-            for host in keyring.hosts.iter_mut().filter(|host| !host.revoking.contains(&device)) {
+            for host in &mut keyring.hosts {
                 // The oldest gives way: a host that has missed so many is gone, or hears of them from the others.
-                host.revoking.drain(..host.revoking.len().saturating_sub(MAX_LETTER_DEVICES - 1));
-                host.revoking.push(device);
+                push_within(&mut host.revoking, device.key, MAX_LETTER_DEVICES);
+                push_within(&mut host.revoked, device.clone(), MAX_WATCHED);
             }
         })
     }
@@ -216,6 +235,13 @@ impl Keyring {
     fn host(&mut self, id: &HostId) -> Option<&mut StoredHost> {
         self.hosts.iter_mut().find(|host| host.card.signer == *id)
     }
+}
+
+/// Makes the item the last, and drops the oldest beyond `most`.
+pub(crate) fn push_within<T: PartialEq>(list: &mut Vec<T>, item: T, most: usize) {
+    list.retain(|other| *other != item);
+    list.push(item);
+    list.drain(..list.len().saturating_sub(most));
 }
 
 fn newer(pinned: &Signed, offered: &Signed) -> Signed {

@@ -116,3 +116,30 @@ test("the phone forgets a lost computer once another says that it is unlinked, a
   await page.goto((await laptop.run(["link"]).next()).link);
   await sees(page, "for another computer to join");
 });
+
+test("a host that the phone does not hold stays pending across a reload, and the recovery page waits for no unlinked one", async () => {
+  const world = new World();
+  const [laptop, vm] = [await world.host(), await world.host({ name: "vm" })];
+  await laptop.link(vm, "sandbox");
+  await laptop.pairNative("Lost", "default", "vm/sandbox");
+  const [{ link }] = await laptop.run(["recovery"]).all();
+  const page = await pairedPhone(laptop);
+  await vm.daemon?.stop();
+  await openDevices(page);
+  await revoke(page, "Lost");
+  await sees(page, "A message is waiting");
+  const report = ["laptop default Confirmed", "vm sandbox Pending"];
+  await expect.poll(() => progress(page)).toEqual(report);
+  await laptop.daemon?.stop();
+  await page.reload();
+  await openDevices(page);
+  expect(await progress(page)).toEqual(report);
+
+  await laptop.up();
+  await laptop.run(["link", "remove", "vm"]).all();
+  await sees(page, "Revoked Lost");
+  await page.goto(link);
+  await button(page, "Sign out all my devices").tap();
+  await sees(page, "All devices are signed out");
+  expect(await progress(page)).toEqual(["laptop default Confirmed", "vm default, sandbox Unlinked"]);
+});

@@ -206,6 +206,6 @@ test.for(["light", "dark"] as const)("the screens for several computers fit too,
   await laptop.run(["recovery"]).all();
   await page.goto(link);
   await button(page, "Sign out all my devices").tap();
-  await sees(page, "no longer works");
+  await sees(page, "isn’t accepted");
   await check("recovery-ended");
 });

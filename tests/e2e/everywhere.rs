@@ -247,3 +247,37 @@ async fn the_desk_warns_a_week_ahead_an_idle_channel_ends_on_time_and_a_renewal_
     desk.host(&["renew", "kept"]).ok().await;
     assert_eq!(ByHand::verdict(&key).await, json!(["api"]));
 }
+
+#[tokio::test]
+async fn a_phone_claims_no_letter_for_a_host_that_it_does_not_hold_and_can_ask_again() {
+    let mut server = World::named("server").await;
+    let mut desk = pair_of_hosts(&server).await;
+    desk.pair("narrow", &["default"]).await;
+    let revoke = async |desk: &World| {
+        let finished = desk.phone("narrow", &["revoke", "lost"]).finish().await;
+        (finished.code, states(&finished.lines()), finished.lines()[1]["mailed"].clone())
+    };
+    server.kill_relay().await;
+    server.kill_daemon().await;
+    desk.kill_daemon().await;
+    assert_eq!(revoke(&desk).await, (Some(1), vec!["laptop/default pending".into(), PENDING[1].into()], json!(false)));
+    desk.up().await;
+    assert_eq!(revoke(&desk).await, (Some(1), PENDING.map(String::from).into(), json!(false)));
+    server.start_relay().await;
+    until(async || revoke(&desk).await == (Some(0), PENDING.map(String::from).into(), json!(true))).await;
+}
+
+#[tokio::test]
+async fn a_host_whose_own_grant_is_still_on_its_way_counts_as_pending() {
+    let (mut desk, mut server) = (World::new().await, World::named("server").await);
+    desk.link(&server, &["api"]).await;
+    desk.pair("a", &[]).await;
+    desk.kill_daemon().await;
+    let (pairing, offer) = server.offer(&["api"]).await;
+    desk.phone("a", &["pair", text(&offer["link"])]).ok().await;
+    pairing.ok().await;
+    server.kill_daemon().await;
+    let report = desk.host(&["revoke", "a"]).ok().await;
+    assert_eq!(json!([report[1]["host"], report[1]["fleet"], report[1]["state"]]), json!(["server", null, "pending"]));
+    assert_eq!(desk.host(&["status"]).one().await["pending"][0]["host"], "server");
+}

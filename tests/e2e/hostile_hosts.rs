@@ -118,3 +118,15 @@ async fn a_phones_slot_serves_for_revocations_only_and_a_flood_of_rubbish_fills_
     let count = |words| log.matches(words).count();
     assert_eq!([count("no right to say that"), count("not linked"), count("refused a letter")], [2, 1, 60], "{log}");
 }
+
+#[tokio::test]
+async fn a_card_without_a_usable_relay_is_left_out_of_the_recovery_link() {
+    let (desk, mut vm) = (World::new().await, World::named("vm").await);
+    desk.link(&vm, &[]).await;
+    desk.pair("a", &[]).await;
+    let mut forger = Forger::hijack(&mut vm).await;
+    let card = wicket_pairing::card::Card::sign(&forger.keys, "vm", Vec::new(), u64::MAX);
+    forger.sync(&ByHand::host_of(&desk, "a").card, &[forger.sign(&json!({"kind": "card", "card": card}))]).await;
+    let made = desk.host(&["recovery"]).one().await;
+    assert_eq!((made["link"].as_str().unwrap().matches("h=").count(), &made["hosts"]), (1, &json!(["laptop"])));
+}

@@ -25,6 +25,8 @@ pub(crate) struct Shared {
     pub(crate) refuses_dials: bool,
     /// Whether hosts wait in vain for their mail.
     pub(crate) ignores_collection: bool,
+    /// Raising this keeps all mail from the connections that are open then, as if they had died.
+    pub(crate) loses_mail_of_open_connections: u32,
 }
 
 pub(crate) async fn world_behind_proxy(name: &'static str) -> (World, Arc<Mutex<Shared>>) {
@@ -38,6 +40,7 @@ pub(crate) async fn world_behind_proxy(name: &'static str) -> (World, Arc<Mutex<
         swallowed: None,
         refuses_dials: false,
         ignores_collection: false,
+        loses_mail_of_open_connections: 0,
     }));
     let state = shared.clone();
     tokio::spawn(async move {
@@ -60,6 +63,7 @@ async fn proxy(stream: TcpStream, upstream: String, shared: Arc<Mutex<Shared>>) 
     let mut client = tokio_tungstenite::accept_hdr_async(stream, note_request).await.ok()?;
     let (mut relay, _) = tokio_tungstenite::connect_async(upstream + &path).await.ok()?;
     let (meddle, mut seen) = (shared.lock().unwrap().meddle, Vec::new());
+    let opened_in = shared.lock().unwrap().loses_mail_of_open_connections;
     let record = |message: Message| {
         let Message::Binary(bytes) = message else { return None };
         shared.lock().unwrap().recording.push(bytes.clone());
@@ -67,7 +71,13 @@ async fn proxy(stream: TcpStream, upstream: String, shared: Arc<Mutex<Shared>>) 
     };
     loop {
         tokio::select! {
-            message = relay.next() => client.send(Message::Binary(record(message?.ok()?)?)).await.ok()?,
+            message = relay.next() => {
+                let bytes = record(message?.ok()?)?;
+                let is_mail = matches!(Frame::decode(bytes.clone()), Ok(Frame::Letter(_) | Frame::Collected { .. }));
+                if !is_mail || shared.lock().unwrap().loses_mail_of_open_connections == opened_in {
+                    client.send(Message::Binary(bytes)).await.ok()?;
+                }
+            }
             message = client.next() => {
                 let frames = match Frame::decode(record(message?.ok()?)?).unwrap() {
                     Frame::Data { channel, bytes } if path == "/v1/dial" => {

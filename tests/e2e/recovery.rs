@@ -6,10 +6,12 @@ use wicket_pairing::channel::Purpose;
 use wicket_pairing::keys::NoiseSecret;
 use wicket_pairing::ledger::RemovalId;
 use wicket_pairing::mail::Letter;
+use wicket_pairing::message::MAX_HOST_MESSAGE;
 use wicket_phone::KnownHost;
-use wicket_transport::post;
+use wicket_transport::{Channel, Messages, post};
 
-use crate::process::{Running, text};
+use crate::process::{Running, text, until};
+use crate::proxy::world_behind_proxy;
 use crate::rights::{ByHand, allow_for};
 use crate::world::World;
 
@@ -82,7 +84,7 @@ async fn the_key_can_do_nothing_but_sign_out_and_a_new_link_ends_it_on_every_hos
     let heard = channel.read_to("none").await;
     assert!(heard.len() == 1 && heard[0]["kind"] == "report", "{heard:?}");
     assert_eq!(asker.finish().await.code, Some(3));
-    crate::process::until(async || ByHand::verdict(&phones[1]).await == "revoked").await;
+    until(async || ByHand::verdict(&phones[1]).await == "revoked").await;
 }
 
 #[tokio::test]
@@ -102,4 +104,38 @@ async fn pairing_suggests_a_link_until_there_is_one_and_status_says_which_hosts_
     desk.until_status("recovery", json!({"ready": ["laptop"], "unaware": ["server"], "left_out": ["vm"]})).await;
     server.up().await;
     desk.until_status("recovery", json!({"ready": ["laptop", "server"], "unaware": [], "left_out": ["vm"]})).await;
+}
+
+#[tokio::test]
+async fn a_host_that_learns_of_the_link_with_its_daemon_stopped_takes_its_letter() {
+    let (desk, mut server) = (World::new().await, World::named("server").await);
+    desk.link(&server, &["api"]).await;
+    desk.pair("a", &["api"]).await;
+    server.kill_daemon().await;
+    let (key, phone) = (new_key(&desk).await, ByHand::host_of(&desk, "a"));
+    assert!(post(&key, &phone.card, &SIGN_OUT).await.is_err());
+    server.host(&["link", "list"]).ok().await;
+    post(&key, &phone.card, &SIGN_OUT).await.unwrap();
+    server.up().await;
+    assert_eq!(ByHand::verdict(&phone).await, "revoked");
+}
+
+#[tokio::test]
+async fn a_connection_that_died_in_a_sleep_is_replaced_and_the_mail_read_before_anyone_is_admitted() {
+    let (mut world, proxy) = world_behind_proxy("laptop").await;
+    world.up_on_fake_clock(false).await;
+    world.pair("a", &[]).await;
+    let (key, phone) = (new_key(&world).await, ByHand::host_of(&world, "a"));
+    world.daemon.as_ref().unwrap().signal(Signal::STOP);
+    proxy.lock().unwrap().loses_mail_of_open_connections += 1;
+    post(&key, &phone.card, &SIGN_OUT).await.unwrap();
+    world.set_clock(3600);
+    world.daemon.as_ref().unwrap().signal(Signal::CONT);
+    let first_word = async || {
+        let channel = Channel::dial(&phone.key, &phone.card, Purpose::Control).await.ok()?;
+        let mut channel = ByHand(Messages::new(channel, MAX_HOST_MESSAGE));
+        channel.0.send(&json!({"kind": "hello"})).await.ok()?;
+        channel.read_to("welcome").await.pop()
+    };
+    until(async || first_word().await.inspect(|word| assert_eq!(word["reason"], "revoked")).is_some()).await;
 }

@@ -168,7 +168,7 @@ pub struct RecoveryInfo {
     pub ready: Vec<String>,
     /// These have not been online since it was made.
     pub unaware: Vec<String>,
-    /// These were linked after it was made, and hear of its use only from the others.
+    /// These were linked after it was made, or have no usable relay, and hear of its use only from the others.
     pub left_out: Vec<String>,
 }
 
@@ -190,7 +190,7 @@ pub struct Joined {
     pub own: HostInfo,
     /// The words that the desk shows too.
     pub check_words: String,
-    /// Whether its relay takes the desk's letters. That needs its daemon to have connected.
+    /// Whether its relay takes the desk's letters.
     pub takes_mail: bool,
 }
 

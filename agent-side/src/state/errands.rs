@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use wicket_pairing::Signed;
 use wicket_pairing::card::SignedCard;
 use wicket_pairing::keys::HostId;
 use wicket_pairing::ledger::{EntryId, Tie};
@@ -18,6 +19,8 @@ pub(super) struct Errands {
     all: BTreeMap<(HostId, Way), Errand>,
     /// The end of each host's last letter, and whether a receipt for it is still to be posted.
     receipts: BTreeMap<HostId, (EntryId, bool)>,
+    /// What the last letter that each host's relay took holds.
+    mailed: BTreeMap<HostId, Vec<Signed>>,
     /// Hosts that this one has unlinked or left, and not yet told so.
     parting: BTreeSet<HostId>,
 }
@@ -69,12 +72,17 @@ impl Errands {
         }
     }
 
-    /// The pause lets the letter that the merge itself calls for carry the receipt.
+    pub(super) fn has_mailed(&self, host: &HostId, entry: &Signed) -> bool {
+        self.mailed.get(host).is_some_and(|entries| entries.contains(entry))
+    }
+
+    /// A letter that comes again shows that its receipt was lost. The pause lets the letter that the merge itself
+    /// calls for carry the receipt, and bounds what a relay gains by replaying.
     pub(super) fn owe_receipt(&mut self, host: HostId, through: EntryId) {
-        if self.receipts.get(&host).is_none_or(|(last, _)| *last != through) {
-            self.receipts.insert(host, (through, true));
-            self.all.entry((host, Way::Mail)).or_default().again = Some(Instant::now() + RECEIPT_PAUSE);
-        }
+        let is_repeat = self.receipts.insert(host, (through, true)).is_some_and(|(last, _)| last == through);
+        let due = Instant::now() + if is_repeat { FIRST_PAUSE } else { RECEIPT_PAUSE };
+        let again = &mut self.all.entry((host, Way::Mail)).or_default().again;
+        *again = Some(again.map_or(due, |again| again.min(due)));
     }
 
     fn want(&mut self, host: HostId, way: Way) {
@@ -159,8 +167,13 @@ impl State {
     /// A relay's word that it has a letter is no receipt, so the same is sent again until one comes.
     pub(crate) fn finish_job(&mut self, job: &Job, problem: Option<String>) {
         let (host, way) = (job.card.id, if matches!(job.task, Task::Sync) { Way::Sync } else { Way::Mail });
-        if way == Way::Mail && problem.is_none() && job.began >= self.errands.all[&(host, way)].wanted {
-            self.errands.parting.remove(&host);
+        if let (Task::Post(Letter::Entries { entries, .. }), None) = (&job.task, &problem) {
+            if self.errands.all.get(&(host, way)).is_some_and(|errand| job.began >= errand.wanted) {
+                self.errands.parting.remove(&host);
+            }
+            if self.errands.mailed.insert(host, entries.clone()).as_ref() != Some(entries) {
+                self.update_reports();
+            }
         }
         let is_unfinished = self.needs_letter(&host) || way == Way::Sync && problem.is_some();
         let errand = self.errands.all.entry((host, way)).or_default();

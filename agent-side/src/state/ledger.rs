@@ -77,20 +77,25 @@ impl State {
         self.end_unheld_prompts();
         self.cancel_ungrantable_offers();
         self.register_callers();
-        self.update_watchers();
+        self.update_lists();
+        self.update_reports();
         self.urge_peers();
     }
 
-    /// Linked hosts and the recovery key come first, so that devices cannot crowd out the way to revoke them.
-    pub(super) fn register_callers(&mut self) {
-        let Connection::Up(orders) = &self.connection else { return };
+    /// The keys that get a ticket. Linked hosts and the recovery key come first, so that devices cannot crowd out
+    /// the way to revoke them.
+    pub(crate) fn callers(&self) -> Vec<NoiseKey> {
         let hosts = self.ledger.current_members().map(|member| member.card.noise_key);
         let recovery = self.ledger.recovery_keys().iter().map(|(key, _)| *key);
-        let callers: Vec<NoiseKey> =
-            hosts.chain(recovery).chain(self.ledger.admitted(now().wall)).take(MAX_TICKETS).collect();
-        if self.callers.as_ref() != Some(&callers) {
+        hosts.chain(recovery).chain(self.ledger.admitted(now().wall)).take(MAX_TICKETS).collect()
+    }
+
+    pub(super) fn register_callers(&mut self) {
+        let Connection::Up(orders) = &self.connection else { return };
+        let callers = self.callers();
+        if self.registered.as_ref() != Some(&callers) {
             orders.set_callers(&self.keys, callers.iter().copied());
-            self.callers = Some(callers);
+            self.registered = Some(callers);
         }
     }
 }

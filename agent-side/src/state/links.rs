@@ -6,6 +6,7 @@ use wicket_pairing::card::SignedCard;
 use wicket_pairing::keys::{HostId, NoiseSecret};
 use wicket_pairing::ledger::{LinkId, MAX_HOSTS, Removal, RemovalId, Tie};
 use wicket_pairing::link::expose_recovery;
+use wicket_transport::Origin;
 
 use super::State;
 use crate::admin::{HostInfo, RecoveryInfo};
@@ -97,9 +98,13 @@ impl State {
         self.require_desk()?;
         self.orders()?;
         let key = NoiseSecret::generate(&mut rand::rng());
-        self.commit(vec![self.ledger.draft_recovery(key.public(), now().wall)])?;
-        let cards = self.hosts().filter_map(|host| self.ledger.card(&host)).map(|card| &**card);
-        Ok(expose_recovery(&config.web_app(), &key, cards))
+        // One host's card must not be able to spoil the link for the others.
+        let is_usable = |relay: &str| relay.len() <= MAX_ORIGIN && relay.parse::<Origin>().is_ok();
+        let cards = self.hosts().filter_map(|host| self.ledger.card(&host).cloned());
+        let cards: Vec<_> = cards.filter(|card| card.relays().next().is_some_and(is_usable)).collect();
+        let hosts = cards.iter().map(|card| card.id).collect();
+        self.commit(vec![self.ledger.draft_recovery(key.public(), hosts, now().wall)])?;
+        Ok(expose_recovery(&config.web_app(), &key, cards.iter().map(|card| &**card)))
     }
 
     pub(crate) fn recovery(&self) -> Option<RecoveryInfo> {
@@ -136,3 +141,6 @@ impl State {
         names.iter().map(|name| Ok(self.fleets.named(name)?.name)).collect()
     }
 }
+
+/// The longest name in DNS, with a scheme and a port.
+const MAX_ORIGIN: usize = 270;

@@ -1,7 +1,7 @@
 //! Revoking, rotating and signing out, and how far each has come.
 
 use wicket_pairing::keys::NoiseKey;
-use wicket_pairing::ledger::{Entry, FleetReport, Person, Progress, Removal, RemovalId};
+use wicket_pairing::ledger::{Entry, FleetReport, Progress, Removal, RemovalId};
 
 use super::State;
 use crate::admin::{DeviceInfo, Pending, Target};
@@ -43,7 +43,7 @@ impl State {
     }
 
     pub(crate) fn progress(&self, removals: &[Removal]) -> Vec<FleetReport> {
-        let rows = self.ledger.report(removals).into_iter();
+        let rows = self.ledger.report(removals, |host, entry| self.errands.has_mailed(host, entry)).into_iter();
         rows.map(|row| FleetReport { host_name: self.host_label(&row.host), ..row }).collect()
     }
 
@@ -54,7 +54,7 @@ impl State {
                 _ => None,
             };
             let mut fleets = self.progress(std::slice::from_ref(removal));
-            fleets.retain(|row| row.state == Progress::Pending && row.fleet.is_some());
+            fleets.retain(|row| row.state == Progress::Pending);
             Pending { removal: removal.clone(), device: device.and_then(|device| self.device_info(device)), fleets }
         };
         self.ledger.pending().map(describe).collect()
@@ -69,7 +69,12 @@ impl State {
         if let Err(error) = self.commit(self.draft_sign_out(id)) {
             tracing::error!("{error}");
         }
-        Some(super::requests::fit_report(self.progress(&self.ledger.sign_outs(id))))
+        // The link may name hosts that have been unlinked since, and the page must not wait for those.
+        let named =
+            self.ledger.recovery_keys().iter().filter(|(current, _)| current == key).flat_map(|(_, hosts)| hosts);
+        let mut removals = self.ledger.sign_outs(id);
+        removals.extend(named.map(|host| Removal::SignOut { id, host: *host }));
+        Some(super::requests::fit_report(self.progress(&removals)))
     }
 
     pub(crate) fn is_recovery_key(&self, key: &NoiseKey) -> bool {
@@ -98,8 +103,7 @@ impl State {
     }
 
     pub(super) fn is_owners_phone(&self, key: &NoiseKey) -> bool {
-        let now = now().wall;
-        self.ledger.admit(key, now).is_ok() && self.ledger.device(key, now).is_some_and(|it| it.person == Person::Owner)
+        self.ledger.admit(key, now().wall).is_ok() && self.ledger.is_owners(key)
     }
 
     /// Logs the removals that this host has signed since the log was `before` entries long.

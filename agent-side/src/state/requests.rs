@@ -59,10 +59,19 @@ impl State {
         }
     }
 
-    /// Sends each channel what has changed of the things that it watches.
-    pub(super) fn update_watchers(&mut self) {
-        let is_listing = self.channels.open.iter().any(|open| open.watch.devices.is_some());
-        let listed = is_listing.then(|| Arc::new(self.listed_devices()));
+    /// Sends the list of devices to the channels that watch it, if it has changed.
+    pub(super) fn update_lists(&mut self) {
+        let is_watched = self.channels.open.iter().any(|open| open.watch.devices.is_some());
+        let Some(listed) = is_watched.then(|| Arc::new(self.listed_devices())) else { return };
+        let message = Arc::new(FromHost::Devices { devices: listed.to_vec() });
+        self.channels.open.retain_mut(|open| {
+            let told = open.watch.devices.as_mut().map(|told| std::mem::replace(told, listed.clone()));
+            told.is_none_or(|told| told == listed) || open.keeps_up() && open.tell(message.clone())
+        });
+    }
+
+    /// The same for the revocations that each watches.
+    pub(super) fn update_reports(&mut self) {
         for mut open in std::mem::take(&mut self.channels.open) {
             let mut news = Vec::new();
             for (device, told) in &mut open.watch.revocations {
@@ -71,10 +80,6 @@ impl State {
                     told.clone_from(&fleets);
                     news.push(FromHost::Report { device: Some(*device), fleets });
                 }
-            }
-            if open.watch.devices.is_some() && open.watch.devices != listed {
-                open.watch.devices.clone_from(&listed);
-                news.extend(listed.as_deref().map(|devices| FromHost::Devices { devices: devices.clone() }));
             }
             if news.into_iter().all(|message| open.keeps_up() && open.tell(Arc::new(message))) {
                 self.channels.open.push(open);

@@ -53,7 +53,7 @@ pub(super) fn restore(home: &Home, args: Restore, out: Output) -> Result<()> {
         out.say("Confirm links first: those hosts know what was revoked since.");
     }
     if status.recovery.is_some() {
-        out.say("The recovery link of that day works again. If you have replaced it since, run\n`wicket recovery`.");
+        out.say("If you have replaced the recovery link since, the older one may work again.\nEnd it with `wicket recovery`.");
     }
     Ok(())
 }

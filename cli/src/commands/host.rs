@@ -62,7 +62,9 @@ fn warn(new: &Config, old: Option<&Config>) {
         output::complain("Browsers need HTTPS for the web app and the relay. Without it only `wicket phone` can pair.");
     }
     if old.is_some_and(|old| old.relay != new.relay) {
-        output::complain("Devices that paired through the old relay must pair again, and a recovery link must be made anew.");
+        output::complain(
+            "Devices that paired through the old relay must pair again, and a recovery link must be made anew.",
+        );
     } else if old.is_some_and(|old| old.web_app().origin() != new.web_app().origin()) {
         output::complain(
             "Browsers that paired keep using the old web app. Revoke them, and pair again at the new one.",

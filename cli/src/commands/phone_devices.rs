@@ -12,7 +12,7 @@ use crate::args::Until;
 use crate::output::{self, Output};
 
 pub(super) async fn list(phone: &Phone, out: Output) -> Result<()> {
-    let Listing { devices, missed } = phone.devices().await?;
+    let Listing { devices, missed, .. } = phone.devices().await?;
     if devices.is_empty() {
         bail!(troubles(&missed));
     }

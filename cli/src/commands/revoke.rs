@@ -1,5 +1,6 @@
 //! `revoke` and `fleet rotate`, and the report that says how far each has come.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -15,7 +16,7 @@ use crate::output::{self, Output};
 /// Prints each fleet when it is first known, and again when its state changes.
 pub(super) struct Report {
     device: Option<String>,
-    /// The hosts that lack a letter, each with a sentence that says why.
+    /// Why hosts lack a letter, where that is known.
     unmailed: Vec<(HostId, String)>,
     rows: Vec<FleetReport>,
     out: Output,
@@ -63,33 +64,25 @@ impl Report {
 
     pub(super) fn update(&mut self, rows: Vec<FleetReport>) {
         for row in rows.iter().filter(|row| !self.rows.contains(row)) {
-            let is_mailed = self.unmailed.iter().all(|(host, _)| *host != row.host);
-            if row.fleet.is_some() {
-                let mut json = describe(row, self.device.as_deref());
-                if row.state == Progress::Pending {
-                    json["mailed"] = json!(is_mailed);
-                }
-                self.out.data(json);
+            // A host with no fleet of the device's matters only because a grant of its own may be on its way.
+            let was_shown = self.rows.iter().any(|old| (old.host, old.state) == (row.host, Progress::Pending));
+            if row.fleet.is_none() && row.state != Progress::Pending && !was_shown {
+                continue;
             }
             let state = match row.state {
                 Progress::Confirmed => "confirmed",
-                Progress::Pending if is_mailed => "pending, by mail",
+                Progress::Pending if row.mailed => "pending, by mail",
                 Progress::Pending => "pending, NOT mailed",
                 Progress::Unlinked => "unlinked, so nothing is known of it",
             };
-            match &row.fleet {
-                Some(fleet) => self.out.say(format!("  {fleet} on {}: {state}", row.host_name)),
-                None if row.state == Progress::Pending => {
-                    self.out.say(format!("  {} (no fleet is known there): {state}", row.host_name));
-                }
-                None => {}
-            }
+            let text = format!("  {} on {}: {state}", row.fleet.as_deref().unwrap_or("anything"), row.host_name);
+            self.out.tell(describe(row, self.device.as_deref()), text);
         }
         self.rows = rows;
     }
 
     pub(super) fn is_pending(&self) -> bool {
-        self.rows.iter().any(|row| row.state == Progress::Pending && row.fleet.is_some())
+        self.rows.iter().any(|row| row.state == Progress::Pending)
     }
 
     /// The pauses between looks at how it stands: none without `--wait`, and endless with it.
@@ -121,14 +114,24 @@ impl Report {
         Ok(())
     }
 
-    fn problems(&self) -> Vec<&str> {
-        let is_pending = |host| self.rows.iter().any(|row| row.host == host && row.state == Progress::Pending);
-        self.unmailed.iter().filter(|(host, _)| is_pending(*host)).map(|(_, problem)| problem.as_str()).collect()
+    fn problems(&self) -> Vec<String> {
+        let problem = |row: &FleetReport| {
+            let known = self.unmailed.iter().find(|(host, _)| *host == row.host).map(|(_, problem)| problem.clone());
+            known.unwrap_or_else(|| {
+                format!("{}: It has to be told by another host, and none has done so.", row.host_name)
+            })
+        };
+        let unmailed = self.rows.iter().filter(|row| row.state == Progress::Pending && !row.mailed);
+        unmailed.map(problem).collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
 
 pub(super) fn describe(row: &FleetReport, device: Option<&str>) -> Value {
-    json!({ "fleet": row.fleet, "host": row.host_name, "state": row.state, "device": device })
+    let mut json = json!({ "fleet": row.fleet, "host": row.host_name, "state": row.state, "device": device });
+    if row.state == Progress::Pending {
+        json["mailed"] = json!(row.mailed);
+    }
+    json
 }
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use wicket_agent_side::Home;
 use wicket_agent_side::admin::{self, Pending, Status};
-use wicket_pairing::ledger::Removal;
+use wicket_pairing::ledger::{FleetReport, Removal};
 
 use super::{devices, fleet, link, recovery, revoke};
 use crate::output::{self, Output};
@@ -75,6 +75,7 @@ fn pending_row(Pending { removal, device, fleets }: &Pending) -> [String; 2] {
         (Removal::SignOut { .. }, _) => "the recovery link's sign-out".into(),
         (_, who) => format!("signing out {}", who.as_deref().unwrap_or("every device")),
     };
-    let fleets = fleets.iter().filter_map(|row| Some(format!("{}/{}", row.host_name, row.fleet.as_ref()?)));
-    [what, fleets.collect::<Vec<_>>().join(", ")]
+    let label =
+        |row: &FleetReport| [&row.host_name].into_iter().chain(&row.fleet).cloned().collect::<Vec<_>>().join("/");
+    [what, fleets.iter().map(label).collect::<Vec<_>>().join(", ")]
 }

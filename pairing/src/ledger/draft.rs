@@ -75,9 +75,9 @@ impl Ledger {
         self.hosts().map(|host| Removal::SignOut { id, host }).collect()
     }
 
-    /// Makes `key` the recovery key of this host and the linked ones, which ends the one before.
-    pub fn draft_recovery(&self, key: NoiseKey, now: Timestamp) -> Entry {
-        self.sign(Statement::Recovery { key, hosts: self.hosts().collect(), serial: self.next_roster_serial(now) })
+    /// Makes `key` the recovery key of all linked hosts, which ends the one before. Its link names `hosts`.
+    pub fn draft_recovery(&self, key: NoiseKey, hosts: Vec<HostId>, now: Timestamp) -> Entry {
+        self.sign(Statement::Recovery { key, hosts, serial: self.next_roster_serial(now) })
     }
 
     /// A new card, if the current one says anything else.

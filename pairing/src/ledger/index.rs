@@ -5,7 +5,7 @@ use std::mem::{Discriminant, discriminant};
 use std::sync::OnceLock;
 
 use super::entry::FleetRecord;
-use super::{Entry, EntryId, Epoch, FleetId, Removal, RemovalId, Statement};
+use super::{Entry, EntryId, Epoch, FleetId, Grant, Person, Removal, RemovalId, Statement};
 use crate::keys::{HostId, NoiseKey};
 use crate::label;
 use crate::time::Timestamp;
@@ -25,6 +25,9 @@ pub(super) struct Index {
     pub(super) roster: Vec<usize>,
     /// With each host that has signed it.
     pub(super) removals: BTreeMap<Removal, BTreeMap<HostId, usize>>,
+    /// The owner's devices that a sign-out would revoke: those granted a fleet of this host, and all of them.
+    pub(super) unrevoked_here: BTreeSet<NoiseKey>,
+    pub(super) unrevoked: BTreeSet<NoiseKey>,
     rotations: HashMap<Scope, Rotations>,
     shares: HashMap<(HostId, Kind), Share>,
 }
@@ -47,13 +50,13 @@ struct Rotations {
 }
 
 impl Index {
-    pub(super) fn of(log: &[Entry]) -> Self {
+    pub(super) fn of(host: &HostId, log: &[Entry]) -> Self {
         let mut index = Self::default();
-        log.iter().enumerate().for_each(|(position, entry)| index.add(position, entry));
+        log.iter().enumerate().for_each(|(position, entry)| index.add(host, position, entry));
         index
     }
 
-    pub(super) fn add(&mut self, position: usize, entry: &Entry) {
+    pub(super) fn add(&mut self, host: &HostId, position: usize, entry: &Entry) {
         let signer = entry.signer();
         if !self.by_signer.entry(signer).or_default().insert(entry.id) {
             return;
@@ -62,7 +65,7 @@ impl Index {
         let share = self.shares.entry((signer, kind(&entry.statement))).or_default();
         *share = Share { entries: share.entries + 1, bytes: share.bytes + entry.signed.body.len() };
         match &entry.statement {
-            Statement::Grant(grant) => self.grants.entry(grant.device).or_default().push(position),
+            Statement::Grant(grant) => self.add_grant(host, position, grant),
             Statement::Renewal { grant, .. } => self.renewals.entry(*grant).or_default().push(position),
             Statement::Name { device, .. } => self.names.entry(*device).or_default().push(position),
             Statement::Expiry { grant } => _ = self.expired.insert((signer, *grant)),
@@ -99,6 +102,14 @@ impl Index {
         Epoch(std::array::from_fn(|index| digest[index]))
     }
 
+    fn add_grant(&mut self, host: &HostId, position: usize, grant: &Grant) {
+        self.grants.entry(grant.device).or_default().push(position);
+        if grant.person == Person::Owner && !self.removals.contains_key(&Removal::Revocation { device: grant.device }) {
+            self.unrevoked.insert(grant.device);
+            self.unrevoked_here.extend(grant.names(host).then_some(grant.device));
+        }
+    }
+
     fn add_fleet(&mut self, entry: &Entry, record: &FleetRecord) {
         let fleet = FleetId { host: entry.signer(), name: record.name.clone() };
         if record.offer.is_some() {
@@ -114,7 +125,12 @@ impl Index {
         let (id, scope) = match removal {
             Removal::Rotation { id, host, fleet, device } => (id, (*host, fleet.clone(), *device)),
             Removal::SignOut { id, host } => (id, (*host, None, None)),
-            Removal::Revocation { .. } | Removal::Disown { .. } => return,
+            Removal::Revocation { device } => {
+                self.unrevoked.remove(device);
+                self.unrevoked_here.remove(device);
+                return;
+            }
+            Removal::Disown { .. } => return,
         };
         let rotations = self.rotations.entry(scope).or_default();
         if rotations.ids.insert(*id) {

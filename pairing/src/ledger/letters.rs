@@ -1,6 +1,8 @@
 //! What to leave at the relay for a host that may be offline.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::mem::discriminant;
 
 use super::{Entry, EntryId, Ledger, Removal, Statement};
 use crate::Signed;
@@ -25,12 +27,10 @@ impl Ledger {
         self.unreceipted(host).any(is_own_key)
     }
 
-    /// The removals that the host has not confirmed, newest first, then the entries that it has not been given,
+    /// The removals that the host has not confirmed, the most urgent first, then the entries that it has not been given,
     /// as far as a letter holds them. `receipt` is the `through` of its own last letter.
     pub fn letter_for(&self, host: &HostId, receipt: Option<EntryId>) -> Letter {
-        let mut removals: Vec<_> = self.unconfirmed(host).collect();
-        removals.sort_by_key(|position| std::cmp::Reverse(*position));
-        let removals = removals.into_iter().map(|position| (&self.log[position], false));
+        let removals = self.by_urgency(host).into_iter().map(|position| (&self.log[position], false));
         let rest = self.unreceipted(host).map(|entry| (entry, true));
         let (mut entries, mut through, mut size) = (Vec::new(), None, 0);
         for (entry, is_in_order) in removals.chain(rest) {
@@ -65,9 +65,8 @@ impl Ledger {
         let unlink = last(&|said| link.is_some_and(|link| *said == Statement::Unlink { link, host: *host }))
             .or_else(|| last(&|said| matches!(said, Statement::Unlink { host, .. } if *host == self.host)));
 
-        let mut missed: Vec<_> =
-            self.unconfirmed(host).filter(|position| unlink.is_some_and(|(end, _)| *position < end)).collect();
-        missed.sort_by_key(|position| std::cmp::Reverse(*position));
+        let mut missed = self.by_urgency(host);
+        missed.retain(|position| unlink.is_some_and(|(end, _)| *position < end));
         let mut room = MAX_LETTER_ENTRY_BYTES - PARTING_BYTES;
         let missed = missed
             .into_iter()
@@ -89,6 +88,33 @@ impl Ledger {
     fn unreceipted(&self, host: &HostId) -> impl Iterator<Item = &Entry> {
         let after = self.log.get(self.receipts.get(host).copied().unwrap_or(0)..self.stored).unwrap_or_default();
         after.iter().filter(move |entry| entry.signer() != *host && self.is_for(entry, host))
+    }
+
+    /// The unconfirmed removals, in an order in which no flood pushes a real one out of a letter. First come this
+    /// host's own decisions about the reader's fleets, and last the revocations of unknown keys. Within each of those
+    /// tiers, every kind from every signer takes its turn, newest first.
+    fn by_urgency(&self, reader: &HostId) -> Vec<usize> {
+        let mut positions: Vec<_> = self.unconfirmed(reader).collect();
+        positions.sort_by_key(|position| Reverse(*position));
+        let mut turns = HashMap::new();
+        let mut rank = |position: usize| {
+            let removal = self.log[position].removal()?;
+            let (origin, _) = self.index.removals.get(removal)?.iter().min_by_key(|(_, position)| **position)?;
+            let (concerns_reader, is_unknown) = match removal {
+                Removal::Revocation { device } => {
+                    (self.grants(device).any(|(_, grant)| grant.names(reader)), self.grants(device).next().is_none())
+                }
+                Removal::Rotation { host, .. } | Removal::SignOut { host, .. } => (host == reader, false),
+                Removal::Disown { link } => (self.roster().links.get(reader) == Some(link), false),
+            };
+            let tier = (is_unknown, !(concerns_reader && *origin == self.host));
+            let turn = turns.entry((tier, concerns_reader, discriminant(removal), *origin)).or_insert(0usize);
+            *turn += 1;
+            Some((tier, *turn))
+        };
+        let mut ranked: Vec<_> = positions.into_iter().map(|position| (rank(position), position)).collect();
+        ranked.sort_by_key(|(rank, _)| *rank);
+        ranked.into_iter().map(|(_, position)| position).collect()
     }
 
     /// The positions of this host's signatures on the removals that the other has not signed.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Ledger, Removal};
+use crate::Signed;
 use crate::keys::HostId;
 
 /// How a removal stands on one fleet.
@@ -15,10 +16,13 @@ pub struct FleetReport {
     pub host_name: String,
     /// That host.
     pub host: HostId,
-    /// None for a host that is told although no fleet of its is known to be concerned.
+    /// None for a host with no fleet that is known to be concerned. It may have made a grant that is still on its way.
     pub fleet: Option<String>,
     /// How it stands there.
     pub state: Progress,
+    /// Whether it is pending, and that host's relay has taken a letter that holds it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mailed: bool,
 }
 
 /// Whether a host has stored a removal.
@@ -36,21 +40,24 @@ pub enum Progress {
 }
 
 impl Ledger {
-    /// How these removals stand on each fleet that they concern, sorted by host.
-    pub fn report(&self, removals: &[Removal]) -> Vec<FleetReport> {
+    /// How these removals stand on each fleet that they concern, sorted by host. `is_mailed` says whether a host's
+    /// relay has a letter with this entry.
+    pub fn report(&self, removals: &[Removal], is_mailed: impl Fn(&HostId, &Signed) -> bool) -> Vec<FleetReport> {
         let mut rows = BTreeSet::new();
         for removal in removals {
-            rows.extend(self.concerned(removal).into_iter().map(|(host, fleet)| FleetReport {
-                host_name: self.card(&host).map_or_else(|| host.short(), |card| card.name.clone()),
-                host,
-                fleet,
-                state: self.progress(removal, &host),
+            let own = self.index.removals.get(removal).and_then(|signers| signers.get(&self.host));
+            rows.extend(self.concerned(removal).into_iter().map(|(host, fleet)| {
+                let state = self.progress(removal, &host);
+                let mailed =
+                    state == Progress::Pending && own.is_some_and(|own| is_mailed(&host, &self.log[*own].signed));
+                let host_name = self.card(&host).map_or_else(|| host.short(), |card| card.name.clone());
+                FleetReport { host_name, host, fleet, state, mailed }
             }));
         }
         rows.into_iter().collect()
     }
 
-    /// The removals that are still pending on some fleet.
+    /// The removals that are still pending on some host. Revocations of unknown keys are left out.
     pub fn pending(&self) -> impl Iterator<Item = &Removal> {
         let hosts = self.current_members().count() + 1;
         let open = self.index.removals.iter().filter(move |(removal, signers)| {
@@ -58,8 +65,8 @@ impl Ledger {
                 || !self.has_confirmed(removal, &self.host)
         });
         open.map(|(removal, _)| removal).filter(|removal| {
-            let mut fleets = self.concerned(removal).into_iter().filter(|(_, fleet)| fleet.is_some());
-            fleets.any(|(host, _)| self.progress(removal, &host) == Progress::Pending)
+            !matches!(removal, Removal::Revocation { device } if !self.index.grants.contains_key(device))
+                && self.concerned(removal).iter().any(|(host, _)| self.progress(removal, host) == Progress::Pending)
         })
     }
 

@@ -162,7 +162,7 @@ impl Ledger {
         };
         Some(Device {
             name: self.name(device)?.into(),
-            person: first.person,
+            person: if self.is_owners(device) { Person::Owner } else { first.person },
             standing,
             paired_at: first.issued_at,
             expires_at: ends.values().min().copied().or(last_end).unwrap_or(first.expires_at),
@@ -220,7 +220,8 @@ impl Ledger {
             .collect()
     }
 
-    pub(super) fn is_owners(&self, device: &NoiseKey) -> bool {
+    /// Whether any grant names the device as the owner's. A linked host cannot undo that by calling it a guest's.
+    pub fn is_owners(&self, device: &NoiseKey) -> bool {
         self.grants(device).any(|(_, grant)| grant.person == Person::Owner)
     }
 

@@ -131,12 +131,12 @@ fn a_failed_write_keeps_a_revocation_in_force_unconfirmed_and_undoes_a_grant() {
         (ledger.admit(&PHONE, now.wall), ledger.admit(&other, now.wall)),
         (Err(Refusal::Revoked), Err(Refusal::Unknown))
     );
-    assert_eq!(ledger.report(std::slice::from_ref(&removal))[0].state, Progress::Pending);
+    assert_eq!(ledger.report(std::slice::from_ref(&removal), |_, _| false)[0].state, Progress::Pending);
 
     let retry =
         |from, entries: &[Entry]| (from == stored && entries[0].removal() == Some(&removal)).then_some(()).ok_or(());
     assert_eq!(ledger.merge([], now.wall, retry).stored, Ok(()));
-    assert_eq!(ledger.report(&[removal])[0].state, Progress::Confirmed);
+    assert_eq!(ledger.report(&[removal], |_, _| false)[0].state, Progress::Confirmed);
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -171,3 +171,13 @@ fn a_sync_among_ten_thousand_entries_sends_only_what_the_other_side_lacks() {
     assert_eq!(star.hosts[1].disk.len(), star.hosts[DESK].disk.len());
     assert!(star.traffic.1 == 3 && star.traffic.0 < whole / 50, "{:?} of {whole}", star.traffic);
 }
+
+#[test]
+fn a_joined_host_cannot_turn_an_owners_phone_into_a_guests() {
+    let mut star = Star::linked(2);
+    let device = star.phone(DESK, &[DESK]);
+    let (person, issued_at) = (Person::Guest(PersonId([3; 16])), Timestamp(0));
+    let grant = Grant { device, name: "Guest".into(), person, fleets: vec![], issued_at, expires_at: issued_at };
+    star.merge(DESK, vec![Entry::sign(&star.hosts[1].keys, Statement::Grant(grant))]);
+    assert_eq!(star.ledger(DESK).device(&device, star.now).unwrap().person, Person::Owner);
+}

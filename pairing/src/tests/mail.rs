@@ -36,7 +36,7 @@ fn this_version_produces_the_frozen_vectors() {
         last_seen: None,
         expires_at: NOW.wall + GRANT_LIFETIME,
     };
-    let row = |fleet, state| FleetReport { host_name: "laptop".into(), host: host().id(), fleet, state };
+    let row = |fleet, state| FleetReport { host_name: "laptop".into(), host: host().id(), fleet, state, mailed: false };
     let fleets = vec![row(Some("default".into()), Progress::Confirmed), row(None, Progress::Pending)];
     let computed = json!({
         "letters": letters,
@@ -93,8 +93,9 @@ fn a_backlog_goes_out_in_letters_that_fit_with_the_revocation_first_and_ends_wit
 
     let mut receipt = star.mail(DESK, 1, None);
     assert!(star.ledger(1).is_revoked(&phone));
-    let state =
-        |star: &Star| star.ledger(DESK).report(&removal).into_iter().find(|row| row.host == reader).unwrap().state;
+    let state = |star: &Star| {
+        star.ledger(DESK).report(&removal, |_, _| false).into_iter().find(|row| row.host == reader).unwrap().state
+    };
     assert_eq!(state(&star), Progress::Pending);
     for _ in 0..5 {
         let back = star.mail(1, DESK, receipt);
@@ -102,4 +103,28 @@ fn a_backlog_goes_out_in_letters_that_fit_with_the_revocation_first_and_ends_wit
     }
     assert_eq!((state(&star), star.ledger(1).name(&phone)), (Progress::Confirmed, Some("Name 399")));
     assert!(!star.ledger(DESK).is_behind(&reader) && !star.ledger(1).is_behind(&star.id(DESK)));
+}
+
+#[test]
+fn no_flood_pushes_a_real_removal_out_of_a_letter() {
+    let mut star = Star::linked(3);
+    let [revoked, rotated, revoked_by_flooder] = [(); 3].map(|()| star.phone(DESK, &[1]));
+    star.settle();
+    let host = star.id(1);
+    let rotation = |id, fleet: &str, device| Removal::Rotation {
+        id: RemovalId([id; 16]),
+        host,
+        fleet: Some(fleet.into()),
+        device,
+    };
+    star.remove(DESK, Removal::Revocation { device: revoked });
+    star.remove(DESK, rotation(0, "a", Some(rotated)));
+    star.remove(2, Removal::Revocation { device: revoked_by_flooder });
+    for number in 1..=200 {
+        star.remove(2, rotation(number, "b", None));
+        star.remove(DESK, Removal::Revocation { device: NoiseKey([number; 32]) });
+    }
+    star.push(2, DESK);
+    star.mail(DESK, 1, None);
+    assert!([revoked, rotated, revoked_by_flooder].iter().all(|device| !star.holds(device, 1, "a")));
 }

@@ -306,7 +306,7 @@ impl Run {
                 assert!(!(is_admitted && self.stored_revocations.contains(&(host, device))), "{}", self.trace());
             }
             for removal in stored {
-                for row in self.star.ledger(host).report(std::slice::from_ref(&removal)) {
+                for row in self.star.ledger(host).report(std::slice::from_ref(&removal), |_, _| false) {
                     let named = (0..HOSTS).find(|named| self.star.id(*named) == row.host).unwrap();
                     let is_stored =
                         || self.star.ledger(named).log().iter().any(|entry| entry.removal() == Some(&removal));

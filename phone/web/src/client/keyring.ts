@@ -1,7 +1,14 @@
 /** All that the app stores: its key, its hosts' cards, and what it needs to revoke a device. Prompts are never stored. */
 
 import * as v from "valibot";
-import { type Card, type HostId, type ListedDevice, MAX_TIES, type Signed } from "../generated/protocol";
+import {
+  type Card,
+  type FleetReport,
+  type HostId,
+  type ListedDevice,
+  MAX_TIES,
+  type Signed,
+} from "../generated/protocol";
 import { openCard } from "../protocol/card";
 import * as schemas from "../protocol/schemas";
 import { isSameKey, nativeKey, type StoredKey, storedKey, works, wrappedKey } from "./device-key";
@@ -21,6 +28,8 @@ export interface Outstanding {
   device: ListedDevice;
   /** The hosts that have confirmed it themselves. */
   confirmedBy: HostId[];
+  /** The last from each host. They name the pending hosts that this phone does not hold. */
+  reports: Map<HostId, FleetReport[]>;
 }
 
 /** The browser would not keep something, or cannot give it back. */
@@ -105,8 +114,9 @@ export class Keyring {
     return records.filter((record) => v.is(storedOutstanding, record)) as Outstanding[];
   }
 
-  async keepOutstanding({ device, confirmedBy }: Outstanding): Promise<void> {
-    await this.run("device", "readwrite", (store) => store.put({ device, confirmedBy }, [OUTSTANDING, device.key]));
+  async keepOutstanding({ device, confirmedBy, reports }: Outstanding): Promise<void> {
+    const record = { device, confirmedBy, reports };
+    await this.run("device", "readwrite", (store) => store.put(record, [OUTSTANDING, device.key]));
   }
 
   async dropOutstanding({ device }: Outstanding): Promise<void> {
@@ -203,4 +213,8 @@ const storedHost = v.object({
   linked: v.optional(v.array(schemas.key), []),
   devices: v.optional(v.array(schemas.listedDevice), []),
 });
-const storedOutstanding = v.object({ device: schemas.listedDevice, confirmedBy: v.array(schemas.key) });
+const storedOutstanding = v.object({
+  device: schemas.listedDevice,
+  confirmedBy: v.array(schemas.key),
+  reports: v.map(schemas.key, v.array(schemas.fleetReport)),
+});

@@ -7,7 +7,7 @@ export interface HostProgress {
   name: string;
   fleets: string[];
   state: Progress;
-  /** Whether its relay took a letter from here. Unset until that is known, and where none is sent. */
+  /** Whether its relay took a letter, from here or from another host. Unset while the first is on its way. */
   mailed?: boolean;
 }
 
@@ -20,8 +20,9 @@ export function confirms(host: HostId, report: FleetReport[]): boolean {
 /** `direct` are the hosts whose own word counts. Of any other, all the reports that name it must agree. */
 export function mergeReports(direct: HostProgress[], reports: FleetReport[][]): HostProgress[] {
   const lines = new Map(direct.map((line) => [line.id, { ...line }]));
-  for (const { host: id, host_name: name, fleet, state } of reports.flat()) {
-    const line = lines.get(id) ?? { id, name, fleets: [], state };
+  for (const { host: id, host_name: name, fleet, state, mailed } of reports.flat()) {
+    const line = lines.get(id) ?? { id, name, fleets: [], state, mailed: false };
+    if (mailed) line.mailed = true;
     const isHearsay = !direct.some((other) => other.id === id);
     if (isHearsay && DOUBT.indexOf(state) > DOUBT.indexOf(line.state)) line.state = state;
     if (fleet !== null && !line.fleets.includes(fleet)) line.fleets = [...line.fleets, fleet];

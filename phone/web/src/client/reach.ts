@@ -34,15 +34,28 @@ export async function dial(address: Address, signal: AbortSignal): Promise<Chann
   return new Channel(pipe, await dialling.finish(await pipe.receive()));
 }
 
-/** Leaves a letter in place of this key's last. Success is only the relay's word, and confirms nothing. */
-export async function post(address: Address, letter: Letter): Promise<void> {
-  const { relay, hostKey, target } = await route(address);
-  const sealed = await sealLetter(letter, address.secret, hostKey, random);
-  const pipe = new Pipe(relay, postFrame(target.host, target.ticket, sealed));
-  const ending = await pipe.receive().catch((error: unknown) => error);
-  pipe.close();
-  if (!(ending instanceof Cut)) throw new Cut({ why: "other" });
-  if (ending.reason.why !== "posted") throw ending;
+export type Posting = "posted" | "no_slot" | "failed";
+
+/** Leaves a letter in place of this key's last. "posted" is only the relay's word, and confirms nothing. */
+export async function post(address: Address, letter: Letter): Promise<Posting> {
+  let pipe: Pipe | undefined;
+  try {
+    const { relay, hostKey, target } = await route(address);
+    const sealed = await sealLetter(letter, address.secret, hostKey, random);
+    pipe = new Pipe(relay, postFrame(target.host, target.ticket, sealed));
+    await pipe.receive();
+    return "failed";
+  } catch (ending) {
+    const why = ending instanceof Cut && ending.reason.why;
+    return why === "posted" || why === "no_slot" ? why : "failed";
+  } finally {
+    pipe?.close();
+  }
+}
+
+/** An earlier letter outlasts a failed try, but not its slot. */
+export function stillMailed(outcome: Posting, wasMailed = false): boolean {
+  return outcome === "posted" || (outcome === "failed" && wasMailed);
 }
 
 interface Route {

@@ -10,11 +10,9 @@ import {
 import type { Host } from "./host";
 import type { Keyring, Outstanding } from "./keyring";
 import { confirms, type HostProgress, mergeReports } from "./progress";
-import { addressOf, post } from "./reach";
+import { addressOf, post, stillMailed } from "./reach";
 
 export interface Revocation extends Outstanding {
-  /** The last from each host. */
-  reports: Map<HostId, FleetReport[]>;
   mailed: Map<HostId, boolean>;
 }
 
@@ -39,7 +37,7 @@ export class Revocations {
 
   start(device: ListedDevice): void {
     if (this.covers(device.key)) return;
-    const revocation = begin({ device, confirmedBy: [] });
+    const revocation = begin({ device, confirmedBy: [], reports: new Map() });
     this.all = [revocation, ...this.all];
     this.keyring.keepOutstanding(revocation).catch(console.error);
     for (const host of this.hosts()) host.connection.send({ kind: "revoke", device: device.key });
@@ -66,23 +64,39 @@ export class Revocations {
   }
 
   progress({ device, confirmedBy, reports, mailed }: Revocation): HostProgress[] {
-    const reported = [...reports.values()];
+    const reported = this.hosts().map((host) => reports.get(host.id) ?? []);
     // A host that refuses this phone will never tell it anything, so the others' word must do.
     const isSpokenFor = (host: Host): boolean =>
       host.status.is === "refused" &&
       !confirmedBy.includes(host.id) &&
       reported.flat().some((row) => row.host === host.id);
     const direct = this.hosts().filter((host) => !isSpokenFor(host));
+    const listed = device.fleets.map((label) => {
+      const slash = label.lastIndexOf("/");
+      return { name: label.slice(0, slash), fleet: label.slice(slash + 1) };
+    });
+    const fleetsOn = (host: string): string[] => listed.filter(({ name }) => name === host).map(({ fleet }) => fleet);
     const line = ({ id, known: { card } }: Host): HostProgress => ({
       id,
       name: card.name,
-      fleets: device.fleets.flatMap((label) =>
-        label.startsWith(`${card.name}/`) ? label.slice(card.name.length + 1) : [],
-      ),
+      fleets: fleetsOn(card.name),
       state: confirmedBy.includes(id) ? "confirmed" : "pending",
       mailed: mailed.get(id),
     });
-    return mergeReports(direct.map(line), reported);
+    const lines = mergeReports(direct.map(line), reported);
+    // Until a host that knows the device has spoken, its last listing says where else it holds fleets.
+    if (reported.flat().some((row) => row.fleet !== null)) return lines;
+    const others = [...new Set(listed.map(({ name }) => name))].filter((name) =>
+      lines.every((line) => line.name !== name),
+    );
+    const untold = (name: string): HostProgress => ({
+      id: name,
+      name,
+      fleets: fleetsOn(name),
+      state: "pending",
+      mailed: false,
+    });
+    return [...lines, ...others.map(untold)];
   }
 
   isDone(revocation: Revocation): boolean {
@@ -98,11 +112,9 @@ export class Revocations {
     const next = (this.#writing.get(host.id) ?? Promise.resolve()).then(async () => {
       const unconfirmed = this.#unconfirmedBy(host).slice(0, MAX_LETTER_DEVICES - more.length);
       const devices = [...more, ...unconfirmed.map(({ device }) => device.key)];
-      const posted = await post(addressOf(host.known), { kind: "revoke", devices }).then(
-        () => true,
-        () => false,
-      );
-      for (const { mailed } of unconfirmed) mailed.set(host.id, posted || (mailed.get(host.id) ?? false));
+      const outcome = await post(addressOf(host.known), { kind: "revoke", devices });
+      const posted = outcome === "posted";
+      for (const { mailed } of unconfirmed) mailed.set(host.id, stillMailed(outcome, mailed.get(host.id)));
       this.changed();
       return posted;
     });
@@ -127,7 +139,7 @@ export class Revocations {
 }
 
 function begin(outstanding: Outstanding): Revocation {
-  return { ...outstanding, reports: new Map(), mailed: new Map() };
+  return { ...outstanding, mailed: new Map() };
 }
 
 const RETRY_MS = 5000;

@@ -6,9 +6,8 @@ import { fromSecretBytes } from "../protocol/keys";
 import type { RecoveryLink } from "../protocol/recovery";
 import { fromHost } from "../protocol/schemas";
 import { random } from "./channel";
-import { Cut } from "./pipe";
 import { confirms, type HostProgress, mergeReports } from "./progress";
-import { type Address, dial, post } from "./reach";
+import { type Address, dial, post, stillMailed } from "./reach";
 
 interface Target extends Address {
   name: string;
@@ -38,7 +37,15 @@ export class SignOut {
   progress(): HostProgress[] {
     const line = (target: Target): HostProgress => {
       const { id, name, mailed } = target;
-      return { id, name, mailed, fleets: [], state: isConfirmed(target) ? "confirmed" : "pending" };
+      // The desk comes first in the link, and only it can put a host out for all.
+      const isUnlinked = this.#targets[0]?.report?.some((row) => row.host === id && row.state === "unlinked");
+      return {
+        id,
+        name,
+        mailed,
+        fleets: [],
+        state: isConfirmed(target) ? "confirmed" : isUnlinked ? "unlinked" : "pending",
+      };
     };
     return mergeReports(
       this.#targets.map(line),
@@ -54,12 +61,11 @@ export class SignOut {
   /** A relay can lose a letter, so it is posted again until the host confirms. */
   async #keepWriting(target: Target): Promise<void> {
     while (!isConfirmed(target)) {
-      const failure = await post(target, { kind: "sign_out", id: this.#id }).catch((error: unknown) => error ?? true);
-      const hasNoSlot = failure instanceof Cut && failure.reason.why === "no_slot";
-      target.mailed = !failure || (target.mailed === true && !hasNoSlot);
-      if (hasNoSlot || !failure) target.unknown = hasNoSlot;
+      const outcome = await post(target, { kind: "sign_out", id: this.#id });
+      target.mailed = stillMailed(outcome, target.mailed);
+      if (outcome !== "failed") target.unknown = outcome === "no_slot";
       this.changed();
-      await pause(failure ? RETRY_MS : REPEAT_MS);
+      await pause(outcome === "posted" ? REPEAT_MS : RETRY_MS);
     }
   }
 

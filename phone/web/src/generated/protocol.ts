@@ -418,13 +418,17 @@ host_name: string,
  */
 host: HostId, 
 /**
- * None for a host that is told although no fleet of its is known to be concerned.
+ * None for a host with no fleet that is known to be concerned. It may have made a grant that is still on its way.
  */
 fleet: string | null, 
 /**
  * How it stands there.
  */
-state: Progress, };
+state: Progress, 
+/**
+ * Whether it is pending, and that host's relay has taken a letter that holds it.
+ */
+mailed?: boolean, };
 
 export type Progress = "confirmed" | "unlinked" | "pending";
 

@@ -2,7 +2,6 @@
 
 import { type HostId, MAX_HOSTS, type NoiseKey } from "../generated/protocol";
 import { fromBase64Url } from "./bytes";
-import { parseOrigin } from "./code";
 
 export interface RecoveryLink {
   secret: Uint8Array;
@@ -16,11 +15,11 @@ export function parseRecovery(fragment: string): RecoveryLink | "Damaged" | unde
   if (secret === null && given.length === 0) return undefined;
   const hosts = given.flatMap((text) => {
     const [, id, noiseKey, relay, name] = HOST.exec(text) ?? [];
-    return id && noiseKey && relay && name && parseOrigin(relay) ? { id, noiseKey, relay, name } : [];
+    return id && noiseKey && relay && name ? { id, noiseKey, relay, name } : [];
   });
   const isWhole = hosts.length === given.length && hosts.length > 0 && hosts.length <= MAX_HOSTS;
   return isWhole && secret !== null && KEY.test(secret) ? { secret: fromBase64Url(secret), hosts } : "Damaged";
 }
 
 const KEY = /^[\w-]{43}$/;
-const HOST = /^([\w-]{43}) ([\w-]{43}) (\S+) (.+)$/;
+const HOST = /^([\w-]{43}) ([\w-]{43}) (\S+) (.+)$/s;

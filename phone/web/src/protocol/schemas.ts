@@ -111,11 +111,12 @@ export const listedDevice: Schema<wire.ListedDevice> = v.object({
   expires_at: number,
 });
 
-const fleetReport: Schema<wire.FleetReport> = v.object({
+export const fleetReport: Schema<wire.FleetReport> = v.object({
   host_name: string,
   host: key,
   fleet: v.nullable(string),
   state: oneOf(["confirmed", "unlinked"], "pending"),
+  mailed: v.optional(v.boolean()),
 });
 
 export const fromHost: Schema<wire.FromHost> = kinds(

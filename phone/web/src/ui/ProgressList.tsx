@@ -17,7 +17,7 @@ export function ProgressList({ lines }: { lines: HostProgress[] }): JSX.Element 
                 <Text of={line.fleets.join(", ")} />
               </p>
             )}
-            {line.state === "pending" && line.mailed === false && <p class="quiet bad">No message left yet</p>}
+            {line.state === "pending" && line.mailed === false && <p class="quiet bad">Not told yet</p>}
           </div>
           <span class={`status ${TONES[line.state]}`}>{LABELS[line.state]}</span>
         </li>

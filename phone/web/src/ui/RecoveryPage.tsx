@@ -51,10 +51,10 @@ function Outcome({ signOut }: { signOut: SignOut }): JSX.Element {
   const open = verdict(lines);
   const refusing = signOut.refusing();
   const isEnded = lines.every((line) => refusing.includes(line.id));
-  const title = !open ? "All devices are signed out" : isEnded ? "This link no longer works" : "Signing out";
+  const title = !open ? "All devices are signed out" : isEnded ? "This link isn’t accepted" : "Signing out";
   const lead = isEnded
-    ? "Nothing was signed out. A newer recovery link has probably replaced it: look for that one."
-    : (open ?? "Every computer has confirmed it. You can close this page.");
+    ? "Nothing is signed out. If you made a newer recovery link, use that one. If not, keep this page open: it keeps trying."
+    : (open ?? "Every linked computer has confirmed it. You can close this page.");
   return (
     <Page
       icon={open ? (isEnded ? "warning" : "moon") : "check"}
