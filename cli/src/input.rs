@@ -24,6 +24,7 @@ pub(crate) fn passphrase(file: Option<&Path>, is_new: bool) -> Result<Zeroizing<
         })?,
         None => ask_hidden("Passphrase: ")?,
     };
+    ensure!(!passphrase.contains('\0'), "That passphrase is not plain text. Save its file as UTF-8.");
     let is_long = passphrase.chars().count() >= MIN_PASSPHRASE;
     ensure!(
         is_long || !is_new,

@@ -11,7 +11,7 @@ use crate::world::World;
 /// Backs the host up to a key, which is much quicker than a passphrase.
 async fn back_up(world: &World) -> age::pq::Identity {
     let identity = age::pq::Identity::generate();
-    fs::write(world.path("project/key"), identity.to_string().expose_secret()).unwrap();
+    fs::write(world.path("project/key"), format!(" {} \r\n \r\n", identity.to_string().expose_secret())).unwrap();
     world.host(&["backup", "backup.age", "--recipient", &identity.to_public().to_string()]).ok().await;
     identity
 }

@@ -63,8 +63,11 @@ impl Key {
 
     /// The private keys in a file that `age-keygen` wrote.
     pub fn identity_file(path: &Path) -> Result<Self, Error> {
-        let file = BufReader::new(File::open(path).map_err(Error::at(path))?);
-        let identities = IdentityFile::from_buffer(file).ok().and_then(|file| file.into_identities().ok());
+        let bytes = Zeroizing::new(std::fs::read(path).map_err(Error::at(path))?);
+        // A key that was pasted from a password manager often has spaces around it.
+        let lines = bytes.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii).collect::<Vec<_>>();
+        let tidy = Zeroizing::new(lines.join(&b'\n'));
+        let identities = IdentityFile::from_buffer(tidy.as_slice()).ok().and_then(|file| file.into_identities().ok());
         identities.filter(|identities| !identities.is_empty()).map(Self).ok_or_else(|| Error::Identity(path.into()))
     }
 }
