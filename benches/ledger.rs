@@ -58,7 +58,7 @@ pub(crate) async fn run() {
 }
 
 impl Desk {
-    /// The entries are grants to as many devices, of which two in three are then revoked on both hosts.
+    /// The entries are grants to as many devices, of which most are then revoked on both hosts.
     async fn with_entries(count: usize) -> Self {
         let (world, mut other) = (World::new().await, World::named("vm").await);
         world.link(&other, &["sandbox"]).await;
