@@ -1,0 +1,97 @@
+//! The rules that "Allow always" adds.
+
+use std::sync::Arc;
+
+use crate::analysis::{Access, Action, Analysis, Part, Touch};
+use crate::glob::escape;
+use crate::judge::Outcome;
+use crate::policy::{Entry, Listed, Policy, Verdict};
+use crate::rule::command::quote;
+use crate::rule::path::{Roots, below};
+use crate::rule::{Rule, is_tool_name};
+
+impl Policy {
+    /// The narrow rules after which this call is allowed in this fleet.
+    ///
+    /// `None` where it is allowed already, a deny or ask rule applies, it is not understood, or no narrow rule exists.
+    pub fn always(&self, analysis: &Analysis, fleet: &str) -> Option<Vec<String>> {
+        let exact = !analysis.risks().is_empty();
+        let mut rules = Vec::new();
+        for finding in self.findings(analysis, fleet)? {
+            match finding.outcome {
+                Outcome::Allowed => {}
+                Outcome::Held | Outcome::Denied => return None,
+                Outcome::Unmatched | Outcome::Risky => {
+                    let rule = rule_for(finding.part(), &analysis.project, exact)?;
+                    if !rules.contains(&rule) {
+                        rules.push(rule);
+                    }
+                }
+            }
+        }
+        let fits = |rule: &String| rule.chars().count() <= MAX_RULE && !rule.contains(") except (");
+        if !(1..=MAX_RULES).contains(&rules.len()) || !rules.iter().all(fits) {
+            return None;
+        }
+        let mut widened = self.clone();
+        for text in &rules {
+            let rule = Rule::parse(text, Verdict::Allow, &Roots::none()).ok()?;
+            let listed = Listed { fleet: None, verdict: Verdict::Allow, rule: text.clone(), line: 0, added_by: None };
+            widened.entries.push(Arc::new(Entry { listed, rule }));
+        }
+        (widened.judge(analysis, fleet).verdict == Verdict::Allow).then_some(rules)
+    }
+}
+
+fn rule_for(part: &Part, project: &str, exact: bool) -> Option<String> {
+    match &part.action {
+        Action::Command(command) => {
+            let stem = stem(&command.words).filter(|_| !exact && !command.read_only);
+            let words: Vec<_> = stem.unwrap_or(&command.words).iter().map(|word| quote(word)).collect();
+            Some(format!("Bash({}{})", words.join(" "), if stem.is_some() { " *" } else { "" }))
+        }
+        Action::Files => path_rule(part.touches.first()?, project),
+        Action::Fetch => {
+            part.hosts.first().filter(|host| !host.contains('*')).map(|host| format!("WebFetch(domain:{host})"))
+        }
+        Action::Tool(name) => {
+            // These names would be read as rules for far more than this tool.
+            let server = name.strip_prefix("mcp__").is_some_and(|rest| !rest.contains("__"));
+            let is_plain = matches!(Rule::parse(name, Verdict::Allow, &Roots::none()), Ok(Rule::Tool(_)));
+            (is_tool_name(name) && is_plain && !server).then(|| name.clone())
+        }
+    }
+}
+
+fn path_rule(touch: &Touch, project: &str) -> Option<String> {
+    let tool = if touch.access == Access::Read { "Read" } else { "Edit" };
+    match below(&touch.path, project) {
+        Some(rest) => Some(format!("{tool}(./{})", escape(rest))),
+        // A rule covers all that is below its path, and a folder this high holds too much.
+        None if below(project, &touch.path).is_some() => None,
+        None => Some(format!("{tool}(/{})", escape(&touch.path))),
+    }
+}
+
+/// The first words of a routine command, whose further arguments may vary.
+fn stem(words: &[String]) -> Option<&[String]> {
+    let texts: Vec<&str> = words.iter().map(String::as_str).collect();
+    let length = match texts.as_slice() {
+        ["npm" | "pnpm" | "yarn" | "bun", "run", script, ..] if !script.starts_with('-') => 3,
+        ["python" | "python3", "-m", "pytest" | "unittest" | "mypy", ..]
+        | ["gh", "pr" | "issue" | "run", "view" | "list" | "diff" | "checks" | "status", ..] => 3,
+        ["npm" | "pnpm" | "yarn" | "bun" | "deno" | "dotnet" | "swift" | "mix", "test", ..]
+        | ["cargo", "build" | "check" | "test" | "clippy" | "fmt" | "doc" | "bench" | "nextest" | "tree", ..]
+        | ["go", "build" | "test" | "vet" | "fmt", ..]
+        | ["ruff", "check" | "format", ..]
+        | ["git", "add" | "commit", ..] => 2,
+        ["pytest" | "tsc" | "eslint" | "jest" | "vitest" | "mypy" | "rspec", ..] => 1,
+        _ => return None,
+    };
+    words.get(..length)
+}
+
+/// As many as a person reads before tapping.
+const MAX_RULES: usize = 5;
+/// Characters, for the same reason.
+const MAX_RULE: usize = 300;

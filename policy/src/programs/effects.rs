@@ -1,0 +1,109 @@
+//! All other programs. Any argument may be a path, and some names say what the program does.
+
+use super::options::{self, Parsed};
+use super::{Arg, Usage, Value, among};
+use crate::analysis::{Access, Flow, Risk};
+use crate::tree::Reach;
+
+pub(super) fn describe(name: &str, args: &[Arg], usage: &mut Usage) {
+    let spec = match name {
+        "curl" => "-o> --output> -X= --request= -H= --header= -A= -w= -m= -u= -d= -F= -T=",
+        "wget" => "-O> --output-document> -P> --directory-prefix> -o> --method=",
+        "gh" => "-t= --title= -b= --body= -X= --method= -R= --repo= -q= --jq=",
+        "unzip" => "-d>",
+        _ => "",
+    };
+    let parsed = options::parse(spec, args);
+    if !spec.is_empty() {
+        parsed.record(usage);
+        // Elsewhere a value can name a file, as in `-d @FILE`.
+        usage.texts.retain(|at| name == "gh" && among(&args[at - 1].text, "-t --title -b --body"));
+    }
+    for (at, arg) in args.iter().enumerate() {
+        if !usage.texts.contains(&at) {
+            usage.mention(&arg.text);
+        }
+    }
+    // A program that wicket does not know may print anything.
+    usage.flow.private = !among(name, "curl wget gh export unset exit");
+    let family = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    usage.risk(Risk::UsesPrivilege, among(name, PRIVILEGED) || name.starts_with("mkfs"));
+    usage.runs_input = (name == "." || among(family, INTERPRETERS))
+        && (!parsed.has("-c -e -m -p --version") || args.iter().any(|arg| arg.value != Value::Known));
+    if among(name, "shopt setopt unsetopt enable hash let mapfile readarray getopts popd emulate")
+        || name == "set" && !args.is_empty()
+    {
+        let plain = name == "set" && super::unwrap(name, args, None).is_some();
+        usage.doubt = (!plain).then_some("it changes how the shell reads later commands");
+    }
+    if among(name, "ag ack 7z 7za rgrep") || among(name, "gzip zgrep") && parsed.has("-r") {
+        let here = among(name, "ag ack rgrep").then_some(&".");
+        parsed.operands.iter().chain(here).for_each(|path| usage.tree(path, Access::Read, &Reach::default()));
+    }
+    match (family, parsed.operands.as_slice()) {
+        ("python", ["pip", rest @ ..]) | ("uv", ["pip" | "tool", rest @ ..]) => tool("pip", rest, &parsed, usage),
+        (_, operands) => tool(family, operands, &parsed, usage),
+    }
+    network(name, &parsed, usage);
+}
+
+fn network(name: &str, parsed: &Parsed, usage: &mut Usage) {
+    let methods = parsed.values("-X --request --method");
+    let changes = methods.iter().any(|method| !among(&method.to_ascii_uppercase(), "GET HEAD"));
+    let verb = parsed.operands.get(1).copied().unwrap_or_default();
+    let sends = match name {
+        "curl" => changes || parsed.has(CURL_UPLOADS),
+        "wget" => changes || parsed.has("--post-data --post-file --body-data --body-file"),
+        "gh" if parsed.operands.first() == Some(&"api") => changes || parsed.has("-f -F --field --raw-field --input"),
+        "gh" => among(verb, "create comment edit review merge close reopen upload set run delete fork"),
+        "http" | "https" | "xh" => parsed.operands.len() > 1,
+        "aws" | "gcloud" | "gsutil" | "az" | "rclone" | "kubectl" => {
+            parsed.operands.iter().any(|word| among(word, "cp sync copy upload deploy apply"))
+        }
+        _ if among(name, "ssh sftp ftp nc ncat netcat socat telnet mail sendmail") => true,
+        _ if among(name, "dig nslookup host ping whois traceroute lynx w3m aria2c open xdg-open") => false,
+        _ => return,
+    };
+    usage.flow.add(Flow { private: sends && name != "gh", ..Flow::FETCH });
+    usage.downloads = true;
+    usage.risk(Risk::SendsData, sends);
+    let deletes = parsed.operands.iter().take(3).any(|word| among(word, "delete rm"));
+    usage.risk(Risk::Deletes, deletes || methods.iter().any(|method| method.eq_ignore_ascii_case("DELETE")));
+    if among(name, "curl wget") {
+        let bare = parsed.operands.iter().filter(|url| !url.contains("://"));
+        usage.hosts.extend(bare.filter_map(|url| crate::call::host_of(&format!("http://{url}"))).map(|(host, _)| host));
+    }
+}
+
+/// Package managers and the like, by their subcommand.
+fn tool(name: &str, operands: &[&str], parsed: &Parsed, usage: &mut Usage) {
+    let verb = operands.first().copied().unwrap_or_default();
+    let manages = among(name, PACKAGE_MANAGERS);
+    let installs = manages && among(verb, "install i ci add update upgrade sync get dlx exec create")
+        || among(name, "npx bunx uvx")
+        || name == "yarn" && operands.is_empty() && parsed.options.is_empty()
+        || among(name, "pipx go deno")
+            && verb == "run"
+            && (name == "pipx" || operands.iter().any(|word| word.contains(['@', ':'])));
+    let contains = among(name, "docker podman");
+    let publishes = (manages || contains || name == "twine") && among(verb, "publish push upload");
+    usage.risk(Risk::RunsDownloadedCode, installs && !(name == "cargo" && verb != "install"));
+    usage.risk(Risk::SendsData, publishes);
+    usage.risk(Risk::UsesPrivilege, contains && parsed.has("--privileged"));
+    let global =
+        parsed.has("-g --global --user") || among(name, "cargo go brew gem pipx apt apt-get dnf") && verb == "install";
+    usage.risk(Risk::WritesOutsideProject, installs && global);
+    let removes = operands.iter().take(2).any(|word| among(word, "rm rmi prune destroy"));
+    usage.risk(Risk::Deletes, (contains || name == "terraform") && removes);
+    if installs || contains && among(verb, "pull run") || manages && among(verb, "view info search") {
+        usage.flow.add(Flow::FETCH);
+    }
+    usage.flow.outbound |= publishes;
+}
+
+const PRIVILEGED: &str = "sudo sudoedit doas su pkexec run0 runuser chroot nsenter mount umount systemctl launchctl \
+    setcap passwd useradd usermod visudo iptables nft modprobe shutdown reboot";
+const INTERPRETERS: &str = "sh bash zsh dash ksh ash fish python node deno bun perl ruby php lua pwsh eval source";
+const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun pip pipx uv poetry cargo go gem bundle composer brew apt apt-get dnf";
+const CURL_UPLOADS: &str = "-d -F -T --data --data-raw --data-binary --data-urlencode --data-ascii --form \
+    --form-string --json --upload-file";

@@ -1,0 +1,127 @@
+//! What wicket knows of particular programs.
+
+mod effects;
+mod git;
+mod options;
+mod readers;
+mod searchers;
+mod wrappers;
+mod writers;
+
+pub(crate) use self::wrappers::{Inner, Wrapped, unwrap};
+use crate::analysis::{Access, Flow, Risk};
+use crate::call::host_of;
+use crate::tree::Reach;
+
+/// An argument, after expansion.
+#[derive(Debug, Clone)]
+pub(crate) struct Arg {
+    /// An unknown piece stands as it was written.
+    pub(crate) text: String,
+    pub(crate) value: Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Value {
+    Known,
+    /// Unknown, but certainly one argument.
+    Word,
+    /// Any number of unknown arguments.
+    Words,
+}
+
+/// What a program does with its arguments.
+#[derive(Default)]
+pub(crate) struct Usage {
+    pub(crate) read_only: bool,
+    pub(crate) paths: Vec<(String, Access, Option<Reach>)>,
+    /// The positions of the arguments that are only text, whatever their value.
+    pub(crate) texts: Vec<usize>,
+    pub(crate) hosts: Vec<String>,
+    pub(crate) risks: Vec<Risk>,
+    pub(crate) flow: Flow,
+    /// The command without options that could hide it from a deny rule.
+    pub(crate) alias: Option<String>,
+    pub(crate) doubt: Option<&'static str>,
+    pub(crate) downloads: bool,
+    /// Whether it runs its input, or a file, as code.
+    pub(crate) runs_input: bool,
+}
+
+/// `args` follow the program's name.
+pub(crate) fn describe(name: &str, args: &[Arg]) -> Usage {
+    let mut usage = Usage::default();
+    let known = readers::describe(name, args, &mut usage)
+        || searchers::describe(name, args, &mut usage)
+        || writers::describe(name, args, &mut usage)
+        || git::describe(name, args, &mut usage);
+    if !known {
+        effects::describe(name, args, &mut usage);
+    }
+    usage
+}
+
+pub(crate) fn has_read_only_forms(name: &str) -> bool {
+    readers::knows(name) || among(name, "grep egrep fgrep rg find sed git")
+}
+
+/// Without its folder, and in the lower case under which macOS finds it too.
+pub(crate) fn name_of(program: &str) -> String {
+    program.rsplit('/').next().unwrap_or(program).to_ascii_lowercase()
+}
+
+impl Arg {
+    pub(crate) fn known(text: &str) -> Self {
+        Self { text: text.to_owned(), value: Value::Known }
+    }
+}
+
+impl Usage {
+    /// Records each way in which an argument may name a path: `FILE`, `--key=FILE`, `-kFILE`, `@FILE`, `FILE:/mount`.
+    pub(crate) fn mention(&mut self, text: &str) {
+        let mut paths = vec![text];
+        if let Some((host, _)) = host_of(text).filter(|(host, _)| !host.is_empty() && !text.starts_with("file:")) {
+            self.hosts.push(host);
+        } else if !text.contains(char::is_whitespace) {
+            paths.extend(text.split(['=', '@', ':', ',', '<', ';']).take(MAX_PIECES));
+            paths.extend(text.strip_prefix('-').filter(|rest| !rest.starts_with('-')).and_then(|rest| rest.get(1..)));
+        } else {
+            paths.extend(text.split_once(['=', '@']).map(|(_, path)| path));
+        }
+        paths.dedup();
+        // Text of several lines is code or prose.
+        paths.retain(|path| !path.is_empty() && !path.contains('\n'));
+        paths.into_iter().for_each(|path| self.path(path, Access::Unknown));
+    }
+
+    /// Keeps only what concerns a wrapper's own arguments.
+    pub(crate) fn limit_to(&mut self, wrapped: &Wrapped, args: &[Arg]) {
+        self.doubt = wrapped.doubt.or(self.doubt);
+        if wrapped.transparent || wrapped.is_prefix() {
+            (self.paths, self.hosts, self.flow.private) = (Vec::new(), Vec::new(), false);
+            args.iter().take(wrapped.own).for_each(|arg| self.mention(&arg.text));
+            self.paths.extend(wrapped.folder.iter().map(|folder| (folder.clone(), Access::Read, None)));
+            self.texts.extend(wrapped.own..args.len());
+        }
+    }
+
+    fn path(&mut self, path: &str, access: Access) {
+        self.paths.push((path.to_owned(), access, None));
+    }
+
+    fn tree(&mut self, path: &str, access: Access, reach: &Reach) {
+        self.paths.push((path.to_owned(), access, Some(reach.clone())));
+    }
+
+    fn risk(&mut self, risk: Risk, applies: bool) {
+        self.risks.extend(applies.then_some(risk));
+    }
+}
+
+/// Whether `word` is in a list that spaces separate.
+fn among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+/// Of one argument. Covers `type=bind,source=FILE,target=FILE`.
+const MAX_PIECES: usize = 8;

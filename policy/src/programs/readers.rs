@@ -1,0 +1,145 @@
+//! Programs that only read or print, with the options that keep them so. An unlisted option is not trusted.
+
+use super::{Arg, Usage, Value, among, options};
+use crate::analysis::Access;
+use crate::tree::Reach;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Operands {
+    /// Their contents are read.
+    Files,
+    /// Only names and sizes are read, of the current folder if there are none.
+    Listed,
+    Text,
+}
+
+pub(super) fn knows(name: &str) -> bool {
+    among(name, "echo printf test [ cd true false :") || spec(name).is_some()
+}
+
+pub(super) fn describe(name: &str, args: &[Arg], usage: &mut Usage) -> bool {
+    match name {
+        "echo" | "true" | "false" | ":" => (usage.read_only, usage.texts) = (true, (0..args.len()).collect()),
+        "cd" => usage.read_only = true,
+        "printf" => printf(args, usage),
+        "test" | "[" => test(args, usage),
+        _ => return spec(name).map(|(operands, spec)| read(name, operands, spec, args, usage)).is_some(),
+    }
+    true
+}
+
+fn spec(name: &str) -> Option<(Operands, &'static str)> {
+    use Operands::{Files, Listed, Text};
+    Some(match name {
+        "cat" => (Files, "AbeEnstTuv --number --show-all --squeeze-blank"),
+        "head" => (Files, "0123456789qvz -n= -c= --lines= --bytes= --quiet"),
+        "tail" => (Files, "0123456789qvzfFr -n= -c= --lines= --bytes= --quiet --follow"),
+        "nl" => (Files, "p -b= -n= -s= -v= -w= -i="),
+        "wc" => (Files, "clmwL --lines --words --bytes --chars"),
+        "tac" | "rev" => (Files, ""),
+        "cut" => (Files, "nsz -b= -c= -d= -f= --delimiter= --fields= --characters= --complement"),
+        "sort" => (Files, "bcCdfghiMnrRsuVz -k= -t= -o> --output> --key= --reverse --unique --numeric-sort"),
+        "uniq" => (Files, "cdDiuz -f= -s= -w= --count --repeated --unique"),
+        "comm" => (Files, "123i"),
+        "paste" => (Files, "s -d="),
+        "column" => (Files, "tx -s= -c="),
+        "od" => (Files, "abcdovx -A= -t= -N= -j="),
+        "cmp" => (Files, "bls -n= --silent"),
+        "diff" => (Files, "abBciNpqrsuwy -U= -x= --exclude= --brief --recursive --unified --color --side-by-side"),
+        "md5sum" | "sha1sum" | "sha256sum" | "sha512sum" | "shasum" => (Files, "bt -a= --tag"),
+        "file" => (Files, "bhiILk --brief --mime --mime-type"),
+        "jq" => {
+            (Files, "acCejMnrRsS --raw-output --compact-output --slurp --sort-keys --tab --indent= --arg --argjson")
+        }
+        "ls" => (
+            Listed,
+            "1aAbBcCdfFgGhiklmnopqQrRsStTuUvxX --all --almost-all --color --human-readable \
+                --recursive --sort --group-directories-first --time-style",
+        ),
+        "tree" => (Listed, "adfFhiCnpsD -L= -I= -P= --dirsfirst --gitignore --noreport --prune"),
+        "du" => (Listed, "abchkmsx -d= --max-depth= --summarize --human-readable --exclude="),
+        "stat" => (Listed, "Lftx -c= --format= --printf="),
+        "realpath" | "readlink" => (Listed, "efmnqs"),
+        "pwd" => (Text, "LP"),
+        "basename" | "dirname" => (Text, "az -s="),
+        "tr" => (Text, "cCdst"),
+        "which" | "type" => (Text, "apPt"),
+        "command" => (Text, "vV"),
+        "date" => (Text, "uRI --utc --iso-8601 --rfc-3339"),
+        "whoami" | "id" | "nproc" | "sleep" => (Text, "ugGnr"),
+        "uname" => (Text, "amnoprsv"),
+        "seq" => (Text, "w -s="),
+        _ => return None,
+    })
+}
+
+fn read(name: &str, kind: Operands, spec: &str, args: &[Arg], usage: &mut Usage) {
+    let parsed = options::parse(spec, args);
+    usage.read_only = parsed.record(usage);
+    let mut operands = parsed.operands.clone();
+    if kind != Operands::Text {
+        // On macOS options end at the first operand, and what follows is a file.
+        let late = parsed.options.iter().filter(|option| option.at.is_some_and(|at| at > parsed.first_operand));
+        for option in late {
+            usage.texts.retain(|at| Some(*at) != option.at);
+            option.value.into_iter().for_each(|path| usage.path(path, Access::Read));
+        }
+    }
+    match name {
+        "jq" if !operands.is_empty() && parsed.is_listed() => {
+            // A filter can read the environment, and load files.
+            let loads = |filter: &&str| {
+                let mut words = filter.split(|c: char| !c.is_alphanumeric() && !"._".contains(c));
+                words.any(|word| among(word.split('.').next().unwrap_or(word), "env ENV import include modulemeta"))
+            };
+            usage.flow.private = operands.iter().any(loads);
+            usage.read_only &= !usage.flow.private;
+            operands.remove(0);
+        }
+        "uniq" if operands.len() > 1 => {
+            usage.read_only = false;
+            operands.drain(1..).for_each(|path| usage.path(path, Access::Write));
+        }
+        // Any other operand sets the clock.
+        "date" => usage.read_only &= operands.iter().all(|operand| operand.starts_with('+')),
+        "command" => usage.read_only &= options::parse_leading(spec, args).has("-v -V"),
+        _ => {}
+    }
+    if kind == Operands::Listed && operands.is_empty() {
+        operands.push(".");
+    }
+    usage.flow.private |= kind == Operands::Files && !operands.is_empty();
+    for path in operands.into_iter().filter(|_| kind != Operands::Text || !parsed.is_listed()) {
+        if name == "diff" {
+            usage.tree(path, Access::Read, &Reach { follows_links: true, ..Reach::default() });
+        } else {
+            usage.path(path, if parsed.is_listed() { Access::Read } else { Access::Unknown });
+        }
+    }
+}
+
+fn printf(args: &[Arg], usage: &mut Usage) {
+    let format = args.first().map_or("", |arg| arg.text.as_str());
+    let conversions = || format.split('%').skip(1).filter_map(|rest| rest.chars().find(char::is_ascii_alphabetic));
+    // `-v` and `%n` assign, and zsh evaluates the argument of a number as arithmetic.
+    let is_plain = |arg: &Arg| arg.value == Value::Known && arg.text.parse::<f64>().is_ok();
+    if format.starts_with("-v") || conversions().any(|c| c == 'n') {
+        usage.doubt = Some("it sets a variable");
+    } else if conversions().all(|c| "sbq".contains(c)) && !format.contains('*') || args.iter().skip(1).all(is_plain) {
+        (usage.read_only, usage.texts) = (true, (1..args.len()).collect());
+    }
+}
+
+fn test(args: &[Arg], usage: &mut Usage) {
+    usage.read_only = true;
+    for pair in args.windows(2) {
+        let (first, second) = (pair[0].text.as_str(), pair[1].text.as_str());
+        if among(first, "-v -R") || first == "-t" && second.contains('[') {
+            usage.doubt = Some("a variable's subscript can run code");
+        } else if among(second, "-nt -ot -ef") {
+            usage.path(first, Access::Read);
+        } else if among(first, "-a -b -c -d -e -f -g -h -k -p -r -s -u -w -x -G -L -N -O -S -nt -ot -ef") {
+            usage.path(second, Access::Read);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Sorts variables by what setting them can do.
+
+pub(super) const DANGEROUS: &str = "it sets a variable that can change what programs run or read";
+
+/// Whether it only changes how output looks, so that rules need not name it.
+pub(super) fn is_harmless(name: &str) -> bool {
+    const NAMES: &str = "LANG LC_ALL LC_COLLATE LC_CTYPE TZ TERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CI \
+        RUST_LOG RUST_BACKTRACE CARGO_TERM_COLOR NODE_ENV PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE";
+    NAMES.split(' ').any(|known| known == name)
+}
+
+/// Whether, by convention, only the script itself reads it.
+pub(super) fn is_local(name: &str) -> bool {
+    (name.len() == 1 || !name.contains(char::is_uppercase)) && !is_dangerous(name)
+}
+
+/// In either case: zsh ties `path` to `PATH`, and npm and curl read both.
+pub(super) fn is_dangerous(name: &str) -> bool {
+    const NAMES: &str = "HOME PWD OLDPWD IFS ENV SHELL PS1 PS2 PS3 PS4 PROMPT_COMMAND GLOBIGNORE ZDOTDIR EDITOR VISUAL \
+        BROWSER CC CXX LD AR RUSTC RUSTDOC PERL5OPT PERL5LIB PERL5DB RUBYOPT RUBYLIB POSIXLY_CORRECT NULLCMD \
+        READNULLCMD RANDOM SRANDOM OPTIND HISTCMD SECONDS TMPDIR GOPROXY MAKEFILES";
+    const STARTS: &str = "LD_ DYLD_ GIT_ BASH SSH_ SUDO_ XDG_ PYTHON NPM_CONFIG_ PIP_ CARGO_ RUSTUP_ LESS WICKET_ \
+        CLAUDE_ CODEX_ OPENCODE_ COPILOT_";
+    const ENDS: &str = "PATH PAGER _HOME _PROXY OPTS OPTIONS FLAGS _CONFIG _WRAPPER _COMMAND ASKPASS";
+    let upper = name.to_ascii_uppercase();
+    // A script's own `file_path` or `env` is read by nothing else.
+    let shared = name == upper || name.contains("_proxy") || upper.starts_with("NPM_CONFIG_");
+    let listed = NAMES.split(' ').any(|known| known == upper)
+        || STARTS.split(' ').any(|start| upper.starts_with(start))
+        || ENDS.split(' ').any(|end| upper.ends_with(end));
+    !is_harmless(name)
+        && (shared && listed
+            || matches!(name, "path" | "cdpath" | "fpath" | "module_path" | "commands" | "aliases" | "functions")
+            || !name.chars().all(super::lift::is_name_char))
+}

@@ -1,0 +1,189 @@
+//! Expands a word as far as can be done without running anything.
+
+use super::lift::{self, Lift, Lifted, MARK};
+use super::{Shell, parse};
+use crate::glob::{Glob, MAX_CLASS, escape, expand_braces};
+use crate::programs::{Arg, Value};
+
+impl Shell<'_> {
+    /// The arguments that a word becomes. Substitutions in it are analysed on the way.
+    pub(super) fn expand(&mut self, word: &str) -> Vec<Arg> {
+        let (pattern, value) = self.pattern(word);
+        let unknown = |pattern: &str| Arg { text: unescape(pattern), value: Value::Words };
+        let affordable = self.spend(pattern.len() * pattern.matches(',').count().min(BRACE_COST));
+        let Some(patterns) = affordable.then(|| expand_braces(&pattern)).flatten() else {
+            return vec![unknown(&pattern)];
+        };
+        let mut args = Vec::new();
+        for alternative in patterns.iter().filter(|alternative| !alternative.is_empty() || pattern.is_empty()) {
+            match self.tilde(alternative) {
+                Some(pattern) if value != Value::Known => args.push(Arg { text: unescape(&pattern), value }),
+                Some(pattern) if Glob::parse(&pattern).as_literal().is_some() && !is_exotic(&pattern) => {
+                    args.push(Arg::known(&unescape(&pattern)));
+                }
+                Some(pattern) => {
+                    let found = self.glob(&pattern);
+                    self.globbed.extend(found.iter().flatten().cloned());
+                    args.extend(found.iter().flatten().map(|text| Arg::known(text)));
+                    args.extend((found.is_none() || is_exotic(&pattern)).then(|| unknown(&pattern)));
+                }
+                None => args.push(unknown(alternative)),
+            }
+        }
+        if self.spend(args.iter().map(|arg| arg.text.len()).sum()) { args } else { vec![unknown("")] }
+    }
+
+    /// A word that is neither split nor globbed, such as an assignment.
+    pub(super) fn expand_whole(&mut self, word: &str) -> Arg {
+        let (pattern, value) = self.pattern(word);
+        Arg { text: unescape(&pattern), value: value.min(Value::Word) }
+    }
+
+    /// Analyses the substitutions in a here-document, or inside `${…}`.
+    pub(super) fn expand_text(&mut self, text: &str) {
+        self.nested(text, |shell| match lift::text(text) {
+            Some(lifted) => shell.with_lifts(lifted, text, |_, _| {}),
+            None => shell.unclear(text, parse::MALFORMED),
+        });
+    }
+
+    /// Runs `walk` on a lifted text, then analyses the lifts that it did not come to.
+    pub(super) fn with_lifts(&mut self, lifted: Lifted, source: &str, walk: impl FnOnce(&mut Self, &str)) {
+        if lifted.ambiguous {
+            self.unclear(source, "it has arithmetic, or a form that shells read in different ways");
+        }
+        let (lifts, sources) = lifted.lifts.into_iter().map(|(lift, source)| (Some(lift), source)).unzip();
+        let outer = (std::mem::replace(&mut self.lifts, lifts), std::mem::replace(&mut self.sources, sources));
+        walk(self, &lifted.text);
+        for index in 0..self.lifts.len() {
+            self.resolve(index);
+        }
+        (self.lifts, self.sources) = outer;
+    }
+
+    /// A word as it was written.
+    pub(super) fn source_of(&self, word: &str) -> String {
+        let source = |number: &str| self.sources.get(number.parse::<usize>().ok()?).map(String::as_str);
+        word.split(MARK)
+            .enumerate()
+            .map(|(at, piece)| if at % 2 == 1 { source(piece).unwrap_or("") } else { piece })
+            .collect()
+    }
+
+    /// Removes quotes, and leaves a backslash before whatever they kept from being special.
+    fn pattern(&mut self, word: &str) -> (String, Value) {
+        let (mut pattern, mut value, mut quote) = (String::new(), Value::Known, None);
+        let mut chars = word.chars().peekable();
+        while let Some(c) = chars.next() {
+            match (c, quote) {
+                (MARK, _) => {
+                    let number: String = chars.by_ref().take_while(|c| *c != MARK).collect();
+                    let index = number.parse().unwrap_or(usize::MAX);
+                    let is_number = matches!(self.lifts.get(index), Some(Some(Lift::Number)));
+                    let text = self.resolve(index).filter(|(text, splits)| {
+                        quote.is_some() || !splits || !text.contains([' ', '\t', '\n', '*', '?', '['])
+                    });
+                    let source = self.sources.get(index).map_or("", String::as_str);
+                    if text.is_none() {
+                        let whole = is_number || quote.is_some() && source != "$@";
+                        value = value.max(if whole { Value::Word } else { Value::Words });
+                    }
+                    text.as_ref().map_or(source, |(text, _)| text).chars().for_each(|c| protect(&mut pattern, c));
+                }
+                ('\'' | '"', None) => quote = Some(c),
+                _ if quote == Some(c) => quote = None,
+                ('\\', None) => protect(&mut pattern, chars.next().unwrap_or(c)),
+                ('\\', Some('"')) => protect(&mut pattern, chars.next_if(|c| "$`\"\\".contains(*c)).unwrap_or(c)),
+                (_, Some(_)) => protect(&mut pattern, c),
+                (_, None) => pattern.push(c),
+            }
+        }
+        // An unquoted wildcard beside an unknown piece can match any number of files.
+        if value == Value::Word && Glob::parse(&pattern).as_literal().is_none() {
+            value = Value::Words;
+        }
+        (pattern, value)
+    }
+
+    /// Analyses a lift. If its value is known, returns that and whether it is split outside quotes.
+    fn resolve(&mut self, index: usize) -> Option<(String, bool)> {
+        match self.lifts.get_mut(index)?.take()? {
+            Lift::Literal(text) => return Some((text, false)),
+            Lift::Number => {}
+            Lift::Variable(name) => match (name.as_str(), self.cwds.as_slice()) {
+                ("HOME", _) => return Some((self.disk.home.as_ref()?.to_str()?.to_owned(), true)),
+                ("PWD", [cwd]) => return Some((cwd.to_str()?.to_owned(), true)),
+                _ => (self.flow.private, self.variables) = (true, self.variables + 1),
+            },
+            Lift::Script(script) => self.subshell(|shell| shell.script(&script)),
+            Lift::Opaque(inside) => {
+                self.flow.private = true;
+                self.unclear(&self.sources.get(index)?.clone(), "this expansion can assign or run code");
+                self.expand_text(&inside);
+            }
+            Lift::Document { body, expands } => {
+                if expands {
+                    self.expand_text(&body);
+                }
+                return Some((body, false));
+            }
+        }
+        None
+    }
+
+    /// `None` for another user's home, and for zsh's `=program`.
+    fn tilde(&self, pattern: &str) -> Option<String> {
+        match pattern.strip_prefix('~') {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => {
+                Some(escape(self.disk.home.as_ref()?.to_str()?) + rest)
+            }
+            Some(_) => None,
+            None if pattern.strip_prefix('=').is_some_and(|rest| rest.starts_with(char::is_alphabetic)) => None,
+            None => Some(pattern.to_owned()),
+        }
+    }
+
+    fn glob(&mut self, pattern: &str) -> Option<Vec<String>> {
+        let mut all = Vec::new();
+        for cwd in &self.cwds {
+            let mut found = self.disk.expand(cwd, pattern)?;
+            if found.is_empty() {
+                found.push(unescape(pattern));
+            }
+            found.retain(|text| !all.contains(text));
+            all.append(&mut found);
+        }
+        Some(all)
+    }
+}
+
+/// Whether it has `**`, a named or overlong class, or a sequence such as `{a..z}`.
+fn is_exotic(pattern: &str) -> bool {
+    let mut chars = pattern.chars();
+    let bare: String =
+        std::iter::from_fn(|| chars.next().map(|c| if c == '\\' { chars.next().map_or('_', |_| '_') } else { c }))
+            .collect();
+    let mut braced = bare.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
+    let class = bare.split_once('[').map_or("", |(_, class)| class);
+    bare.contains("**")
+        || class.len() > MAX_CLASS
+        || ["[:", "[=", "[."].iter().any(|named| class.contains(named))
+        || braced.any(|(inside, _)| inside.contains(".."))
+        // bash lets a `}` before the first comma stand for itself.
+        || bare.split_once('{').and_then(|(_, rest)| rest.split_once(',')).is_some_and(|(_, rest)| rest.contains('}'))
+}
+
+fn protect(pattern: &mut String, c: char) {
+    if "\\*?[]{},~=!^-".contains(c) {
+        pattern.push('\\');
+    }
+    pattern.push(c);
+}
+
+fn unescape(pattern: &str) -> String {
+    let mut chars = pattern.chars();
+    std::iter::from_fn(|| chars.next().and_then(|c| if c == '\\' { chars.next() } else { Some(c) })).collect()
+}
+
+/// Copies of a word that are charged before its braces are expanded.
+const BRACE_COST: usize = 4;

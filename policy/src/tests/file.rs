@@ -1,0 +1,72 @@
+use super::World;
+use crate::{DEFAULTS, Policy, Verdict, add_rules, remove_rule};
+
+#[test]
+fn a_bad_file_is_refused_by_line() {
+    let world = World::new();
+    let line = |bytes: &[u8]| Policy::parse(bytes, &world.anchors).unwrap_err().line;
+    assert_eq!([line(b""), line(b"allow = []\nask = []\n"), line(b"deny = []\n# \xff")], [Some(1), Some(2), Some(2)]);
+    for bad in ["alow = []", "allow = 'Bash'", "allow = [1]", "deny = []", "fleet = 1", "fleet.a.b = []", "ask = ["] {
+        assert_eq!(line(format!("deny = []\n\n{bad}").as_bytes()), Some(3), "{bad}");
+    }
+    let rules = "Bash(ls|Bash()|bash|Bash(a; b)|Bash(\"a)|Read(../x)|Read(~bob/x)|Read(!x)|WebFetch(docs.rs)|Grep(x)|\
+        Inspect(rm)|Inspect|Bash(a) except ()|two words|";
+    for bad in rules.split('|') {
+        assert_eq!(line(format!("deny = []\nallow = [\n'{bad}',\n]").as_bytes()), Some(3), "{bad}");
+    }
+}
+
+#[test]
+fn no_cut_of_the_defaults_loses_a_rule() {
+    let world = World::new();
+    let whole = world.parse(DEFAULTS).rules();
+    for end in 0..DEFAULTS.len() {
+        if let Ok(policy) = Policy::parse(&DEFAULTS.as_bytes()[..end], &world.anchors) {
+            assert_eq!(policy.rules(), whole);
+        }
+    }
+}
+
+#[test]
+fn rules_are_added_and_removed_in_any_layout() {
+    let world = World::new();
+    let rules = [r#"Bash(echo \* "a#b")"#.to_owned(), "WebSearch".to_owned()];
+    let windows = format!("\u{feff}{}", DEFAULTS.replace('\n', "\r\n"));
+    for text in [
+        DEFAULTS,
+        &windows,
+        "\u{feff}deny = []",
+        "deny = []\nallow = ['A' # kept, too\n]\n[fleet.'my shop'] # kept\ndeny = ['B']",
+        "deny = []\nallow = ['A']\n[fleet.'my shop']",
+    ] {
+        for fleet in [None, Some("my shop")] {
+            let mut edited = add_rules(text, fleet, Verdict::Allow, &rules, "2nh4km").unwrap();
+            assert_eq!(add_rules(&edited, fleet, Verdict::Allow, &rules, "desk").unwrap(), edited);
+            let mut added = world.parse(&edited).rules();
+            added.retain(|listed| listed.added_by.as_deref() == Some("2nh4km") && listed.fleet.as_deref() == fleet);
+            assert_eq!(added.iter().map(|listed| listed.rule.clone()).collect::<Vec<_>>(), rules);
+            for listed in &added {
+                edited = remove_rule(&edited, listed).unwrap();
+            }
+            assert!(remove_rule(&edited, &added[0]).is_err());
+            assert_eq!(world.parse(&edited).rules().len(), world.parse(text).rules().len());
+            assert_eq!(edited.matches('#').count(), text.matches('#').count());
+            assert!(fleet.is_some() || text.len() < DEFAULTS.len() || edited == text);
+        }
+    }
+}
+
+#[test]
+fn every_default_can_be_removed() {
+    let world = World::new();
+    let all = world.parse(DEFAULTS).rules();
+    let emptied = all.iter().fold(DEFAULTS.to_owned(), |text, listed| remove_rule(&text, listed).unwrap());
+    assert_eq!(world.parse(&emptied).rules(), []);
+}
+
+#[test]
+fn nothing_can_be_smuggled_into_the_file() {
+    assert!(add_rules(DEFAULTS, None, Verdict::Allow, &["A".to_owned()], "x\n'Bash',").is_err());
+    assert!(add_rules(DEFAULTS, None, Verdict::Allow, &["A\", \"Bash".to_owned()], "desk").is_err());
+    assert!(add_rules(DEFAULTS, Some("a]\n[fleet.b"), Verdict::Allow, &["A".to_owned()], "desk").is_err());
+}

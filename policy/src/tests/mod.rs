@@ -1,0 +1,103 @@
+//! Commands here are only analysed, never run.
+
+mod always;
+mod combining;
+mod file;
+mod limits;
+mod rules;
+mod table;
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+use crate::{Analysis, Anchors, Call, DEFAULTS, Judgement, Policy, Scene, Verdict, add_rules, analyse};
+
+/// A scratch home, with a project at `~/shop`.
+struct World {
+    _root: TempDir,
+    home: PathBuf,
+    scene: Scene,
+    anchors: Anchors,
+}
+
+impl World {
+    fn new() -> Self {
+        let root = TempDir::new().unwrap();
+        let home = root.path().join("home");
+        let scene = Scene { cwd: home.join("shop"), project: home.join("shop"), user_home: Some(home.clone()) };
+        let anchors = Anchors { user_home: Some(home.clone()), wicket_home: home.join(".wicket") };
+        let world = Self { _root: root, home, scene, anchors };
+        let files = ".ssh/id_ed25519 dotfiles/aws/credentials .wicket/policy.toml .claude/settings.json notes.txt \
+            other/lib.rs shop/.git/HEAD shop/.env shop/.env.example shop/README.md shop/package.json shop/src/main.rs \
+            shop/src/lib.rs shop/docs/guide.md shop/deploy/.env.production shop/deploy/run.sh shop/odd/--pre=x \
+            shop/.claude/settings.json shop/.github/workflows/ci.yml";
+        files.split(' ').for_each(|file| world.write(file, ""));
+        world.write("shop/.gitignore", ".env\n.env.production\n/target/\n");
+        for (link, target) in [
+            (".aws", "dotfiles/aws"),
+            ("shop/links/keys", "../../.ssh"),
+            ("shop/links/innocent.txt", "../.env"),
+            ("shop/links/outside", "../../other"),
+            ("shop/links/readme", "../README.md"),
+            ("shop/links/dangling", "../../.ssh/authorized_keys"),
+            ("shop/links/loop", "loop"),
+            ("shop/links/.env.sample", "../.env"),
+        ] {
+            fs::create_dir_all(world.home.join(link).parent().unwrap()).unwrap();
+            symlink(target, world.home.join(link)).unwrap();
+        }
+        world
+    }
+
+    /// `path` is relative to the home.
+    fn write(&self, path: &str, text: &str) {
+        fs::create_dir_all(self.home.join(path).parent().unwrap()).unwrap();
+        fs::write(self.home.join(path), text).unwrap();
+    }
+
+    fn parse(&self, text: &str) -> Policy {
+        Policy::parse(text.as_bytes(), &self.anchors).unwrap()
+    }
+
+    /// The defaults, and more.
+    fn policy(&self, more: &[(Verdict, &str)]) -> Policy {
+        let add = |text: String, (verdict, rule): &(Verdict, &str)| {
+            add_rules(&text, None, *verdict, &[(*rule).to_owned()], "desk").unwrap()
+        };
+        self.parse(&more.iter().fold(DEFAULTS.to_owned(), add))
+    }
+
+    /// As the daemon gets it.
+    fn analyse(&self, call: &Call) -> Analysis {
+        let json = serde_json::to_string(&analyse(call, &self.scene)).unwrap();
+        assert!(json.len() < 256 * 1024);
+        serde_json::from_str(&json).unwrap()
+    }
+
+    fn judge(&self, policy: &Policy, call: &Call) -> Judgement {
+        policy.judge(&self.analyse(call), "shop")
+    }
+}
+
+fn shell(command: &str) -> Call {
+    Call::Shell { command: command.to_owned() }
+}
+
+fn read(path: &str) -> Call {
+    Call::Read { path: path.into() }
+}
+
+fn edit(path: &str) -> Call {
+    Call::Edit { writes: vec![path.into()], deletes: Vec::new() }
+}
+
+fn fetch(url: &str) -> Call {
+    Call::Fetch { url: url.to_owned() }
+}
+
+fn tool(name: &str) -> Call {
+    Call::Tool { name: name.to_owned() }
+}

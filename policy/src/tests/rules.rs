@@ -1,0 +1,104 @@
+use super::{World, edit, fetch, read, shell, tool};
+use crate::Verdict::{Allow, Ask, Deny};
+use crate::{Call, Verdict};
+
+#[test]
+fn rules_match_as_the_manual_says() {
+    let world = World::new();
+    let absolute = format!("Read({}/other/**)", world.home.display());
+    let cases: Vec<(Verdict, &str, Call, Verdict)> = vec![
+        (Allow, "Bash(npm test *)", shell("npm test"), Allow),
+        (Allow, "Bash(npm test:*)", shell("CI=1 timeout 9 npm  'test' -- a"), Allow),
+        (Allow, "Bash(npm test *)", shell("npm testing"), Ask),
+        (Allow, "Bash(npm test *)", shell("'npm test'"), Ask),
+        (Allow, "Bash(npm test *)", shell("npm test > out"), Ask),
+        (Allow, "Bash(npm test *)", shell("sudo npm test"), Ask),
+        (Allow, "Bash(npm test *)", shell("./npm test"), Ask),
+        (Allow, "Bash(npm test *)", shell("A=1 npm test"), Ask),
+        (Allow, "Bash(npm test *)", shell("npm test $X"), Ask),
+        (Allow, "Bash(npm test *)", shell("npm test .env"), Deny),
+        (Allow, "Bash(A=* npm test)", shell("A=1 npm test"), Allow),
+        (Allow, r"Bash(rm \*)", shell("rm x"), Ask),
+        (Allow, "Bash", shell("PATH=. ls"), Ask),
+        (Allow, "Bash", shell("ls > out"), Ask),
+        (Allow, "Bash(grep *)", shell("grep -r x ."), Ask),
+        (Allow, "Read(~/other/**)", shell("rg x ~/other"), Allow),
+        (Allow, "Edit(src/**)", shell("echo > src/new.rs"), Allow),
+        (Allow, "Write(*.md)", edit("docs/new.md"), Allow),
+        (Allow, "Edit(*.md)", edit("../new.md"), Ask),
+        (Allow, "Edit(./**)", edit("links/outside/x"), Ask),
+        (Allow, "Edit", edit("~/.claude/settings.json"), Deny),
+        (Allow, "Edit", edit(".env.local"), Deny),
+        (Allow, "Edit(src/**) except (lib.rs)", edit("src/lib.rs"), Ask),
+        (Allow, &absolute, read("~/other/lib.rs"), Ask),
+        (Deny, &absolute, read("~/other/lib.rs"), Deny),
+        (Deny, "Read(/docs)", read("docs/guide.md"), Deny),
+        (Deny, "Read(docs/)", shell("rg x"), Ask),
+        (Deny, "Read(shop)", read("README.md"), Allow),
+        (Deny, "Bash(rm *)", shell("/usr/bin/env sudo /bin/rm x"), Deny),
+        (Deny, "Bash(sudo *)", shell("nice sudo ls"), Deny),
+        (Deny, "Bash(git push *)", shell("git -C . --no-pager push"), Deny),
+        (Deny, "Bash", shell("ls '"), Deny),
+        (Ask, "Bash(ls *)", shell("ls"), Ask),
+        (Allow, "WebFetch(domain:docs.rs)", fetch("https://docs.rs./a@b"), Allow),
+        (Allow, "WebFetch(domain:docs.rs)", fetch("https://docs.rs.example.com"), Ask),
+        (Allow, "WebFetch(domain:docs.rs)", fetch("https://docs.rs@example.com"), Ask),
+        (Allow, "WebFetch(domain:docs.rs)", fetch("https://docs.rs\\@example.com"), Ask),
+        (Allow, "WebFetch(domain:*.docs.rs)", fetch("https://a.docs.rs"), Allow),
+        (Deny, "WebFetch(domain:example.com)", shell("curl https://a@EXAMPLE.com/x"), Deny),
+        (Allow, "mcp__db", tool("mcp__db__query"), Allow),
+        (Allow, "mcp__db", tool("mcp__db2__query"), Ask),
+        (Deny, "mcp__db__*", tool("mcp__db__drop"), Deny),
+        (Allow, "WebSearch", tool("WebSearch"), Allow),
+    ];
+    for (list, rule, call, expected) in cases {
+        let judgement = world.judge(&world.policy(&[(list, rule)]), &call);
+        assert_eq!(judgement.verdict, expected, "{list:?} {rule} on {call:?}: {}", judgement.reason);
+    }
+}
+
+#[test]
+fn a_deny_wins_over_a_fleets_allow_and_says_why() {
+    let world = World::new();
+    let policy = world.parse("deny = ['Bash(rm *)']\n[fleet.shop]\nallow = ['Bash']");
+    let judgement = world.judge(&policy, &shell("ls; rm x"));
+    assert_eq!((judgement.verdict, judgement.rules), (Deny, vec!["Bash(rm *)".to_owned()]));
+    assert!(["`rm x`", "Bash(rm *)", "work around"].iter().all(|piece| judgement.reason.contains(piece)));
+}
+
+#[test]
+fn a_search_is_held_only_if_it_would_read_a_denied_file() {
+    let world = World::new();
+    let policy = world.policy(&[]);
+    let search = |glob: Option<&str>| {
+        world.judge(&policy, &Call::Search { path: ".".into(), glob: glob.map(str::to_owned) }).verdict
+    };
+    assert_eq!([None, Some("*.{rs,md}"), Some("*.rs,.env"), Some("**/*")].map(search), [Allow, Allow, Ask, Ask]);
+    world.write("shop/.gitignore", "");
+    assert_eq!(search(None), Ask);
+    assert_eq!(world.judge(&policy, &shell("rg x")).verdict, Allow);
+    world.write("shop/.ignore", "!.env");
+    assert_eq!(world.judge(&policy, &shell("rg x")).verdict, Ask);
+}
+
+#[test]
+fn flows_are_told_apart() {
+    let world = World::new();
+    for (call, expected) in [
+        (shell("ls; echo hi"), [false, false, false]),
+        (shell("cat README.md"), [true, false, false]),
+        (shell("echo \"$TOKEN\""), [true, false, false]),
+        (shell("git push"), [false, false, true]),
+        (shell("gh issue view 1"), [false, true, true]),
+        (shell("timeout 5 curl https://example.com"), [false, true, true]),
+        (tool("WebSearch"), [false, true, true]),
+        (tool("mcp__db__query"), [true, true, true]),
+    ] {
+        let analysis = world.analyse(&call);
+        assert_eq!(
+            [analysis.reads_private(), analysis.reads_untrusted(), analysis.is_outbound()],
+            expected,
+            "{call:?}"
+        );
+    }
+}
