@@ -14,9 +14,13 @@ mod process;
 #[path = "../tests/e2e/world.rs"]
 mod world;
 
+use std::fs::File;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use serde_json::json;
+use wicket_agent_side::policy::DEFAULTS;
 use wicket_pairing::message::FromHost;
 use wicket_pairing::prompt::{Answer, Decision};
 use wicket_phone::Connection;
@@ -26,6 +30,7 @@ use world::{WICKET, World};
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     ask().await;
+    hook().await;
     ledger::run().await;
 }
 
@@ -37,10 +42,10 @@ async fn ask() {
     let idle = resident_megabytes(daemon);
 
     let mut ask = Command::new(WICKET);
-    ask.args(["ask", "--command", "cargo test", "--home"]).arg(world.path("host"));
+    ask.env_clear().args(["ask", "--command", "cargo test", "--home"]).arg(world.path("host"));
     let [version, ask] = tokio::select! {
         never = allow_everything(phone) => match never {},
-        times = tokio::task::spawn_blocking(move || in_turns([Command::new(WICKET).arg("--version"), &mut ask])) => times.unwrap(),
+        times = tokio::task::spawn_blocking(move || in_turns([(&mut version(), None), (&mut ask, None)])) => times.unwrap(),
     };
     let idle_after = resident_megabytes(daemon);
 
@@ -57,6 +62,56 @@ async fn ask() {
     );
 }
 
+/// Calls that policy decides alone, with 1,000 rules of all kinds beside the defaults.
+async fn hook() {
+    let world = World::new().await;
+    let rules = |rule: fn(usize) -> String, count| json!((0..count).map(rule).collect::<Vec<_>>());
+    let allow = rules(|n| [format!("Bash(task-{n} run *)"), format!("Edit(module-{n}/**)")][n % 2].clone(), 600);
+    let ask = rules(|n| format!("WebFetch(domain:host-{n}.example)"), 100);
+    let deny = rules(
+        |n| {
+            [format!("Bash(tool-{n} *)"), format!("Read(**/secret-{n}*)"), format!("Read(~/vault-{n}/**)")][n % 3]
+                .clone()
+        },
+        300,
+    );
+    let policy = format!("{DEFAULTS}\n[fleet.default]\nallow = {allow}\nask = {ask}\ndeny = {deny}\n");
+    std::fs::write(world.path("host/policy.toml"), policy).unwrap();
+    std::fs::write(world.path("project/README.md"), "").unwrap();
+
+    let call = |name: &str, event: &str, command: &str, expected: &str| {
+        let payload = json!({
+            "hook_event_name": event, "session_id": "run", "cwd": world.path("project"), "permission_mode": "default",
+            "tool_name": "Bash", "tool_input": {"command": command},
+        });
+        std::fs::write(world.path(name), payload.to_string()).unwrap();
+        let mut hook = Command::new(WICKET);
+        hook.env_clear().env("HOME", world.path("user")).args(["hook", "claude", "--home"]).arg(world.path("host"));
+        let printed = hook.stdin(File::open(world.path(name)).unwrap()).output().unwrap().stdout;
+        assert!(String::from_utf8(printed).unwrap().contains(expected));
+        (hook, world.path(name))
+    };
+    let (mut allow, allowed) =
+        call("allow", "PermissionRequest", "git status && task-598 run --all | head README.md", "allow");
+    let (mut deny, denied) = call("deny", "PreToolUse", "cat ~/vault-299/key", "deny");
+    let [version, allow, deny] =
+        in_turns([(&mut version(), None), (&mut allow, Some(&allowed)), (&mut deny, Some(&denied))]);
+    for (name, times) in [("hook, allowed by rule", allow), ("hook, denied by rule", deny)] {
+        let (time, base) = (percentile(&times, 50), percentile(&version, 50));
+        let met = verdict(time / base <= 2.0);
+        println!(
+            "{name:<24} {time:.2} ms beside {base:.2} ms for --version: {:.2} (target: at most 2; {met})",
+            time / base
+        );
+    }
+}
+
+fn version() -> Command {
+    let mut command = Command::new(WICKET);
+    command.env_clear().arg("--version");
+    command
+}
+
 async fn allow_everything(mut phone: Connection) -> std::convert::Infallible {
     loop {
         if let FromHost::Prompt { text } = phone.next().await.unwrap() {
@@ -65,13 +120,14 @@ async fn allow_everything(mut phone: Connection) -> std::convert::Infallible {
     }
 }
 
-/// Each command's times from start to exit, sorted.
-fn in_turns<const N: usize>(mut commands: [&mut Command; N]) -> [Vec<Duration>; N] {
+/// Each command's times from start to exit, sorted. Each may have a file for its input.
+fn in_turns<const N: usize>(mut commands: [(&mut Command, Option<&Path>); N]) -> [Vec<Duration>; N] {
     let mut times = [const { Vec::new() }; N];
     for round in 0..WARM_UP + ROUNDS {
-        for (command, times) in commands.iter_mut().zip(&mut times) {
+        for ((command, input), times) in commands.iter_mut().zip(&mut times) {
+            command.stdin(input.map_or(Stdio::null(), |path| File::open(path).unwrap().into()));
             let began = Instant::now();
-            assert!(command.env_clear().stdout(Stdio::null()).status().unwrap().success());
+            assert!(command.stdout(Stdio::null()).status().unwrap().success());
             times.extend((round >= WARM_UP).then(|| began.elapsed()));
         }
     }

@@ -1,6 +1,7 @@
 //! The `admin` socket, which is the owner's alone. All but making a code or a recovery link also works with the
 //! daemon stopped.
 
+mod agents;
 mod replies;
 
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use wicket_pairing::ledger::{FleetReport, Removal, RemovalId};
 
+pub use agents::*;
 pub use replies::*;
 
 use crate::home::HomeLock;
@@ -53,6 +55,7 @@ pub struct Pairing(Call);
 pub(crate) enum Request {
     Query(Query),
     Code(CodeFor),
+    Watch,
 }
 
 /// A request with one reply. The caller draws any id, so that sending it twice does no more than sending it once.
@@ -75,6 +78,8 @@ pub(crate) enum Query {
     Unlink { host: String, id: RemovalId },
     ConfirmLink(String),
     Recovery,
+    AuditEnds,
+    Agents(AgentQuery),
 }
 
 /// How the host is doing.

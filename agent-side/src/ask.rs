@@ -1,10 +1,11 @@
-//! The `ask` socket, which can only submit and withdraw its caller's prompts.
+//! The `ask` socket, which can only submit and withdraw its caller's prompts, and have its calls judged.
 
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use wicket_pairing::prompt::{Answer, Outcome, Request};
+use wicket_policy::{Analysis, Scene, analyse};
 
 use crate::local::{Call, Waited};
 use crate::{Error, Home};
@@ -12,20 +13,46 @@ use crate::{Error, Home};
 /// A prompt as its asker submits it. Closing the connection withdraws it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ask {
-    /// The asker's name, as phones show it.
-    pub agent: String,
-    /// The folder that it is working in.
-    pub folder: String,
-    /// The folder that decides the fleet, from [`crate::project_of`].
-    pub project: String,
+    /// Who asks.
+    pub source: Source,
     /// A fleet to ask in, in place of the project's.
     pub fleet: Option<String>,
     /// What it asks for.
     pub request: Request,
     /// How long it waits.
     pub timeout: Option<Duration>,
-    /// The run and tool call that the prompt is about, if it is an agent's.
-    pub call: Option<(Thread, CallPrint)>,
+    /// What else is asking the owner, and so whether the phones should.
+    pub manner: Manner,
+    /// The tool call that the prompt is about. A script's command has one too, for its warnings alone.
+    pub call: Option<Judged>,
+}
+
+/// Who is asking or reporting.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    /// Its name, as phones show it.
+    pub agent: String,
+    /// The folder that it is working in.
+    pub folder: String,
+    /// The folder that decides the fleet, from [`crate::project_of`].
+    pub project: String,
+    /// Its place in a run, unless it is a script.
+    pub thread: Option<Thread>,
+}
+
+/// How a prompt comes to be asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Manner {
+    /// A script asks outright, so policy has no say.
+    Script,
+    /// The agent shows its own dialog meanwhile.
+    BesideDialog,
+    /// The agent holds its dialog back, so this is asked only while the owner is away.
+    BeforeDialog,
+    /// Guard mode caught the call, and nothing else will ask.
+    Guard,
+    /// A turn has finished. This too is asked only while the owner is away.
+    Finished,
 }
 
 /// One line of work in one run.
@@ -37,22 +64,30 @@ pub struct Thread {
     pub subagent: Option<String>,
 }
 
-/// What a tool call is recognised by where the agent gives no id.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CallPrint {
-    /// The tool.
-    pub tool: String,
-    /// A hash of its input.
-    pub input: String,
+/// A tool call, as the daemon judges it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Judged {
+    /// The agent's id for the call, or for its question about it.
+    pub id: Option<String>,
+    /// A hash of the tool and its input, by which a call is recognised where the agent gives no id.
+    pub print: String,
+    /// The start of what it does.
+    pub what: String,
+    /// What it touches. The caller works this out, since the daemon opens no path that a caller names.
+    pub analysis: Analysis,
+    /// Whether it holds something that no rule has seen. Guard mode asks about that.
+    pub is_unclear: bool,
+    /// Whether no rule may allow it: it is unclear, a question or a plan.
+    pub needs_person: bool,
+    /// Whether it holds hidden characters.
+    pub has_hidden: bool,
 }
 
-/// Something that happened in a run. It is how prompts that were answered at the desk leave the phones.
+/// Something that happened in a run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     /// Where it happened.
-    pub thread: Thread,
-    /// As in [`Ask`].
-    pub project: String,
+    pub source: Source,
     /// What happened.
     pub event: RunEvent,
 }
@@ -60,16 +95,40 @@ pub struct Report {
 /// What can happen in a run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum RunEvent {
-    /// A tool call with this id is about to be judged.
-    CallBegan(String, CallPrint),
+    /// The user has given this request.
+    TurnBegan(String),
+    /// A tool call is about to run, or to be asked about.
+    CallBegan {
+        /// The call.
+        call: Box<Judged>,
+        /// Whether guard mode is on for it.
+        guarded: bool,
+    },
+    /// The agent has only mentioned a call, and cannot be kept from it.
+    CallSeen(Box<Judged>),
     /// This call ran, so it was allowed.
     CallRan(String),
+    /// The question with this id was answered in the agent's own dialog.
+    Answered(String),
     /// These calls, which are all that the thread had in flight, ran or were refused.
     BatchEnded(Vec<String>),
-    /// The thread's turn is over.
-    TurnEnded,
+    /// The thread's turn is over, with what the agent said last.
+    TurnEnded(String),
     /// The whole run is over.
     RunEnded,
+}
+
+/// What the daemon says to a report.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Ruling {
+    /// Nothing against it.
+    Pass,
+    /// A rule denies the call, for this reason.
+    Deny(String),
+    /// The owner has stopped the run.
+    Stop,
+    /// Guard mode has caught the call, which must now be asked about.
+    Caught,
 }
 
 /// What became of a prompt.
@@ -79,7 +138,7 @@ pub struct Resolution {
     pub fleet: String,
     /// How it ended.
     pub outcome: Outcome,
-    /// The answer, if a device gave one.
+    /// The answer, if a person or a rule gave one.
     pub answer: Option<Answer>,
 }
 
@@ -89,29 +148,71 @@ pub(crate) enum Submission {
     Report(Report),
 }
 
-/// The first reply to an [`Ask`]. Its [`Resolution`] follows.
+/// The first reply to an [`Ask`].
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Taken {
-    pub(crate) fleet: String,
+pub(crate) enum Taken {
+    /// It is over without anyone being asked.
+    Settled(Resolution),
+    /// It waits in this fleet. Its [`Resolution`] follows.
+    Waiting(String),
+}
+
+/// A prompt that the daemon has taken. Dropping this withdraws it.
+pub(crate) struct Asking {
+    call: Call,
+    pub(crate) taken: Taken,
+    /// The daemon keeps the deadline. This one is for a daemon that hangs.
+    until: Option<Instant>,
 }
 
 /// Submits a prompt and waits for its end. It is withdrawn if the other end of `lifeline` closes.
-pub fn ask(home: &Home, mut ask: Ask, lifeline: Option<BorrowedFd<'_>>) -> Result<Resolution, Error> {
-    ask.request = ask.request.bounded();
-    // The daemon keeps the deadline. This one is for a daemon that hangs.
-    let until = ask.timeout.and_then(|timeout| Instant::now().checked_add(timeout.saturating_add(PATIENCE)));
-    let mut call = Call::start(&home.ask_socket(), &Submission::Ask(Box::new(ask)), PATIENCE)?;
-    let Taken { fleet } = call.reply()?;
-    match call.wait(until, lifeline)? {
-        Waited::Ready => call.reply(),
-        Waited::TimedOut => Err(Error::NotAnswering),
-        Waited::Abandoned => Ok(Resolution { fleet, outcome: Outcome::Cancelled, answer: None }),
+pub fn ask(home: &Home, ask: Ask, lifeline: Option<BorrowedFd<'_>>) -> Result<Resolution, Error> {
+    Asking::begin(home, ask)?.finish(lifeline)
+}
+
+/// Tells the daemon what happened in a run.
+pub fn report(home: &Home, report: Report) -> Result<Ruling, Error> {
+    // Without an answer guard mode must deny, so it waits longer for one.
+    let is_guarded = matches!(report.event, RunEvent::CallBegan { guarded: true, .. });
+    let patience = if is_guarded { PATIENCE } else { REPORT_PATIENCE };
+    Call::start(&home.ask_socket(), &Submission::Report(report), patience)?.reply()
+}
+
+impl Judged {
+    /// A script's command.
+    pub fn command(command: &str, scene: &Scene) -> Self {
+        let analysis = analyse(&wicket_policy::Call::Shell { command: command.into() }, scene);
+        Self {
+            id: None,
+            print: String::new(),
+            what: String::new(),
+            analysis,
+            is_unclear: true,
+            needs_person: true,
+            has_hidden: false,
+        }
     }
 }
 
-/// Tells the daemon what happened in a run, and returns once it knows.
-pub fn report(home: &Home, report: Report) -> Result<(), Error> {
-    Call::start(&home.ask_socket(), &Submission::Report(report), REPORT_PATIENCE)?.reply()
+impl Asking {
+    pub(crate) fn begin(home: &Home, mut ask: Ask) -> Result<Self, Error> {
+        ask.request = ask.request.bounded();
+        let until = ask.timeout.and_then(|timeout| Instant::now().checked_add(timeout.saturating_add(PATIENCE)));
+        let mut call = Call::start(&home.ask_socket(), &Submission::Ask(Box::new(ask)), PATIENCE)?;
+        Ok(Self { taken: call.reply()?, call, until })
+    }
+
+    pub(crate) fn finish(mut self, lifeline: Option<BorrowedFd<'_>>) -> Result<Resolution, Error> {
+        let fleet = match self.taken {
+            Taken::Settled(resolution) => return Ok(resolution),
+            Taken::Waiting(fleet) => fleet,
+        };
+        match self.call.wait(self.until, lifeline)? {
+            Waited::Ready => self.call.reply(),
+            Waited::TimedOut => Err(Error::NotAnswering),
+            Waited::Abandoned => Ok(Resolution { fleet, outcome: Outcome::Cancelled, answer: None }),
+        }
+    }
 }
 
 /// How long a daemon has to take a prompt.

@@ -34,6 +34,9 @@ struct Backup {
     made_at: Timestamp,
     keys: ExposedHostKeys,
     config: Config,
+    /// The text of `policy.toml`, as it last could be read.
+    #[serde(default)]
+    policy: Option<String>,
     #[serde(flatten)]
     snapshot: Snapshot,
 }
@@ -58,8 +61,9 @@ pub fn save<E: From<Error>>(
     }
     let (config, keys) = (Config::load(home)?, home.keys()?.expose_for_storage());
     let lock = lock()?;
-    let backup =
-        Backup { format: FORMAT, made_at: now().wall, keys, config, snapshot: admin::query(home, Query::Snapshot)? };
+    let snapshot = admin::query(home, Query::Snapshot)?;
+    let policy = std::fs::read_to_string(home.last_policy_file()).ok();
+    let backup = Backup { format: FORMAT, made_at: now().wall, keys, config, policy, snapshot };
     let json =
         serde_json::to_vec(&backup).map(Zeroizing::new).map_err(std::io::Error::from).map_err(Error::at(path))?;
     replace_file(path, &lock.seal(&json).map_err(Error::at(path))?)?;

@@ -15,7 +15,7 @@ use wicket_transport::Origin;
 
 use crate::home::HomeLock;
 use crate::host::Host;
-use crate::state::Connection;
+use crate::state::{Connection, Door};
 use crate::{Config, Error, Home, admin, ask, peers};
 
 /// A daemon that holds its home and its sockets, and is ready to run.
@@ -35,7 +35,7 @@ impl Daemon {
         home.require_private()?;
         let host = Host::open(home, lock(home).await?, Some(config.clone()))?;
         host.state().set_connection(Connection::Trying(None));
-        let (ask, admin) = (caller::listen(&home.ask_socket())?, caller::listen(&home.admin_socket())?);
+        let (ask, admin) = (caller::listen(&home.ask_socket(), 0o600)?, caller::listen(&home.admin_socket(), 0o600)?);
         Ok(Self { host: Arc::new(host), config, home: home.clone(), ask, admin })
     }
 
@@ -57,8 +57,9 @@ impl Daemon {
             never = tick => never,
             never = poller::run(&self.host, &self.config.relay, shortcut.as_ref()) => match never {},
             never = peers::run(&self.host) => match never {},
-            never = caller::accept::<ask::Submission>(&self.host, &self.ask) => match never {},
-            never = caller::accept::<admin::Request>(&self.host, &self.admin) => match never {},
+            never = caller::accept::<ask::Submission>(&self.host, &self.ask, Door::Home) => match never {},
+            never = ask_socket::serve_confined(&self.host) => match never {},
+            never = caller::accept::<admin::Request>(&self.host, &self.admin, Door::Home) => match never {},
         }
         for socket in [self.home.ask_socket(), self.home.admin_socket()] {
             let _ = std::fs::remove_file(socket);

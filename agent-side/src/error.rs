@@ -169,9 +169,28 @@ pub enum Error {
     CodeGuessedAt,
     #[error("Too many prompts are waiting. Answer some, then ask again.")]
     TooManyPrompts,
+    #[error("No run has that id, or its turn is over.")]
+    NoSuchRun,
+    #[error("This socket serves the fleet {0} and no other. Leave --fleet out.")]
+    OtherFleet(String),
+    #[error("{folder} cannot hold a fleet's socket, because {cause}. Choose another folder.")]
+    SocketFolder { folder: PathBuf, cause: &'static str },
+
+    #[error("{path}, {cause}. Until it is mended no rule allows anything, and the last good denials hold.")]
+    Policy { path: PathBuf, cause: String },
+    #[error("There is no rule \"{0}\" there. See `wicket policy`; a fleet's rule needs --fleet.")]
+    NoSuchRule(String),
+    #[error(
+        "The audit log is not intact: {0}. Keep a copy of its folder, and consider this host compromised unless you changed it."
+    )]
+    Audit(String),
+    #[error("Cannot start {program}: {cause}. Check its name, and that it is installed.")]
+    Program { program: String, cause: io::Error },
 
     #[error("{path} was left as it is, because {cause}. Mend it, then run this again.")]
     Settings { path: PathBuf, cause: String },
+    #[error("{0} cannot be written in an agent's settings. Move it to a path that is plain UTF-8 text.")]
+    PathNotText(PathBuf),
     #[error("Cannot tell where the agent keeps its settings. Set HOME.")]
     NoSettings,
     #[error("The hook's input was not understood: {0}. Update wicket.")]

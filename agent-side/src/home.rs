@@ -117,8 +117,28 @@ impl Home {
         self.0.join("store")
     }
 
-    pub(crate) fn ask_socket(&self) -> PathBuf {
-        self.0.join("ask.sock")
+    /// The owner's rules.
+    pub fn policy_file(&self) -> PathBuf {
+        self.0.join("policy.toml")
+    }
+
+    /// The last policy that could be read. Its denials hold while the file is broken.
+    pub(crate) fn last_policy_file(&self) -> PathBuf {
+        self.0.join("policy.last-good")
+    }
+
+    /// A copy of the fleets' folders, for hooks that find the daemon stopped.
+    pub(crate) fn folders_file(&self) -> PathBuf {
+        self.0.join("folders.json")
+    }
+
+    pub(crate) fn audit_folder(&self) -> PathBuf {
+        self.0.join("audit")
+    }
+
+    /// Where agents ask. A confined fleet's folder holds only this, and serves its agents as their home.
+    pub fn ask_socket(&self) -> PathBuf {
+        self.0.join(ASK_SOCKET)
     }
 
     pub(crate) fn admin_socket(&self) -> PathBuf {
@@ -140,8 +160,9 @@ pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     replace().map_err(Error::at(path))
 }
 
+pub(crate) const ASK_SOCKET: &str = "ask.sock";
 /// The longer of the two sockets' names.
 const ADMIN_SOCKET: &str = "admin.sock";
 const KEY_FORMAT: u32 = 1;
 /// The size of `sun_path`, less its closing zero.
-const MAX_SOCKET_PATH: usize = if cfg!(target_os = "linux") { 107 } else { 103 };
+pub(crate) const MAX_SOCKET_PATH: usize = if cfg!(target_os = "linux") { 107 } else { 103 };

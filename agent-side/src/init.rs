@@ -60,6 +60,7 @@ impl Init {
         if old.as_ref() != Some(&new) {
             new.save(home)?;
         }
+        crate::policy::Rules::open(home)?;
         Ok(Initialised { old, new })
     }
 }

@@ -3,8 +3,10 @@
 pub mod admin;
 pub mod agents;
 pub mod ask;
+pub mod audit;
 pub mod backup;
 pub mod daemon;
+pub mod policy;
 
 mod config;
 mod error;
@@ -23,7 +25,7 @@ pub use config::{Config, WebUrl};
 pub use error::Error;
 pub use home::Home;
 pub use init::{Init, Initialised};
-pub use project::project_of;
+pub use project::{project_of, scene_of};
 pub use wicket_transport::{Invite, Origin};
 
 use std::sync::OnceLock;

@@ -4,11 +4,29 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use wicket_policy::Scene;
+
 /// The path that decides a folder's fleet: without symlinks, and with a git worktree counted as its
 /// repository.
 pub fn project_of(folder: &Path) -> String {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
     in_main_repository(&folder).unwrap_or(folder).to_string_lossy().into_owned()
+}
+
+/// Of fleets with their folders, the one with the deepest folder that holds the project.
+pub(crate) fn fleet_of<'a>(project: &str, fleets: impl Iterator<Item = (&'a str, &'a Vec<String>)>) -> &'a str {
+    let folders = fleets.flat_map(|(name, folders)| folders.iter().map(move |folder| (folder, name)));
+    let holding = folders.filter(|(folder, _)| Path::new(project).starts_with(folder));
+    holding.max_by_key(|(folder, _)| folder.len()).map_or(DEFAULT_FLEET, |(_, name)| name)
+}
+
+/// Where a call is made, for judging its paths. A worktree is a project of its own here.
+pub fn scene_of(cwd: &Path, began_in: &Path) -> Scene {
+    Scene { cwd: cwd.into(), project: began_in.into(), user_home: user_home() }
+}
+
+pub(crate) fn user_home() -> Option<PathBuf> {
+    std::env::var_os("HOME").map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
 fn in_main_repository(folder: &Path) -> Option<PathBuf> {
@@ -34,5 +52,7 @@ fn read_pointer(path: &Path) -> Option<String> {
     Some(text.trim_end().to_owned())
 }
 
+/// The fleet that takes every folder which no other has.
+pub(crate) const DEFAULT_FLEET: &str = "default";
 /// These files hold one path.
 const MAX_POINTER: u64 = 8192;

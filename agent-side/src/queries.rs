@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use wicket_pairing::ledger::Removal;
+use wicket_pairing::text::visible_line;
 
-use crate::admin::{Changed, Query, RecoveryLink, Removed, Spread, Unlinked};
+use crate::admin::{AgentQuery, Changed, Query, RecoveryLink, Removed, Spread, Unlinked};
 use crate::host::{Host, MAIL_WAIT, RELAY_WAIT, SYNC_WAIT};
+use crate::state::Decider;
 use crate::{Error, join};
 
 pub(crate) async fn run(host: &Host, query: Query) -> Result<Value, Error> {
@@ -65,6 +67,50 @@ pub(crate) async fn run(host: &Host, query: Query) -> Result<Value, Error> {
             json!(host.state().host_info(confirmed))
         }
         Query::Recovery => json!(recovery(host).await?),
+        Query::AuditEnds => json!(host.state().audit_ends()?),
+        Query::Agents(query) => about_agents(host, query).await?,
+    })
+}
+
+async fn about_agents(host: &Host, query: AgentQuery) -> Result<Value, Error> {
+    let by = &Decider::Desk;
+    Ok(match query {
+        AgentQuery::Away(away) => json!(host.state().set_away(away)?),
+        AgentQuery::Board(project) => json!(host.state().board(host.config()?, &project)?),
+        AgentQuery::Answer(id, digest, answer) => json!(host.state().answer_at_board(id, digest, answer)),
+        AgentQuery::Stop(run) => json!(host.state().stop_run(run, by)?),
+        AgentQuery::Rules => json!(host.state().rule_list()?),
+        AgentQuery::Check { analysis, fleet, project } => {
+            json!(host.state().check(&analysis, fleet.as_deref(), &project)?)
+        }
+        AgentQuery::AddRule { fleet, verdict, rule } => {
+            json!(host.state().add_rules(fleet.as_deref(), verdict, &[rule], by)?)
+        }
+        AgentQuery::RemoveRule { fleet, rule } => {
+            let removed = host.state().remove_rules(|listed| listed.fleet == fleet && listed.rule == rule, by)?;
+            json!(
+                Some(removed)
+                    .filter(|removed| !removed.is_empty())
+                    .ok_or_else(|| Error::NoSuchRule(visible_line(&rule)))?
+            )
+        }
+        AgentQuery::Suggestions => json!(host.state().suggestions()?),
+        AgentQuery::Aftermath { device, remove_rules } => {
+            let (_, device) = host.state().find_device(&device)?;
+            json!(host.state().aftermath(&device.id, |_| true, remove_rules.then_some(by))?)
+        }
+        AgentQuery::Confine { fleet, folder } => {
+            let info = host.state().confine(&fleet, folder)?;
+            if !matches!(host.state().orders(), Err(Error::NotRunning)) {
+                let is_ready = || info.socket.as_ref().is_none_or(|socket| socket.exists());
+                let _ = timeout(
+                    SYNC_WAIT,
+                    host.until(|state| state.is_listening(&fleet) == info.socket.is_some() && is_ready()),
+                )
+                .await;
+            }
+            json!(info)
+        }
     })
 }
 

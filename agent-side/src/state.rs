@@ -1,8 +1,13 @@
 //! All that a host knows, behind one lock. No step here waits, so each check and its effect are atomic.
 
+mod allowances;
+mod asks;
 mod catch_up;
 mod channels;
+mod decisions;
+mod desk;
 mod devices;
+mod doors;
 mod errands;
 mod fleets;
 mod intake;
@@ -12,6 +17,7 @@ mod names;
 mod offers;
 mod prompts;
 mod removals;
+mod reports;
 mod requests;
 mod runs;
 
@@ -26,18 +32,24 @@ use wicket_pairing::ledger::{Ledger, Standing};
 use wicket_pairing::time::Now;
 use wicket_transport::Orders;
 
+pub(crate) use asks::Submitted;
 pub(crate) use channels::Subscription;
+pub(crate) use decisions::Decider;
+pub(crate) use doors::{Door, check_socket_folder};
 pub(crate) use errands::{Job, Task};
 pub(crate) use fleets::Fleet;
 pub(crate) use offers::{NewOffer, OfferEvent};
 
 use crate::admin::{CodeFor, Status};
+use crate::audit::Audit;
 use crate::backup::Snapshot;
 use crate::home::HomeLock;
-use crate::store::Store;
+use crate::policy::Rules;
+use crate::store::{AUDIT_ENDS, AWAY, Store, Table};
 use crate::{Config, Error, Home, now};
 
 pub(crate) struct State {
+    home: Home,
     keys: Arc<HostKeys>,
     config: Option<Config>,
     store: Store,
@@ -45,19 +57,29 @@ pub(crate) struct State {
     /// Whether the disk refused entries that hold in memory.
     has_unstored: bool,
     fleets: fleets::Fleets,
+    /// The confined fleets whose sockets are open.
+    listening: Vec<String>,
+    rules: Rules,
+    audit: Audit,
+    /// Whether the owner is away from the desk.
+    away: bool,
     prompts: prompts::Prompts,
     runs: runs::Runs,
     channels: channels::Channels,
     offers: HashMap<Nameplate, offers::LiveOffer>,
     errands: errands::Errands,
     catch_up: catch_up::CatchUp,
-    refusals: intake::RefusalLog,
+    refusals: intake::PeerLog,
+    allowances: allowances::Allowances,
+    news: intake::PeerLog,
     connection: Connection,
     /// The keys whose tickets the relay has been given on this connection.
     registered: Option<Vec<NoiseKey>>,
     flushed: Now,
     warned: Option<Now>,
     changed: watch::Sender<()>,
+    /// Each open board holds a receiver.
+    boards: watch::Sender<()>,
 }
 
 pub(crate) enum Connection {
@@ -79,6 +101,11 @@ impl State {
         let mut state = Self {
             ledger: ledger::load(&store, keys.clone())?,
             fleets: fleets::Fleets::load(&store, keys.id())?,
+            listening: Vec::new(),
+            rules: Rules::open(home)?,
+            audit: Audit::open(home, store.get(Table::Host, AUDIT_ENDS)?)?,
+            away: store.get(Table::Host, AWAY)?.unwrap_or(false),
+            home: home.clone(),
             keys,
             config,
             store,
@@ -90,13 +117,17 @@ impl State {
             errands: Default::default(),
             catch_up: catch_up::CatchUp::new(),
             refusals: Default::default(),
+            allowances: Default::default(),
+            news: Default::default(),
             connection: Connection::Stopped,
             registered: None,
             flushed: now(),
             warned: None,
             changed: watch::Sender::new(()),
+            boards: watch::Sender::new(()),
         };
         state.publish()?;
+        state.copy_folders()?;
         state.urge_peers();
         Ok(state)
     }
@@ -144,13 +175,13 @@ impl State {
     /// Writes out what nobody was told is stored, and tries again what the disk refused.
     pub(crate) fn flush(&mut self) {
         self.flushed = now();
-        let retried = if self.has_unstored { self.merge(Vec::new()).stored } else { Ok(()) };
-        if let Err(error) = retried.and_then(|()| self.store.flush()) {
+        let retried = if self.has_unstored { self.merge(Vec::new(), &Decider::Desk).stored } else { Ok(()) };
+        if let Err(error) = retried.and(self.audit_ends()).and(self.store.flush()) {
             tracing::error!("{error}");
         }
     }
 
-    pub(crate) fn status(&self, config: Config) -> Status {
+    pub(crate) fn status(&mut self, config: Config) -> Status {
         let devices = self.devices();
         Status {
             running: !matches!(self.connection, Connection::Stopped),
@@ -158,6 +189,8 @@ impl State {
             synced: self.is_synced(),
             problem: if let Connection::Trying(problem) = &self.connection { problem.clone() } else { None },
             config,
+            away: self.away,
+            policy_problem: self.rules.require_readable().err().map(|error| error.to_string()),
             fleets: self.fleet_list(),
             devices: devices.iter().filter(|device| device.standing == Standing::Active).count(),
             prompts: self.prompts.len(),
@@ -169,7 +202,9 @@ impl State {
         }
     }
 
-    pub(crate) fn snapshot(&self) -> Snapshot {
+    pub(crate) fn snapshot(&mut self) -> Snapshot {
+        // Brings the last good copy, which the backup takes, up to date.
+        let _ = self.rules.require_readable();
         Snapshot {
             fleets: self.fleets.stored(),
             entries: self.ledger.log().iter().map(|entry| entry.signed().clone()).collect(),
@@ -187,6 +222,7 @@ impl State {
 
     fn notify(&self) {
         self.changed.send_replace(());
+        self.notify_boards();
     }
 }
 

@@ -33,7 +33,7 @@ struct Witness {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Table {
-    /// The format version, the count of writes, and what a restore holds back.
+    /// The format version, the count of writes, and single values under the keys below.
     Host,
     /// By position in the log.
     Entries,
@@ -186,6 +186,8 @@ fn failure(path: &Path, error: sled::Error) -> Error {
 }
 
 pub(crate) const SUSPENSION: &str = "suspension";
+pub(crate) const AWAY: &str = "away";
+pub(crate) const AUDIT_ENDS: &str = "audit";
 const FORMAT: u32 = 1;
 const WRITES: &str = "writes";
 const WITNESS: &str = "witness";

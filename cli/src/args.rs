@@ -1,5 +1,7 @@
 //! The command line. These names are the scripting interface: add to them, and change none.
 
+mod agents;
+
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,6 +10,8 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use wicket_agent_side::{Origin, WebUrl};
 use wicket_pairing::prompt::PromptId;
+
+pub(crate) use agents::*;
 
 /// Answer your coding agents' permission prompts from your phone, end-to-end encrypted.
 #[derive(Parser)]
@@ -33,6 +37,8 @@ pub(crate) enum Command {
     Up,
     /// Show the daemon's connection, fleets and links, and what is still pending
     Status,
+    /// Answer prompts, and see runs, fleets and devices, on one screen
+    Board,
     /// Show a one-time code, and wait for a phone to pair with it
     Pair(Pair),
     /// List the paired devices
@@ -75,11 +81,24 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Fleet(Fleet),
     /// Add wicket's hooks to an agent's settings
-    Connect { agent: Agent },
+    Connect(Connect),
     /// Take wicket's hooks out of an agent's settings
-    Disconnect { agent: Agent },
-    /// What an agent's hooks run. It always exits with 0
-    Hook { agent: Agent },
+    Disconnect(Agent),
+    /// What an agent's hooks run
+    Hook(Hook),
+    /// Run an agent that speaks ACP, and put its prompts on the phone too. Give this command to your editor
+    Acp(Acp),
+    /// Say that you are away from the desk
+    Away,
+    /// Say that you are back at the desk
+    Back,
+    /// List, explain and change the rules that allow and deny calls
+    Policy {
+        #[command(subcommand)]
+        command: Option<Policy>,
+    },
+    /// Show every decision, pairing and revocation
+    Audit(Audit),
     /// Ask the phone from a script. Exits with 0 for allow, 1 for deny, 3 for no answer
     Ask(Ask),
     /// Be a phone, from this terminal
@@ -91,12 +110,6 @@ pub(crate) enum Command {
     /// Work with the web app's files
     #[command(subcommand)]
     Web(Web),
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Agent {
-    /// Claude Code
-    Claude,
 }
 
 #[derive(Args)]
@@ -155,6 +168,9 @@ pub(crate) struct Revoke {
     /// Sign every device out of every fleet
     #[arg(long, conflicts_with_all = ["device", "fleets"])]
     pub(crate) all: bool,
+    /// Also remove the rules that it added here with "Allow always" [default: ask, at a terminal]
+    #[arg(long, conflicts_with = "all")]
+    pub(crate) remove_rules: bool,
     #[command(flatten)]
     pub(crate) until: Until,
 }
@@ -245,6 +261,16 @@ pub(crate) enum Fleet {
     List,
     /// Remove a fleet. Its folders fall to the enclosing fleet, or to `default`
     Remove { name: String },
+    /// Give a fleet an ask socket of its own, for agents in a sandbox or under another user
+    Confine {
+        name: String,
+        /// Where the socket goes. Those agents use this folder as their --home
+        #[arg(required_unless_present = "off")]
+        folder: Option<PathBuf>,
+        /// Take the socket away
+        #[arg(long, conflicts_with = "folder")]
+        off: bool,
+    },
     /// Sign every device out of a fleet
     Rotate {
         #[arg(value_name = "[HOST/]NAME")]
@@ -304,6 +330,20 @@ pub(crate) enum Phone {
     },
     /// Answer a prompt. It fails unless this answer is the one that counts
     Answer(PhoneAnswer),
+    /// List the runs, with their latest calls
+    Runs,
+    /// Stop a run at its next tool call
+    Stop {
+        /// From `wicket phone runs`
+        #[arg(allow_hyphen_values = true)]
+        run: String,
+    },
+    /// Tell every host that you are away from the desk
+    Away,
+    /// Tell every host that you are back
+    Back,
+    /// Show the latest decisions in this device's fleets
+    History,
     /// List the owner's devices
     Devices,
     /// Revoke a device everywhere, by mail where a host is offline
@@ -322,7 +362,7 @@ pub(crate) struct PhoneAnswer {
     /// From `wicket phone prompts`
     pub(crate) id: PromptId,
     pub(crate) decision: Decision,
-    /// Words for the agent
+    /// Words for the agent; to a finished turn, the next instruction
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub(crate) feedback: Option<String>,
     /// The answer to a multiple-choice question; once for each question, in order
@@ -336,7 +376,11 @@ pub(crate) struct PhoneAnswer {
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Decision {
     Allow,
+    /// Allow, and add the rules that the prompt shows
+    Always,
     Deny,
+    /// Deny, and stop the run
+    Stop,
 }
 
 #[derive(Subcommand)]
@@ -380,17 +424,22 @@ pub(crate) fn exit_code(error: &clap::Error) -> ExitCode {
             command => break command.unwrap_or_default(),
         }
     };
-    // To an agent, 2 means "block this call". To a script, 0 means "allowed", and an unquoted
-    // `--command shutdown -h now` must not get that for showing help.
-    let is_mistake = command != "hook" && (error.use_stderr() || (command == "ask" && words.count() > 1));
+    // To an agent, 2 means "block this call", which only guard mode may do on a mistake. To a script,
+    // 0 means "allowed", and an unquoted `--command shutdown -h now` must not get that for showing help.
+    let is_mistake = match command.to_str() {
+        Some("hook") => error.use_stderr() && words.any(|word| word == "--guard"),
+        Some("ask") => error.use_stderr() || words.count() > 1,
+        _ => error.use_stderr(),
+    };
     ExitCode::from(if is_mistake { 2 } else { 0 })
 }
 
 /// A bare number is seconds.
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let with_unit = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
-    let duration = text.parse().ok().map(Duration::from_secs).or_else(with_unit);
-    duration.filter(|duration| !duration.is_zero()).ok_or("give a time such as 500ms, 30s, 5m or 2h")
+    let in_days = || text.strip_suffix('d')?.parse::<u64>().ok()?.checked_mul(24 * 60 * 60);
+    let duration = text.parse().ok().or_else(in_days).map(Duration::from_secs).or_else(with_unit);
+    duration.filter(|duration| !duration.is_zero()).ok_or("give a time such as 500ms, 30s, 5m, 2h or 7d")
 }
 
 pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:7466";

@@ -2,19 +2,22 @@
 
 mod agents;
 mod ask;
+pub(crate) mod audit;
 mod backup;
 mod demo;
-mod devices;
-mod fleet;
+pub(crate) mod devices;
+pub(crate) mod fleet;
 mod host;
 mod link;
-mod pair;
+pub(crate) mod pair;
 mod phone;
 mod phone_devices;
+mod phone_runs;
+mod policy;
 mod recovery;
 mod relay;
 mod revoke;
-mod status;
+pub(crate) mod status;
 mod web;
 
 use std::path::Path;
@@ -29,13 +32,15 @@ use crate::output::Output;
 pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<ExitCode> {
     let home = Home::locate(home);
     match command {
-        // These two have exit codes of their own, which no failure may change.
+        // These have exit codes of their own.
         Command::Ask(args) => return Ok(ask::run(home, args, out)),
-        Command::Hook { agent } => return Ok(agents::hook(home, agent)),
+        Command::Hook(args) => return Ok(agents::hook(home, args)),
+        Command::Acp(args) => return agents::acp(home?, args),
         Command::Demo(args) => demo::run(args, out),
         Command::Init(args) => host::init(&home?, args, out),
         Command::Up => host::up(&home?, out),
         Command::Status => status::run(&home?, out),
+        Command::Board => crate::board::run(home?, out),
         Command::Pair(args) => pair::run(&home?, args, out),
         Command::Devices { all } => devices::list(&home?, all, out),
         Command::Revoke(args) => revoke::run(&home?, args, out),
@@ -47,8 +52,12 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Restore(args) => backup::restore(&home?, args, out),
         Command::Confirm { device } => devices::confirm(&home?, &device, out),
         Command::Fleet(command) => fleet::run(&home?, command, out),
-        Command::Connect { agent } => agents::connect(&home?, agent, out),
-        Command::Disconnect { agent } => agents::disconnect(agent, out),
+        Command::Connect(args) => agents::connect(&home?, args, out),
+        Command::Disconnect(agent) => agents::disconnect(agent, out),
+        Command::Away => agents::set_away(&home?, true, out),
+        Command::Back => agents::set_away(&home?, false, out),
+        Command::Policy { command } => policy::run(&home?, command, out),
+        Command::Audit(args) => audit::run(&home?, args, out),
         Command::Phone(command) => phone::run(&home?, command, out),
         Command::Relay(command) => relay::run(command, out),
         Command::Web(Web::Export { dir }) => web::export(&dir, out),

@@ -34,13 +34,13 @@ pub(crate) fn passphrase(file: Option<&Path>, is_new: bool) -> Result<Zeroizing<
     Ok(passphrase)
 }
 
-/// Asks a person at a terminal. A script has already said what it wants.
-pub(crate) fn agrees(question: &str) -> Result<bool> {
+/// A yes or no from the person at the terminal, if there is one.
+pub(crate) fn asks_person(question: &str) -> Result<Option<bool>> {
     if !std::io::stdin().is_terminal() {
-        return Ok(true);
+        return Ok(None);
     }
     write!(std::io::stderr(), "{} [y/N] ", wicket_pairing::text::visible(question))?;
-    Ok(matches!(first_line(std::io::stdin())?.trim().to_lowercase().as_str(), "y" | "yes"))
+    Ok(Some(matches!(first_line(std::io::stdin())?.trim().to_lowercase().as_str(), "y" | "yes")))
 }
 
 fn ask_hidden(prompt: &str) -> Result<Zeroizing<String>> {

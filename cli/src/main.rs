@@ -1,6 +1,7 @@
 //! The `wicket` binary: argument parsing and output. The rules live in the other crates.
 
 mod args;
+mod board;
 mod commands;
 mod input;
 mod output;

@@ -25,8 +25,13 @@ impl Qr {
         self.0.width() + 2 * QUIET_ZONE
     }
 
-    /// Two modules to a character, in fixed colours: a terminal's own could invert or tint the code.
+    /// The rows with their colours, ready to print.
     pub(crate) fn lines(&self) -> Vec<String> {
+        self.rows().iter().map(|row| format!("\x1b[38;5;{INK};48;5;{PAPER}m{row}\x1b[0m")).collect()
+    }
+
+    /// Two modules to a character, to be drawn in [`INK`] on [`PAPER`].
+    pub(crate) fn rows(&self) -> Vec<String> {
         let is_dark = |x: usize, y: usize| {
             let inside = |at: usize| at.checked_sub(QUIET_ZONE).filter(|at| *at < self.0.width());
             inside(x).zip(inside(y)).is_some_and(|at| self.0[at] == Color::Dark)
@@ -38,7 +43,7 @@ impl Qr {
             (false, false) => ' ',
         };
         let line = |y| (0..self.columns()).map(|x| cell(x, y)).collect::<String>();
-        (0..self.columns()).step_by(2).map(|y| format!("\x1b[38;5;16;48;5;231m{}\x1b[0m", line(y))).collect()
+        (0..self.columns()).step_by(2).map(line).collect()
     }
 
     /// The file is made anew, so that only the owner can read it even if an earlier one was left behind.
@@ -62,3 +67,7 @@ impl Drop for Image {
 
 /// The standard asks for four light modules on every side.
 const QUIET_ZONE: usize = 4;
+/// Black in the fixed part of the palette: a terminal's own colours could invert or tint the code.
+pub(crate) const INK: u8 = 16;
+/// White, likewise.
+pub(crate) const PAPER: u8 = 231;

@@ -41,3 +41,8 @@ pub(crate) fn deserialize<'de, D: Deserializer<'de>, const N: usize>(from: D) ->
 pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("plain data serialises")
 }
+
+/// For leaving a field out, so that a message which does not use it stays as it was.
+pub(crate) fn is_false(value: &bool) -> bool {
+    !value
+}

@@ -5,6 +5,7 @@
 
 mod draft;
 mod entry;
+mod events;
 mod index;
 mod letters;
 mod progress;
@@ -18,6 +19,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use entry::{Entry, EntryId, Epoch, FleetId, FleetRef, Grant, LinkId, Person, PersonId, Removal, RemovalId};
+pub use events::Event;
 pub use progress::{FleetReport, Progress};
 pub use rights::{Device, MayAnswer, Standing};
 pub use roster::{Member, Tie};

@@ -6,6 +6,7 @@
 #[macro_use]
 mod encoding;
 
+pub mod activity;
 pub mod card;
 pub mod channel;
 pub mod code;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::Signed;
+use crate::activity::{Aftermath, Record, RunId, RunInfo};
 use crate::keys::{HostId, NoiseKey};
 use crate::ledger::{FleetReport, LinkId, RemovalId, Standing};
 use crate::prompt::{Answer, Misfit, Outcome, PromptDigest, PromptId, PromptText};
@@ -47,7 +48,7 @@ pub enum PairFromHost {
         /// The pairing host's own comes first.
         cards: Vec<Signed>,
         /// The grant names no fleet of the pairing host, so its card is not one to keep.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        #[serde(default, skip_serializing_if = "crate::encoding::is_false")]
         others_only: bool,
     },
     /// The grant is signed and flushed.
@@ -140,6 +141,27 @@ pub enum FromDevice {
         /// The same as in its letter.
         id: RemovalId,
     },
+    /// Asks for the runs of its fleets and for where the owner is, now and whenever either changes.
+    Runs,
+    /// Stops a run at its next tool call.
+    Stop {
+        /// The run.
+        run: RunId,
+    },
+    /// Says where the owner is.
+    Away {
+        /// Whether away from the desk.
+        away: bool,
+    },
+    /// Asks for the latest decisions in its fleets.
+    History,
+    /// Asks what a device did in its fleets.
+    Aftermath {
+        /// That device.
+        device: NoiseKey,
+        /// First remove the rules that it added there. This works only once it is revoked.
+        remove_rules: bool,
+    },
     /// Asks for a pong.
     Ping,
     /// A message of a later version.
@@ -193,6 +215,33 @@ pub enum FromHost {
         device: Option<NoiseKey>,
         /// It always has a line for this host.
         fleets: Vec<FleetReport>,
+    },
+    /// The latest runs of the device's fleets.
+    Runs {
+        /// The one heard from last comes last.
+        runs: Vec<RunInfo>,
+    },
+    /// A run is new, or has changed.
+    Run {
+        /// As it is now.
+        run: RunInfo,
+    },
+    /// Where the owner is. It follows `Runs`, and each change.
+    Away {
+        /// Whether away from the desk.
+        away: bool,
+    },
+    /// The latest decisions in the device's fleets.
+    History {
+        /// Newest first.
+        records: Vec<Record>,
+    },
+    /// What a device did in this one's fleets.
+    Aftermath {
+        /// That device.
+        device: NoiseKey,
+        /// What it did.
+        aftermath: Aftermath,
     },
     /// The device is not admitted. The channel closes.
     Refused {

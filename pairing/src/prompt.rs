@@ -1,5 +1,7 @@
 //! Prompts and answers, in a form that belongs to no one agent.
 
+mod answer;
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -7,6 +9,9 @@ use rand_core::CryptoRng;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+pub use answer::{Answer, Decision, Misfit, Outcome};
+
+use crate::encoding::is_false;
 use crate::time::Timestamp;
 use crate::{encoding, label, text};
 
@@ -18,6 +23,8 @@ pub const MAX_LINES: usize = 4000;
 pub const MAX_FEEDBACK: usize = 4 * 1024;
 /// The most questions in a prompt, options in a question, or details. Agents use up to four of each.
 pub const MAX_PARTS: usize = 16;
+/// The most files of a patch that are shown.
+pub const MAX_FILES: usize = 200;
 
 /// The host's own name for a prompt. Agents reuse their request ids, so those are never used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -49,6 +56,12 @@ pub struct Prompt {
     pub request: Request,
     /// What deserves a warning.
     pub flags: Vec<Flag>,
+    /// The rules that "Allow always" would add, for this fleet. With none, it is not offered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub always: Vec<String>,
+    /// Whether a denial can also stop the run.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub can_stop: bool,
 }
 
 /// What an agent asks for.
@@ -82,6 +95,16 @@ pub enum Action {
         /// The hunks of a unified diff.
         diff: String,
     },
+    /// Change several files at once, or delete or move one.
+    Patch {
+        /// In the order in which they are changed.
+        files: Vec<FileChange>,
+    },
+    /// Fetch a web page.
+    Fetch {
+        /// Its whole address.
+        url: String,
+    },
     /// Call any other tool.
     Tool {
         /// Its name.
@@ -104,12 +127,33 @@ pub enum Action {
         /// Its text.
         plan: String,
     },
+    /// The agent has finished its turn. An allow gives it the next instruction as feedback, and a deny gives none.
+    Finished {
+        /// What it said last.
+        message: String,
+    },
     /// An action of a later version. It cannot be shown, so it can only be denied.
     #[serde(other)]
     Unknown,
 }
 
-/// A multiple-choice question.
+/// One file of a patch.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct FileChange {
+    /// The file.
+    pub path: String,
+    /// Whether it is new.
+    pub creates: bool,
+    /// Whether it goes.
+    pub deletes: bool,
+    /// Its new path, if it moves.
+    pub moves_to: Option<String>,
+    /// The hunks of a unified diff.
+    pub diff: String,
+}
+
+/// A question. One without options takes only a written answer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Question {
@@ -138,85 +182,21 @@ pub struct Detail {
 pub enum Flag {
     /// The text holds characters that are shown as marks.
     HiddenCharacters,
+    /// It deletes files or data.
+    Deletes,
+    /// It sends data to another computer.
+    SendsData,
+    /// It runs code that it downloads.
+    RunsDownloadedCode,
+    /// It rewrites a repository's history.
+    RewritesHistory,
+    /// It acts as another user.
+    UsesPrivilege,
+    /// It writes outside the project.
+    WritesOutsideProject,
+    /// It can carry data out, and its run has already read both private data and untrusted content.
+    PossibleLeak,
     /// A warning of a later version.
-    #[serde(other)]
-    Unknown,
-}
-
-/// Yes or no. There is no default, so a message without one is refused.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub enum Decision {
-    /// Go ahead.
-    Allow,
-    /// Do not.
-    Deny,
-}
-
-/// What a person said.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Answer {
-    /// Yes or no.
-    pub decision: Decision,
-    /// Words for the agent.
-    #[serde(default)]
-    pub feedback: Option<String>,
-    /// For questions: the chosen text for each, in order.
-    #[serde(default)]
-    pub choices: Vec<String>,
-    /// That the person knows that part of the prompt was cut.
-    #[serde(default)]
-    pub accepts_cut: bool,
-}
-
-/// Why an answer does not fit its prompt. The prompt stays open.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub enum Misfit {
-    /// The digest is of something else.
-    #[error("the answer is for other text than the prompt's")]
-    Digest,
-    /// A cut prompt was allowed as if it were whole.
-    #[error("part of this prompt was cut, and the answer does not accept that")]
-    Cut,
-    /// The choices do not match the questions.
-    #[error("the answer needs one choice for each question, and no others")]
-    Choices,
-    /// Feedback or a choice is over [`MAX_FEEDBACK`].
-    #[error("feedback and choices are limited to {MAX_FEEDBACK} bytes each")]
-    TooLong,
-    /// The prompt or the reason belongs to a later version.
-    #[error("this version of wicket cannot allow this prompt; update it")]
-    #[serde(other)]
-    Unknown,
-}
-
-/// How a prompt ended.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Outcome {
-    /// A device answered first.
-    Answered {
-        /// Its name.
-        by: String,
-        /// Its id.
-        device: String,
-        /// What it said.
-        decision: Decision,
-    },
-    /// It was answered in the agent's own dialog.
-    Desk,
-    /// The turn was cancelled, or the agent is gone.
-    Cancelled,
-    /// The agent's deadline passed.
-    TimedOut,
-    /// No device holds its fleet.
-    NoDevice,
-    /// A reason of a later version.
     #[serde(other)]
     Unknown,
 }
@@ -271,25 +251,21 @@ impl fmt::Display for PromptId {
     }
 }
 
-impl Answer {
-    /// A bare yes or no.
-    pub fn new(decision: Decision) -> Self {
-        Self { decision, feedback: None, choices: Vec::new(), accepts_cut: false }
-    }
-}
-
 impl Request {
     /// A whole request without details.
     pub fn new(action: Action) -> Self {
         Self { action, details: Vec::new(), cut: 0 }
     }
 
-    /// Cuts the request to [`MAX_PARTS`], [`MAX_SHOWN`] and [`MAX_LINES`], and counts what was left out.
+    /// Cuts the request to [`MAX_PARTS`], [`MAX_FILES`], [`MAX_SHOWN`] and [`MAX_LINES`], and counts what was left out.
     #[must_use]
     pub fn bounded(mut self) -> Self {
         let size = |request: &mut Self| request.texts().iter().map(|text| text.len() as u64).sum::<u64>();
         let before = size(&mut self);
         self.details.truncate(MAX_PARTS);
+        if let Action::Patch { files } = &mut self.action {
+            files.truncate(MAX_FILES);
+        }
         if let Action::Questions { questions } = &mut self.action {
             questions.truncate(MAX_PARTS);
             questions.iter_mut().for_each(|question| question.options.truncate(MAX_PARTS));
@@ -312,37 +288,30 @@ impl Request {
     /// The warnings that the request earns.
     pub fn flags(&self) -> Vec<Flag> {
         let mut request = self.clone();
-        if let Action::Edit { diff, .. } = &mut request.action {
-            // Windows line ends still show as marks, but a warning on every such file would be ignored.
-            *diff = diff.replace("\r\n", "\n");
-        }
+        let diffs = match &mut request.action {
+            Action::Edit { diff, .. } => vec![diff],
+            Action::Patch { files } => files.iter_mut().map(|file| &mut file.diff).collect(),
+            _ => Vec::new(),
+        };
+        // Windows line ends still show as marks, but a warning on every such file would be ignored.
+        diffs.into_iter().for_each(|diff| *diff = diff.replace("\r\n", "\n"));
         let hidden = request.texts().iter().any(|text| text.contains(text::is_hidden));
         hidden.then_some(Flag::HiddenCharacters).into_iter().collect()
     }
 
-    /// Whether the answer is one that this request can take.
-    pub fn fits(&self, answer: &Answer) -> Result<(), Misfit> {
-        if answer.feedback.iter().chain(&answer.choices).any(|text| text.len() > MAX_FEEDBACK) {
-            return Err(Misfit::TooLong);
-        }
-        let questions = match (&self.action, answer.decision) {
-            (_, Decision::Deny) => return Ok(()),
-            (Action::Unknown, _) => return Err(Misfit::Unknown),
-            (Action::Questions { questions }, _) => questions.len(),
-            _ => 0,
-        };
-        if answer.choices.len() != questions || answer.choices.iter().any(|choice| choice.trim().is_empty()) {
-            return Err(Misfit::Choices);
-        }
-        if self.cut > 0 && !answer.accepts_cut { Err(Misfit::Cut) } else { Ok(()) }
-    }
-
     fn texts(&mut self) -> Vec<&mut String> {
         let mut texts = match &mut self.action {
-            Action::Command { command: text } | Action::Confirm { question: text } | Action::Plan { plan: text } => {
+            Action::Command { command: text }
+            | Action::Confirm { question: text }
+            | Action::Plan { plan: text }
+            | Action::Fetch { url: text }
+            | Action::Finished { message: text } => {
                 vec![text]
             }
             Action::Edit { path, diff, .. } => vec![path, diff],
+            Action::Patch { files } => (files.iter_mut())
+                .flat_map(|file| [&mut file.path, &mut file.diff].into_iter().chain(&mut file.moves_to))
+                .collect(),
             Action::Tool { name, input } => vec![name, input],
             Action::Questions { questions } => (questions.iter_mut())
                 .flat_map(|question| Detail::texts(&mut question.options).chain([&mut question.text]))
@@ -351,6 +320,43 @@ impl Request {
         };
         texts.extend(Detail::texts(&mut self.details));
         texts
+    }
+}
+
+impl Action {
+    /// What it is, in a few words, for a list. Never for deciding.
+    pub fn gist(&self) -> String {
+        match self {
+            Self::Command { command } => command.clone(),
+            Self::Edit { path, creates, .. } => format!("{} {path}", if *creates { "Create" } else { "Edit" }),
+            Self::Patch { files } => {
+                format!("Patch {}", files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>().join(", "))
+            }
+            Self::Fetch { url } => format!("Fetch {url}"),
+            Self::Tool { name, input } => format!("{name} {}", input.split_whitespace().collect::<Vec<_>>().join(" ")),
+            Self::Confirm { question } => question.clone(),
+            Self::Questions { questions } => questions.first().map(|first| first.text.clone()).unwrap_or_default(),
+            Self::Plan { plan } => format!("Plan: {plan}"),
+            Self::Finished { message } => format!("Finished: {message}"),
+            Self::Unknown => String::new(),
+        }
+    }
+}
+
+impl Flag {
+    /// The warning, as a sentence.
+    pub fn warning(self) -> &'static str {
+        match self {
+            Self::HiddenCharacters => "It holds hidden characters, shown as ⟨U+…⟩.",
+            Self::Deletes => "It deletes.",
+            Self::SendsData => "It sends data out.",
+            Self::RunsDownloadedCode => "It runs downloaded code.",
+            Self::RewritesHistory => "It rewrites history.",
+            Self::UsesPrivilege => "It uses privilege.",
+            Self::WritesOutsideProject => "It writes outside the project.",
+            Self::PossibleLeak => "It could leak data: this run has read both private data and untrusted content.",
+            Self::Unknown => "It carries a warning that this version cannot show.",
+        }
     }
 }
 

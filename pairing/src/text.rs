@@ -28,6 +28,15 @@ pub fn name(text: &str) -> Option<String> {
     Some(name.trim_end().to_owned()).filter(|name| !name.is_empty())
 }
 
+/// At most `bytes` of the text, with an ellipsis if that is not all of it.
+pub fn start(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        text.into()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub(3))])
+    }
+}
+
 /// Whether the text can name a fleet. Such a name needs no quoting, and has no slash to confuse with `HOST/NAME`.
 pub fn is_fleet_name(text: &str) -> bool {
     let is_plain = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);

@@ -88,6 +88,11 @@ impl Connection {
         self.ask(&FromDevice::Answer { prompt: id, digest, answer }, receipt).await
     }
 
+    /// Sends a request that has no reply.
+    pub async fn send(&mut self, request: &FromDevice) -> Result<(), Error> {
+        Ok(self.messages.send(request).await?)
+    }
+
     /// Sends a request, and waits for the message that `reply` picks.
     pub async fn ask<T>(&mut self, request: &FromDevice, reply: impl Fn(FromHost) -> Option<T>) -> Result<T, Error> {
         self.messages.send(request).await?;
@@ -143,8 +148,7 @@ impl Connection {
                     self.phone.finish_revoking(&own, device)?;
                 }
             }
-            FromHost::Devices { .. } | FromHost::Report { .. } => {}
-            FromHost::Current | FromHost::Receipt { .. } | FromHost::Pong | FromHost::Unknown => {}
+            _ => {}
         }
         Ok(())
     }

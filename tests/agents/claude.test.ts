@@ -1,18 +1,15 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { bash, claudeCode, made } from "../support/agents";
 import { button, card, deny, pairedPhone, sees } from "../support/browser";
-import { bash, claudeCode } from "../support/claude";
+import { hostWithPhone } from "../support/native";
 import { serveExportedApp } from "../support/servers";
 import { World } from "../support/world";
 
 const FIRST = "touch 'first file.txt' && echo \"<b>done</b>\"";
 const SECOND = "touch second.txt";
 const FEEDBACK = "Not now: run the “tests” first";
-
-function made(world: World, name: string) {
-  return existsSync(join(world.project, name));
-}
 
 describe("allow runs the command, and deny stops it and tells the model why", () => {
   const expectOutcome = (world: World, results: unknown[]) => {
@@ -110,7 +107,38 @@ test("when the agent is killed its prompt leaves the phone", async () => {
   expect(await page.getByRole("article").count()).toBe(0);
 });
 
+test("a denial holds for a call that Claude Code would not ask about, with the daemon stopped too", async () => {
+  const { world, host } = await hostWithPhone();
+  writeFileSync(join(world.project, ".env"), "KEY=hunter2");
+  await host.daemon?.stop();
+  const claude = await claudeCode(host, [{ tool: "Read", input: { file_path: join(world.project, ".env") } }]);
+  expect(await claude.print().exit).toBe(0);
+  expect(claude.results()).toMatchObject([{ is_error: true, text: expect.stringContaining(".env*") }]);
+});
+
+test("`claude -p` ends without waiting for a reply while the owner is away", async () => {
+  const { host, prompts } = await hostWithPhone();
+  await host.run(["away"]).all();
+  expect(await (await claudeCode(host, [])).print().exit).toBe(0);
+  await expect.poll(prompts).toEqual([]);
+});
+
 describe("with the terminal UI", () => {
+  test("a finished turn takes the next instruction from the phone, and typing at the desk clears it", async () => {
+    const { host, answer, next, prompts, decisions } = await hostWithPhone();
+    await host.run(["away"]).all();
+    const claude = await claudeCode(host, []);
+    const desk = claude.terminal();
+    await answer({ action: { kind: "finished", message: "Finished." } }, "allow", "--feedback", "Now update the docs");
+    await expect.poll(claude.requests).toContain("Now update the docs");
+    const { id } = await next();
+    desk.press("-l", "one more thing");
+    await expect.poll(desk.screen).toContain("one more thing");
+    desk.press("Enter");
+    await expect.poll(async () => (await prompts()).map((prompt) => prompt.id === id)).toEqual([false]);
+    expect(await decisions()).toEqual([]);
+  });
+
   const atTheDialog = async () => {
     const world = new World();
     const host = await world.host();

@@ -34,6 +34,7 @@ async fn an_old_backup_brings_back_no_device_until_the_owner_confirms_it() {
     }
     let [kept, lost] = ["kept", "lost"].map(|phone| ByHand::host_of(&world, phone));
     fs::write(world.path("project/words"), "\u{feff}correct horse battery\r\n").unwrap();
+    world.host(&["policy", "add", "deny", "Bash(shutdown *)"]).ok().await;
     world.host(&["backup", "backup.age", "--passphrase-file", "words"]).ok().await;
     let file = world.path("project/backup.age");
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
@@ -54,6 +55,8 @@ async fn an_old_backup_brings_back_no_device_until_the_owner_confirms_it() {
     assert_eq!([ByHand::verdict(&kept).await, ByHand::verdict(&lost).await], ["suspended", "suspended"]);
     assert_eq!(world.ask("ls").finish().await.code, Some(3));
     world.host(&["renew", "lost"]).fails_with(&["holds no fleet"]).await;
+
+    assert_eq!(world.host(&["policy", "check", "--command", "shutdown now"]).one().await["verdict"], "deny");
 
     world.host(&["confirm", "kept"]).ok().await;
     world.kill_daemon().await;
@@ -119,7 +122,7 @@ async fn a_backup_that_is_damaged_foreign_or_newer_changes_nothing() {
     let intact = fs::read(&file).unwrap();
     let plain = String::from_utf8(age::decrypt(&identity, &intact).unwrap()).unwrap();
     let fields: Vec<_> = serde_json::from_str::<Value>(&plain).unwrap().as_object().unwrap().keys().cloned().collect();
-    assert_eq!(fields, ["format", "made_at", "keys", "config", "fleets", "entries", "last_seen"]);
+    assert_eq!(fields, ["format", "made_at", "keys", "config", "policy", "fleets", "entries", "last_seen"]);
     let sealed = |text: &str| age::encrypt(&recipient, text.as_bytes()).unwrap();
     for (bytes, words) in [
         (Vec::new(), "not a file that `wicket backup` wrote"),
@@ -157,6 +160,7 @@ async fn the_frozen_backup_restores_whole() {
     let identity = back_up(&world).await;
     let again = age::decrypt(&identity, &fs::read(world.path("project/backup.age")).unwrap()).unwrap();
     let [frozen, mut again] = [plain, again].map(|json| serde_json::from_slice::<Value>(&json).unwrap());
+    assert_eq!(again.as_object_mut().unwrap().remove("policy").unwrap(), wicket_agent_side::policy::DEFAULTS);
     again["made_at"] = frozen["made_at"].clone();
     assert_eq!(again, frozen);
 }

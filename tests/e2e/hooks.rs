@@ -11,7 +11,7 @@ use crate::process::{Running, text};
 use crate::prompts::{next_ending, until_prompts};
 use crate::world::{WICKET, World};
 
-fn payload(name: &str, changes: Value) -> Value {
+pub(crate) fn payload(name: &str, changes: Value) -> Value {
     let path = format!("{}/tests/agents/payloads/claude/{name}.json", env!("CARGO_MANIFEST_DIR"));
     let mut payload: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
     payload["session_id"] = json!("run");
@@ -19,16 +19,16 @@ fn payload(name: &str, changes: Value) -> Value {
     payload
 }
 
-fn hook(world: &World, name: &str, changes: Value) -> Running {
+pub(crate) fn hook(world: &World, name: &str, changes: Value) -> Running {
     Running::with_input(&mut world.plain("host", &["hook", "claude"]), payload(name, changes).to_string().into())
 }
 
-async fn expect_no_decision(hook: Running) {
+pub(crate) async fn expect_no_decision(hook: Running) {
     let finished = hook.finish().await;
     assert_eq!((finished.code, finished.stdout.as_str()), (Some(0), ""), "{finished:?}");
 }
 
-async fn behavior(hook: Running) -> Value {
+pub(crate) async fn behavior(hook: Running) -> Value {
     hook.one().await["hookSpecificOutput"]["decision"]["behavior"].take()
 }
 

@@ -1,8 +1,12 @@
 //! End-to-end tests of the real binary. They share one test program, since each one costs a link.
 #![expect(clippy::unwrap_used, reason = "in a test, a panic is the report")]
 
+mod acp;
+mod audit;
 mod backup;
 mod bad_input;
+mod board;
+mod confined;
 mod demo;
 mod everywhere;
 mod forger;
@@ -11,6 +15,7 @@ mod hostile_hosts;
 mod hostile_relay;
 mod links;
 mod pairing;
+mod policy;
 mod process;
 mod prompts;
 mod proxy;
@@ -18,5 +23,6 @@ mod recovery;
 mod relay;
 mod revocation;
 mod rights;
+mod runs;
 mod terminal;
 mod world;

@@ -2,7 +2,7 @@ use futures_util::future::join_all;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use wicket_agent_side::Home;
-use wicket_agent_side::ask::{Ask, ask};
+use wicket_agent_side::ask::{Ask, Manner, Source, ask};
 use wicket_pairing::message::{FromHost, MAX_PENDING, Receipt};
 use wicket_pairing::prompt::{Action, Answer, Decision, MAX_SHOWN, Outcome, Request};
 use wicket_phone::Connection;
@@ -202,8 +202,8 @@ async fn hidden_characters_reach_no_terminal() {
 fn flood(world: &World, count: usize, command: &str) {
     let home = Home::locate(Some(&world.path("host"))).unwrap();
     let request = Request::new(Action::Command { command: command.into() });
-    let (agent, folder, project) = ("flood".into(), "/".into(), "/".into());
-    let prompt = Ask { agent, folder, project, fleet: None, request, timeout: None, call: None };
+    let source = Source { agent: "flood".into(), folder: "/".into(), project: "/".into(), thread: None };
+    let prompt = Ask { source, fleet: None, request, timeout: None, manner: Manner::Script, call: None };
     let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     rustix::process::setrlimit(
         rustix::process::Resource::Nofile,

@@ -1,4 +1,4 @@
-//! `wicket pair` as it looks in a real terminal.
+//! A real terminal to test in, and `wicket pair` as it looks there.
 
 use std::process::Command;
 
@@ -6,40 +6,43 @@ use crate::process::until;
 use crate::world::{WICKET, World};
 
 /// A tmux server of the test's own, with one window.
-struct Terminal(std::path::PathBuf);
+pub(crate) struct Terminal(std::path::PathBuf);
 
 impl Terminal {
-    fn pairing(world: &World, columns: u32, rows: u32, extra: &str) -> Self {
+    /// Runs a shell command in the project's folder, with `$WICKET` as the binary and the host's home.
+    pub(crate) fn running(world: &World, columns: u32, rows: u32, command: &str) -> Self {
         let terminal = Self(world.path(&format!("tmux-{columns}-{rows}")));
-        let command = format!("cd '{}'; '{WICKET}' pair --home ../host {extra}; exec cat", world.folder("project"));
-        terminal.tmux(&[
-            "new-session",
-            "-d",
-            "-x",
-            &columns.to_string(),
-            "-y",
-            &rows.to_string(),
-            "sh",
-            "-c",
-            &command,
-        ]);
+        let (project, user) = (world.folder("project"), world.folder("user"));
+        let setup = format!("cd '{project}'; export HOME='{user}' WICKET='{WICKET}' WICKET_HOME=../host");
+        let (columns, rows, command) = (columns.to_string(), rows.to_string(), format!("{setup}; {command}; exec cat"));
+        terminal.tmux(&["new-session", "-d", "-x", &columns, "-y", &rows, "sh", "-c", &command]);
         terminal
     }
 
-    fn tmux(&self, args: &[&str]) -> String {
+    fn pairing(world: &World, columns: u32, rows: u32, extra: &str) -> Self {
+        Self::running(world, columns, rows, &format!(r#""$WICKET" pair {extra}"#))
+    }
+
+    pub(crate) fn tmux(&self, args: &[&str]) -> String {
         let mut command = Command::new("tmux");
         command.env_clear().env("PATH", std::env::var("PATH").unwrap()).env("LANG", "C.UTF-8");
         String::from_utf8(command.args(["-f", "/dev/null", "-S"]).arg(&self.0).args(args).output().unwrap().stdout)
             .unwrap()
     }
 
-    async fn showing(&self, text: &str) -> String {
-        until(async || self.tmux(&["capture-pane", "-p"]).contains(text)).await;
+    pub(crate) fn screen(&self) -> String {
         self.tmux(&["capture-pane", "-p"])
     }
 
+    pub(crate) async fn showing(&self, text: &str) -> String {
+        until(async || self.screen().contains(text)).await;
+        let screen = self.screen();
+        println!("{screen}");
+        screen
+    }
+
     /// Reads the visible QR as a camera would, on a terminal whose own colours are dark or light.
-    fn scan(&self, dark: bool) -> String {
+    pub(crate) fn scan(&self, dark: bool) -> String {
         let (mut ink_is_dark, mut paper_is_dark) = (!dark, dark);
         let mut rows: Vec<Vec<[bool; 2]>> = Vec::new();
         for line in self.tmux(&["capture-pane", "-p", "-e", "-N"]).lines() {
@@ -78,6 +81,9 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("{}", self.screen());
+        }
         self.tmux(&["kill-server"]);
     }
 }

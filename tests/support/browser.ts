@@ -69,6 +69,37 @@ export async function openDevices(page: Page) {
   await sees(page, "This phone");
 }
 
+/** Plays one run of an agent: each call gives its hook an event. */
+export function agentRun(host: Host, agent = "claude", cwd = host.world.project) {
+  const session_id = crypto.randomUUID();
+  const tell = (hook_event_name: string, fields: object) =>
+    host.run(["hook", agent], {
+      input: JSON.stringify({ hook_event_name, session_id, cwd, permission_mode: "default", ...fields }),
+    });
+  return {
+    begin: (prompt: string) => tell("UserPromptSubmit", { prompt }).all(),
+    call: (tool_name: string, tool_input: object) =>
+      tell("PreToolUse", { tool_name, tool_input, tool_use_id: crypto.randomUUID() }).all(),
+    ask: (tool_name: string, tool_input: object) => tell("PermissionRequest", { tool_name, tool_input }),
+    finish: (last_assistant_message: string) => tell("Stop", { last_assistant_message }),
+  };
+}
+
+export function awaySwitch(page: Page) {
+  return page.getByRole("switch", { name: "Away from the desk", exact: true });
+}
+
+/** Flips the switch, and waits until the hosts have agreed. */
+export async function setAway(page: Page, away: boolean) {
+  await awaySwitch(page).tap();
+  await expect.poll(() => awaySwitch(page).isChecked()).toBe(away);
+}
+
+export async function allowAlways(page: Page, text: string) {
+  await button(card(page, text), "Always…").tap();
+  await button(page, "Allow always").tap();
+}
+
 /** Revokes a device from the Devices screen. */
 export async function revoke(page: Page, name: string) {
   await button(page.getByRole("region", { name }), "Revoke…").tap();
@@ -77,7 +108,7 @@ export async function revoke(page: Page, name: string) {
 
 /** Each host's line in a report, such as "laptop shop, blog Confirmed". */
 export async function progress(page: Page) {
-  return (await page.getByRole("listitem").allInnerTexts()).map((line) => line.replace(/\s+/g, " "));
+  return (await page.locator(".progress li").allInnerTexts()).map((line) => line.replace(/\s+/g, " "));
 }
 
 export async function deny(page: Page, text: string, feedback = "") {

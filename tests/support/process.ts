@@ -8,6 +8,8 @@ export interface Options {
   cwd: string;
   env: Record<string, string>;
   input?: string;
+  /** Leaves its input open. */
+  interactive?: boolean;
 }
 
 /** A child process whose output can be read line by line as it comes. */
@@ -18,8 +20,8 @@ export class Running {
   stderr = "";
   readonly #lines: AsyncIterator<string>;
 
-  constructor(program: string, args: string[], { cwd, env, input }: Options) {
-    this.child = spawn(program, args, { cwd, env });
+  constructor(program: string, args: string[], { cwd, env, input, interactive }: Options) {
+    this.child = spawn(program, args, { cwd, env, detached: true });
     this.exit = once(this.child, "close").then(([code]) => code);
     this.#lines = createInterface({ input: this.child.stdout })[Symbol.asyncIterator]();
     for (const stream of ["stdout", "stderr"] as const) {
@@ -27,7 +29,7 @@ export class Running {
         this[stream] += text;
       });
     }
-    this.child.stdin.end(input);
+    if (!interactive) this.child.stdin.end(input);
   }
 
   /** The next line, as JSON. */
@@ -44,6 +46,15 @@ export class Running {
       .split("\n")
       .filter(Boolean)
       .map((line) => JSON.parse(line));
+  }
+
+  /** Kills it with all that it has started, since some agents are launchers of other programs. */
+  killAll() {
+    try {
+      if (this.child.pid) process.kill(-this.child.pid, "SIGKILL");
+    } catch {
+      // They have all ended.
+    }
   }
 
   async stop(signal: NodeJS.Signals = "SIGKILL") {

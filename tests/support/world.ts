@@ -22,7 +22,7 @@ export class World {
 
   constructor() {
     onTestFinished(async () => {
-      for (const running of this.#started) running.child.kill("SIGKILL");
+      for (const running of this.#started) running.killAll();
       await Promise.all(this.#started.map((running) => running.exit));
       rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
     });

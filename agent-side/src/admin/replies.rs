@@ -1,9 +1,12 @@
 //! What the owner's commands return.
 
 use serde::{Deserialize, Serialize};
+use wicket_pairing::activity::RunInfo;
 use wicket_pairing::keys::HostId;
 use wicket_pairing::ledger::{EXPIRY_WARNING, FleetReport, Removal, Standing, Tie};
+use wicket_pairing::prompt::PromptText;
 use wicket_pairing::time::Timestamp;
+use wicket_policy::Judgement;
 
 use crate::{Config, now};
 
@@ -20,6 +23,10 @@ pub struct Status {
     pub problem: Option<String>,
     /// The configuration in use.
     pub config: Config,
+    /// Whether the owner is away from the desk.
+    pub away: bool,
+    /// Why its policy cannot be read.
+    pub policy_problem: Option<String>,
     /// Its fleets.
     pub fleets: Vec<FleetInfo>,
     /// How many devices are paired.
@@ -47,6 +54,8 @@ pub struct FleetInfo {
     pub folders: Vec<String>,
     /// The ids of the devices that hold it.
     pub devices: Vec<String>,
+    /// Its own ask socket, if it is confined.
+    pub socket: Option<std::path::PathBuf>,
 }
 
 /// A device.
@@ -192,6 +201,41 @@ pub struct Joined {
     pub check_words: String,
     /// Whether its relay takes the desk's letters.
     pub takes_mail: bool,
+}
+
+/// All that the board shows.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct BoardView {
+    /// How the host is doing. It counts all prompts.
+    pub status: Status,
+    /// The oldest prompts, oldest first.
+    pub prompts: Vec<PromptText>,
+    /// The latest runs, the one heard from last coming last.
+    pub runs: Vec<RunInfo>,
+    /// Every device that ever paired, oldest first.
+    pub devices: Vec<DeviceInfo>,
+    /// The fleets that a code made here can cover.
+    pub pairable: Vec<Pairable>,
+}
+
+/// A fleet that a code can cover.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pairable {
+    /// `NAME` or `HOST/NAME`.
+    pub label: String,
+    /// Whether it is the fleet of the folder that the board was started in.
+    pub is_current: bool,
+}
+
+/// What policy makes of a call.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Checked {
+    /// The fleet that it was judged in.
+    pub fleet: String,
+    /// The verdict, and why.
+    pub judgement: Judgement,
+    /// The rules that "Allow always" would add.
+    pub always: Vec<String>,
 }
 
 /// A live code.

@@ -1,214 +1,171 @@
 //! Claude Code. Its own dialog stays up while the hook waits, and the first answer wins.
 
-use std::io::Read;
-use std::os::fd::BorrowedFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use data_encoding::HEXLOWER;
-use serde::Deserialize;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
-use wicket_pairing::prompt::{Action, Answer, Decision, Detail, Question, Request};
+use wicket_pairing::prompt::{Answer, Decision};
 
-use super::edit;
-use super::settings::{self, Change, Hook};
-use crate::ask::{self, Ask, CallPrint, Report, RunEvent, Thread};
-use crate::{Error, Home, project_of};
+use super::call::{Deed, ToolCall, questions};
+use super::settings::{self, Change, Wait};
+use super::{Adapter, Connection, Event, Heard, Printed, Reply, Traits, settings_folder, text};
+use crate::Error;
+use crate::ask::{RunEvent, Thread};
 
-/// Adds the hooks to the user's settings, or brings them up to date. `program` is this binary.
-pub fn connect(home: &Home, program: &Path) -> Result<Change, Error> {
-    let path = settings_path()?;
-    // The home is spelled out, because a project's settings can set the hook's environment.
-    let words = [program.to_str(), Some("hook"), Some("claude"), Some("--home"), home.path().to_str()];
-    let command = words.into_iter().collect::<Option<Vec<_>>>().and_then(|words| shlex::try_join(words).ok());
-    let cause = "the path of wicket or of its home cannot be written in a command".into();
-    let command = command.ok_or_else(|| Error::Settings { path: path.clone(), cause })?;
-    let hooks = EVENTS.map(|(event, timeout)| Hook { event, command: command.clone(), timeout });
-    settings::set_hooks(path, &hooks, |command| is_ours(command, program))
-}
+pub(super) struct Claude;
 
-/// Takes the hooks out again.
-pub fn disconnect(program: &Path) -> Result<Change, Error> {
-    settings::set_hooks(settings_path()?, &[], |command| is_ours(command, program))
-}
-
-/// Handles one hook call, and returns what to print. Printing nothing leaves it to Claude Code's dialog.
-///
-/// `stdout` closing is the only sign that Claude Code was killed.
-pub fn hook(home: &Home, input: impl Read, stdout: BorrowedFd<'_>) -> Result<Option<Value>, Error> {
-    let mut bytes = Vec::new();
-    input.take(MAX_PAYLOAD).read_to_end(&mut bytes).map_err(|error| Error::Payload(error.to_string()))?;
-    let payload: Payload = serde_json::from_slice(&bytes).map_err(|error| Error::Payload(error.to_string()))?;
-    // `cwd` follows the agent's `cd`, and this stays where the run began.
-    let began_in = std::env::var_os("CLAUDE_PROJECT_DIR").map_or_else(|| payload.cwd.clone(), PathBuf::from);
-    let project = project_of(&began_in);
-    if payload.hook_event_name != PERMISSION_REQUEST {
-        let report = payload.event().map(|event| Report { thread: payload.thread(), project, event });
-        return report.map_or(Ok(()), |report| ask::report(home, report)).map(|()| None);
-    }
-    let ask = Ask {
-        agent: "Claude Code".into(),
-        folder: payload.cwd.to_string_lossy().into_owned(),
-        project,
-        fleet: None,
-        request: payload.request()?,
-        timeout: None,
-        call: Some((payload.thread(), payload.print())),
-    };
-    Ok(ask::ask(home, ask, Some(stdout))?.answer.map(|answer| payload.reply(answer)))
-}
-
-/// Most fields are there only for some events.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Payload {
-    hook_event_name: String,
-    session_id: String,
-    agent_id: Option<String>,
-    cwd: PathBuf,
-    tool_name: String,
-    tool_input: Value,
-    tool_use_id: Option<String>,
-    tool_calls: Vec<BatchedCall>,
-}
-
-#[derive(Deserialize)]
-struct BatchedCall {
-    tool_use_id: Option<String>,
-}
-
-impl Payload {
-    fn thread(&self) -> Thread {
-        Thread { run: self.session_id.clone(), subagent: self.agent_id.clone() }
+impl Adapter for Claude {
+    fn traits(&self) -> Traits {
+        let advice = "From Claude Code's next start, its prompts also go to your phone. The first answer wins.";
+        Traits { id: "claude", name: "Claude Code", hides_dialog: false, reply_wait: None, advice }
     }
 
-    fn print(&self) -> CallPrint {
-        // Claude Code fills a plan's input in between its hooks.
-        let mut input = if self.tool_name == EXIT_PLAN_MODE { Value::Null } else { self.tool_input.clone() };
-        input.sort_all_objects();
-        CallPrint { tool: self.tool_name.clone(), input: HEXLOWER.encode(&Sha256::digest(input.to_string())) }
+    fn install(&self, connection: &Connection<'_>) -> Result<Change, Error> {
+        let path = settings_folder("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json");
+        settings::set_hooks(path, "claude", connection, &EVENTS)
     }
 
-    fn event(&self) -> Option<RunEvent> {
-        Some(match self.hook_event_name.as_str() {
-            "PreToolUse" => RunEvent::CallBegan(self.tool_use_id.clone()?, self.print()),
-            "PostToolUse" | "PostToolUseFailure" => RunEvent::CallRan(self.tool_use_id.clone()?),
-            "PostToolBatch" => {
-                RunEvent::BatchEnded(self.tool_calls.iter().filter_map(|call| call.tool_use_id.clone()).collect())
-            }
-            "Stop" => RunEvent::TurnEnded,
-            "SessionEnd" => RunEvent::RunEnded,
-            _ => return None,
-        })
-    }
-
-    /// A tool that is not known, or whose input has another shape than expected, is shown as its whole input.
-    fn request(&self) -> Result<Request, Error> {
-        if self.tool_name.is_empty() || !self.tool_input.is_object() {
-            return Err(Error::Payload("it names no tool and input".into()));
-        }
-        let Some((mut request, covered)) = self.known_request() else {
-            return Ok(Request::new(Action::Tool {
-                name: self.tool_name.clone(),
-                input: format!("{:#}", self.tool_input),
-            }));
+    fn hear(&self, payload: &Value, _: Option<&str>) -> Option<Heard> {
+        // `cwd` follows the agent's `cd`, and this stays where the run began.
+        let began_in = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+        let heard = hear_shared(payload, deed)?;
+        // With `-p` it would not exit while a finished turn waits for a reply.
+        let is_scripted = std::env::var("CLAUDE_CODE_ENTRYPOINT").is_ok_and(|entry| entry.starts_with("sdk"));
+        let event = match heard.event {
+            Event::Finished(message) if is_scripted => Event::Tells(RunEvent::TurnEnded(message)),
+            event => event,
         };
-        // Any other field may change what the call does, as `dangerouslyDisableSandbox` would.
-        let others =
-            self.tool_input.as_object().into_iter().flatten().filter(|(key, _)| !covered.contains(&key.as_str()));
-        request.details.extend(others.map(|(key, value)| Detail::new(key, value.to_string())));
-        Ok(request)
-    }
-
-    /// Returns the request and the fields that it accounts for.
-    fn known_request(&self) -> Option<(Request, &'static [&'static str])> {
-        let input = &self.tool_input;
-        let text = |key: &str| input[key].as_str();
-        let file = || Some(self.cwd.join(text("file_path")?));
-        Some(match self.tool_name.as_str() {
-            // The description is the model's own summary, which a prompt never shows.
-            "Bash" => (Request::new(Action::Command { command: text("command")?.into() }), &["command", "description"]),
-            "Write" => (edit::write(&file()?, text("content")?), &["file_path", "content"]),
-            "Edit" => {
-                let everywhere = input.get("replace_all").map_or(Some(false), Value::as_bool)?;
-                let request = edit::replace(&file()?, text("old_string")?, text("new_string")?, everywhere);
-                (request, &["file_path", "old_string", "new_string", "replace_all"])
-            }
-            ASK_USER_QUESTION => (Request::new(Action::Questions { questions: self.questions()? }), &["questions"]),
-            EXIT_PLAN_MODE => {
-                let plan = input.get("plan").map_or(Some(""), Value::as_str)?;
-                (Request::new(Action::Plan { plan: plan.into() }), &["plan", "planFilePath"])
-            }
-            _ => return None,
-        })
-    }
-
-    fn questions(&self) -> Option<Vec<Question>> {
-        let option = |option: &Value| {
-            Some(Detail::new(option["label"].as_str()?, option["description"].as_str().unwrap_or_default()))
-        };
-        let question = |question: &Value| {
-            Some(Question {
-                text: question["question"].as_str()?.into(),
-                options: question["options"].as_array()?.iter().map(option).collect::<Option<_>>()?,
-                multiple: question["multiSelect"] == true,
-            })
-        };
-        self.tool_input["questions"].as_array()?.iter().map(question).collect()
+        Some(Heard { began_in, event, ..heard })
     }
 
     /// `permission_suggestions` are never echoed: even for one command they can change the whole run's mode.
-    fn reply(&self, answer: Answer) -> Value {
-        let mut input = self.tool_input.clone();
-        let decision = match (answer.decision, self.tool_name.as_str()) {
-            (Decision::Deny, _) => {
-                let feedback = answer.feedback.filter(|feedback| !feedback.trim().is_empty());
-                json!({ "behavior": "deny", "message": feedback.as_deref().unwrap_or("The user denied this from their phone.") })
+    fn print(&self, payload: &Value, reply: Reply) -> Printed {
+        let mut input = payload["tool_input"].clone();
+        let decision = match reply {
+            Reply::Continue(request) => {
+                return Printed { json: None, alarm: Some(format!("The user replied from their phone:\n\n{request}")) };
+            }
+            Reply::Block { reason, stop: true } => {
+                let mut printed = block(&reason);
+                (printed["continue"], printed["stopReason"]) = (json!(false), json!("Stopped through wicket."));
+                return Printed::json(printed);
+            }
+            Reply::Block { reason, .. } => return Printed::json(block(&reason)),
+            Reply::Answer(Answer { decision: Decision::Deny, feedback, stop: true, .. }) => {
+                json!({ "behavior": "deny", "message": feedback, "interrupt": true })
             }
             // For these two, an allow without the input leaves the dialog open.
-            (Decision::Allow, ASK_USER_QUESTION) => {
-                let questions = self.questions().into_iter().flatten().map(|question| question.text);
-                input["answers"] = questions.zip(answer.choices).collect();
+            Reply::Answer(Answer { decision: Decision::Allow, choices, .. })
+                if payload["tool_name"] == ASK_USER_QUESTION =>
+            {
+                let asked = input["questions"].as_array().into_iter().flatten().filter_map(|it| text(&it["question"]));
+                input["answers"] = asked.zip(choices).collect::<Vec<_>>().into_iter().collect();
                 json!({ "behavior": "allow", "updatedInput": input })
             }
-            (Decision::Allow, EXIT_PLAN_MODE) => json!({ "behavior": "allow", "updatedInput": input }),
-            (Decision::Allow, _) => json!({ "behavior": "allow" }),
+            Reply::Answer(Answer { decision: Decision::Allow, .. }) if payload["tool_name"] == EXIT_PLAN_MODE => {
+                json!({ "behavior": "allow", "updatedInput": input })
+            }
+            Reply::Answer(answer) => behavior(answer),
         };
-        json!({ "hookSpecificOutput": { "hookEventName": PERMISSION_REQUEST, "decision": decision } })
+        Printed::json(decide(decision))
     }
 }
 
-fn settings_path() -> Result<PathBuf, Error> {
-    let from_env = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let folder = from_env("CLAUDE_CONFIG_DIR").or_else(|| Some(from_env("HOME")?.join(".claude")));
-    Ok(folder.ok_or(Error::NoSettings)?.join("settings.json"))
+/// The deed of a tool with this name and input, and the fields that it accounts for.
+pub(super) type Tools = fn(&str, &Value) -> Option<(Deed, &'static [&'static str])>;
+
+/// Reads the hook format that Codex has taken over too.
+pub(super) fn hear_shared(payload: &Value, tools: Tools) -> Option<Heard> {
+    let (id, words) = (|| text(&payload["tool_use_id"]), |key: &str| text(&payload[key]).unwrap_or_default());
+    let call = || {
+        let (name, input) = (payload["tool_name"].as_str()?, payload.get("tool_input")?);
+        Some(ToolCall::new(id(), name, input, tools(name, input)))
+    };
+    let event = match payload["hook_event_name"].as_str()? {
+        "PreToolUse" => {
+            let asks = payload["permission_mode"].as_str().is_some_and(|mode| ATTENDED_MODES.contains(&mode));
+            Event::Calls { call: call()?, unattended: !asks }
+        }
+        "PermissionRequest" => Event::Asks(call()?),
+        "Stop" => Event::Finished(words("last_assistant_message")),
+        "UserPromptSubmit" => Event::Tells(RunEvent::TurnBegan(words("prompt"))),
+        "PostToolUse" | "PostToolUseFailure" => Event::Tells(RunEvent::CallRan(id()?)),
+        "PostToolBatch" => {
+            let calls = payload["tool_calls"].as_array().into_iter().flatten();
+            Event::Tells(RunEvent::BatchEnded(calls.filter_map(|call| text(&call["tool_use_id"])).collect()))
+        }
+        "Interrupt" => Event::Tells(RunEvent::TurnEnded(String::new())),
+        "SessionEnd" => Event::Tells(RunEvent::RunEnded),
+        _ => return None,
+    };
+    let thread = Thread { run: words("session_id"), subagent: text(&payload["agent_id"]) };
+    Some(Heard { thread, cwd: words("cwd").into(), began_in: None, event })
 }
 
-/// Whether the command runs this hook, from wherever wicket was installed at the time.
-fn is_ours(command: &str, program: &Path) -> bool {
-    let words = shlex::split(command).unwrap_or_default();
-    let [first, hook, agent, ..] = words.as_slice() else { return false };
-    let name = Path::new(first).file_name();
-    (name == Some("wicket".as_ref()) || name == program.file_name()) && hook == "hook" && agent == "claude"
+pub(super) fn block(reason: &str) -> Value {
+    let output =
+        json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason });
+    json!({ "hookSpecificOutput": output })
 }
 
-const PERMISSION_REQUEST: &str = "PermissionRequest";
+pub(super) fn behavior(answer: Answer) -> Value {
+    match answer.decision {
+        Decision::Allow => json!({ "behavior": "allow" }),
+        Decision::Deny => json!({ "behavior": "deny", "message": answer.feedback }),
+    }
+}
+
+pub(super) fn decide(decision: Value) -> Value {
+    json!({ "hookSpecificOutput": { "hookEventName": "PermissionRequest", "decision": decision } })
+}
+
+fn deed(name: &str, input: &Value) -> Option<(Deed, &'static [&'static str])> {
+    let (field, path) = (|key: &str| text(&input[key]), |key: &str| input[key].as_str().map(PathBuf::from));
+    let touch = |key| Some((Deed::Touch { writes: vec![path(key)?], deletes: Vec::new() }, &[][..]));
+    match name {
+        // The description is the model's own summary, which a prompt never shows.
+        "Bash" | "Monitor" => Some((Deed::Shell(field("command")?), &["command", "description"])),
+        "Read" => Some((Deed::Read(path("file_path")?), &[])),
+        "Glob" => Some((Deed::Read(path("path").unwrap_or_else(|| ".".into())), &[])),
+        "Grep" => Some((Deed::Search { path: path("path").unwrap_or_else(|| ".".into()), glob: field("glob") }, &[])),
+        "Write" => match field("content") {
+            Some(content) => Some((Deed::Write { path: path("file_path")?, content }, &["file_path", "content"])),
+            None => touch("file_path"),
+        },
+        "Edit" => match (
+            field("old_string"),
+            field("new_string"),
+            input.get("replace_all").map_or(Some(false), Value::as_bool),
+        ) {
+            (Some(old), Some(new), Some(everywhere)) => {
+                let deed = Deed::Replace { path: path("file_path")?, old, new, everywhere };
+                Some((deed, &["file_path", "old_string", "new_string", "replace_all"]))
+            }
+            _ => touch("file_path"),
+        },
+        "MultiEdit" => touch("file_path"),
+        "NotebookEdit" => touch("notebook_path"),
+        "WebFetch" => Some((Deed::Fetch(field("url")?), &["url"])),
+        ASK_USER_QUESTION => Some((questions(input, "multiSelect")?, &["questions"])),
+        EXIT_PLAN_MODE => {
+            Some((Deed::Plan(input.get("plan").map_or(Some(String::new()), text)?), &["plan", "planFilePath"]))
+        }
+        _ => None,
+    }
+}
+
 const ASK_USER_QUESTION: &str = "AskUserQuestion";
 const EXIT_PLAN_MODE: &str = "ExitPlanMode";
+/// In any other mode, a later one included, calls may run with nobody asked.
+/// `plan` is not one: a run whose prompts are skipped can enter it.
+const ATTENDED_MODES: [&str; 3] = ["default", "manual", "acceptEdits"];
 
-/// The prompt waits a day. The other events only tell when it was answered at the desk.
-const EVENTS: [(&str, u32); 7] = [
-    (PERMISSION_REQUEST, 86_400),
-    ("PreToolUse", 10),
-    ("PostToolUse", 10),
-    ("PostToolUseFailure", 10),
-    ("PostToolBatch", 10),
-    ("Stop", 10),
-    ("SessionEnd", 10),
+const EVENTS: [(&str, Wait); 8] = [
+    ("PermissionRequest", Wait::ForAnswer),
+    ("PreToolUse", Wait::IfGuarding),
+    ("PostToolUse", Wait::Briefly),
+    ("PostToolUseFailure", Wait::Briefly),
+    ("PostToolBatch", Wait::Briefly),
+    ("UserPromptSubmit", Wait::Briefly),
+    ("Stop", Wait::InBackground),
+    ("SessionEnd", Wait::Briefly),
 ];
-
-/// Payloads carry whole files and tools' whole output.
-const MAX_PAYLOAD: u64 = 64 * 1024 * 1024;
-
-#[cfg(test)]
-mod tests;

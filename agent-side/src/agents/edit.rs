@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use similar::TextDiff;
-use wicket_pairing::prompt::{Action, Detail, Request};
+use wicket_pairing::prompt::{Action, Detail, FileChange, Request};
 
 enum Current {
     Absent,
@@ -41,6 +41,26 @@ pub(super) fn replace(path: &Path, old: &str, new: &str, everywhere: bool) -> Re
         return fragment(path, old, new, everywhere);
     }
     request(path, false, &before, &before.replace(old, new), None)
+}
+
+/// The request to apply a patch. A file that it deletes, or creates over an old one, is shown with what that loses.
+pub(super) fn patch(cwd: &Path, mut files: Vec<FileChange>) -> Request {
+    let mut details = Vec::new();
+    for file in &mut files {
+        let path = cwd.join(&file.path);
+        if let (true, Current::Text(old)) = (file.creates || file.deletes, read(&path)) {
+            let new: String = file.diff.split_inclusive('\n').filter_map(|line| line.strip_prefix('+')).collect();
+            (file.creates, file.diff) = (false, unified_diff(&old, &new));
+        }
+        file.creates &= !path.exists();
+        for named in [&mut file.path].into_iter().chain(&mut file.moves_to) {
+            let path = cwd.join(&*named);
+            *named = path.to_string_lossy().into_owned();
+            let leads_to = target(&path).filter(|target| *target != path);
+            details.extend(leads_to.map(|target| Detail::new("Leads to", format!("{named} → {}", target.display()))));
+        }
+    }
+    Request { details, ..Request::new(Action::Patch { files }) }
 }
 
 fn fragment(path: &Path, old: &str, new: &str, everywhere: bool) -> Request {

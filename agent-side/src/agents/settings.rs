@@ -11,6 +11,7 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::parse_to_ast;
 use serde_json::{Value, json};
 
+use super::{Connection, HOOK_TIMEOUT};
 use crate::Error;
 use crate::home::replace_file;
 
@@ -25,33 +26,92 @@ pub struct Change {
     pub hooks_disabled: bool,
 }
 
-/// One hook: its event, its shell command, and the seconds that the agent waits for it.
-pub(super) struct Hook {
-    pub(super) event: &'static str,
-    pub(super) command: String,
-    pub(super) timeout: u32,
+/// How long an agent waits for a hook.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Wait {
+    Briefly,
+    /// Within the little time that an agent gives while it ends.
+    AtExit,
+    ForAnswer,
+    /// For an answer in guard mode, and otherwise briefly.
+    IfGuarding,
+    /// For an answer, but without holding the agent up. The hook wakes it by exiting with 2.
+    InBackground,
 }
 
-/// Makes `wanted` the only hooks in the file whose command `is_ours`.
-pub(super) fn set_hooks(path: PathBuf, wanted: &[Hook], is_ours: impl Fn(&str) -> bool) -> Result<Change, Error> {
+/// One hook: its event, and its entry in the settings.
+struct Hook {
+    event: &'static str,
+    entry: Value,
+}
+
+impl Wait {
+    pub(super) fn seconds(self, connection: &Connection<'_>) -> u64 {
+        match self {
+            Self::AtExit => 3,
+            Self::Briefly => 10,
+            Self::IfGuarding if connection.guard.is_none() => 10,
+            Self::IfGuarding | Self::ForAnswer | Self::InBackground => HOOK_TIMEOUT.as_secs(),
+        }
+    }
+}
+
+/// Writes or removes a file that is wholly wicket's. One of that name without `mark` in it is the user's own.
+pub(super) fn set_file(path: PathBuf, wanted: Option<String>, mark: &str) -> Result<Change, Error> {
+    let old = match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        read => Some(String::from_utf8_lossy(&read.map_err(Error::at(&path))?).into_owned()),
+    };
+    if old.as_ref().is_some_and(|old| !old.contains(mark)) {
+        return Err(Error::Settings { path, cause: "wicket did not write it".into() });
+    }
+    match &wanted {
+        _ if wanted == old => {}
+        Some(text) => write(&path, text)?,
+        None => fs::remove_file(&path).map_err(Error::at(&path))?,
+    }
+    Ok(Change { path, changed: wanted != old, hooks_disabled: false })
+}
+
+/// Makes these the agent's only hooks of wicket's in the file.
+pub(super) fn set_hooks(
+    path: PathBuf,
+    agent: &str,
+    connection: &Connection<'_>,
+    events: &[(&'static str, Wait)],
+) -> Result<Change, Error> {
+    let (mut wanted, is_ours) = (Vec::new(), |command: &str| connection.is_ours(agent, command));
+    for (event, wait) in events {
+        let Some(command) = connection.command(agent, *wait == Wait::IfGuarding, &[])? else { break };
+        let mut entry = json!({ "type": "command", "command": command, "timeout": wait.seconds(connection) });
+        if *wait == Wait::InBackground {
+            entry["asyncRewake"] = json!(true);
+        }
+        wanted.push(Hook { event, entry });
+    }
     // Dotfile managers leave a link here, which must stay one.
     let target = follow_links(&path).map_err(Error::at(&path))?;
     let old = match fs::read(&target) {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
         read => read.map_err(Error::at(&path))?,
     };
-    let edited =
-        str::from_utf8(&old).map_err(|_| "it is not saved as UTF-8".into()).and_then(|old| edit(old, wanted, &is_ours));
+    let edited = str::from_utf8(&old)
+        .map_err(|_| "it is not saved as UTF-8".into())
+        .and_then(|old| edit(old, &wanted, &is_ours));
     let settings = serde_json::from_slice::<Value>(old.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&old));
     let hooks_disabled = settings.is_ok_and(|settings| settings["disableAllHooks"] == true);
     let Some(new) = edited.map_err(|cause| Error::Settings { path: path.clone(), cause })? else {
         return Ok(Change { path, changed: false, hooks_disabled });
     };
-    if let Some(folder) = target.parent() {
+    write(&target, &new)?;
+    Ok(Change { path, changed: true, hooks_disabled })
+}
+
+fn write(path: &Path, text: &str) -> Result<(), Error> {
+    if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).map_err(Error::at(folder))?;
     }
-    replace_file(&target, new.as_bytes())?;
-    Ok(Change { path, changed: true, hooks_disabled })
+    replace_file(path, text.as_bytes())
 }
 
 fn follow_links(path: &Path) -> std::io::Result<PathBuf> {
@@ -106,11 +166,8 @@ fn is_in_place(settings: &Value, wanted: &[Hook], is_ours: &impl Fn(&str) -> boo
             }
         }
     }
-    let is_present = |wanted: &Hook| {
-        (present.iter()).any(|(event, hook)| {
-            *event == wanted.event && hook["command"] == wanted.command && hook["timeout"] == wanted.timeout
-        })
-    };
+    let is_present =
+        |wanted: &Hook| present.iter().any(|(event, hook)| *event == wanted.event && *hook == wanted.entry);
     present.len() == wanted.len() && wanted.iter().all(is_present)
 }
 
@@ -141,9 +198,9 @@ fn with_separator<T: Ranged>(items: &[T], item: &T) -> Option<Range<usize>> {
 }
 
 /// Where a hook goes, and its text there, with whichever of the levels around it are missing.
-fn addition(text: &str, Hook { event, command, timeout }: &Hook) -> Result<(Range<usize>, String), String> {
+fn addition(text: &str, Hook { event, entry }: &Hook) -> Result<(Range<usize>, String), String> {
     let root = root(text)?;
-    let group = json!({ "hooks": [{ "type": "command", "command": command, "timeout": timeout }] });
+    let group = json!({ "hooks": [entry] });
     let Some(table) = root.get("hooks") else {
         let table = json!({ *event: [group] });
         if root.properties.is_empty() {
@@ -188,7 +245,7 @@ mod tests {
     fn set(text: &str, command: Option<&str>) -> Result<Option<String>, String> {
         let hooks = ["Stop", "PermissionRequest"]
             .into_iter()
-            .filter_map(|event| Some(Hook { event, command: command?.into(), timeout: 5 }));
+            .filter_map(|event| Some(Hook { event, entry: json!({"command": command?}) }));
         edit(text, &hooks.collect::<Vec<_>>(), &|command| command.starts_with("ours"))
     }
 

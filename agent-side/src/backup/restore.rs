@@ -13,7 +13,7 @@ use wicket_pairing::time::Timestamp;
 
 use super::seal::{DAMAGED, NOT_A_BACKUP};
 use super::{Backup, FORMAT, Key, Sealed, Snapshot};
-use crate::home::HomeLock;
+use crate::home::{HomeLock, replace_file};
 use crate::store::{SUSPENSION, Store, Table};
 use crate::{Config, Error, Home, now};
 
@@ -34,7 +34,7 @@ struct Versioned {
 /// Restores into a home that is new, or this same host's. Nothing is changed before the whole backup is checked.
 pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error> {
     let path = sealed.path.clone();
-    let Backup { made_at, keys, config, snapshot, .. } = parse(&path, &sealed.decrypt(key)?)?;
+    let Backup { made_at, keys, config, policy, snapshot, .. } = parse(&path, &sealed.decrypt(key)?)?;
     let entries = snapshot.entries.iter().cloned().map(Entry::open).collect::<Result<Vec<_>, _>>();
     let (mut entries, keys) = (entries.map_err(|_| Error::backup(&path, DAMAGED))?, HostKeys::from_storage(&keys));
 
@@ -60,6 +60,9 @@ pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error
     fs::rename(&fresh, &current).and_then(|()| fs::File::open(home.path())?.sync_all()).map_err(Error::at(&current))?;
     if Config::load(home).is_err() {
         config.save(home)?;
+    }
+    if let Some(policy) = policy.filter(|_| !home.policy_file().exists()) {
+        replace_file(&home.policy_file(), policy.as_bytes())?;
     }
     Ok(Restored { made_at, old_store })
 }

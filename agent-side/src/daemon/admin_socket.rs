@@ -8,19 +8,36 @@ use wicket_pairing::link::Link;
 use super::caller::{Caller, Serve};
 use crate::admin::{CodeFor, Offered, PairEvent, Request};
 use crate::host::{Host, RELAY_WAIT};
-use crate::state::{NewOffer, OfferEvent};
+use crate::state::{Door, NewOffer, OfferEvent};
 use crate::{Error, queries};
 
 impl Serve for Request {
-    async fn serve(self, host: &Host, caller: &mut Caller) -> Result<(), Error> {
+    async fn serve(self, host: &Host, _: &Door, caller: &mut Caller) -> Result<(), Error> {
         match self {
             Self::Query(query) => caller.reply(queries::run(host, query).await?).await,
+            Self::Watch => {
+                let watched = tell_changes(host, caller).await;
+                host.state().end_unheld_prompts();
+                watched
+            }
             Self::Code(code_for) => {
                 let mut offer = routed_offer(host, &code_for).await?;
                 let watched = watch(host, &mut offer, caller).await;
                 host.state().abandon(&offer.code);
                 watched
             }
+        }
+    }
+}
+
+/// Sends a board an empty line at once, and again whenever there is something new to show.
+async fn tell_changes(host: &Host, caller: &mut Caller) -> Result<(), Error> {
+    let mut changes = host.state().open_board();
+    loop {
+        caller.reply(()).await?;
+        tokio::select! {
+            () = caller.gone() => return Ok(()),
+            _ = async { tokio::join!(changes.changed(), sleep(REDRAW_PAUSE)) } => {}
         }
     }
 }
@@ -75,3 +92,5 @@ async fn watch(host: &Host, offer: &mut NewOffer, caller: &mut Caller) -> Result
 
 const RETRY_PAUSE: Duration = Duration::from_millis(25);
 const CLOCK_CHECK: Duration = Duration::from_millis(250);
+/// A busy run must not have a board ask for its whole view after every call.
+const REDRAW_PAUSE: Duration = Duration::from_millis(100);

@@ -1,35 +1,77 @@
-//! Serves the `ask` socket.
+//! Serves the `ask` sockets: the home's, and one for each confined fleet.
 
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::task::JoinSet;
 use wicket_pairing::prompt::Outcome;
 
-use super::caller::{Caller, Serve};
+use super::caller::{self, Caller, Serve};
 use crate::Error;
 use crate::ask::{Ask, Submission, Taken};
 use crate::host::Host;
+use crate::state::{Door, Submitted};
 
 impl Serve for Submission {
-    async fn serve(self, host: &Host, caller: &mut Caller) -> Result<(), Error> {
+    async fn serve(self, host: &Host, door: &Door, caller: &mut Caller) -> Result<(), Error> {
         match self {
-            Self::Ask(ask) => wait_for_answer(host, *ask, caller).await,
+            Self::Ask(ask) => wait_for_answer(host, door, *ask, caller).await,
             Self::Report(report) => {
-                host.state().report(report)?;
-                caller.reply(()).await
+                let ruling = host.state().report(door, report)?;
+                caller.reply(ruling).await
             }
         }
     }
 }
 
-async fn wait_for_answer(host: &Host, ask: Ask, caller: &mut Caller) -> Result<(), Error> {
+/// Keeps a socket open for each confined fleet.
+pub(super) async fn serve_confined(host: &Arc<Host>) -> Infallible {
+    loop {
+        let wanted = host.state().confined_sockets();
+        let (mut listeners, _sockets) = (JoinSet::new(), Sockets(wanted.clone()));
+        let mut open = Vec::new();
+        for (fleet, path) in &wanted {
+            // Who may connect is decided by the folder, which only the owner can write.
+            match crate::state::check_socket_folder(path).and_then(|()| caller::listen(path, 0o666)) {
+                Ok(listener) => {
+                    let (host, door) = (host.clone(), Door::Confined(fleet.clone()));
+                    listeners.spawn(async move { caller::accept::<Submission>(&host, &listener, door).await });
+                    open.push(fleet.clone());
+                }
+                Err(error) => tracing::error!("the fleet {fleet} has no socket: {error}"),
+            }
+        }
+        host.state().note_listening(open);
+        host.until(|state| state.confined_sockets() != wanted).await;
+    }
+}
+
+/// Removes the sockets when dropped.
+struct Sockets(BTreeMap<String, PathBuf>);
+
+impl Drop for Sockets {
+    fn drop(&mut self) {
+        self.0.values().for_each(|path| _ = std::fs::remove_file(path));
+    }
+}
+
+async fn wait_for_answer(host: &Host, door: &Door, ask: Ask, caller: &mut Caller) -> Result<(), Error> {
     let timeout = ask.timeout;
-    let mut prompt = host.state().submit(ask)?;
+    let submitted = host.state().submit(door, ask)?;
+    let (id, fleet, mut resolution) = match submitted {
+        Submitted::Settled(resolution) => return caller.reply(Taken::Settled(resolution)).await,
+        Submitted::Waiting { id, fleet, resolution } => (id, fleet, resolution),
+    };
     // If this fails the caller is gone, which is noticed below.
-    let _ = caller.reply(Taken { fleet: prompt.fleet }).await;
+    let _ = caller.reply(Taken::Waiting(fleet)).await;
     let unanswered = tokio::select! {
         () = caller.gone() => Outcome::Cancelled,
-        resolution = &mut prompt.resolution => return caller.reply(resolution.map_err(|_| Error::Stopped)?).await,
+        resolution = &mut resolution => return caller.reply(resolution.map_err(|_| Error::Stopped)?).await,
         () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => Outcome::TimedOut,
     };
     // An answer may have won in the meantime, so the caller gets whatever the phones were told.
-    host.state().withdraw(prompt.id, unanswered);
-    caller.reply(prompt.resolution.await.map_err(|_| Error::Stopped)?).await
+    host.state().withdraw(id, unanswered);
+    caller.reply(resolution.await.map_err(|_| Error::Stopped)?).await
 }

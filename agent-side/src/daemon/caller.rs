@@ -19,6 +19,7 @@ use wicket_pairing::message::{MAX_HOST_MESSAGE, MAX_PENDING};
 use crate::Error;
 use crate::host::Host;
 use crate::local::Reply;
+use crate::state::Door;
 
 /// A local process that has sent its request.
 pub(super) struct Caller(Framed<UnixStream, LinesCodec>);
@@ -26,7 +27,7 @@ pub(super) struct Caller(Framed<UnixStream, LinesCodec>);
 /// The requests of one socket.
 pub(super) trait Serve: DeserializeOwned + Send + 'static {
     /// An error becomes the last reply.
-    fn serve(self, host: &Host, caller: &mut Caller) -> impl Future<Output = Result<(), Error>> + Send;
+    fn serve(self, host: &Host, door: &Door, caller: &mut Caller) -> impl Future<Output = Result<(), Error>> + Send;
 }
 
 impl Caller {
@@ -46,16 +47,16 @@ impl Caller {
 }
 
 /// The home's lock must be held, which makes any socket found here a dead daemon's.
-pub(super) fn listen(path: &Path) -> Result<UnixListener, Error> {
+pub(super) fn listen(path: &Path, mode: u32) -> Result<UnixListener, Error> {
     let _ = fs::remove_file(path);
     let listener = UnixListener::bind(path).map_err(Error::at(path))?;
-    fs::set_permissions(path, Permissions::from_mode(0o600)).map_err(Error::at(path))?;
+    fs::set_permissions(path, Permissions::from_mode(mode)).map_err(Error::at(path))?;
     Ok(listener)
 }
 
 /// Serves each caller's request, which can only be of the kind `R`.
-pub(super) async fn accept<R: Serve>(host: &Arc<Host>, listener: &UnixListener) -> Infallible {
-    let places = Arc::new(Semaphore::new(MAX_CALLERS));
+pub(super) async fn accept<R: Serve>(host: &Arc<Host>, listener: &UnixListener, door: Door) -> Infallible {
+    let places = Arc::new(Semaphore::new(if door == Door::Home { MAX_CALLERS } else { MAX_CONFINED_CALLERS }));
     loop {
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
@@ -66,14 +67,14 @@ pub(super) async fn accept<R: Serve>(host: &Arc<Host>, listener: &UnixListener) 
             }
         };
         let Ok(place) = places.clone().try_acquire_owned() else { continue };
-        let host = host.clone();
+        let (host, door) = (host.clone(), door.clone());
         tokio::spawn(async move {
             let mut caller = Caller(Framed::new(stream, LinesCodec::new_with_max_length(MAX_REQUEST)));
             let Ok(Some(Ok(line))) = timeout(PATIENCE, caller.0.next()).await else { return };
             let request = serde_json::from_str::<R>(&line);
             drop(line);
             let result = match request {
-                Ok(request) => request.serve(&host, &mut caller).await,
+                Ok(request) => request.serve(&host, &door, &mut caller).await,
                 Err(_) => Err(Error::OtherVersion),
             };
             if let Err(error) = result {
@@ -86,6 +87,8 @@ pub(super) async fn accept<R: Serve>(host: &Arc<Host>, listener: &UnixListener) 
 
 /// Per socket: one for each pending prompt, and room for short calls beside them.
 const MAX_CALLERS: usize = MAX_PENDING + 128;
-/// Callers cut a prompt to size before they send it.
-const MAX_REQUEST: usize = MAX_HOST_MESSAGE;
+/// A confined agent is not trusted with that much of the daemon's memory.
+const MAX_CONFINED_CALLERS: usize = 96;
+/// Callers cut a prompt to size before they send it, and its analysis comes with it.
+const MAX_REQUEST: usize = 2 * MAX_HOST_MESSAGE;
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -112,12 +112,14 @@ impl State {
         let (id, (sender, changes), (refusal, closed)) = (*last_id, mpsc::channel(MAX_QUEUED), oneshot::channel());
         open.push(Open { id, device, watch: Watch::default(), view, changes: sender, refusal });
         self.note_seen(&device, now);
+        self.notify_boards();
         Ok(Subscription { id, snapshot, changes, closed })
     }
 
     pub(crate) fn unsubscribe(&mut self, id: u64, device: &NoiseKey) {
         self.channels.open.retain(|open| open.id != id);
         self.note_seen(device, now().wall);
+        self.notify_boards();
     }
 
     /// All that a refused device is told. One that is only signed out still learns which hosts to forget.

@@ -111,7 +111,7 @@ impl State {
     }
 
     /// An id comes before a name, since a device chooses its name and could choose another's id.
-    pub(super) fn find_device(&self, id_or_name: &str) -> Result<(NoiseKey, DeviceInfo), Error> {
+    pub(crate) fn find_device(&self, id_or_name: &str) -> Result<(NoiseKey, DeviceInfo), Error> {
         let wanted = id_or_name.trim();
         let by_id: Vec<_> = self.ledger.devices().filter(|key| key.device_id().eq_ignore_ascii_case(wanted)).collect();
         let keys = if by_id.is_empty() { self.devices_named(wanted) } else { by_id };

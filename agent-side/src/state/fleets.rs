@@ -1,15 +1,19 @@
 //! Fleets: named groups of project folders. `default` takes the rest.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use wicket_pairing::activity::{Record, RecordKind};
 use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::ledger::{Epoch, FleetRef};
 use wicket_pairing::text::{is_fleet_name, visible_line};
+use wicket_policy::Verdict;
 
-use super::State;
+use super::{Decider, State};
 use crate::admin::FleetInfo;
+use crate::home::replace_file;
+use crate::project::{DEFAULT_FLEET as DEFAULT, fleet_of};
 use crate::store::{Store, Table};
 use crate::{Error, now};
 
@@ -23,6 +27,9 @@ pub(crate) struct Fleet {
     pub(crate) name: String,
     epoch: Epoch,
     folders: Vec<String>,
+    /// Its own ask socket, if it is confined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    socket: Option<PathBuf>,
 }
 
 impl Fleets {
@@ -41,9 +48,20 @@ impl Fleets {
 
     /// The fleet with the deepest folder that holds the project.
     pub(super) fn of_project(&self, project: &str) -> Result<FleetRef, Error> {
-        let folders = self.by_name.values().flat_map(|fleet| fleet.folders.iter().map(move |folder| (folder, fleet)));
-        let holding = folders.filter(|(folder, _)| Path::new(project).starts_with(folder));
-        self.named(holding.max_by_key(|(folder, _)| folder.len()).map_or(DEFAULT, |(_, fleet)| &fleet.name))
+        self.named(fleet_of(project, self.by_name.values().map(|fleet| (fleet.name.as_str(), &fleet.folders))))
+    }
+
+    /// Whether it is a current fleet, and not an earlier one of the same name.
+    pub(super) fn exists(&self, fleet: &FleetRef) -> bool {
+        self.named(&fleet.name).is_ok_and(|current| current == *fleet)
+    }
+
+    pub(super) fn sockets(&self) -> impl Iterator<Item = (String, PathBuf)> {
+        self.by_name.values().filter_map(|fleet| Some((fleet.name.clone(), fleet.socket.clone()?)))
+    }
+
+    pub(super) fn set_socket(&mut self, store: &Store, name: &str, socket: Option<PathBuf>) -> Result<(), Error> {
+        self.put(store, Fleet { socket, ..self.find(name)?.clone() })
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = FleetRef> {
@@ -58,7 +76,8 @@ impl Fleets {
         if !is_fleet_name(name) {
             return Err(Error::FleetName(visible_line(name)));
         }
-        let new = || Fleet { name: name.into(), epoch: Epoch::generate(&mut rand::rng()), folders: Vec::new() };
+        let new =
+            || Fleet { name: name.into(), epoch: Epoch::generate(&mut rand::rng()), folders: Vec::new(), socket: None };
         let mut fleet = self.by_name.get(name).cloned().unwrap_or_else(new);
         for folder in folders {
             if fleet.folders.contains(&folder) {
@@ -69,8 +88,12 @@ impl Fleets {
             }
             fleet.folders.push(folder);
         }
-        store.put(Table::Fleets, name, &fleet)?;
-        self.by_name.insert(name.into(), fleet);
+        self.put(store, fleet)
+    }
+
+    fn put(&mut self, store: &Store, fleet: Fleet) -> Result<(), Error> {
+        store.put(Table::Fleets, &fleet.name, &fleet)?;
+        self.by_name.insert(fleet.name.clone(), fleet);
         Ok(())
     }
 
@@ -87,17 +110,37 @@ impl State {
     pub(crate) fn add_fleet(&mut self, name: &str, folders: Vec<String>) -> Result<FleetInfo, Error> {
         self.fleets.add(&self.store, name, folders)?;
         self.publish()?;
+        self.copy_folders()?;
+        self.fleet_named(name)
+    }
+
+    pub(super) fn fleet_named(&self, name: &str) -> Result<FleetInfo, Error> {
         Ok(self.fleet_info(self.fleets.find(name)?))
+    }
+
+    /// Hooks cannot open the store, and need the folders to apply a fleet's denials while the daemon is stopped.
+    pub(super) fn copy_folders(&self) -> Result<(), Error> {
+        let folders: BTreeMap<_, _> = self.fleets.by_name.iter().map(|(name, fleet)| (name, &fleet.folders)).collect();
+        let (path, bytes) = (self.home.folders_file(), serde_json::json!(folders).to_string().into_bytes());
+        if std::fs::read(&path).is_ok_and(|old| old == bytes) { Ok(()) } else { replace_file(&path, &bytes) }
     }
 
     pub(crate) fn remove_fleet(&mut self, name: &str) -> Result<FleetInfo, Error> {
         if name == DEFAULT {
             return Err(Error::DefaultFleet);
         }
-        let removed = self.fleet_info(self.fleets.find(name)?);
+        let removed = self.fleet_named(name)?;
+        // A later fleet of the same name must not inherit what this one allowed.
+        self.remove_rules(
+            |rule| rule.fleet.as_deref() == Some(name) && rule.verdict == Verdict::Allow,
+            &Decider::Desk,
+        )?;
         self.store.remove(Table::Fleets, name)?;
         self.fleets.by_name.remove(name);
-        let published = self.publish();
+        let gone =
+            super::decisions::record(RecordKind::Revocation, "every device, as the fleet was removed", &Decider::Desk);
+        self.note(Record { fleet: Some(name.into()), ..gone });
+        let published = self.publish().and_then(|()| self.copy_folders());
         self.enforce_rights();
         published.map(|()| removed)
     }
@@ -113,15 +156,13 @@ impl State {
 
     /// The devices that hold the fleet, if it still exists.
     pub(super) fn holders(&self, fleet: &FleetRef) -> impl Iterator<Item = NoiseKey> {
-        let exists = self.fleets.named(&fleet.name).is_ok_and(|current| current == *fleet);
+        let exists = self.fleets.exists(fleet);
         self.ledger.holders(fleet, now().wall).filter(move |_| exists)
     }
 
     fn fleet_info(&self, fleet: &Fleet) -> FleetInfo {
         let reference = self.fleets.reference(fleet);
         let devices = self.holders(&reference).map(|device| device.device_id()).collect();
-        FleetInfo { name: fleet.name.clone(), folders: fleet.folders.clone(), devices }
+        FleetInfo { name: fleet.name.clone(), folders: fleet.folders.clone(), devices, socket: fleet.socket.clone() }
     }
 }
-
-const DEFAULT: &str = "default";

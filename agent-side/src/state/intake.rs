@@ -10,28 +10,40 @@ use wicket_pairing::message::MAX_LISTED;
 use wicket_pairing::time::Timestamp;
 use wicket_pairing::{Signed, Violation};
 
-use super::State;
+use super::removals::recovery_link;
+use super::{Decider, State};
 use crate::store::Table;
 use crate::{Error, now};
 
-/// Keeps a peer from filling the disk with the log of its own refusals.
+/// Keeps a peer from filling the disk with the log of what it sends.
 #[derive(Default)]
-pub(super) struct RefusalLog {
+pub(super) struct PeerLog {
     since: Option<Instant>,
     lines: u32,
 }
 
-impl RefusalLog {
+impl PeerLog {
     pub(super) fn note(&mut self, what: impl Display, why: impl Display) {
+        if self.has_room() {
+            tracing::warn!("refused {what}: {why}");
+        }
+    }
+
+    pub(super) fn tell(&mut self, news: impl Display) {
+        if self.has_room() {
+            tracing::info!("{news}");
+        }
+    }
+
+    fn has_room(&mut self) -> bool {
         if self.since.is_none_or(|since| since.elapsed() >= LOG_PERIOD) {
             *self = Self { since: Some(Instant::now()), lines: 0 };
         }
         self.lines = self.lines.saturating_add(1);
-        match self.lines {
-            ..MAX_LOGGED => tracing::warn!("refused {what}: {why}"),
-            MAX_LOGGED => tracing::warn!("refused {what}: {why}; further refusals go unlogged for up to a minute"),
-            _ => {}
+        if self.lines == MAX_LOGGED + 1 {
+            tracing::warn!("further lines of this kind go unlogged for up to a minute");
         }
+        self.lines <= MAX_LOGGED
     }
 }
 
@@ -60,21 +72,24 @@ impl State {
 
     /// All senders are judged first. Otherwise a stolen phone could outrun its revocation by revoking the revoker.
     pub(super) fn obey(&mut self, letters: Vec<(NoiseKey, Letter)>) {
-        let mut entries = Vec::new();
+        let mut orders = Vec::new();
         for (sender, letter) in letters {
             match letter {
                 Letter::SignOut { id } if self.ledger.is_recovery_key(&sender) => {
-                    entries.extend(self.draft_sign_out(id))
+                    orders.push((recovery_link(), self.ledger.draft_sign_out(id)));
                 }
                 Letter::Revoke { devices } if self.is_owners_phone(&sender) => {
-                    entries
-                        .extend(devices.into_iter().filter_map(|device| self.draft_phones_revocation(sender, device)));
+                    let entries =
+                        devices.into_iter().filter_map(|device| self.draft_phones_revocation(device)).collect();
+                    orders.push((self.decider(&sender), entries));
                 }
                 _ => self.refusals.note("a letter", "its sender has no right to say that"),
             }
         }
-        if let Err(error) = self.commit(entries) {
-            tracing::error!("{error}");
+        for (by, entries) in orders {
+            if let Err(error) = self.commit_for(&by, entries) {
+                tracing::error!("{error}");
+            }
         }
     }
 
@@ -120,7 +135,7 @@ impl State {
         let opened = signed.into_iter().map(Entry::open);
         let entries = opened.filter_map(|entry| entry.inspect_err(|error| self.refusals.note(&what, error)).ok());
         let (entries, before) = (entries.collect(), self.ledger.log().len());
-        let Merged { refused, stored } = self.merge(entries);
+        let Merged { refused, stored } = self.merge(entries, &Decider::Other(self.host_label(&from)));
         refused.into_iter().for_each(|(_, error)| self.refusals.note(&what, error));
         // After a restore, this host's own later words come back, and what it is now must be said anew.
         let published = stored.and_then(|()| if self.ledger.log().len() > before { self.publish() } else { Ok(()) });

@@ -7,7 +7,7 @@ use wicket_pairing::keys::{HostId, HostKeys, NoiseKey};
 use wicket_pairing::ledger::{Entry, Ledger, Merged, Suspension};
 use wicket_transport::MAX_TICKETS;
 
-use super::{Connection, State};
+use super::{Connection, Decider, State};
 use crate::store::{SUSPENSION, Store, Table};
 use crate::{Error, now};
 
@@ -32,26 +32,31 @@ impl State {
         self.commit(card.into_iter().chain(self.ledger.draft_fleets(&epochs, now().wall)).collect())
     }
 
-    /// Takes what this host has decided, and returns once it is on the disk.
+    /// Takes what the owner has decided here, and returns once it is on the disk.
     pub(super) fn commit(&mut self, entries: Vec<Entry>) -> Result<(), Error> {
+        self.commit_for(&Decider::Desk, entries)
+    }
+
+    /// The same for what someone else has had this host sign.
+    pub(super) fn commit_for(&mut self, by: &Decider, entries: Vec<Entry>) -> Result<(), Error> {
         if entries.is_empty() {
             return Ok(());
         }
         let linked: Vec<_> = self.ledger.current_members().map(|member| member.card.id).collect();
-        let Merged { refused, stored } = self.merge(entries);
+        let Merged { refused, stored } = self.merge(entries, by);
         self.part_with(linked);
         stored?;
         refused.first().map_or(Ok(()), |(_, error)| Err((*error).into()))
     }
 
-    pub(super) fn merge(&mut self, entries: Vec<Entry>) -> Merged<Error> {
+    pub(super) fn merge(&mut self, entries: Vec<Entry>, by: &Decider) -> Merged<Error> {
         let (before, had_unstored) = (self.ledger.log().len(), self.has_unstored);
         let merged = self.ledger.merge(entries, now().wall, |from, entries| self.store.put_entries(from, entries));
         self.has_unstored = merged.stored.is_err();
         if self.ledger.log().len() != before || had_unstored {
-            self.log_removals_since(before);
             self.cancel_offers_overtaken_since(before);
             self.enforce_rights();
+            self.note_ledger_events(before, by);
         }
         merged
     }

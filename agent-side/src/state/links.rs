@@ -55,7 +55,6 @@ impl State {
     pub(crate) fn join(&mut self, link: LinkId, desk: SignedCard, names: &BTreeSet<String>) -> Result<(), Error> {
         // Checked again, since linking took a while.
         self.plan_join(&Vec::from_iter(names.iter().cloned()), "")?;
-        tracing::info!("joining the desk {}", desk.id.short());
         self.commit(self.ledger.draft_leaving().into_iter().collect())?;
         self.commit(self.ledger.draft_join(link, desk, names, &mut rand::rng(), now().wall))
     }
@@ -79,7 +78,6 @@ impl State {
         };
         let removals = entries.iter().filter_map(|entry| entry.removal().cloned()).collect();
         self.commit_removals(entries)?;
-        tracing::info!("unlinked the host {}", info.id);
         Ok((info, removals))
     }
 

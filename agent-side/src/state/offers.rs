@@ -198,9 +198,7 @@ impl State {
         let desk = self.spend(code, |state| {
             state.require_room_for_a_device()?;
             let grant = state.ledger.draft_grant(proof, Person::Owner, &fleets, now().wall);
-            state.commit(vec![grant.ok_or_else(|| Error::CodeOutdated("one of its fleets".into()))?])?;
-            tracing::info!("paired the device {}", device.device_id());
-            Ok(())
+            state.commit(vec![grant.ok_or_else(|| Error::CodeOutdated("one of its fleets".into()))?])
         })?;
         let name = self.ledger.name(&device).ok_or(PairRefusal::Failed)?.into();
         Ok((PairFromHost::Paired { name, fleets: fleets.iter().map(|fleet| self.fleet_label(fleet)).collect() }, desk))
@@ -228,10 +226,7 @@ impl State {
         let Subject::Host(link) = self.live(code)?.subject else { return Err(PairRefusal::Failed) };
         let desk = self.spend(code, |state| {
             state.require_room_for_a_host()?;
-            let host = card.id;
-            state.commit(state.ledger.draft_link(proof, card, link, now().wall).ok_or(Error::ForeignCard)?)?;
-            tracing::info!("linked the host {}", host.short());
-            Ok(())
+            state.commit(state.ledger.draft_link(proof, card, link, now().wall).ok_or(Error::ForeignCard)?)
         })?;
         Ok((link, desk))
     }

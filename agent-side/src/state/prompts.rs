@@ -5,16 +5,17 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use tokio::sync::oneshot;
+use wicket_pairing::activity::{Record, RecordKind, RunId};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{FleetRef, MayAnswer};
 use wicket_pairing::message::{FromHost, MAX_PENDING, Receipt};
-use wicket_pairing::prompt::{Answer, Decision, Misfit, Outcome, Prompt, PromptDigest, PromptId, PromptText, Request};
-use wicket_pairing::text;
-use wicket_pairing::time::Timestamp;
+use wicket_pairing::prompt::{Answer, Decision, Misfit, Outcome, Prompt, PromptDigest, PromptId, PromptText};
+use wicket_policy::Verdict;
 
-use super::State;
+use super::decisions::{Decider, record};
 use super::runs::Origin;
-use crate::ask::{Ask, Resolution};
+use super::{Door, State};
+use crate::ask::{Manner, Resolution};
 use crate::{Error, now};
 
 #[derive(Default)]
@@ -27,12 +28,12 @@ pub(super) struct Prompts {
 }
 
 struct Pending {
-    id: PromptId,
+    prompt: Prompt,
     fleet: FleetRef,
-    request: Request,
+    door: Door,
+    manner: Manner,
     digest: PromptDigest,
     size: usize,
-    deadline: Option<Timestamp>,
     announcement: Arc<FromHost>,
     origin: Option<Origin>,
     asker: oneshot::Sender<Resolution>,
@@ -42,16 +43,9 @@ struct Ended {
     id: PromptId,
     fleet: FleetRef,
     outcome: Outcome,
-    /// A hash of the device and the answer that won.
+    /// A hash of who answered and the answer that won.
     winner: Option<u64>,
     origin: Option<Origin>,
-}
-
-/// A prompt that was taken.
-pub(crate) struct Submitted {
-    pub(crate) id: PromptId,
-    pub(crate) fleet: String,
-    pub(crate) resolution: oneshot::Receiver<Resolution>,
 }
 
 impl Prompts {
@@ -63,81 +57,86 @@ impl Prompts {
         self.pending.iter().filter(move |pending| holds(&pending.fleet)).map(|pending| pending.announcement.clone())
     }
 
-    pub(super) fn raised_by(&self, matches: impl Fn(&Origin) -> bool) -> Vec<PromptId> {
-        let raised = self.pending.iter().filter(|pending| pending.origin.as_ref().is_some_and(&matches));
-        raised.map(|pending| pending.id).collect()
+    /// The prompts that `matches` picks by their origin, and by whether they are about a finished turn.
+    pub(super) fn raised_by(&self, matches: impl Fn(&Origin, bool) -> bool) -> Vec<PromptId> {
+        self.picked(|it| it.origin.as_ref().is_some_and(|origin| matches(origin, it.manner == Manner::Finished)))
+    }
+
+    /// Whether the run cannot go on until a prompt is answered.
+    pub(super) fn holds_up(&self, run: RunId) -> bool {
+        !self.raised_by(|origin, is_finished| origin.run == run && !is_finished).is_empty()
+    }
+
+    fn picked(&self, pick: impl Fn(&Pending) -> bool) -> Vec<PromptId> {
+        self.pending.iter().filter(|pending| pick(pending)).map(|pending| pending.prompt.id).collect()
     }
 
     fn pending(&self, id: PromptId) -> Option<&Pending> {
-        self.pending.iter().find(|pending| pending.id == id)
+        self.pending.iter().find(|pending| pending.prompt.id == id)
     }
 
     fn ended(&self, id: PromptId) -> Option<&Ended> {
         self.ended.iter().rev().find(|ended| ended.id == id)
     }
+
+    /// A confined fleet gets only a share, so that it cannot crowd the others out.
+    fn has_room(&self, door: &Door, size: usize) -> bool {
+        let fits = |pending: Vec<&Pending>, share: usize| {
+            let held: usize = pending.iter().map(|pending| pending.size).sum();
+            pending.len() < MAX_PENDING / share && held + size <= MAX_PENDING_BYTES / share
+        };
+        let own = || self.pending.iter().filter(|pending| pending.door == *door).collect();
+        fits(self.pending.iter().collect(), 1) && (*door == Door::Home || fits(own(), CONFINED_SHARE))
+    }
 }
 
 impl State {
-    pub(crate) fn submit(&mut self, ask: Ask) -> Result<Submitted, Error> {
-        let (project, origin) = match ask.call {
-            Some((thread, print)) => {
-                let (project, origin) = self.runs.attribute(thread, &print, ask.project)?;
-                (project, Some(origin))
-            }
-            None => (ask.project, None),
-        };
-        let fleet = ask.fleet.map_or_else(|| self.fleets.of_project(&project), |name| self.fleets.named(&name))?;
-        let (id, (asker, resolution)) = (PromptId::generate(&mut rand::rng()), oneshot::channel());
-        let submitted = Submitted { id, fleet: fleet.name.clone(), resolution };
-        if self.holders(&fleet).next().is_none() {
-            tracing::warn!("no device holds the fleet {0}; pair one with `wicket pair --fleet {0}`", fleet.name);
-            let _ = asker.send(Resolution { fleet: fleet.name, outcome: Outcome::NoDevice, answer: None });
-            return Ok(submitted);
-        }
-
-        let (request, asked_at) = (ask.request.bounded(), now().wall);
-        let prompt = Prompt {
-            id,
-            fleet: fleet.name.clone(),
-            agent: text::name(&ask.agent).unwrap_or_else(|| "An agent".into()),
-            folder: ask.folder[..ask.folder.floor_char_boundary(MAX_FOLDER)].to_owned(),
-            asked_at,
-            deadline: ask.timeout.map(|timeout| asked_at + timeout),
-            flags: request.flags(),
-            request,
-        };
+    pub(super) fn raise(
+        &mut self,
+        door: &Door,
+        fleet: FleetRef,
+        prompt: Prompt,
+        manner: Manner,
+        origin: Option<Origin>,
+    ) -> Result<oneshot::Receiver<Resolution>, Error> {
         let text = PromptText::new(&prompt);
-        let (digest, size) = (text.digest(), text.size());
-        let held: usize = self.prompts.pending.iter().map(|pending| pending.size).sum();
-        if self.prompts.len() >= MAX_PENDING || held + size > MAX_PENDING_BYTES {
+        let (digest, size, (asker, resolution)) = (text.digest(), text.size(), oneshot::channel());
+        if !self.prompts.has_room(door, size) {
             return Err(Error::TooManyPrompts);
         }
-        let announcement = Arc::new(FromHost::Prompt { text });
+        let (announcement, door) = (Arc::new(FromHost::Prompt { text }), door.clone());
         self.broadcast(&fleet, &announcement);
-        self.prompts.pending.push(Pending {
-            id,
-            fleet,
-            request: prompt.request,
-            deadline: prompt.deadline,
-            digest,
-            size,
-            announcement,
-            origin,
-            asker,
-        });
-        Ok(submitted)
+        self.prompts.pending.push(Pending { prompt, fleet, door, manner, digest, size, announcement, origin, asker });
+        self.notify_boards();
+        Ok(resolution)
     }
 
     pub(super) fn answer(&mut self, device: NoiseKey, id: PromptId, digest: PromptDigest, answer: Answer) -> Receipt {
         let prompts = &self.prompts;
         let fleet = prompts.pending(id).map(|pending| &pending.fleet).or_else(|| Some(&prompts.ended(id)?.fleet));
         let proof = fleet.and_then(|fleet| self.ledger.authorize(device, id, fleet, now().wall));
-        proof.map_or(Receipt::Unknown, |proof| self.apply(proof, digest, answer))
+        proof.map_or(Receipt::Unknown, |proof: MayAnswer| {
+            self.apply(proof.prompt(), &self.decider(&proof.device()), digest, answer)
+        })
+    }
+
+    pub(crate) fn answer_at_board(&mut self, id: PromptId, digest: PromptDigest, answer: Answer) -> Receipt {
+        self.apply(id, &Decider::Desk, digest, answer)
+    }
+
+    /// The oldest prompts, as the board shows them.
+    pub(super) fn prompt_texts(&self, most: usize) -> Vec<PromptText> {
+        self.prompts.pending.iter().take(most).map(|pending| PromptText::new(&pending.prompt)).collect()
     }
 
     /// Ends a prompt without an answer, unless it has already ended.
     pub(crate) fn withdraw(&mut self, id: PromptId, outcome: Outcome) {
-        self.end(id, outcome, None);
+        self.end(id, &Decider::Nobody(outcome), None);
+    }
+
+    /// Ends a prompt with an answer that has been checked.
+    pub(super) fn settle(&mut self, id: PromptId, by: &Decider, answer: Answer) {
+        self.end(id, by, Some(answer));
     }
 
     /// Tells the phones where a call ran although one of them denied it: it had been allowed at the desk,
@@ -149,32 +148,54 @@ impl State {
         (ended.outcome, ended.winner) = (Outcome::Desk, None);
         let (fleet, correction) = (ended.fleet.clone(), FromHost::Ended { prompt: ended.id, outcome: Outcome::Desk });
         self.broadcast(&fleet, &Arc::new(correction));
+        let ran = record(
+            RecordKind::Allow,
+            "The call that was just denied had been allowed there first, and ran.",
+            &Decider::Desk,
+        );
+        self.note(Record { fleet: Some(fleet.name), ..ran });
     }
 
-    /// Lets agents fall back to their own dialogs where no device is left to answer.
-    pub(super) fn end_unheld_prompts(&mut self) {
-        let unheld = self.prompts.pending.iter().filter(|pending| self.holders(&pending.fleet).next().is_none());
-        for id in unheld.map(|pending| pending.id).collect::<Vec<_>>() {
+    /// Whether a device or a board can answer in the fleet.
+    pub(super) fn is_attended(&self, fleet: &FleetRef) -> bool {
+        self.holders(fleet).next().is_some() || self.boards.receiver_count() > 0 && self.fleets.exists(fleet)
+    }
+
+    /// Lets agents fall back to their own dialogs where nobody is left to answer.
+    pub(crate) fn end_unheld_prompts(&mut self) {
+        for id in self.prompts.picked(|pending| !self.is_attended(&pending.fleet)) {
             self.withdraw(id, Outcome::NoDevice);
         }
     }
 
-    fn apply(&mut self, proof: MayAnswer, digest: PromptDigest, answer: Answer) -> Receipt {
-        let (device, id) = (proof.device(), proof.prompt());
-        let this = self.prompts.hasher.hash_one((device, &answer));
+    /// Ends the prompts that are asked only while the owner is away.
+    pub(super) fn hand_back_to_desk(&mut self) {
+        for id in self.prompts.picked(|pending| matches!(pending.manner, Manner::BeforeDialog | Manner::Finished)) {
+            self.withdraw(id, Outcome::Back);
+        }
+    }
+
+    fn apply(&mut self, id: PromptId, by: &Decider, digest: PromptDigest, answer: Answer) -> Receipt {
+        let this = self.prompts.hasher.hash_one((by.id(), &answer));
         // The asker's timer stands still while the computer sleeps, and the phone's countdown does not.
-        if self.prompts.pending(id).and_then(|pending| pending.deadline).is_some_and(|deadline| now().wall >= deadline)
-        {
+        if self.prompts.pending(id).and_then(|it| it.prompt.deadline).is_some_and(|deadline| now().wall >= deadline) {
             self.withdraw(id, Outcome::TimedOut);
         }
-        if let Some(pending) = self.prompts.pending(id) {
-            let fits = if digest == pending.digest { pending.request.fits(&answer) } else { Err(Misfit::Digest) };
-            if let Err(reason) = fits {
+        if let Some(Pending { prompt, digest: shown, origin, .. }) = self.prompts.pending(id) {
+            if let Err(reason) = if digest == *shown { prompt.fits(&answer) } else { Err(Misfit::Digest) } {
                 return Receipt::Misfit { reason };
             }
-            let by = self.ledger.name(&device).unwrap_or_default().to_owned();
-            let outcome = Outcome::Answered { by, device: device.device_id(), decision: answer.decision };
-            self.end(id, outcome, Some((answer, this)));
+            let (fleet, rules, run) = (prompt.fleet.clone(), prompt.always.clone(), origin.as_ref().map(|it| it.run));
+            if answer.always
+                && let Err(error) = self.add_rules(Some(&fleet), Verdict::Allow, &rules, by)
+            {
+                tracing::error!("{error}");
+                return Receipt::Misfit { reason: Misfit::RuleNotAdded };
+            }
+            let stopped = run.filter(|_| answer.stop);
+            self.settle(id, by, answer);
+            // It fails only if the turn is over already.
+            let _ = stopped.map(|run| self.stop_run(run, by));
         }
         match self.prompts.ended(id) {
             Some(ended) if ended.winner == Some(this) => Receipt::Accepted,
@@ -183,21 +204,57 @@ impl State {
         }
     }
 
-    fn end(&mut self, id: PromptId, outcome: Outcome, winner: Option<(Answer, u64)>) {
-        let Some(index) = self.prompts.pending.iter().position(|pending| pending.id == id) else { return };
-        let Pending { fleet, asker, origin, .. } = self.prompts.pending.remove(index);
-        let (answer, winner) = winner.unzip();
+    fn end(&mut self, id: PromptId, by: &Decider, answer: Option<Answer>) {
+        let Some(index) = self.prompts.pending.iter().position(|pending| pending.prompt.id == id) else { return };
+        let Pending { prompt, fleet, manner, asker, origin, .. } = self.prompts.pending.remove(index);
+        let outcome = by.outcome(answer.as_ref().map_or(Decision::Deny, |answer| answer.decision));
+        let winner = answer.as_ref().map(|answer| self.prompts.hasher.hash_one((by.id(), answer)));
+        // Recorded first, so that nothing runs which the log does not know of.
+        self.note_ending(&prompt, manner, by, answer.as_ref());
+        if let Some(origin) = &origin {
+            self.follow_ending(origin, &prompt, manner, &outcome, answer.as_ref());
+        }
         let _ = asker.send(Resolution { fleet: fleet.name.clone(), outcome: outcome.clone(), answer });
         self.broadcast(&fleet, &Arc::new(FromHost::Ended { prompt: id, outcome: outcome.clone() }));
         if self.prompts.ended.len() >= MAX_ENDED {
             self.prompts.ended.pop_front();
         }
         self.prompts.ended.push_back(Ended { id, fleet, outcome, winner, origin });
+        self.notify_boards();
+    }
+
+    /// Brings a run in line with how its prompt ended.
+    fn follow_ending(
+        &mut self,
+        origin: &Origin,
+        prompt: &Prompt,
+        manner: Manner,
+        outcome: &Outcome,
+        answer: Option<&Answer>,
+    ) {
+        let Some(run) = self.runs.get(origin.run) else { return };
+        match (manner, answer.map(|answer| answer.decision), outcome) {
+            (Manner::Finished, Some(Decision::Allow), _) => {
+                run.begin_turn(answer.and_then(|answer| answer.feedback.as_deref()).unwrap_or_default());
+            }
+            (Manner::Finished, ..) | (_, None, Outcome::Desk) => {}
+            // An agent that is cancelled or killed may give no other sign.
+            (_, None, Outcome::Cancelled) if origin.subagent.is_none() => run.end_turn(""),
+            // Calls without ids share their origin, so an approval could be taken for another's.
+            (Manner::Guard, Some(Decision::Allow), _) if origin.call.is_none() => {}
+            (Manner::Guard, Some(Decision::Allow), _) => {
+                run.calls.iter_mut().filter(|call| call.origin == *origin).for_each(|call| call.approved = true);
+            }
+            (Manner::Guard, ..) | (_, Some(Decision::Deny), _) => run.mark_denied(&prompt.request.action.gist()),
+            (_, None, _) => run.waits_at_desk = *outcome != Outcome::Cancelled,
+            (_, Some(Decision::Allow), _) => {}
+        }
+        self.announce_run(origin.run);
     }
 }
 
 /// Text of all pending prompts together: room for hundreds of the largest.
 const MAX_PENDING_BYTES: usize = 32 * 1024 * 1024;
 const MAX_ENDED: usize = MAX_PENDING;
-/// The longest path that Linux has.
-const MAX_FOLDER: usize = 4096;
+/// One confined fleet may take this part of the room.
+const CONFINED_SHARE: usize = 16;

@@ -3,7 +3,7 @@
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{Entry, FleetReport, Progress, Removal, RemovalId};
 
-use super::State;
+use super::{Decider, State};
 use crate::admin::{DeviceInfo, Pending, Target};
 use crate::{Error, now};
 
@@ -66,7 +66,7 @@ impl State {
             return None;
         }
         // The report says pending if this fails.
-        if let Err(error) = self.commit(self.draft_sign_out(id)) {
+        if let Err(error) = self.commit_for(&recovery_link(), self.ledger.draft_sign_out(id)) {
             tracing::error!("{error}");
         }
         // The link may name hosts that have been unlinked since, and the page must not wait for those.
@@ -81,23 +81,13 @@ impl State {
         self.ledger.is_recovery_key(key)
     }
 
-    pub(super) fn draft_sign_out(&self, id: RemovalId) -> Vec<Entry> {
-        let entries = self.ledger.draft_sign_out(id);
-        if !entries.is_empty() {
-            tracing::warn!("the recovery link was used");
-        }
-        entries
-    }
-
-    pub(super) fn draft_phones_revocation(&mut self, phone: NoiseKey, device: NoiseKey) -> Option<Entry> {
+    pub(super) fn draft_phones_revocation(&mut self, device: NoiseKey) -> Option<Entry> {
         if self.ledger.is_revoked(&device) {
             return None;
         }
         let entry = self.ledger.draft_revocation_for_phone(device);
-        match entry {
-            Some(_) if self.ledger.name(&device).is_none() => {}
-            Some(_) => tracing::info!("the device {} revokes {}", phone.device_id(), device.device_id()),
-            None => self.refusals.note("a phone's revocation", "the ledger has no room for more unknown keys"),
+        if entry.is_none() {
+            self.refusals.note("a phone's revocation", "the ledger has no room for more unknown keys");
         }
         entry
     }
@@ -105,22 +95,8 @@ impl State {
     pub(super) fn is_owners_phone(&self, key: &NoiseKey) -> bool {
         self.ledger.admit(key, now().wall).is_ok() && self.ledger.is_owners(key)
     }
+}
 
-    /// Logs the removals that this host has signed since the log was `before` entries long.
-    pub(super) fn log_removals_since(&self, before: usize) {
-        let own = self.ledger.log().iter().skip(before).filter(|entry| entry.signer() == self.ledger.host());
-        for removal in own.filter_map(Entry::removal) {
-            match removal {
-                Removal::Revocation { device } if self.ledger.name(device).is_some() => {
-                    tracing::info!("revoked the device {}", device.device_id());
-                }
-                Removal::Rotation { host, fleet, device, .. } if *host == self.ledger.host() => tracing::info!(
-                    "signed {} out of {}",
-                    device.map_or("every device".into(), |device| format!("the device {}", device.device_id())),
-                    fleet.as_deref().unwrap_or("every fleet")
-                ),
-                _ => {}
-            }
-        }
-    }
+pub(super) fn recovery_link() -> Decider {
+    Decider::Other("recovery link".into())
 }

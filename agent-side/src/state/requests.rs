@@ -12,6 +12,8 @@ use crate::now;
 /// What a channel has asked to be kept informed of, and what it was last told.
 #[derive(Default)]
 pub(super) struct Watch {
+    /// Runs, and where the owner is.
+    pub(super) runs: bool,
     devices: Option<Arc<Vec<ListedDevice>>>,
     /// Oldest first.
     revocations: Vec<(NoiseKey, Vec<FleetReport>)>,
@@ -37,9 +39,9 @@ impl State {
                 Some(FromHost::Devices { devices })
             }
             FromDevice::Revoke { device: revoked } if self.is_owners_phone(&device) => {
-                let entry = self.draft_phones_revocation(device, revoked);
+                let entry = self.draft_phones_revocation(revoked);
                 // The report says pending if this fails.
-                if let Err(error) = self.commit(entry.into_iter().collect()) {
+                if let Err(error) = self.commit_for(&self.decider(&device), entry.into_iter().collect()) {
                     tracing::error!("{error}");
                 }
                 let fleets = self.phones_report(revoked);
@@ -55,8 +57,40 @@ impl State {
                 }
                 None
             }
-            _ => None,
+            request => self.respond_about_agents(channel, device, request),
         }
+    }
+
+    /// Where the owner is concerns the whole host. The rest reach only into the fleets that the device holds.
+    fn respond_about_agents(&mut self, channel: u64, device: NoiseKey, request: FromDevice) -> Option<FromHost> {
+        let (fleets, by) = (self.fleets_held_by(&device), self.decider(&device));
+        let holds = |name: &str| fleets.iter().any(|fleet| fleet == name);
+        let done = match request {
+            FromDevice::Runs => {
+                let (runs, away) =
+                    (self.runs_in(|fleet| holds(&fleet.name)), Arc::new(FromHost::Away { away: self.away }));
+                self.watch(channel)?.runs = true;
+                self.channels.open.retain(|open| open.id != channel || open.tell(away.clone()));
+                return Some(FromHost::Runs { runs });
+            }
+            FromDevice::History => return Some(FromHost::History { records: self.history(holds, None) }),
+            FromDevice::Aftermath { device: other, remove_rules } => {
+                let remover = (remove_rules && self.ledger.is_revoked(&other)).then_some(&by);
+                match self.aftermath(&other.device_id(), holds, remover) {
+                    Ok(aftermath) => return Some(FromHost::Aftermath { device: other, aftermath }),
+                    Err(error) => Err(error),
+                }
+            }
+            FromDevice::Stop { run } if self.fleet_of_run(run).is_some_and(|fleet| holds(&fleet.name)) => {
+                self.stop_run(run, &by)
+            }
+            FromDevice::Away { away } if self.is_owners_phone(&device) => self.set_away(away),
+            _ => Ok(()),
+        };
+        if let Err(error) = done {
+            self.refusals.note("a phone's request", error);
+        }
+        None
     }
 
     /// Sends the list of devices to the channels that watch it, if it has changed.

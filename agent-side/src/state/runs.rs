@@ -1,113 +1,219 @@
-//! Agents' runs: the folder that each began in, and which tool call each prompt is about.
+//! Agents' runs: the fleet that each began in, what it is doing, and which tool call each prompt is about.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
 
-use wicket_pairing::prompt::Outcome;
+use wicket_pairing::activity::{MAX_RUNS_SHOWN, RunCall, RunId, RunInfo, RunState};
+use wicket_pairing::ledger::FleetRef;
+use wicket_pairing::message::FromHost;
+use wicket_pairing::text;
 
-use super::State;
-use crate::Error;
-use crate::ask::{CallPrint, Report, RunEvent, Thread};
+use super::{Door, State};
+use crate::ask::{Judged, Source, Thread};
+use crate::{Error, now};
 
 /// The run heard from last comes last.
 #[derive(Default)]
 pub(super) struct Runs(VecDeque<Run>);
 
-struct Run {
-    id: String,
+pub(super) struct Run {
+    /// With the door, so that a confined agent cannot speak for a run elsewhere, whatever it guesses.
+    key: (Door, String),
     /// Fixed when the run is first heard of, so that changing folder does not change its fleet.
     project: String,
-    /// Calls that have begun and raised no prompt.
-    calls: VecDeque<(Origin, CallPrint)>,
+    /// Its fleet is filled in when it is shown.
+    pub(super) info: RunInfo,
+    /// The calls in flight.
+    pub(super) calls: VecDeque<Call>,
+    /// Whether its own dialog is up with no prompt beside it.
+    pub(super) waits_at_desk: bool,
+    read_private: bool,
+    read_untrusted: bool,
+}
+
+pub(super) struct Call {
+    pub(super) origin: Origin,
+    print: String,
+    /// Whether it can carry out what the calls before it have read.
+    pub(super) may_leak: bool,
+    has_prompt: bool,
+    /// Whether a person allowed it in guard mode, and must not be asked again.
+    pub(super) approved: bool,
 }
 
 /// Where in a run a prompt came from.
+#[derive(Clone, PartialEq)]
 pub(super) struct Origin {
-    thread: Thread,
-    call: Option<String>,
+    pub(super) run: RunId,
+    pub(super) subagent: Option<String>,
+    pub(super) call: Option<String>,
 }
 
 impl Runs {
-    /// Returns the run's project, and the call that a prompt is about.
-    ///
-    /// Claude Code's prompts carry no call id, so it comes from the latest call with the same input.
-    pub(super) fn attribute(
-        &mut self,
-        thread: Thread,
-        print: &CallPrint,
-        project: String,
-    ) -> Result<(String, Origin), Error> {
-        let run = self.touch(&thread, project)?;
-        let index = run.calls.iter().rposition(|(origin, began)| origin.thread == thread && began == print);
-        let origin = index.and_then(|index| run.calls.remove(index)).map(|(origin, _)| origin);
-        Ok((run.project.clone(), origin.unwrap_or(Origin { thread, call: None })))
+    /// The run, which is made if it is new.
+    pub(super) fn touch(&mut self, door: &Door, source: &Source, thread: &Thread) -> Result<&mut Run, Error> {
+        bounded([&thread.run].into_iter().chain(&thread.subagent), MAX_ID)?;
+        bounded([&source.project], MAX_PROJECT)?;
+        let key = (door.clone(), thread.run.clone());
+        let known = self.0.iter().rposition(|run| run.key == key).and_then(|index| self.0.remove(index));
+        // Each door has its own share, so that a confined agent cannot push out the others' runs.
+        if known.is_none() && self.0.iter().filter(|run| run.key.0 == *door).count() >= MAX_RUNS {
+            self.0.iter().position(|run| run.key.0 == *door).and_then(|oldest| self.0.remove(oldest));
+        }
+        let run = self.0.push_back_mut(known.unwrap_or_else(|| Run::new(key, source)));
+        run.info.updated_at = now().wall;
+        Ok(run)
     }
 
-    fn touch(&mut self, thread: &Thread, project: String) -> Result<&mut Run, Error> {
-        bounded([&thread.run].into_iter().chain(&thread.subagent), MAX_ID)?;
-        bounded([&project], MAX_PROJECT)?;
-        let known = self.0.iter().rposition(|run| run.id == thread.run).and_then(|index| self.0.remove(index));
-        if self.0.len() >= MAX_RUNS {
-            self.0.pop_front();
+    pub(super) fn get(&mut self, id: RunId) -> Option<&mut Run> {
+        self.0.iter_mut().rfind(|run| run.info.id == id)
+    }
+}
+
+impl Run {
+    fn new(key: (Door, String), source: &Source) -> Self {
+        let info = RunInfo {
+            id: RunId(rand::random()),
+            fleet: String::new(),
+            agent: agent_name(source),
+            folder: text::start(&source.folder, MAX_TEXT),
+            state: RunState::Working,
+            stopping: false,
+            request: String::new(),
+            calls: Vec::new(),
+            message: String::new(),
+            updated_at: now().wall,
+        };
+        let (project, calls) = (source.project.clone(), VecDeque::new());
+        Self { key, project, info, calls, waits_at_desk: false, read_private: false, read_untrusted: false }
+    }
+
+    pub(super) fn project(&self) -> &str {
+        &self.project
+    }
+
+    pub(super) fn begin_turn(&mut self, request: &str) {
+        self.info.request = text::start(request.trim(), MAX_TEXT);
+        (self.info.state, self.info.stopping, self.info.message) = (RunState::Working, false, String::new());
+    }
+
+    pub(super) fn end_turn(&mut self, message: &str) {
+        (self.info.state, self.info.stopping) = (RunState::Finished, false);
+        if !message.trim().is_empty() {
+            self.info.message = text::start(message.trim(), MAX_TEXT);
         }
-        Ok(self.0.push_back_mut(known.unwrap_or_else(|| Run {
-            id: thread.run.clone(),
-            project,
-            calls: VecDeque::new(),
-        })))
+    }
+
+    /// Notes a call, and returns whether it may leak. One that may yet be refused counts as having read.
+    pub(super) fn begin_call(&mut self, thread: &Thread, call: &Judged, denied: bool) -> Result<bool, Error> {
+        bounded(call.id.iter().chain([&call.print]), MAX_ID)?;
+        // Some agents tell of one call several times, as its input arrives.
+        let origin = self.origin(thread, call.id.clone());
+        let told = self.calls.iter().position(|told| call.id.is_some() && told.origin == origin);
+        let told = told.and_then(|index| self.calls.remove(index));
+        if told.is_none() {
+            self.info.calls.drain(..self.info.calls.len().saturating_sub(MAX_CALLS_SHOWN - 1));
+            self.info.calls.push(RunCall { what: text::start(&call.what, MAX_CALL_TEXT), denied: false });
+        }
+        if denied {
+            self.mark_denied(&call.what);
+            return Ok(false);
+        }
+        self.info.state = RunState::Working;
+        let may_leak = self.read_private && self.read_untrusted && call.analysis.is_outbound();
+        let may_leak = told.filter(|told| told.print == call.print).map_or(may_leak, |told| told.may_leak);
+        self.read_private |= call.analysis.reads_private();
+        self.read_untrusted |= call.analysis.reads_untrusted();
+        if self.calls.len() >= MAX_CALLS {
+            self.calls.pop_front();
+        }
+        self.calls.push_back(Call { origin, print: call.print.clone(), may_leak, has_prompt: false, approved: false });
+        Ok(may_leak)
+    }
+
+    /// The call that a prompt is about, which is noted if it is new.
+    ///
+    /// Some agents' prompts carry no call id, so it is the latest call with the same input that has raised none.
+    pub(super) fn attribute(&mut self, thread: &Thread, call: &Judged) -> Result<Option<&Call>, Error> {
+        let is_it = |began: &Call| {
+            let is_free = !began.has_prompt || began.approved || call.id.is_some();
+            began.origin.subagent == thread.subagent && began.print == call.print && is_free
+        };
+        let known = self.calls.iter().rposition(is_it);
+        if known.is_none() {
+            self.begin_call(thread, call, false)?;
+        }
+        let index = known.unwrap_or(self.calls.len().saturating_sub(1));
+        self.calls.get_mut(index).into_iter().for_each(|call| call.has_prompt = true);
+        Ok(self.calls.get(index))
+    }
+
+    pub(super) fn origin(&self, thread: &Thread, call: Option<String>) -> Origin {
+        Origin { run: self.info.id, subagent: thread.subagent.clone(), call }
+    }
+
+    pub(super) fn mark_denied(&mut self, what: &str) {
+        let what = text::start(what, MAX_CALL_TEXT);
+        self.info.calls.iter_mut().rfind(|call| call.what == what).into_iter().for_each(|call| call.denied = true);
     }
 }
 
 impl State {
-    pub(crate) fn report(&mut self, report: Report) -> Result<(), Error> {
-        let Report { thread, project, event } = report;
-        let run = self.runs.touch(&thread, project)?;
-        let outcome = match &event {
-            RunEvent::CallBegan(id, print) => {
-                bounded([id, &print.tool, &print.input], MAX_ID)?;
-                if run.calls.len() >= MAX_CALLS {
-                    run.calls.pop_front();
-                }
-                run.calls.push_back((Origin { thread, call: Some(id.clone()) }, print.clone()));
-                return Ok(());
-            }
-            RunEvent::CallRan(_) | RunEvent::BatchEnded(_) => Outcome::Desk,
-            RunEvent::TurnEnded | RunEvent::RunEnded => Outcome::Cancelled,
-        };
-        let is_over = |origin: &Origin| {
-            origin.thread.run == thread.run
-                && match &event {
-                    RunEvent::CallBegan(..) => false,
-                    RunEvent::CallRan(id) => origin.call.as_ref() == Some(id),
-                    RunEvent::BatchEnded(ids) => {
-                        origin.call.as_ref().map_or(origin.thread == thread, |call| ids.contains(call))
-                    }
-                    // A subagent in the background outlives the main conversation's turn.
-                    RunEvent::TurnEnded => origin.thread == thread,
-                    RunEvent::RunEnded => true,
-                }
-        };
-        run.calls.retain(|(origin, _)| !is_over(origin));
-        if event == RunEvent::RunEnded {
-            self.runs.0.pop_back();
+    /// The latest runs in the fleets that `holds` picks, the one heard from last coming last.
+    pub(super) fn runs_in(&self, holds: impl Fn(&FleetRef) -> bool) -> Vec<RunInfo> {
+        let shown = self.runs.0.iter().rev().filter_map(|run| self.describe_run(run));
+        let fresh = shown.filter(|(fleet, run)| holds(fleet) && now().wall.since(run.updated_at) < SHOWN_FOR);
+        let mut runs: Vec<_> = fresh.map(|(_, run)| run).take(MAX_RUNS_SHOWN).collect();
+        runs.reverse();
+        runs
+    }
+
+    pub(super) fn fleet_of_run(&self, id: RunId) -> Option<FleetRef> {
+        self.runs.0.iter().rfind(|run| run.info.id == id).and_then(|run| self.fleet_at(&run.key.0, &run.project).ok())
+    }
+
+    /// Tells those who watch the run's fleet how it is now.
+    pub(super) fn announce_run(&mut self, id: RunId) {
+        self.notify_boards();
+        if self.channels.open.iter().any(|open| open.watch.runs)
+            && let Some((fleet, run)) =
+                self.runs.0.iter().rfind(|run| run.info.id == id).and_then(|run| self.describe_run(run))
+        {
+            let (message, now) = (Arc::new(FromHost::Run { run }), now().wall);
+            self.channels.open.retain(|open| {
+                // A slow phone misses news of a busy run, and keeps its channel for the prompts.
+                let is_told = open.watch.runs && open.keeps_up() && self.ledger.holds(&open.device, &fleet, now);
+                !is_told || open.tell(message.clone())
+            });
         }
-        for id in self.prompts.raised_by(is_over) {
-            self.withdraw(id, outcome.clone());
-        }
-        if matches!(event, RunEvent::CallRan(_)) {
-            self.correct_denials(is_over);
-        }
-        Ok(())
+    }
+
+    fn describe_run(&self, run: &Run) -> Option<(FleetRef, RunInfo)> {
+        let fleet = self.fleet_at(&run.key.0, &run.project).ok()?;
+        let waits = run.waits_at_desk || self.prompts.holds_up(run.info.id);
+        let state = if waits { RunState::Waiting } else { run.info.state };
+        Some((fleet.clone(), RunInfo { fleet: fleet.name, state, ..run.info.clone() }))
     }
 }
 
-fn bounded<'a>(texts: impl IntoIterator<Item = &'a String>, limit: usize) -> Result<(), Error> {
+pub(super) fn agent_name(source: &Source) -> String {
+    text::name(&source.agent).unwrap_or_else(|| "An agent".into())
+}
+
+pub(super) fn bounded<'a>(texts: impl IntoIterator<Item = &'a String>, limit: usize) -> Result<(), Error> {
     let fits = texts.into_iter().all(|text| text.len() <= limit);
     if fits { Ok(()) } else { Err(Error::Payload(format!("an id or a path is over {limit} bytes"))) }
 }
 
-/// Runs that ended without a word are forgotten once this many newer ones are known.
+/// Per socket. Runs that ended without a word are forgotten once this many newer ones are known.
 const MAX_RUNS: usize = 512;
 /// Calls in flight in one run, its subagents included.
 const MAX_CALLS: usize = 64;
-const MAX_ID: usize = 256;
+pub(super) const MAX_ID: usize = 256;
 const MAX_PROJECT: usize = 4096;
+/// These three keep a full list of runs within one message, however its text is escaped.
+const MAX_TEXT: usize = 1000;
+const MAX_CALL_TEXT: usize = 160;
+const MAX_CALLS_SHOWN: usize = 8;
+const SHOWN_FOR: Duration = Duration::from_secs(24 * 60 * 60);

@@ -1,56 +1,106 @@
-//! `connect`, `disconnect` and `hook`.
+//! `connect`, `disconnect`, `hook`, `acp`, `away` and `back`.
 
+use std::io::Write;
 use std::os::fd::AsFd;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use wicket_agent_side::agents::{Change, claude};
-use wicket_agent_side::{Error, Home};
+use wicket_agent_side::agents::{self, Change, Connection, Options, Printed};
+use wicket_agent_side::{Error, Home, admin};
 
-use crate::args::Agent;
+use crate::args::{Acp, Agent, Connect, Hook};
 use crate::output::{self, Output};
 
-pub(super) fn connect(home: &Home, agent: Agent, out: Output) -> Result<()> {
-    let Change { path, changed, hooks_disabled } = match agent {
-        Agent::Claude => claude::connect(home, &program()?)?,
-    };
-    let done = if changed { "Added wicket's hooks to" } else { "wicket's hooks are already in" };
-    out.tell(json!({ "settings": path.to_string_lossy(), "changed": changed }), format!("{done} {}.", path.display()));
+pub(super) fn connect(home: &Home, Connect { agent, guard }: Connect, out: Output) -> Result<()> {
+    let connection = Connection { program: &program()?, home: Some(home), guard: guard.get() };
+    let Change { path, changed, hooks_disabled } = agent.adapter.install(&connection)?;
+    let (done, advice) = (
+        if changed { "Added wicket's hooks to" } else { "wicket's hooks are already in" },
+        agent.adapter.traits().advice,
+    );
+    out.data(json!({ "settings": path.to_string_lossy(), "changed": changed, "guard": guard.get().is_some(), "advice": advice }));
+    out.say(format!("{done} {}.", path.display()));
     if hooks_disabled {
         output::complain("That file sets \"disableAllHooks\". No prompt reaches your phone until you remove that.");
     } else {
-        out.say("From Claude Code's next start, its prompts also go to your phone. The first answer wins.");
+        out.say(advice);
     }
-    if let Err(error) = home.require_initialised() {
+    if guard.get().is_some() {
+        out.say("Guard mode is on. Where prompts are skipped, every call is denied while `wicket up`\nis not running.");
+    }
+    // A confined fleet's folder holds nothing but its socket.
+    if let (Err(error), false) = (home.require_initialised(), home.ask_socket().exists()) {
         output::complain(error);
     }
     Ok(())
 }
 
 pub(super) fn disconnect(agent: Agent, out: Output) -> Result<()> {
-    let Change { path, changed, .. } = match agent {
-        Agent::Claude => claude::disconnect(&program()?)?,
-    };
+    let Change { path, changed, .. } =
+        agent.adapter.install(&Connection { program: &program()?, home: None, guard: None })?;
     let done = if changed { "Removed wicket's hooks from" } else { "There are no hooks of wicket's in" };
     out.tell(json!({ "settings": path.to_string_lossy(), "changed": changed }), format!("{done} {}.", path.display()));
     Ok(())
 }
 
-/// Any failure prints no decision and exits with 0, which leaves the agent its own dialog.
-pub(super) fn hook(home: Result<Home, Error>, agent: Agent) -> ExitCode {
-    let reply = home.and_then(|home| match agent {
-        Agent::Claude => claude::hook(&home, std::io::stdin().lock(), std::io::stdout().as_fd()),
-    });
-    match reply {
-        Ok(Some(reply)) => output::raw(&format!("{reply}\n")),
-        Ok(None) | Err(Error::NotRunning) => {}
+/// A failure prints no decision and exits with 0, which leaves the agent its own dialog. In guard mode it exits
+/// with 2, which blocks the call.
+pub(super) fn hook(home: Result<Home, Error>, Hook { connect: Connect { agent, guard }, event }: Hook) -> ExitCode {
+    let options = Options { guard: guard.get(), event };
+    if let Some(deadline) = options.guard {
+        // Whatever hangs, the agent must not reach its own timeout, at which it runs the call.
+        std::thread::spawn(move || {
+            std::thread::sleep(deadline + GRACE);
+            output::complain("guard mode could not check this call in time, so it is denied.");
+            std::process::exit(BLOCK.into());
+        });
+    }
+    let stdout = std::io::stdout();
+    match home.and_then(|home| agents::hook(agent.adapter, &home, &options, std::io::stdin().lock(), stdout.as_fd())) {
+        Ok(Printed { alarm: Some(text), .. }) => {
+            let _ = writeln!(std::io::stderr(), "{text}");
+            return BLOCK.into();
+        }
+        Ok(Printed { json: Some(json), .. }) => output::raw(&format!("{json}\n")),
+        Err(error) if options.guard.is_some() => {
+            output::complain(format!("guard mode could not check this call, so it is denied. {error}"));
+            return BLOCK.into();
+        }
+        Ok(_) | Err(Error::NotRunning) => {}
         Err(error) => output::complain(error),
     }
     ExitCode::SUCCESS
 }
 
+/// Ends as the agent did.
+pub(super) fn acp(home: Home, Acp { guard, program }: Acp) -> Result<ExitCode> {
+    let status = agents::acp::run(home, &program, guard.get())?;
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1).into())
+}
+
+pub(super) fn set_away(home: &Home, away: bool, out: Output) -> Result<()> {
+    admin::set_away(home, away)?;
+    out.tell(json!({ "away": away }), whereabouts(away));
+    Ok(())
+}
+
+pub(super) fn whereabouts(away: bool) -> &'static str {
+    if away {
+        "Away: every prompt and each finished turn goes to the phone."
+    } else {
+        "At the desk: Codex asks in its own dialog, and finished turns stay silent."
+    }
+}
+
 fn program() -> Result<PathBuf> {
     std::env::current_exe().context("Cannot tell where the wicket binary is. Run it by its full path.")
 }
+
+const BLOCK: u8 = 2;
+/// Longer than the hook's own waits for a daemon that hangs.
+const GRACE: Duration = Duration::from_secs(10);

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
-use wicket_agent_side::ask::{self, Ask, Resolution};
-use wicket_agent_side::{Error, Home, project_of};
+use wicket_agent_side::ask::{self, Ask, Judged, Manner, Resolution, Source};
+use wicket_agent_side::{Error, Home, project_of, scene_of};
 use wicket_pairing::prompt::{Action, Decision, Outcome, Request};
 
 use crate::args::{self, Subject};
@@ -46,12 +46,14 @@ pub(super) fn report(resolution: Result<Resolution>, out: Output) -> Option<Deci
 
 fn submit(home: Result<Home, Error>, args: args::Ask) -> Result<Resolution> {
     let args::Ask { fleet, timeout, agent, subject: Subject { command, question } } = args;
+    let folder = current_folder()?;
+    let call = command.as_deref().map(|command| Judged::command(command, &scene_of(&folder, &folder)));
     let action = match command {
         Some(command) => Action::Command { command },
         None => Action::Confirm { question: question.unwrap_or_default() },
     };
-    let folder = current_folder()?;
-    let (project, folder) = (project_of(&folder), folder.to_string_lossy().into_owned());
-    let ask = Ask { agent, folder, project, fleet, request: Request::new(action), timeout, call: None };
+    let source =
+        Source { agent, project: project_of(&folder), folder: folder.to_string_lossy().into_owned(), thread: None };
+    let ask = Ask { source, fleet, request: Request::new(action), timeout, manner: Manner::Script, call };
     Ok(ask::ask(&home?, ask, None)?)
 }

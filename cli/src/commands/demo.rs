@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use wicket_agent_side::ask::{self, Ask};
+use wicket_agent_side::ask::{self, Ask, Judged, Manner, Source};
 use wicket_agent_side::daemon::Daemon;
-use wicket_agent_side::{Error, Home, Init, Origin, admin};
+use wicket_agent_side::{Error, Home, Init, Origin, admin, scene_of};
 use wicket_pairing::prompt::{Action, Detail, Question, Request};
 use wicket_relay::server::{self, Config, Store};
 
@@ -92,8 +92,10 @@ fn play(home: &Home, image: Option<&Path>, out: Output) -> Result<()> {
     for (index, (fleet, about, action)) in samples.iter().enumerate() {
         out.say(format!("\n[{}/{}] An agent {about}. Answer on the phone.", index + 1, samples.len()));
         let (folder, request) = (format!("/home/demo/{fleet}"), Request::new(action.clone()));
-        let (agent, fleet) = ("Demo agent".into(), Some((*fleet).into()));
-        let ask = Ask { agent, project: folder.clone(), folder, fleet, request, timeout: None, call: None };
+        let scene = scene_of(Path::new(&folder), Path::new(&folder));
+        let call = if let Action::Command { command } = action { Some(Judged::command(command, &scene)) } else { None };
+        let source = Source { agent: "Demo agent".into(), project: folder.clone(), folder, thread: None };
+        let ask = Ask { source, fleet: Some((*fleet).into()), request, timeout: None, manner: Manner::Script, call };
         if super::ask::report(ask::ask(home, ask, None).map_err(Into::into), out).is_none() {
             return Ok(());
         }

@@ -60,7 +60,7 @@ pub(super) fn table(devices: &[DeviceInfo], out: Output) {
 }
 
 /// What the owner should do about a device, if anything.
-pub(super) fn advice(device: &DeviceInfo) -> Option<String> {
+pub(crate) fn advice(device: &DeviceInfo) -> Option<String> {
     let DeviceInfo { id, name, .. } = device;
     match device.standing {
         Standing::Suspended => Some(format!(
@@ -84,7 +84,7 @@ pub(super) fn describe(device: &DeviceInfo) -> Value {
     })
 }
 
-fn access(device: &DeviceInfo) -> String {
+pub(crate) fn access(device: &DeviceInfo) -> String {
     let days = device.expires_at.since(now().wall).as_secs().div_ceil(86_400);
     match device.standing {
         Standing::Active => format!("{} left", output::count(days.try_into().unwrap_or(usize::MAX), "day")),

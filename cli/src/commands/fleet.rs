@@ -18,6 +18,17 @@ pub(super) fn run(home: &Home, command: Fleet, out: Output) -> Result<()> {
             list(&[fleet], out);
         }
         Fleet::Rotate { name, until } => super::revoke::remove(home, Target::Fleet(name), until, out)?,
+        Fleet::Confine { name, folder, .. } => {
+            let fleet = admin::confine(home, &name, folder.map(std::path::absolute).transpose()?)?;
+            out.data(json!(fleet));
+            out.say(match fleet.socket.as_deref().and_then(Path::parent).map(Path::display) {
+                Some(folder) => format!(
+                    "Whoever can enter {folder} can ask in the fleet {name}, and do nothing else.\n\
+                     As the agent's user, run: wicket connect AGENT --home {folder}"
+                ),
+                None => format!("The fleet {name} no longer has a socket of its own."),
+            });
+        }
         Fleet::List => list(&admin::fleets(home)?, out),
         Fleet::Remove { name } => {
             let fleet = admin::remove_fleet(home, &name)?;
@@ -34,7 +45,8 @@ pub(super) fn run(home: &Home, command: Fleet, out: Output) -> Result<()> {
 pub(super) fn table(fleets: &[FleetInfo], out: Output) {
     let row = |fleet: &FleetInfo| {
         let rest = (fleet.name == "default").then(|| "all others".to_owned());
-        let folders: Vec<_> = fleet.folders.iter().cloned().chain(rest).collect();
+        let socket = fleet.socket.as_ref().map(|socket| format!("through {}", socket.display()));
+        let folders: Vec<_> = fleet.folders.iter().cloned().chain(rest).chain(socket).collect();
         [fleet.name.clone(), fleet.devices.len().to_string(), output::list(&folders)]
     };
     out.table(["FLEET", "DEVICES", "FOLDERS"], fleets.iter().map(row));
@@ -43,7 +55,7 @@ pub(super) fn table(fleets: &[FleetInfo], out: Output) {
     }
 }
 
-pub(super) fn unheld(fleet: &str) -> String {
+pub(crate) fn unheld(fleet: &str) -> String {
     format!("No device holds the fleet {fleet}. Pair one with `wicket pair --fleet {fleet}`.")
 }
 

@@ -155,7 +155,7 @@ fn remove(home: &Home, host: &str, yes: bool, out: Output) -> Result<()> {
             "{name} is the desk. Removing it ends all that it granted, on every linked host.\n\
              To leave it instead, name this host. Remove the desk?"
         );
-        if !input::agrees(&question)? {
+        if input::asks_person(&question)? == Some(false) {
             bail!("Nothing was changed.");
         }
     }

@@ -103,7 +103,7 @@ fn show(offered: &Offered, qr: &Qr, image: Option<&Path>) {
     }
 }
 
-fn instructions(Offered { code, fleets, config, .. }: &Offered) -> Vec<String> {
+pub(crate) fn instructions(Offered { code, fleets, config, .. }: &Offered) -> Vec<String> {
     let address = |url: &str| format!("  {}", url.strip_prefix("https://").unwrap_or(url).trim_end_matches('/'));
     let mut text = vec!["Scan the QR, or go to".into(), address(config.web_app().as_str())];
     text.extend(["and type the code".into(), format!("  {code}")]);

@@ -2,17 +2,17 @@
 
 use std::cell::Cell;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 use wicket_agent_side::{Home, Origin};
 use wicket_pairing::link::Link;
 use wicket_pairing::message::Receipt;
 use wicket_pairing::pair::Joiner;
-use wicket_pairing::prompt::{Action, Answer, Decision, Detail, Flag, Misfit, Prompt};
+use wicket_pairing::prompt::{Action, Answer, Decision, Detail, Misfit, Prompt};
 use wicket_pairing::text::visible_line;
 use wicket_phone::{Error, Inbox, KnownHost, Paired, Phone, Waiting};
 
-use super::phone_devices;
+use super::{phone_devices, phone_runs};
 use crate::args::{self, PhoneAnswer};
 use crate::input;
 use crate::output::{self, Output};
@@ -29,6 +29,11 @@ pub(super) fn run(home: &Home, command: args::Phone, out: Output) -> Result<()> 
             args::Phone::Prompts { wait: false } => list(&phone, out).await,
             args::Phone::Prompts { wait: true } => wait(&phone, out).await,
             args::Phone::Answer(args) => answer(&phone, args, out).await,
+            args::Phone::Runs => phone_runs::list(&phone, out).await,
+            args::Phone::Stop { run } => phone_runs::stop(&phone, &run, out).await,
+            args::Phone::Away => phone_runs::set_away(&phone, true, out).await,
+            args::Phone::Back => phone_runs::set_away(&phone, false, out).await,
+            args::Phone::History => phone_runs::history(&phone, out).await,
             args::Phone::Devices => phone_devices::list(&phone, out).await,
             args::Phone::Revoke { device, until } => phone_devices::revoke(&phone, &device, until, out).await,
             args::Phone::SignOut => phone_devices::sign_out(&phone, out).await,
@@ -74,14 +79,11 @@ async fn status(phone: &Phone, out: Output) -> Result<()> {
     Ok(())
 }
 
-/// Fails if any host was missed, so that a script cannot take silence for an empty inbox.
 async fn list(phone: &Phone, out: Output) -> Result<()> {
     let Inbox { reached, missed } = phone.inbox().await?;
     let prompts: Vec<_> = reached.iter().flat_map(|connection| connection.prompts()).collect();
     prompts.iter().for_each(|waiting| show(waiting, out));
-    if !missed.is_empty() {
-        bail!(missed.iter().map(|(host, error)| trouble(host, error)).collect::<Vec<_>>().join("\n"));
-    }
+    require_all(&missed)?;
     if prompts.is_empty() {
         out.say("No prompt is waiting.");
     }
@@ -102,11 +104,15 @@ async fn wait(phone: &Phone, out: Output) -> Result<()> {
 
 async fn answer(phone: &Phone, args: PhoneAnswer, out: Output) -> Result<()> {
     let PhoneAnswer { id, decision, feedback, choices, accept_cut } = args;
+    let (always, stop) = (matches!(decision, args::Decision::Always), matches!(decision, args::Decision::Stop));
     let (decision, done) = match decision {
         args::Decision::Allow => (Decision::Allow, "Allowed."),
+        args::Decision::Always => (Decision::Allow, "Allowed, and the rules are added."),
         args::Decision::Deny => (Decision::Deny, "Denied."),
+        args::Decision::Stop => (Decision::Deny, "Denied, and the run is told to stop."),
     };
-    let receipt = phone.answer(id, &Answer { decision, feedback, choices, accepts_cut: accept_cut }).await?;
+    let receipt =
+        phone.answer(id, &Answer { decision, feedback, choices, accepts_cut: accept_cut, always, stop }).await?;
     out.data(json!({ "id": id, "accepted": receipt == Receipt::Accepted, "receipt": receipt }));
     Err(match receipt {
         Receipt::Accepted => {
@@ -125,12 +131,21 @@ async fn answer(phone: &Phone, args: PhoneAnswer, out: Output) -> Result<()> {
     })
 }
 
+/// Fails if any host was missed, so that a script cannot take silence for an empty list.
+pub(super) fn require_all(missed: &[(KnownHost, Error)]) -> Result<()> {
+    if missed.is_empty() { Ok(()) } else { Err(anyhow!(troubles(missed))) }
+}
+
+pub(super) fn troubles(missed: &[(KnownHost, Error)]) -> String {
+    missed.iter().map(|(host, error)| trouble(host, error)).collect::<Vec<_>>().join("\n")
+}
+
 pub(super) fn trouble(host: &KnownHost, error: &Error) -> String {
     format!("{}: {error}", visible_line(&host.card.name))
 }
 
 fn show(Waiting { host, prompt, .. }: &Waiting, out: Output) {
-    let Prompt { id, fleet, agent, folder, asked_at, deadline, request, flags } = prompt;
+    let Prompt { id, fleet, agent, folder, asked_at, deadline, request, flags, always, can_stop } = prompt;
     out.data(json!({
         "id": id,
         "fleet": fleet,
@@ -144,44 +159,26 @@ fn show(Waiting { host, prompt, .. }: &Waiting, out: Output) {
         "details": request.details,
         "cut": request.cut,
         "flags": flags,
+        "always": always,
+        "can_stop": can_stop,
     }));
 
-    let (wants, body) = describe(&request.action);
+    let (wants, body) = output::describe(&request.action);
     out.say(id);
     out.say(visible_line(&format!("{agent} {wants}")));
     out.say(visible_line(&format!("in {folder} ({fleet} on {host})")));
     // Behind a bar, no line of the agent's can pass for one of wicket's.
     body.strip_suffix('\n').unwrap_or(&body).split('\n').for_each(|line| out.say(format!("  │ {line}")));
     request.details.iter().for_each(|Detail { label, text }| out.say(visible_line(&format!("  with {label}: {text}"))));
-    for flag in flags {
-        out.say(match flag {
-            Flag::HiddenCharacters => "! It holds hidden characters, shown as ⟨U+…⟩.",
-            Flag::Unknown => "! It carries a warning that this version cannot show.",
-        });
+    flags.iter().for_each(|flag| out.say(format!("! {}", flag.warning())));
+    always.iter().for_each(|rule| out.say(visible_line(&format!("  `always` adds, for {fleet}: {rule}"))));
+    match request.action {
+        Action::Questions { .. } => out.say("  Answer with `allow --choice TEXT`."),
+        Action::Finished { .. } => out.say("  Reply with `allow --feedback TEXT`."),
+        _ => {}
     }
     if request.cut > 0 {
         out.say(format!("! It is cut: {} more bytes are not shown.", request.cut));
     }
     out.say("");
-}
-
-fn describe(action: &Action) -> (String, String) {
-    match action {
-        Action::Command { command } => ("wants to run a command".into(), command.clone()),
-        Action::Edit { path, creates, diff } => {
-            (format!("wants to {} {path}", if *creates { "create" } else { "edit" }), diff.clone())
-        }
-        Action::Tool { name, input } => (format!("wants to use {name}"), input.clone()),
-        Action::Confirm { question } => ("asks".into(), question.clone()),
-        Action::Plan { plan } => ("has a plan".into(), plan.clone()),
-        Action::Questions { questions } => {
-            let mut body = String::new();
-            for question in questions {
-                body += &format!("{}\n", question.text);
-                body.extend(question.options.iter().map(|Detail { label, text }| format!("  - {label}: {text}\n")));
-            }
-            ("asks you to choose (allow, with --choice)".into(), body)
-        }
-        Action::Unknown => ("asks for something that this version cannot show".into(), String::new()),
-    }
 }

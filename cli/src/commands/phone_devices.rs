@@ -4,9 +4,9 @@ use anyhow::{Result, bail};
 use serde_json::json;
 use wicket_agent_side::admin::DeviceInfo;
 use wicket_pairing::message::ListedDevice;
-use wicket_phone::{Error, KnownHost, Listing, Phone, Revocation};
+use wicket_phone::{Listing, Phone, Revocation};
 
-use super::phone::trouble;
+use super::phone::{trouble, troubles};
 use super::revoke::Report;
 use crate::args::Until;
 use crate::output::{self, Output};
@@ -52,10 +52,6 @@ pub(super) async fn sign_out(phone: &Phone, out: Output) -> Result<()> {
     }
     out.tell(json!({ "signed_out": true }), "This device is signed out, and has forgotten its hosts.");
     Ok(())
-}
-
-fn troubles(missed: &[(KnownHost, Error)]) -> String {
-    missed.iter().map(|(host, error)| trouble(host, error)).collect::<Vec<_>>().join("\n")
 }
 
 fn info(device: ListedDevice) -> DeviceInfo {

@@ -7,10 +7,13 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use wicket_agent_side::Home;
 use wicket_agent_side::admin::{self, Removed, Spread, Target};
+use wicket_pairing::activity::{AddedRule, Aftermath};
 use wicket_pairing::keys::HostId;
-use wicket_pairing::ledger::{FleetReport, Progress};
+use wicket_pairing::ledger::{FleetReport, Progress, Removal};
+use wicket_pairing::text::visible_line;
 
 use crate::args::{Revoke, Until};
+use crate::input;
 use crate::output::{self, Output};
 
 /// Prints each fleet when it is first known, and again when its state changes.
@@ -23,11 +26,44 @@ pub(super) struct Report {
 }
 
 pub(super) fn run(home: &Home, args: Revoke, out: Output) -> Result<()> {
-    let target = args.device.map_or(Target::All, |device| Target::Device { device, fleets: args.fleets });
-    remove(home, target, args.until, out)
+    let Some(device) = args.device else { return remove(home, Target::All, args.until, out) };
+    let target = Target::Device { device, fleets: args.fleets };
+    let (removals, report) = start(home, target, out)?;
+    // Before any wait, and whether or not the other hosts could be told.
+    let looked_back = report.device.as_deref().map(|id| look_back(home, id, args.remove_rules, out));
+    follow(home, &removals, report, args.until).and(looked_back.unwrap_or(Ok(())))
+}
+
+/// Shows what the device did here, and offers to undo its rules.
+fn look_back(home: &Home, device: &str, remove_rules: bool, out: Output) -> Result<()> {
+    let Aftermath { answered, rules } = admin::aftermath(home, device, false)?;
+    if !answered.is_empty() {
+        out.say(format!("\nWhat it did here lately (more with `wicket audit --by {device}`):"));
+        super::audit::table(answered.iter().take(LOOKED_BACK).rev(), out);
+        out.say("");
+    }
+    if rules.is_empty() {
+        return Ok(());
+    }
+    out.say("It added these rules, which still allow calls unasked:");
+    for AddedRule { fleet, rule } in &rules {
+        out.say(format!("  {}  in {}", visible_line(rule), fleet.as_deref().unwrap_or("all fleets")));
+    }
+    if remove_rules || !out.json && input::asks_person("Remove them?")? == Some(true) {
+        admin::aftermath(home, device, true)?;
+        out.say("They are removed.\n");
+    } else {
+        out.say(format!("To remove them: `wicket revoke {device} --remove-rules`.\n"));
+    }
+    Ok(())
 }
 
 pub(super) fn remove(home: &Home, target: Target, until: Until, out: Output) -> Result<()> {
+    let (removals, report) = start(home, target, out)?;
+    follow(home, &removals, report, until)
+}
+
+fn start(home: &Home, target: Target, out: Output) -> Result<(Vec<Removal>, Report)> {
     let Removed { device, spread } = admin::remove(home, target.clone())?;
     let who = device.as_ref().map(|device| format!("{} ({})", device.name, device.id)).unwrap_or_default();
     out.say(match target {
@@ -35,12 +71,14 @@ pub(super) fn remove(home: &Home, target: Target, until: Until, out: Output) -> 
         Target::Device { .. } => format!("Signing {who} out of:"),
         Target::Fleet(_) | Target::All => "Signing every device out of:".into(),
     });
-    let removals = spread.removals.clone();
-    let mut report = Report::of(spread, device.map(|device| device.id), out);
+    Ok((spread.removals.clone(), Report::of(spread, device.map(|device| device.id), out)))
+}
+
+fn follow(home: &Home, removals: &[Removal], mut report: Report, until: Until) -> Result<()> {
     let mut pauses = report.pauses(until);
     while let Some(pause) = pauses.next().filter(|_| report.is_pending()) {
         std::thread::sleep(pause);
-        report.update(admin::progress(home, &removals)?);
+        report.update(admin::progress(home, removals)?);
     }
     report.finish("`wicket status` shows what is left.")
 }
@@ -136,3 +174,4 @@ pub(super) fn describe(row: &FleetReport, device: Option<&str>) -> Value {
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+const LOOKED_BACK: usize = 10;

@@ -28,6 +28,7 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
     out.say(format!("Relay     {}", config.relay));
     out.say(format!("Web app   {} ({server})", config.web_app()));
     out.say(format!("Paired    {}", output::count(status.devices, "device")));
+    out.say(format!("Owner     {}", if status.away { "away" } else { "at the desk" }));
     out.say(format!("Recovery  {recovery}"));
     out.say(format!("Waiting   {}\n", output::count(status.prompts, "prompt")));
     if !links.is_empty() {
@@ -41,7 +42,7 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
     fleet::table(&status.fleets, out);
     if !out.json {
         let devices = status.suspended.iter().chain(&status.expiring).filter_map(devices::advice);
-        let advice = links.iter().filter_map(link::advice).chain(devices);
+        let advice = status.policy_problem.iter().cloned().chain(links.iter().filter_map(link::advice)).chain(devices);
         advice.chain(status.recovery.iter().flat_map(recovery::advice)).for_each(output::complain);
     }
     Ok(())
@@ -56,6 +57,8 @@ fn describe(home: &Home, status: &Status) -> Value {
     json["running"] = json!(status.running);
     json["synced"] = json!(status.synced);
     json["problem"] = json!(status.problem);
+    json["away"] = json!(status.away);
+    json["policy_problem"] = json!(status.policy_problem);
     json["devices"] = json!(status.devices);
     json["prompts"] = json!(status.prompts);
     json["fleets"] = json!(status.fleets);
@@ -67,7 +70,7 @@ fn describe(home: &Home, status: &Status) -> Value {
     json
 }
 
-fn pending_row(Pending { removal, device, fleets }: &Pending) -> [String; 2] {
+pub(crate) fn pending_row(Pending { removal, device, fleets }: &Pending) -> [String; 2] {
     let who = device.as_ref().map(|device| format!("{} ({})", device.name, device.id));
     let what = match (removal, who) {
         (Removal::Revocation { .. }, Some(who)) => format!("revoking {who}"),

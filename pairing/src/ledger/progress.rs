@@ -21,7 +21,7 @@ pub struct FleetReport {
     /// How it stands there.
     pub state: Progress,
     /// Whether it is pending, and that host's relay has taken a letter that holds it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "crate::encoding::is_false")]
     pub mailed: bool,
 }
 

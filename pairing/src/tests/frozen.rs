@@ -250,7 +250,18 @@ fn messages() -> Value {
         let request = Request { action, details: vec![Detail::new("timeout", "5")], cut: 0 };
         let (fleet, agent, folder) = ("default".into(), "Claude Code".into(), "/p".into());
         let (asked_at, flags) = (NOW.wall, request.flags());
-        PromptText::new(&Prompt { id, fleet, agent, folder, asked_at, deadline: None, request, flags })
+        PromptText::new(&Prompt {
+            id,
+            fleet,
+            agent,
+            folder,
+            asked_at,
+            deadline: None,
+            request,
+            flags,
+            always: vec![],
+            can_stop: false,
+        })
     });
     let answered =
         Outcome::Answered { by: "Pixel".into(), device: device().public().device_id(), decision: Decision::Deny };

@@ -44,6 +44,8 @@ fn parts_past_the_limit_count_as_cut() {
 #[test]
 fn the_worst_prompt_fits_a_message() {
     let prompt = Prompt {
+        always: vec![],
+        can_stop: false,
         id: PromptId::generate(&mut World::from_seed(1).rng),
         fleet: "f".repeat(64),
         agent: "a".repeat(64),

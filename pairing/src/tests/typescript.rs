@@ -3,6 +3,7 @@
 use serde_json::json;
 use ts_rs::{Config, TS};
 
+use crate::activity::*;
 use crate::card::*;
 use crate::keys::*;
 use crate::ledger::{EXPIRY_WARNING, FleetReport, LinkId, MAX_GRANT_FLEETS, MAX_HOSTS, Progress, RemovalId, Standing};
@@ -63,7 +64,16 @@ fn generate() -> String {
         ListedDevice,
         Standing,
         FleetReport,
-        Progress
+        Progress,
+        FileChange,
+        RunId,
+        RunInfo,
+        RunState,
+        RunCall,
+        Record,
+        RecordKind,
+        Aftermath,
+        AddedRule
     );
     let constants = json!({
         "VERSION": VERSION,
@@ -82,6 +92,8 @@ fn generate() -> String {
         "MAX_PENDING": MAX_PENDING,
         "MAX_PLAINTEXT": MAX_PLAINTEXT,
         "MAX_REPORTED": MAX_REPORTED,
+        "MAX_RECORDS": MAX_RECORDS,
+        "MAX_RUNS_SHOWN": MAX_RUNS_SHOWN,
         "MAX_TIES": MAX_TIES,
         "LABEL": {
             "card": label::CARD, "channel": label::CHANNEL, "checkWords": label::CHECK_WORDS, "letter": label::LETTER,

@@ -8,6 +8,7 @@ import "./styles/tokens.css";
 import "./styles/base.css";
 import "./styles/inbox.css";
 import "./styles/pages.css";
+import "./styles/activity.css";
 
 async function start(root: Element): Promise<void> {
   // In a frame, another site could cover the page and steer a tap onto Allow.

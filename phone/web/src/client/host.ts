@@ -1,8 +1,10 @@
 /** One host as the app sees it: its connection, its prompts, and the answers on their way to it. */
 
 import {
+  type Aftermath,
   type Answer,
   type FleetReport,
+  type FromDevice,
   type FromHost,
   type HostId,
   MAX_PENDING,
@@ -17,6 +19,7 @@ import { fromBase64Url, Violation } from "../protocol/bytes";
 import { openCardFrom } from "../protocol/card";
 import { promptDigest } from "../protocol/messages";
 import * as schemas from "../protocol/schemas";
+import { Activity } from "./activity";
 import { Connection, type Status } from "./connection";
 import { grown, type Keyring, type KnownHost } from "./keyring";
 
@@ -46,6 +49,7 @@ export interface HostEvents {
   /** Its state is current, and it takes requests. */
   online(host: Host): void;
   reported(host: Host, device: NoiseKey, fleets: FleetReport[]): void;
+  recalled(host: Host, device: NoiseKey, aftermath: Aftermath): void;
   unlinked(teller: Host, hosts: HostId[]): void;
   revoked(host: Host): void;
 }
@@ -54,6 +58,7 @@ export class Host {
   status: Status = { is: "connecting" };
   welcome?: Welcome;
   readonly waiting = new Map<string, Waiting>();
+  activity = new Activity();
   readonly connection: Connection;
   /** The full state, while it is still arriving. */
   #arriving?: Map<string, Waiting>;
@@ -93,6 +98,14 @@ export class Host {
     this.events.changed();
   }
 
+  /** Does nothing unless the host is online. What it then says shows whether the request took effect. */
+  request(message: FromDevice): void {
+    if (this.status.is !== "online") return;
+    this.connection.send(message);
+    // A request that changes nothing gets no reply, and silence would pass for a dead connection.
+    this.connection.send({ kind: "ping" });
+  }
+
   #send({ prompt, digest, sending }: Waiting): void {
     if (sending) this.connection.send({ kind: "answer", prompt: prompt.id, digest, answer: sending });
   }
@@ -102,10 +115,12 @@ export class Host {
     if (status.is === "online") {
       // Asked for at once, so that the list is at hand when a phone is lost and the host is asleep.
       this.connection.send({ kind: "devices" });
+      this.connection.send({ kind: "runs" });
       this.events.online(this);
     }
     if (status.is === "refused") {
       this.waiting.clear();
+      this.activity = new Activity();
       this.welcome = undefined;
     }
     if (status.is === "refused" && status.reason === "revoked") this.events.revoked(this);
@@ -141,6 +156,15 @@ export class Host {
       case "report":
         if (message.device) this.events.reported(this, message.device, message.fleets);
         break;
+      case "runs":
+      case "run":
+      case "away":
+      case "history":
+        this.activity.hear(message);
+        break;
+      case "aftermath":
+        this.events.recalled(this, message.device, message.aftermath);
+        break;
       default:
         return;
     }
@@ -162,6 +186,7 @@ export class Host {
       this.events.said(this, { card: welcome.card });
     }
     this.welcome = welcome;
+    this.activity.away = undefined;
     this.#clockOffset = welcome.now - Date.now();
     this.#arriving = new Map();
   }

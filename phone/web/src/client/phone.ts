@@ -153,6 +153,7 @@ export class Phone {
     said: (host, what) => void this.keyring.update(host.id, what).catch(console.error),
     online: (host) => this.revocations.ask(host),
     reported: (host, device, fleets) => this.revocations.hear(host, device, fleets),
+    recalled: (host, device, aftermath) => this.revocations.recall(host, device, aftermath),
     unlinked: (teller, ids) => {
       for (const host of this.hosts.filter((host) => ids.includes(host.id) && host.heeds(teller))) {
         this.unlinked = host.known.card.name;

@@ -1,6 +1,7 @@
 /** Revocations that this phone has made. Each is repeated, on channels and by mail, until every host confirms it. */
 
 import {
+  type Aftermath,
   type FleetReport,
   type HostId,
   type ListedDevice,
@@ -14,6 +15,8 @@ import { addressOf, post, stillMailed } from "./reach";
 
 export interface Revocation extends Outstanding {
   mailed: Map<HostId, boolean>;
+  /** What the device did on each host that has said. */
+  aftermaths: Map<HostId, Aftermath>;
 }
 
 export class Revocations {
@@ -61,6 +64,19 @@ export class Revocations {
     if (confirms(host.id, report) && !revocation.confirmedBy.includes(host.id)) revocation.confirmedBy.push(host.id);
     const isDone = this.isDone(revocation);
     (isDone ? this.keyring.dropOutstanding(revocation) : this.keyring.keepOutstanding(revocation)).catch(console.error);
+    // Asked only now: until the host has shut the device out, it can still answer and add rules.
+    host.request({ kind: "aftermath", device, remove_rules: false });
+  }
+
+  recall(host: Host, device: NoiseKey, aftermath: Aftermath): void {
+    this.all.find((revocation) => revocation.device.key === device)?.aftermaths.set(host.id, aftermath);
+  }
+
+  /** Only on hosts whose rules are on the screen, so that none goes unseen. */
+  removeRules({ device, aftermaths }: Revocation): void {
+    for (const host of this.hosts().filter((host) => aftermaths.get(host.id)?.rules.length)) {
+      host.request({ kind: "aftermath", device: device.key, remove_rules: true });
+    }
   }
 
   progress({ device, confirmedBy, reports, mailed }: Revocation): HostProgress[] {
@@ -139,7 +155,7 @@ export class Revocations {
 }
 
 function begin(outstanding: Outstanding): Revocation {
-  return { ...outstanding, mailed: new Map() };
+  return { ...outstanding, mailed: new Map(), aftermaths: new Map() };
 }
 
 const RETRY_MS = 5000;

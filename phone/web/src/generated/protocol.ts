@@ -94,7 +94,15 @@ request: Request,
 /**
  * What deserves a warning.
  */
-flags: Array<Flag>, };
+flags: Array<Flag>, 
+/**
+ * The rules that "Allow always" would add, for this fleet. With none, it is not offered.
+ */
+always?: Array<string>, 
+/**
+ * Whether a denial can also stop the run.
+ */
+can_stop?: boolean, };
 
 export type Request = { 
 /**
@@ -126,7 +134,15 @@ creates: boolean,
 /**
  * The hunks of a unified diff.
  */
-diff: string, } | { "kind": "tool", 
+diff: string, } | { "kind": "patch", 
+/**
+ * In the order in which they are changed.
+ */
+files: Array<FileChange>, } | { "kind": "fetch", 
+/**
+ * Its whole address.
+ */
+url: string, } | { "kind": "tool", 
 /**
  * Its name.
  */
@@ -146,7 +162,11 @@ questions: Array<Question>, } | { "kind": "plan",
 /**
  * Its text.
  */
-plan: string, } | { "kind": "unknown" };
+plan: string, } | { "kind": "finished", 
+/**
+ * What it said last.
+ */
+message: string, } | { "kind": "unknown" };
 
 export type Question = { 
 /**
@@ -172,7 +192,7 @@ label: string,
  */
 text: string, };
 
-export type Flag = "hidden_characters" | "unknown";
+export type Flag = "hidden_characters" | "deletes" | "sends_data" | "runs_downloaded_code" | "rewrites_history" | "uses_privilege" | "writes_outside_project" | "possible_leak" | "unknown";
 
 export type Decision = "allow" | "deny";
 
@@ -192,9 +212,17 @@ choices: Array<string>,
 /**
  * That the person knows that part of the prompt was cut.
  */
-accepts_cut: boolean, };
+accepts_cut: boolean, 
+/**
+ * With an allow: also add the rules that the prompt showed.
+ */
+always?: boolean, 
+/**
+ * With a deny: also stop the run.
+ */
+stop?: boolean, };
 
-export type Misfit = "digest" | "cut" | "choices" | "too_long" | "unknown";
+export type Misfit = "digest" | "cut" | "choices" | "too_long" | "not_offered" | "rule_not_added" | "no_text" | "unknown";
 
 export type Outcome = { "kind": "answered", 
 /**
@@ -202,13 +230,13 @@ export type Outcome = { "kind": "answered",
  */
 by: string, 
 /**
- * Its id.
+ * Its id, or `desk`.
  */
 device: string, 
 /**
  * What it said.
  */
-decision: Decision, } | { "kind": "desk" } | { "kind": "cancelled" } | { "kind": "timed_out" } | { "kind": "no_device" } | { "kind": "unknown" };
+decision: Decision, } | { "kind": "desk" } | { "kind": "cancelled" } | { "kind": "timed_out" } | { "kind": "no_device" } | { "kind": "back" } | { "kind": "unknown" };
 
 export type Introduction = { 
 /**
@@ -278,7 +306,23 @@ name: string, } | { "kind": "sign_out",
 /**
  * The same as in its letter.
  */
-id: RemovalId, } | { "kind": "ping" } | { "kind": "unknown" };
+id: RemovalId, } | { "kind": "runs" } | { "kind": "stop", 
+/**
+ * The run.
+ */
+run: RunId, } | { "kind": "away", 
+/**
+ * Whether away from the desk.
+ */
+away: boolean, } | { "kind": "history" } | { "kind": "aftermath", 
+/**
+ * That device.
+ */
+device: NoiseKey, 
+/**
+ * First remove the rules that it added there. This works only once it is revoked.
+ */
+remove_rules: boolean, } | { "kind": "ping" } | { "kind": "unknown" };
 
 export type FromHost = { "kind": "welcome" } & Welcome | { "kind": "prompt", 
 /**
@@ -320,7 +364,31 @@ device: NoiseKey | null,
 /**
  * It always has a line for this host.
  */
-fleets: Array<FleetReport>, } | { "kind": "refused", 
+fleets: Array<FleetReport>, } | { "kind": "runs", 
+/**
+ * The one heard from last comes last.
+ */
+runs: Array<RunInfo>, } | { "kind": "run", 
+/**
+ * As it is now.
+ */
+run: RunInfo, } | { "kind": "away", 
+/**
+ * Whether away from the desk.
+ */
+away: boolean, } | { "kind": "history", 
+/**
+ * Newest first.
+ */
+records: Array<Record>, } | { "kind": "aftermath", 
+/**
+ * That device.
+ */
+device: NoiseKey, 
+/**
+ * What it did.
+ */
+aftermath: Aftermath, } | { "kind": "refused", 
 /**
  * Why.
  */
@@ -432,6 +500,140 @@ mailed?: boolean, };
 
 export type Progress = "confirmed" | "unlinked" | "pending";
 
+export type FileChange = { 
+/**
+ * The file.
+ */
+path: string, 
+/**
+ * Whether it is new.
+ */
+creates: boolean, 
+/**
+ * Whether it goes.
+ */
+deletes: boolean, 
+/**
+ * Its new path, if it moves.
+ */
+moves_to: string | null, 
+/**
+ * The hunks of a unified diff.
+ */
+diff: string, };
+
+export type RunId = string;
+
+export type RunInfo = { 
+/**
+ * Its id.
+ */
+id: RunId, 
+/**
+ * Its fleet.
+ */
+fleet: string, 
+/**
+ * The agent's name.
+ */
+agent: string, 
+/**
+ * The folder where it began.
+ */
+folder: string, 
+/**
+ * What it is doing.
+ */
+state: RunState, 
+/**
+ * Whether it will be stopped at its next tool call.
+ */
+stopping: boolean, 
+/**
+ * The start of the user's last request.
+ */
+request: string, 
+/**
+ * Its latest tool calls, oldest first.
+ */
+calls: Array<RunCall>, 
+/**
+ * The start of what the agent said at the end of its turn.
+ */
+message: string, 
+/**
+ * When it was last heard from. A killed agent gives no sign.
+ */
+updated_at: Timestamp, };
+
+export type RunState = "waiting" | "finished" | "working";
+
+export type RunCall = { 
+/**
+ * The start of what it does.
+ */
+what: string, 
+/**
+ * Whether wicket refused it.
+ */
+denied: boolean, };
+
+export type Record = { 
+/**
+ * When it happened.
+ */
+at: Timestamp, 
+/**
+ * What kind of thing happened.
+ */
+kind: RecordKind, 
+/**
+ * The start of the action, or the device, host or rule concerned.
+ */
+what: string, 
+/**
+ * The fleet, for what happened in one.
+ */
+fleet: string | null, 
+/**
+ * The agent that asked.
+ */
+agent: string | null, 
+/**
+ * A device's or a host's name, `desk`, `policy`, `guard` or `recovery link`; for no answer, the reason.
+ */
+by: string, 
+/**
+ * The id of the device that did it.
+ */
+device: string | null, 
+/**
+ * The rules that decided it or, where a person did, that "Allow always" offered.
+ */
+rules: Array<string>, };
+
+export type RecordKind = "allow" | "deny" | "unanswered" | "reply" | "stop" | "rule_added" | "rule_removed" | "pairing" | "revocation" | "link" | "unlink" | "unknown";
+
+export type Aftermath = { 
+/**
+ * Its latest answers, newest first.
+ */
+answered: Array<Record>, 
+/**
+ * The rules that it added, and that are still in force.
+ */
+rules: Array<AddedRule>, };
+
+export type AddedRule = { 
+/**
+ * The fleet that it is for, or none for all.
+ */
+fleet: string | null, 
+/**
+ * The rule.
+ */
+rule: string, };
+
 export const VERSION = 1 as const;
 export const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ" as const;
 export const CODE_LEN = 12 as const;
@@ -448,6 +650,8 @@ export const MAX_NAME = 64 as const;
 export const MAX_PENDING = 1024 as const;
 export const MAX_PLAINTEXT = 65519 as const;
 export const MAX_REPORTED = 1024 as const;
+export const MAX_RECORDS = 50 as const;
+export const MAX_RUNS_SHOWN = 32 as const;
 export const MAX_TIES = 64 as const;
 export const LABEL = {"card":"wicket/v1/card","channel":"wicket/v1/channel","checkWords":"wicket/v1/check-words","letter":"wicket/v1/letter","pair":"wicket/v1/pair","pairHost":"wicket/v1/pair/host","pairJoiner":"wicket/v1/pair/joiner","prompt":"wicket/v1/prompt","ticket":"wicket/v1/ticket"} as const;
 export const HIDDEN = [[0,8],[11,31],[127,160],[173,173],[847,847],[1564,1564],[4447,4448],[5760,5760],[6068,6069],[6155,6159],[8192,8207],[8232,8239],[8287,8303],[10240,10240],[12288,12288],[12644,12644],[65024,65039],[65279,65279],[65440,65440],[65520,65532],[113824,113827],[119155,119162],[917504,921599]] as const;

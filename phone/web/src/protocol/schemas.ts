@@ -2,7 +2,14 @@
 
 import * as v from "valibot";
 import type * as wire from "../generated/protocol";
-import { MAX_GRANT_FLEETS, MAX_LISTED, MAX_REPORTED, MAX_TIES } from "../generated/protocol";
+import {
+  MAX_GRANT_FLEETS,
+  MAX_LISTED,
+  MAX_RECORDS,
+  MAX_REPORTED,
+  MAX_RUNS_SHOWN,
+  MAX_TIES,
+} from "../generated/protocol";
 import { Violation } from "./bytes";
 
 export type Schema<T> = v.GenericSchema<unknown, T>;
@@ -63,15 +70,40 @@ export const card: Schema<wire.Card> = v.object({
   serial: number,
 });
 
+const fileChange: Schema<wire.FileChange> = v.object({
+  path: string,
+  creates: v.boolean(),
+  deletes: v.boolean(),
+  moves_to: v.nullable(string),
+  diff: string,
+});
+
 const action: Schema<wire.Action> = kinds(
   kind("command", { command: string }),
   kind("edit", { path: string, creates: v.boolean(), diff: string }),
+  kind("patch", { files: v.array(fileChange) }),
+  kind("fetch", { url: string }),
   kind("tool", { name: string, input: string }),
   kind("confirm", { question: string }),
   kind("questions", {
     questions: v.array(v.object({ text: string, options: v.array(detail), multiple: v.boolean() })),
   }),
   kind("plan", { plan: string }),
+  kind("finished", { message: string }),
+);
+
+const flag: Schema<wire.Flag> = oneOf(
+  [
+    "hidden_characters",
+    "deletes",
+    "sends_data",
+    "runs_downloaded_code",
+    "rewrites_history",
+    "uses_privilege",
+    "writes_outside_project",
+    "possible_leak",
+  ],
+  "unknown",
 );
 
 export const prompt: Schema<wire.Prompt> = v.object({
@@ -82,7 +114,9 @@ export const prompt: Schema<wire.Prompt> = v.object({
   asked_at: number,
   deadline: v.nullable(number),
   request: v.object({ action, details: v.array(detail), cut: number }),
-  flags: v.array(oneOf(["hidden_characters"], "unknown")),
+  flags: v.array(flag),
+  always: v.optional(strings),
+  can_stop: v.optional(v.boolean()),
 });
 
 const outcome: Schema<wire.Outcome> = kinds(
@@ -91,12 +125,15 @@ const outcome: Schema<wire.Outcome> = kinds(
   kind("cancelled", {}),
   kind("timed_out", {}),
   kind("no_device", {}),
+  kind("back", {}),
 );
 
 const receipt: Schema<wire.Receipt> = kinds(
   kind("accepted", {}),
   kind("late", { outcome }),
-  kind("misfit", { reason: oneOf(["digest", "cut", "choices", "too_long"], "unknown") }),
+  kind("misfit", {
+    reason: oneOf(["digest", "cut", "choices", "too_long", "not_offered", "rule_not_added", "no_text"], "unknown"),
+  }),
 );
 
 export const listedDevice: Schema<wire.ListedDevice> = v.object({
@@ -119,6 +156,50 @@ export const fleetReport: Schema<wire.FleetReport> = v.object({
   mailed: v.optional(v.boolean()),
 });
 
+const run: Schema<wire.RunInfo> = v.object({
+  id: string,
+  fleet: string,
+  agent: string,
+  folder: string,
+  state: oneOf(["waiting", "finished"], "working"),
+  stopping: v.boolean(),
+  request: string,
+  calls: v.array(v.object({ what: string, denied: v.boolean() })),
+  message: string,
+  updated_at: number,
+});
+
+const record: Schema<wire.Record> = v.object({
+  at: number,
+  kind: oneOf(
+    [
+      "allow",
+      "deny",
+      "unanswered",
+      "reply",
+      "stop",
+      "rule_added",
+      "rule_removed",
+      "pairing",
+      "revocation",
+      "link",
+      "unlink",
+    ],
+    "unknown",
+  ),
+  what: string,
+  fleet: v.nullable(string),
+  agent: v.nullable(string),
+  by: string,
+  device: v.nullable(string),
+  rules: strings,
+});
+
+const aftermath: Schema<wire.Aftermath> = v.object({
+  answered: upTo(MAX_RECORDS, record),
+  rules: upTo(MAX_RECORDS, v.object({ fleet: v.nullable(string), rule: string })),
+});
+
 export const fromHost: Schema<wire.FromHost> = kinds(
   kind("welcome", { card: signed, device: string, name: string, fleets: strings, expires_at: number, now: number }),
   kind("prompt", { text: string }),
@@ -128,6 +209,11 @@ export const fromHost: Schema<wire.FromHost> = kinds(
   kind("ties", { linked: upTo(MAX_TIES, key), unlinked: upTo(MAX_TIES, key) }),
   kind("devices", { devices: upTo(MAX_LISTED, listedDevice) }),
   kind("report", { device: v.nullable(key), fleets: upTo(MAX_REPORTED, fleetReport) }),
+  kind("runs", { runs: upTo(MAX_RUNS_SHOWN, run) }),
+  kind("run", { run }),
+  kind("away", { away: v.boolean() }),
+  kind("history", { records: upTo(MAX_RECORDS, record) }),
+  kind("aftermath", { device: key, aftermath }),
   kind("refused", { reason: oneOf(["revoked", "expired", "signed_out", "suspended"], "unknown") }),
   kind("pong", {}),
 );

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { Action } from "../generated/protocol";
 import { Code, Diff } from "./Code";
+import { Patch } from "./Patch";
 import { Text } from "./Text";
 
 /** The real action, in full. */
@@ -17,12 +18,27 @@ export function ActionView({ action }: { action: Exclude<Action, { kind: "questi
           <Diff diff={action.diff} />
         </>
       );
+    case "patch":
+      return <Patch files={action.files} />;
+    case "fetch":
+      return (
+        <>
+          <Site url={action.url} />
+          <Code text={action.url} />
+        </>
+      );
+    case "finished":
+      return action.message ? (
+        <p class="prose plan">
+          <Text of={action.message} />
+        </p>
+      ) : (
+        <p class="quiet">The agent left no message.</p>
+      );
     case "tool":
       return (
         <>
-          <p class="subject">
-            <Text of={action.name} />
-          </p>
+          <ToolName name={action.name} />
           <Code text={action.input} />
         </>
       );
@@ -43,4 +59,38 @@ export function ActionView({ action }: { action: Exclude<Action, { kind: "questi
     case "unknown":
       return <p class="quiet">This app is too old to show this prompt. Reload the page, or answer at the desk.</p>;
   }
+}
+
+/** The host as a browser reads it, since “docs.rs@evil.test” and look-alike letters are made to be misread. */
+function Site({ url }: { url: string }): JSX.Element {
+  const host = hostOf(url);
+  return host ? (
+    <p class="subject site">
+      <Text of={host} />
+    </p>
+  ) : (
+    <p class="quiet bad">This address names no host that can be read.</p>
+  );
+}
+
+function hostOf(url: string): string {
+  try {
+    return new URL(url).host;
+  } catch {
+    return "";
+  }
+}
+
+function ToolName({ name }: { name: string }): JSX.Element {
+  const [, server, tool = name] = /^mcp__(.+?)__(.+)$/s.exec(name) ?? [];
+  return (
+    <p class="subject">
+      <Text of={tool} />
+      {server && (
+        <span class="server">
+          <span class="quiet">MCP server</span> <Text of={server} />
+        </span>
+      )}
+    </p>
+  );
 }

@@ -5,15 +5,18 @@ import type { Phone } from "../client/phone";
 import { parseLink } from "../protocol/code";
 import { Computers } from "./Computers";
 import { Devices } from "./Devices";
+import { History } from "./History";
 import { Inbox } from "./Inbox";
 import { PairedPage } from "./PairedPage";
 import { PairPage } from "./PairPage";
 import { RevokedPage } from "./RevokedPage";
+import { Runs } from "./Runs";
+import type { Place } from "./TopBar";
 
 /** Chooses the screen. */
 export function App({ phone }: { phone: Phone }): JSX.Element {
   const [, redraw] = useReducer((count: number, _: undefined) => count + 1, 0);
-  const [screen, setScreen] = useState<"inbox" | "computers" | "devices" | "pair" | Paired>("inbox");
+  const [screen, setScreen] = useState<"inbox" | Place | "pair" | Paired>("inbox");
   useLayoutEffect(() => {
     phone.onChange = () => redraw(undefined);
     addEventListener("hashchange", phone.onChange);
@@ -51,8 +54,8 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
     return <Computers phone={phone} onBack={() => setScreen("inbox")} onPair={() => setScreen("pair")} />;
   }
   if (screen === "devices") return <Devices phone={phone} onBack={() => setScreen("inbox")} />;
-  if (screen === "inbox") {
-    return <Inbox phone={phone} onComputers={() => setScreen("computers")} onDevices={() => setScreen("devices")} />;
-  }
+  if (screen === "runs") return <Runs hosts={phone.hosts} onBack={() => setScreen("inbox")} />;
+  if (screen === "history") return <History hosts={phone.hosts} onBack={() => setScreen("inbox")} />;
+  if (screen === "inbox") return <Inbox phone={phone} onOpen={setScreen} />;
   return <PairedPage paired={screen} onDone={() => setScreen("inbox")} />;
 }

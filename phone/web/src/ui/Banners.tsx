@@ -64,7 +64,7 @@ export function Banners({ of, onDismiss }: { of: Banner[]; onDismiss(): void }):
   );
 }
 
-function names(hosts: Host[]): string {
+export function names(hosts: Host[]): string {
   return hosts.length > MAX_NAMED
     ? `${hosts.length} computers`
     : hosts.map((host) => visible(host.known.card.name)).join(" and ");

@@ -22,6 +22,14 @@ export function Diff({ diff }: { diff: string }): JSX.Element {
       {splitLines(diff).map((line) => {
         const start = /^@@ -\S+ \+(\d+)/.exec(line)?.[1];
         if (start) return <span class="line hunk">Line {Math.max(1, Number(start))}</span>;
+        // A patch's hunks have no numbers, and may name the line that they follow.
+        if (line.startsWith("@@")) {
+          return (
+            <span class="line hunk">
+              ⋯<Text of={line.slice(2)} />
+            </span>
+          );
+        }
         return (
           <span class={`line ${KINDS[line.charAt(0)] ?? ""}`}>
             <span class="sign">{line.charAt(0)}</span>

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Phone } from "../client/phone";
 import type { Revocation } from "../client/revocations";
+import { Aftermath } from "./Aftermath";
 import { DevicePanel } from "./DevicePanel";
 import { Icon } from "./Icon";
 import { ListPage } from "./ListPage";
@@ -53,6 +54,11 @@ function Revoking({ phone, revocation }: { phone: Phone; revocation: Revocation 
       </h2>
       <ProgressList lines={lines} />
       <p class="quiet">{open ?? "Every linked computer has confirmed it. That device can never connect again."}</p>
+      <Aftermath
+        hosts={phone.hosts}
+        of={revocation.aftermaths}
+        onRemove={() => phone.revocations.removeRules(revocation)}
+      />
     </section>
   );
 }

@@ -4,7 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 interface Props {
   /** Changes whenever the button may have moved. */
   layout: string;
-  look: "primary" | "secondary";
+  look: "primary" | "secondary" | "plain";
   disabled?: boolean;
   onPress(): void;
   children: ComponentChildren;

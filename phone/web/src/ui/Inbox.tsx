@@ -2,42 +2,46 @@ import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
 import type { Phone } from "../client/phone";
+import type { Answer } from "../generated/protocol";
+import { AlwaysSheet } from "./AlwaysSheet";
+import { AwaySwitch } from "./AwaySwitch";
 import { Banners, bannersOf } from "./Banners";
 import { DenySheet } from "./DenySheet";
 import { Icon } from "./Icon";
 import { PromptCard } from "./PromptCard";
 import { Recent } from "./Recent";
-import { TopBar } from "./TopBar";
+import { type Place, TopBar } from "./TopBar";
 import { useInView } from "./use-in-view";
 import { statusProblem } from "./words";
 
 interface Props {
   phone: Phone;
-  onComputers(): void;
-  onDevices(): void;
+  onOpen(place: Place): void;
 }
 
 /** Prompts stack from the bottom, oldest first: that one is under the thumb, and a new one moves nothing. */
-export function Inbox({ phone, onComputers, onDevices }: Props): JSX.Element {
-  const [chosen, setDenying] = useState<Waiting>();
+export function Inbox({ phone, onOpen }: Props): JSX.Element {
+  // With `allow`, the sheet is for allowing always; without, for denying.
+  const [chosen, setSheet] = useState<{ waiting: Waiting; allow?: Answer }>();
   const recent = useRef<HTMLDivElement>(null);
   const showsRecent = useInView(recent);
   const inbox = phone.inbox();
-  const denying = chosen && inbox.includes(chosen) ? chosen : undefined;
+  const sheet = chosen && inbox.includes(chosen.waiting) ? chosen : undefined;
+  const close = (): void => setSheet(undefined);
   const problems = phone.hosts.flatMap((host) => statusProblem(host.status, host.known.card.name) ?? []);
   const banners = bannersOf(phone, inbox.length > 0);
   // Whatever can move a button, or uncover one, is in here.
-  const layout = [phone.shifts, banners.length, denying?.arrival, ...phone.hosts.map((host) => host.status.is)].join();
+  const layout = [
+    phone.shifts,
+    banners.length,
+    sheet?.waiting.arrival,
+    inbox.filter((waiting) => waiting.misfit).length,
+    ...phone.hosts.map((host) => host.status.is),
+  ].join();
 
   return (
     <div class="screen">
-      <TopBar
-        phone={phone}
-        waiting={inbox.length}
-        showsRecent={showsRecent}
-        onComputers={onComputers}
-        onDevices={onDevices}
-      />
+      <TopBar phone={phone} waiting={inbox.length} showsRecent={showsRecent} onOpen={onOpen} />
       <Banners of={banners} onDismiss={() => phone.dismissNotices()} />
       <main class="inbox">
         {inbox.map((waiting) => (
@@ -46,15 +50,18 @@ export function Inbox({ phone, onComputers, onDevices }: Props): JSX.Element {
             waiting={waiting}
             layout={layout}
             namesHost={phone.hosts.length > 1}
-            onDeny={setDenying}
+            onDeny={() => setSheet({ waiting })}
+            onAlways={(allow) => setSheet({ waiting, allow })}
           />
         ))}
         <div ref={recent}>
           <Recent recent={phone.recent} />
         </div>
         {inbox.length === 0 && <Empty phone={phone} problem={problems[0]} />}
+        {inbox.length === 0 && <AwaySwitch hosts={phone.hosts} />}
       </main>
-      {denying && <DenySheet waiting={denying} onClose={() => setDenying(undefined)} />}
+      {sheet?.allow && <AlwaysSheet waiting={sheet.waiting} allow={sheet.allow} layout={layout} onClose={close} />}
+      {sheet && !sheet.allow && <DenySheet waiting={sheet.waiting} onClose={close} />}
     </div>
   );
 }

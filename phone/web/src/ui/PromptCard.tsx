@@ -1,13 +1,17 @@
 import type { JSX } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
+import { type Answer, MAX_FEEDBACK } from "../generated/protocol";
 import { ActionView } from "./ActionView";
+import { Flags } from "./Flags";
 import { GuardedButton } from "./GuardedButton";
 import { Icon } from "./Icon";
 import { Questions } from "./Questions";
 import { Scroller } from "./Scroller";
 import { Text } from "./Text";
 import { useInView } from "./use-in-view";
+import { useTick } from "./use-tick";
+import { Where } from "./Where";
 import { age, countdown, MISFITS, size, wording } from "./words";
 
 interface Props {
@@ -15,23 +19,29 @@ interface Props {
   /** Changes whenever the card may have moved. */
   layout: string;
   namesHost: boolean;
-  onDeny(waiting: Waiting): void;
+  onDeny(): void;
+  /** With the answer that Allow would have given. */
+  onAlways(allow: Answer): void;
 }
 
-export function PromptCard({ waiting, layout, namesHost, onDeny }: Props): JSX.Element {
+export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Props): JSX.Element {
   const { host, prompt, sending, misfit } = waiting;
   const { action, details, cut } = prompt.request;
   const [choices, setChoices] = useState<string[]>(action.kind === "questions" ? action.questions.map(() => "") : []);
   const [acceptsCut, setAcceptsCut] = useState(false);
+  const [instruction, setInstruction] = useState("");
   const [card, header] = [useRef<HTMLElement>(null), useRef<HTMLElement>(null)];
   // A card that has scrolled up to its buttons must not be allowed unread. On a tiny screen it cannot be helped.
   const isInSight =
     useInView(header) || (card.current?.offsetHeight ?? 0) > (card.current?.parentElement?.clientHeight ?? 0);
   const words = wording(action);
   const isCurrent = host.status.is === "online";
-  const mayAllow = action.kind !== "unknown" && choices.every(Boolean) && (cut === 0 || acceptsCut);
-  const allow = (): void =>
-    host.answer(waiting, { decision: "allow", feedback: null, choices, accepts_cut: acceptsCut });
+  const isFinished = action.kind === "finished";
+  const allow: Answer = { decision: "allow", feedback: instruction.trim() || null, choices, accepts_cut: acceptsCut };
+  const mayAllow = isFinished
+    ? allow.feedback !== null
+    : action.kind !== "unknown" && choices.every(Boolean) && (cut === 0 || acceptsCut);
+  const dismiss = (): void => host.answer(waiting, { decision: "deny", feedback: null, choices, accepts_cut: false });
   // A long diff is thousands of nodes, and never changes.
   const body = useMemo(
     () =>
@@ -55,20 +65,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny }: Props): JSX.E
         <Clock waiting={waiting} />
       </header>
       <Scroller>
-        <p class="where">
-          <span class="chip">
-            <Text of={prompt.fleet} />
-            {namesHost && (
-              <>
-                {" "}
-                · <Text of={host.known.card.name} />
-              </>
-            )}
-          </span>
-          <span class="path">
-            <Text of={prompt.folder} />
-          </span>
-        </p>
+        <Where fleet={prompt.fleet} host={namesHost ? host : undefined} folder={prompt.folder} />
         {details.length > 0 && (
           <dl class="details">
             {details.map(({ label, text }) => (
@@ -85,15 +82,9 @@ export function PromptCard({ waiting, layout, namesHost, onDeny }: Props): JSX.E
         )}
         {body}
       </Scroller>
-      {prompt.flags.map((flag) => (
-        <p class="alert">
-          <Icon name="warning" />
-          {flag === "hidden_characters"
-            ? "Hidden characters are marked above."
-            : "This has a warning that needs a newer app. Reload the page."}
-        </p>
-      ))}
-      {cut > 0 && (
+      <Flags of={prompt.flags} />
+      {cut > 0 && isFinished && <p class="quiet">The last {size(cut)} of this message are not shown.</p>}
+      {cut > 0 && !isFinished && (
         <label class="alert">
           <input
             type="checkbox"
@@ -111,6 +102,32 @@ export function PromptCard({ waiting, layout, namesHost, onDeny }: Props): JSX.E
           {MISFITS[misfit]}
         </p>
       )}
+      {isFinished && (
+        <textarea
+          aria-label="Next instruction"
+          placeholder="Next instruction"
+          rows={2}
+          // The limit is in bytes, of which a character takes up to four.
+          maxLength={MAX_FEEDBACK / 4}
+          readOnly={Boolean(sending)}
+          value={instruction}
+          onInput={(event) => setInstruction(event.currentTarget.value)}
+        />
+      )}
+      {/* It keeps its place while it cannot be used, so that the cards above never move. */}
+      {Boolean(prompt.always?.length) && (
+        <div class="always slim">
+          <span class="quiet">Allow covers only this call.</span>
+          <GuardedButton
+            layout={layout}
+            look="plain"
+            disabled={!mayAllow || !isInSight || !isCurrent || Boolean(sending)}
+            onPress={() => onAlways(allow)}
+          >
+            Always…
+          </GuardedButton>
+        </div>
+      )}
       <footer>
         {sending || !isCurrent ? (
           <p class="pending" role="status">
@@ -122,10 +139,15 @@ export function PromptCard({ waiting, layout, namesHost, onDeny }: Props): JSX.E
           </button>
         ) : (
           <>
-            <GuardedButton layout={layout} look="secondary" onPress={() => onDeny(waiting)}>
+            <GuardedButton layout={layout} look="secondary" onPress={isFinished ? dismiss : onDeny}>
               {words.deny}
             </GuardedButton>
-            <GuardedButton layout={layout} look="primary" disabled={!mayAllow} onPress={allow}>
+            <GuardedButton
+              layout={layout}
+              look="primary"
+              disabled={!mayAllow}
+              onPress={() => host.answer(waiting, allow)}
+            >
               {words.allow}
             </GuardedButton>
           </>
@@ -137,11 +159,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny }: Props): JSX.E
 
 /** The prompt's age and, where its agent will give up, the time left. Both are on the host's clock. */
 function Clock({ waiting: { host, prompt } }: { waiting: Waiting }): JSX.Element {
-  const [, tick] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => tick((count) => count + 1), prompt.deadline === null ? 10_000 : 500);
-    return () => clearInterval(timer);
-  }, [prompt]);
+  useTick(prompt.deadline === null ? 10_000 : 500);
   return (
     <span class="clock">
       {prompt.deadline !== null && <strong>{countdown(prompt.deadline - host.now())} left</strong>}

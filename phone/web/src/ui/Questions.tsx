@@ -59,7 +59,7 @@ function Options({ question, onChoose }: { question: Question; onChoose(choice: 
       <input
         type="text"
         aria-label="Your own answer"
-        placeholder="Or write your own answer"
+        placeholder={options.length > 0 ? "Or write your own answer" : "Write your answer"}
         maxLength={MAX_FEEDBACK / 4}
         value={written}
         onInput={(event) => choose(multiple ? picked : [], event.currentTarget.value)}

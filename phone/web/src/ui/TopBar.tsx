@@ -5,17 +5,18 @@ import { Icon } from "./Icon";
 import { EndedLine } from "./Recent";
 import { statusLabel } from "./words";
 
+export type Place = "runs" | "history" | "devices" | "computers";
+
 interface Props {
   phone: Phone;
   waiting: number;
   /** Whether the list of endings is on the screen. */
   showsRecent: boolean;
-  onComputers(): void;
-  onDevices(): void;
+  onOpen(place: Place): void;
 }
 
 /** While prompts fill the screen, the latest ending shows here for a moment, where it covers none of them. */
-export function TopBar({ phone, waiting, showsRecent, onComputers, onDevices }: Props): JSX.Element {
+export function TopBar({ phone, waiting, showsRecent, onOpen }: Props): JSX.Element {
   const [latest] = phone.recent;
   const [faded, setFaded] = useState<Ended | undefined>(latest);
   useEffect(() => {
@@ -28,28 +29,46 @@ export function TopBar({ phone, waiting, showsRecent, onComputers, onDevices }: 
   const status = troubled[0]?.status ?? { is: "online" };
   const online = phone.hosts.length - troubled.length;
   const label = online > 0 && troubled.length > 0 ? `${online} of ${phone.hosts.length}` : statusLabel(status);
+  const title = waiting > 0 ? `${waiting} waiting` : "wicket";
   return (
     <header class="bar">
-      {notice ? (
-        <div class="notice">
-          <EndedLine ended={notice} />
-        </div>
-      ) : (
-        <h1 class="brand">
-          <Icon name="gate" />
-          {waiting > 0 ? `${waiting} waiting` : "wicket"}
-        </h1>
-      )}
+      <h1>
+        <button
+          type="button"
+          class="plain home"
+          aria-label={`${title}. ${label}. Show computers`}
+          onClick={() => onOpen("computers")}
+        >
+          {notice ? (
+            <span class="notice">
+              <EndedLine ended={notice} />
+            </span>
+          ) : (
+            <span class="brand">
+              <Icon name="gate" />
+              <span class="titles">
+                <span>{title}</span>
+                <span class={`status ${status.is}`}>{label}</span>
+              </span>
+            </span>
+          )}
+        </button>
+      </h1>
       <nav>
-        <button type="button" class="plain" aria-label="Devices" onClick={onDevices}>
-          {notice ? <Icon name="phone" /> : "Devices"}
-        </button>
-        <button type="button" class="plain" aria-label={`${label}. Show computers`} onClick={onComputers}>
-          <span class={`status ${status.is}`}>{notice && status.is === "online" ? "" : label}</span>
-        </button>
+        {TABS.map(({ place, icon, name }) => (
+          <button type="button" class="plain tab" onClick={() => onOpen(place)}>
+            <Icon name={icon} />
+            {name}
+          </button>
+        ))}
       </nav>
     </header>
   );
 }
 
+const TABS = [
+  { place: "runs", icon: "pulse", name: "Runs" },
+  { place: "history", icon: "clock", name: "History" },
+  { place: "devices", icon: "phone", name: "Devices" },
+] as const;
 const NOTICE_MS = 4000;

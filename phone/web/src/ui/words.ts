@@ -27,6 +27,23 @@ export function wording(action: Action): Wording {
       return { ...permission, wants: "wants to run", gist: action.command };
     case "edit":
       return { ...permission, wants: action.creates ? "wants to create" : "wants to edit", gist: action.path };
+    case "patch":
+      return {
+        ...permission,
+        wants: `wants to change ${action.files.length === 1 ? "a file" : `${action.files.length} files`}`,
+        gist: action.files.map((file) => file.path).join(", "),
+      };
+    case "fetch":
+      return { ...permission, wants: "wants to fetch", gist: action.url };
+    case "finished":
+      return {
+        wants: "has finished",
+        allow: "Send",
+        deny: "Dismiss",
+        allowed: "Replied",
+        denied: "Dismissed",
+        gist: action.message,
+      };
     case "tool":
       return { ...permission, wants: "wants to use a tool", gist: action.name };
     case "confirm":
@@ -61,11 +78,14 @@ export function ending({ waiting, outcome, own, ranAnyway }: Ended): string {
     cancelled: "The agent stopped waiting",
     timed_out: "Timed out",
     no_device: "Sent back to the desk",
+    back: "Handed back to the desk",
     unknown: "No longer waiting",
   };
   if (outcome.kind !== "answered") return reasons[outcome.kind];
   const { allowed, denied } = wording(waiting.prompt.request.action);
   const verb = outcome.decision === "allow" ? allowed : denied;
+  if (own && waiting.sending?.always) return "Allowed always";
+  if (own && waiting.sending?.stop) return "Denied and stopped";
   if (own) return verb;
   return `${waiting.sending ? `Already ${verb.toLowerCase()}` : verb} by ${visible(outcome.by)}`;
 }
@@ -143,6 +163,10 @@ export const MISFITS: Record<Misfit | "lost", string> = {
   too_long: "Your text is too long. Shorten it and answer again.",
   choices: "Each question needs an answer.",
   cut: "Confirm that you know part of this isn’t shown.",
+  not_offered: "This prompt doesn’t offer that answer. Choose another.",
+  rule_not_added:
+    "The rule couldn’t be added, so nothing was allowed. Allow it once, or see “wicket policy” on the computer.",
+  no_text: "Write the next instruction, or dismiss this.",
   digest: "The computer has other text for this prompt. Reload the page.",
   unknown: "The computer didn’t take that answer. Reload the page, or answer at the desk.",
 };

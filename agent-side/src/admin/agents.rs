@@ -1,0 +1,107 @@
+//! The owner's commands about agents: where the owner is, the board, the rules and confined fleets.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use wicket_pairing::activity::{AddedRule, Aftermath, RunId};
+use wicket_pairing::message::Receipt;
+use wicket_pairing::prompt::{Answer, PromptDigest, PromptId};
+use wicket_policy::{Analysis, Listed, Verdict};
+
+use super::{BoardView, Checked, FleetInfo, PATIENCE, Query, Request};
+use crate::local::{Call, Waited};
+use crate::{Error, Home};
+
+/// An open board. While one exists, prompts wait for it even in fleets that no device holds.
+pub struct Watch(Call);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum AgentQuery {
+    Away(bool),
+    Board(String),
+    Answer(PromptId, PromptDigest, Answer),
+    Stop(RunId),
+    Rules,
+    Check { analysis: Analysis, fleet: Option<String>, project: String },
+    AddRule { fleet: Option<String>, verdict: Verdict, rule: String },
+    RemoveRule { fleet: Option<String>, rule: String },
+    Suggestions,
+    Aftermath { device: String, remove_rules: bool },
+    Confine { fleet: String, folder: Option<PathBuf> },
+}
+
+/// Says where the owner is. Coming back gives agents that hold their dialog back that dialog.
+pub fn set_away(home: &Home, away: bool) -> Result<(), Error> {
+    query(home, AgentQuery::Away(away))
+}
+
+/// All that the board shows. `project` decides which fleet is the current one.
+pub fn board(home: &Home, project: &str) -> Result<BoardView, Error> {
+    query(home, AgentQuery::Board(project.into()))
+}
+
+/// Answers a prompt as a phone would.
+pub fn answer(home: &Home, id: PromptId, digest: PromptDigest, answer: Answer) -> Result<Receipt, Error> {
+    query(home, AgentQuery::Answer(id, digest, answer))
+}
+
+/// Stops a run at its next tool call.
+pub fn stop_run(home: &Home, run: RunId) -> Result<(), Error> {
+    query(home, AgentQuery::Stop(run))
+}
+
+/// Every rule.
+pub fn rules(home: &Home) -> Result<Vec<Listed>, Error> {
+    query(home, AgentQuery::Rules)
+}
+
+/// What policy makes of a call in `fleet` or, with none named, in the fleet of `project`.
+pub fn check(home: &Home, analysis: Analysis, fleet: Option<String>, project: String) -> Result<Checked, Error> {
+    query(home, AgentQuery::Check { analysis, fleet, project })
+}
+
+/// Adds a rule for one fleet, or for all.
+pub fn add_rule(home: &Home, fleet: Option<String>, verdict: Verdict, rule: String) -> Result<(), Error> {
+    query(home, AgentQuery::AddRule { fleet, verdict, rule })
+}
+
+/// Removes a rule of one fleet, or one for all, from whichever lists hold it.
+pub fn remove_rule(home: &Home, fleet: Option<String>, rule: String) -> Result<Vec<Listed>, Error> {
+    query(home, AgentQuery::RemoveRule { fleet, rule })
+}
+
+/// Rules for what people have allowed again and again, each with how often.
+pub fn suggestions(home: &Home) -> Result<Vec<(AddedRule, usize)>, Error> {
+    query(home, AgentQuery::Suggestions)
+}
+
+/// What a device answered here lately, and the rules that it added. Those are first removed if `remove_rules`.
+pub fn aftermath(home: &Home, device: &str, remove_rules: bool) -> Result<Aftermath, Error> {
+    query(home, AgentQuery::Aftermath { device: device.into(), remove_rules })
+}
+
+/// Gives a fleet an ask socket of its own in `folder`, an absolute path, or with none takes that away.
+pub fn confine(home: &Home, fleet: &str, folder: Option<PathBuf>) -> Result<FleetInfo, Error> {
+    query(home, AgentQuery::Confine { fleet: fleet.into(), folder })
+}
+
+impl Watch {
+    /// Fails unless the daemon runs.
+    pub fn start(home: &Home) -> Result<Self, Error> {
+        home.require_initialised()?;
+        let mut call = Call::start(&home.admin_socket(), &Request::Watch, PATIENCE)?;
+        call.reply().map(|()| Self(call))
+    }
+
+    /// Whether the view has changed, waiting up to `wait` for that. It fails once the daemon has stopped.
+    pub fn changed(&mut self, wait: Duration) -> Result<bool, Error> {
+        let ready = self.0.wait(Some(Instant::now() + wait), None)? == Waited::Ready;
+        ready.then(|| self.0.reply::<()>()).transpose().map(|reply| reply.is_some())
+    }
+}
+
+fn query<T: DeserializeOwned>(home: &Home, query: AgentQuery) -> Result<T, Error> {
+    super::query(home, Query::Agents(query))
+}

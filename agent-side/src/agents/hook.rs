@@ -1,0 +1,183 @@
+//! One hook call, whichever the agent.
+
+use std::io::Read;
+use std::os::fd::BorrowedFd;
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::Value;
+use wicket_pairing::prompt::{Action, Answer, Decision, Outcome, Request};
+use wicket_pairing::text;
+
+use super::call::ToolCall;
+use super::{Adapter, Event, Heard, Reply, json};
+use crate::ask::{self, Ask, Judged, Manner, Report, Ruling, RunEvent, Source, Thread};
+use crate::{Error, Home, policy, project_of, scene_of};
+
+/// What a hook's command line says.
+#[derive(Debug, Default, Clone)]
+pub struct Options {
+    /// Guard mode's deadline, if it is on.
+    pub guard: Option<Duration>,
+    /// The event, for agents whose input does not name it.
+    pub event: Option<String>,
+}
+
+/// What a hook prints. Nothing at all leaves the call to the agent.
+#[derive(Debug, Default, PartialEq)]
+pub struct Printed {
+    /// JSON for standard output.
+    pub json: Option<Value>,
+    /// Text for standard error, with which the hook exits with 2.
+    pub alarm: Option<String>,
+}
+
+/// A run's way to the daemon.
+pub(super) struct Speaker<'a> {
+    pub(super) home: &'a Home,
+    pub(super) source: Source,
+    pub(super) scene: wicket_policy::Scene,
+}
+
+/// Handles one hook call. `stdout` closing is the only sign that an agent was killed.
+///
+/// In guard mode the caller must block the call on any error.
+pub fn hook(
+    agent: &dyn Adapter,
+    home: &Home,
+    options: &Options,
+    input: impl Read,
+    stdout: BorrowedFd<'_>,
+) -> Result<Printed, Error> {
+    let mut bytes = Vec::new();
+    input.take(MAX_PAYLOAD).read_to_end(&mut bytes).map_err(|error| Error::Payload(error.to_string()))?;
+    let payload = json::parse(&bytes).map_err(|error| Error::Payload(error.to_string()))?;
+    let heard = agent.hear(&payload, options.event.as_deref());
+    let Heard { thread, cwd, began_in, event } =
+        heard.ok_or_else(|| Error::Payload("it is no event that this version knows".into()))?;
+    let traits = agent.traits();
+    let speaker = Speaker::new(home, traits.name, thread, &cwd, began_in.as_deref().unwrap_or(&cwd));
+    let reply = match event {
+        Event::Calls { call, unattended } => speaker.screen(&call, options.guard.filter(|_| unattended), Some(stdout)),
+        Event::Asks(call) => {
+            let manner = if traits.hides_dialog { Manner::BeforeDialog } else { Manner::BesideDialog };
+            let judged = call.judged(&speaker.scene);
+            let answer = match ask::ask(home, speaker.ask(&call, judged.clone(), manner, None), Some(stdout)) {
+                Err(Error::NotRunning) => speaker.denial_without_daemon(&judged),
+                asked => asked?.answer,
+            };
+            answer.map(with_reason).map(Reply::Answer)
+        }
+        Event::Finished(message) => speaker.finish(message, traits.reply_wait, Some(stdout))?.map(Reply::Continue),
+        Event::Tells(event) => speaker.report(event).map(|_| None)?,
+    };
+    Ok(reply.map(|reply| agent.print(&payload, reply)).unwrap_or_default())
+}
+
+impl<'a> Speaker<'a> {
+    pub(super) fn new(home: &'a Home, agent: &str, thread: Thread, cwd: &Path, began_in: &Path) -> Self {
+        let (agent, folder) = (agent.into(), cwd.to_string_lossy().into_owned());
+        let source = Source { agent, folder, project: project_of(began_in), thread: Some(thread) };
+        Self { home, source, scene: scene_of(cwd, began_in) }
+    }
+
+    pub(super) fn report(&self, event: RunEvent) -> Result<Ruling, Error> {
+        let event = match event {
+            RunEvent::TurnBegan(request) => RunEvent::TurnBegan(text::start(&request, MAX_TOLD)),
+            RunEvent::TurnEnded(message) => RunEvent::TurnEnded(text::start(&message, MAX_TOLD)),
+            event => event,
+        };
+        ask::report(self.home, Report { source: self.source.clone(), event })
+    }
+
+    /// Judges a call that is about to run. `guard` is the deadline if guard mode is on for it.
+    pub(super) fn screen(
+        &self,
+        call: &ToolCall,
+        guard: Option<Duration>,
+        lifeline: Option<BorrowedFd<'_>>,
+    ) -> Option<Reply> {
+        let block = |answer: Answer| {
+            let Answer { feedback, stop, .. } = with_reason(answer);
+            Reply::Block { reason: feedback.unwrap_or_default(), stop }
+        };
+        let judged = call.judged(&self.scene);
+        let denial = match self.report(RunEvent::CallBegan { call: Box::new(judged.clone()), guarded: guard.is_some() })
+        {
+            Ok(Ruling::Pass) => None,
+            Ok(Ruling::Deny(reason)) => Some(denial(reason)),
+            Ok(Ruling::Stop) => Some(Answer { stop: true, ..Answer::new(Decision::Deny) }),
+            Ok(Ruling::Caught) => match ask::ask(self.home, self.ask(call, judged, Manner::Guard, guard), lifeline) {
+                Ok(resolution) => {
+                    let answer = resolution.answer.unwrap_or_else(|| unanswered(&resolution.outcome));
+                    Some(answer).filter(|answer| answer.decision == Decision::Deny)
+                }
+                Err(error) => Some(unguarded(&error)),
+            },
+            Err(error) if guard.is_some() => Some(unguarded(&error)),
+            Err(_) => self.denial_without_daemon(&judged),
+        };
+        denial.map(block)
+    }
+
+    pub(super) fn ask(&self, call: &ToolCall, judged: Judged, manner: Manner, timeout: Option<Duration>) -> Ask {
+        let (source, request) = (self.source.clone(), call.request(&self.scene.cwd));
+        Ask { source, fleet: None, request, timeout, manner, call: Some(judged) }
+    }
+
+    /// Reports the end of a turn, and returns the next request if the owner is away and gives one.
+    pub(super) fn finish(
+        &self,
+        message: String,
+        timeout: Option<Duration>,
+        lifeline: Option<BorrowedFd<'_>>,
+    ) -> Result<Option<String>, Error> {
+        self.report(RunEvent::TurnEnded(message.clone()))?;
+        let (source, request) = (self.source.clone(), Request::new(Action::Finished { message }));
+        let ask = Ask { source, fleet: None, request, timeout, manner: Manner::Finished, call: None };
+        let answer = ask::ask(self.home, ask, lifeline)?.answer;
+        Ok(answer.filter(|answer| answer.decision == Decision::Allow).and_then(|answer| answer.feedback))
+    }
+
+    pub(super) fn denial_without_daemon(&self, call: &Judged) -> Option<Answer> {
+        policy::denial_without_daemon(self.home, &call.analysis, &self.source.project).map(denial)
+    }
+}
+
+/// Gives a denial words for the model, if the person wrote none.
+pub(super) fn with_reason(mut answer: Answer) -> Answer {
+    let said = answer.feedback.take().filter(|feedback| !feedback.trim().is_empty());
+    answer.feedback = match (answer.decision, answer.stop, said) {
+        (Decision::Deny, true, said) => Some(format!("{STOPPED} {}", said.unwrap_or_default()).trim_end().into()),
+        (Decision::Deny, false, None) => Some("The user denied this through wicket.".into()),
+        (_, _, said) => said,
+    };
+    answer
+}
+
+pub(super) fn denial(reason: String) -> Answer {
+    Answer { feedback: Some(reason), ..Answer::new(Decision::Deny) }
+}
+
+fn unanswered(outcome: &Outcome) -> Answer {
+    let why = if *outcome == Outcome::NoDevice { "no phone can be asked" } else { "nobody answered" };
+    denial(format!(
+        "This call needs the user's approval, and {why}, so wicket's guard denied it. Do not work around it."
+    ))
+}
+
+fn unguarded(error: &Error) -> Answer {
+    denial(format!("wicket's guard denies every call that it cannot check. Stop, and tell the user: {error}"))
+}
+
+impl Printed {
+    pub(super) fn json(json: Value) -> Self {
+        Self { json: Some(json), alarm: None }
+    }
+}
+
+const STOPPED: &str = "The user stopped this run. Make no further tool calls, and end your turn.";
+/// Payloads carry whole files and tools' whole output.
+const MAX_PAYLOAD: u64 = 64 * 1024 * 1024;
+/// More than a run's listing shows of a request or a message.
+const MAX_TOLD: usize = 4096;

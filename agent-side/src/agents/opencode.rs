@@ -1,0 +1,144 @@
+//! opencode. A small plugin hands its events to the hook, and makes the requests that the hook prints.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use wicket_pairing::prompt::{Answer, Decision};
+
+use super::call::{Deed, ToolCall, questions};
+use super::settings::{self, Change};
+use super::{Adapter, Connection, Event, Heard, Printed, Reply, Traits, settings_folder, text};
+use crate::Error;
+use crate::ask::{RunEvent, Thread};
+
+pub(super) struct Opencode;
+
+impl Adapter for Opencode {
+    fn traits(&self) -> Traits {
+        let advice = "From opencode's next start, its prompts also go to your phone. By default it asks about almost\n\
+                      nothing: set \"permission\": {\"bash\": \"ask\", \"edit\": \"ask\"} in opencode.json, or add --guard.\n\
+                      `opencode run` rejects every prompt by itself, so only guard mode reaches the phone there.";
+        Traits { id: "opencode", name: "opencode", hides_dialog: false, reply_wait: None, advice }
+    }
+
+    fn install(&self, connection: &Connection<'_>) -> Result<Change, Error> {
+        let commands = connection.argv("opencode", false)?.zip(connection.argv("opencode", true)?);
+        let plugin = commands.map(|(hook, screen)| {
+            format!("{MARK}\nconst wicket = {};\n\n{PLUGIN}", json!({ "hook": hook, "screen": screen }))
+        });
+        settings::set_file(
+            settings_folder("XDG_CONFIG_HOME", ".config")?.join("opencode/plugins/wicket.js"),
+            plugin,
+            MARK,
+        )
+    }
+
+    fn hear(&self, payload: &Value, _: Option<&str>) -> Option<Heard> {
+        let (about, directory) = (&payload["properties"], PathBuf::from(payload["directory"].as_str()?));
+        let (tool, input) = (payload["call"]["tool"].as_str(), &payload["call"]["args"]);
+        let call = |id: &str| {
+            let name = match tool? {
+                "websearch" => "WebSearch",
+                other => other,
+            };
+            Some(ToolCall::new(text(&about[id]), name, input, deed(name, input)))
+        };
+        let event = match payload["type"].as_str()? {
+            // Nothing says whether it will ask.
+            "tool.execute.before" => Event::Calls { call: call("callID")?, unattended: true },
+            "permission.asked" => {
+                let kind = about["permission"].as_str()?;
+                let is_about_call = Some(kind) == tool || kind == "edit";
+                Event::Asks(match call("id") {
+                    Some(call) if is_about_call => call,
+                    Some(call) => call.with_concern(kind, about["patterns"].to_string()),
+                    None => ToolCall::new(text(&about["id"]), kind, &about["metadata"], None)
+                        .with_concern("patterns", about["patterns"].to_string()),
+                })
+            }
+            "question.asked" => {
+                let input = json!({ "questions": about["questions"] });
+                Event::Asks(ToolCall::new(text(&about["id"]), "question", &input, deed("question", &input)))
+            }
+            "session.idle" if payload["parent"].is_null() && payload["failed"] != true => {
+                Event::Finished(text(&payload["text"]).unwrap_or_default())
+            }
+            "session.idle" => Event::Tells(RunEvent::TurnEnded(String::new())),
+            "chat.message" => Event::Tells(RunEvent::TurnBegan(text(&payload["text"])?)),
+            "tool.execute.after" => Event::Tells(RunEvent::CallRan(text(&about["callID"])?)),
+            "permission.replied" | "question.replied" | "question.rejected" => {
+                Event::Tells(RunEvent::Answered(text(&about["requestID"])?))
+            }
+            "session.deleted" => Event::Tells(RunEvent::RunEnded),
+            _ => return None,
+        };
+        let (session, parent) = (text(&about["sessionID"])?, text(&payload["parent"]));
+        let thread = Thread { subagent: parent.is_some().then(|| session.clone()), run: parent.unwrap_or(session) };
+        // Other tools ignore this field, so there it would only mislead the judge.
+        let workdir = input["workdir"].as_str().filter(|_| tool == Some("bash"));
+        let cwd = workdir.map_or_else(|| directory.clone(), |folder| directory.join(folder));
+        Some(Heard { thread, cwd, began_in: Some(directory), event })
+    }
+
+    /// "always" is never sent: for an edit, opencode would take it to cover every file.
+    fn print(&self, payload: &Value, reply: Reply) -> Printed {
+        let about = &payload["properties"];
+        let [id, session] = [&about["id"], &about["sessionID"]].map(|id| id.as_str().unwrap_or_default());
+        let post = |url: String, body: Value| json!({ "url": url, "body": body });
+        let abort = |stop: bool| {
+            stop.then(|| post(format!("/session/{}/abort", payload["parent"].as_str().unwrap_or(session)), json!({})))
+        };
+        let say = |text: &str| {
+            post(format!("/session/{session}/prompt_async"), json!({ "parts": [{ "type": "text", "text": text }] }))
+        };
+        let (first, stop) = match reply {
+            Reply::Block { reason, stop } => {
+                return Printed::json(json!({ "block": reason, "posts": Vec::from_iter(abort(stop)) }));
+            }
+            Reply::Continue(request) => (say(&request), false),
+            Reply::Answer(Answer { decision, feedback, choices, stop, .. }) if payload["type"] == "question.asked" => {
+                // A rejected question carries no words, so feedback is given as the answer to each.
+                let count = about["questions"].as_array().map_or(0, Vec::len);
+                let answers =
+                    if decision == Decision::Allow { choices } else { vec![feedback.unwrap_or_default(); count] };
+                let answers: Vec<_> = answers.into_iter().map(|answer| [answer]).collect();
+                (post(format!("/question/{id}/reply"), json!({ "answers": answers })), stop)
+            }
+            Reply::Answer(Answer { decision, feedback, stop, .. }) => {
+                let body = if decision == Decision::Allow {
+                    json!({ "reply": "once" })
+                } else {
+                    json!({ "reply": "reject", "message": feedback })
+                };
+                (post(format!("/permission/{id}/reply"), body), stop)
+            }
+        };
+        Printed::json(json!({ "posts": [abort(stop).unwrap_or(first)] }))
+    }
+}
+
+fn deed(name: &str, input: &Value) -> Option<(Deed, &'static [&'static str])> {
+    let (field, path) = (|key: &str| text(&input[key]), |key: &str| input[key].as_str().map(PathBuf::from));
+    let folder = || path("path").unwrap_or_else(|| ".".into());
+    Some(match name {
+        "bash" => (Deed::Shell(field("command")?), &["command", "description", "workdir"]),
+        "read" => (Deed::Read(path("filePath")?), &[]),
+        "list" | "glob" => (Deed::Read(folder()), &[]),
+        "grep" => (Deed::Search { path: folder(), glob: field("include") }, &[]),
+        "write" => (Deed::Write { path: path("filePath")?, content: field("content")? }, &["filePath", "content"]),
+        "edit" => {
+            let (old, new, everywhere) = (field("oldString")?, field("newString")?, input["replaceAll"] == true);
+            (
+                Deed::Replace { path: path("filePath")?, old, new, everywhere },
+                &["filePath", "oldString", "newString", "replaceAll"],
+            )
+        }
+        "apply_patch" | "patch" => (Deed::Patch(field("patchText")?), &["patchText"]),
+        "webfetch" => (Deed::Fetch(field("url")?), &["url"]),
+        "question" => (questions(input, "multiple")?, &["questions"]),
+        _ => return None,
+    })
+}
+
+const MARK: &str = "// Written by `wicket connect opencode`, and removed by `wicket disconnect opencode`.";
+const PLUGIN: &str = include_str!("opencode.js");

@@ -1,0 +1,176 @@
+//! The home's `policy.toml`: reading it whenever it changes, and editing it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use wicket_pairing::prompt::Flag;
+pub use wicket_policy::{Analysis, Call, DEFAULTS, JudgedPart, Judgement, Listed, Risk, Verdict, analyse};
+use wicket_policy::{Anchors, Policy, PolicyError};
+
+use crate::home::replace_file;
+use crate::project::user_home;
+use crate::{Error, Home};
+
+/// The rules in force.
+pub(crate) struct Rules {
+    home: Home,
+    policy: Policy,
+    /// Why the file cannot be read. `policy` is then the last good one, without its allows.
+    problem: Option<String>,
+    /// The file as it was last read.
+    seen: Option<(Option<Stamp>, Vec<u8>)>,
+}
+
+/// Inode, size and time of change. Two writes within one tick of the file system's clock can share all three.
+type Stamp = (u64, u64, i64, i64);
+
+impl Rules {
+    /// A home that has never had a policy gets the defaults. The home's lock must be held.
+    pub(crate) fn open(home: &Home) -> Result<Self, Error> {
+        if home.policy_file().symlink_metadata().is_err() && !home.last_policy_file().exists() {
+            replace_file(&home.policy_file(), DEFAULTS.as_bytes())?;
+        }
+        let mut rules = Self { home: home.clone(), policy: last_good(home)?, problem: None, seen: None };
+        rules.refresh();
+        Ok(rules)
+    }
+
+    /// While the file is broken nobody knows what it asks about, so guard mode asks about everything.
+    pub(crate) fn judge(&mut self, analysis: &Analysis, fleet: &str) -> Judgement {
+        self.refresh();
+        let judgement = self.policy.judge(analysis, fleet);
+        Judgement { caught: judgement.caught || self.problem.is_some(), ..judgement }
+    }
+
+    pub(crate) fn always(&self, analysis: &Analysis, fleet: &str) -> Vec<String> {
+        self.problem.is_none().then(|| self.policy.always(analysis, fleet)).flatten().unwrap_or_default()
+    }
+
+    pub(crate) fn list(&mut self) -> Result<Vec<Listed>, Error> {
+        self.require_readable().map(|()| self.policy.rules())
+    }
+
+    pub(crate) fn require_readable(&mut self) -> Result<(), Error> {
+        self.refresh();
+        self.problem.clone().map_or(Ok(()), |cause| Err(Error::Policy { path: self.home.policy_file(), cause }))
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        fleet: Option<&str>,
+        verdict: Verdict,
+        rules: &[String],
+        by: &str,
+    ) -> Result<(), Error> {
+        self.edit(|text| wicket_policy::add_rules(text, fleet, verdict, rules, by))
+    }
+
+    pub(crate) fn remove(&mut self, rule: &Listed) -> Result<(), Error> {
+        self.edit(|text| wicket_policy::remove_rule(text, rule))
+    }
+
+    fn edit(&mut self, change: impl FnOnce(&str) -> Result<String, PolicyError>) -> Result<(), Error> {
+        self.require_readable()?;
+        let (path, old) =
+            (self.home.policy_file(), self.seen.as_ref().map(|(_, bytes)| String::from_utf8_lossy(bytes)));
+        let checked = |new: String| Policy::parse(new.as_bytes(), &anchors(&self.home)).map(|_| new);
+        let new = change(&old.unwrap_or_default()).and_then(checked);
+        let new = new.map_err(|error| Error::Settings { path: path.clone(), cause: error.cause })?;
+        // Dotfile managers leave a link here, which must stay one.
+        replace_file(&path.canonicalize().map_err(Error::at(&path))?, new.as_bytes())?;
+        self.require_readable()
+    }
+
+    /// Costs one `stat` while the file stays as it is.
+    fn refresh(&mut self) {
+        let path = self.home.policy_file();
+        let file = fs::metadata(&path).ok();
+        let is_settled = |file: &fs::Metadata| file.modified().is_ok_and(|at| SystemTime::now() > at + SETTLING);
+        let stamp = file.filter(is_settled).map(|file| (file.ino(), file.size(), file.ctime(), file.ctime_nsec()));
+        if stamp.is_some() && self.seen.as_ref().is_some_and(|(seen, _)| *seen == stamp) {
+            return;
+        }
+        let read = read(&path);
+        if let (Ok(bytes), Some((seen, old))) = (&read, &mut self.seen)
+            && bytes == old
+        {
+            *seen = stamp;
+            return;
+        }
+        self.seen = read.clone().ok().map(|bytes| (stamp, bytes));
+        match read.and_then(|bytes| Ok((parse(&bytes, &self.home)?, bytes))) {
+            Ok((policy, bytes)) => {
+                (self.policy, self.problem) = (policy, None);
+                let copy = self.home.last_policy_file();
+                if fs::read(&copy).ok().as_ref() != Some(&bytes)
+                    && let Err(error) = replace_file(&copy, &bytes)
+                {
+                    tracing::error!("{error}");
+                }
+            }
+            Err(cause) if self.problem.as_ref() == Some(&cause) => {}
+            Err(cause) => {
+                tracing::error!("{}", Error::Policy { path, cause: cause.clone() });
+                (self.policy, self.problem) = (self.policy.without_allows(), Some(cause));
+            }
+        }
+    }
+}
+
+/// The reason for denying a call while the daemon is stopped, if a rule denies it. Nothing is allowed this way.
+pub(crate) fn denial_without_daemon(home: &Home, analysis: &Analysis, project: &str) -> Option<String> {
+    let current = read(&home.policy_file()).and_then(|bytes| parse(&bytes, home)).ok();
+    let policy = current.or_else(|| home.last_policy_file().exists().then(|| last_good(home).ok()).flatten())?;
+    let folders: BTreeMap<String, Vec<String>> =
+        fs::read(home.folders_file()).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+    let fleet = crate::project::fleet_of(project, folders.iter().map(|(name, folders)| (name.as_str(), folders)));
+    Some(policy.judge(analysis, fleet)).filter(|it| it.verdict == Verdict::Deny).map(|it| it.reason)
+}
+
+/// The warnings that an analysis earns.
+pub fn flags(analysis: &Analysis) -> Vec<Flag> {
+    let flag = |risk| match risk {
+        Risk::Deletes => Flag::Deletes,
+        Risk::SendsData => Flag::SendsData,
+        Risk::RunsDownloadedCode => Flag::RunsDownloadedCode,
+        Risk::RewritesHistory => Flag::RewritesHistory,
+        Risk::UsesPrivilege => Flag::UsesPrivilege,
+        Risk::WritesOutsideProject => Flag::WritesOutsideProject,
+    };
+    analysis.risks().into_iter().map(flag).collect()
+}
+
+/// The last good policy or else the defaults, without its allows.
+fn last_good(home: &Home) -> Result<Policy, Error> {
+    let copy = read(&home.last_policy_file()).and_then(|bytes| parse(&bytes, home));
+    let policy = copy.or_else(|_| parse(DEFAULTS.as_bytes(), home));
+    policy.map(|policy| policy.without_allows()).map_err(|cause| Error::Policy { path: home.policy_file(), cause })
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, String> {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            Err("it is missing; `wicket policy defaults` prints a new one".into())
+        }
+        // Opening a pipe would hold the daemon up for ever.
+        Ok(file) if !file.is_file() || file.len() > MAX_FILE => Err("it is not a plain file of at most 1 MiB".into()),
+        _ => fs::read(path).map_err(|error| error.to_string()),
+    }
+}
+
+fn parse(bytes: &[u8], home: &Home) -> Result<Policy, String> {
+    Policy::parse(bytes, &anchors(home)).map_err(|error| error.to_string().trim_end_matches('.').to_owned())
+}
+
+fn anchors(home: &Home) -> Anchors {
+    Anchors { user_home: user_home(), wicket_home: home.path().into() }
+}
+
+/// A file that is younger than this is compared by its bytes.
+const SETTLING: Duration = Duration::from_secs(2);
+/// Room for tens of thousands of rules.
+const MAX_FILE: u64 = 1024 * 1024;

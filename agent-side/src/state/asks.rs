@@ -1,0 +1,142 @@
+//! Decides who is asked: policy, the phones and the board, or nobody.
+
+use tokio::sync::oneshot;
+use wicket_pairing::activity::{Record, RecordKind};
+use wicket_pairing::ledger::FleetRef;
+use wicket_pairing::prompt::{Answer, Decision, Flag, Outcome, Prompt, PromptId};
+use wicket_policy::Verdict;
+
+use super::decisions::{Decider, record};
+use super::runs::{MAX_ID, Origin, agent_name, bounded};
+use super::{Door, State};
+use crate::ask::{Ask, Judged, Manner, Resolution};
+use crate::{Error, now, policy};
+
+pub(crate) enum Submitted {
+    Settled(Resolution),
+    Waiting { id: PromptId, fleet: String, resolution: oneshot::Receiver<Resolution> },
+}
+
+/// What a prompt's run adds to it.
+#[derive(Default)]
+struct Context {
+    origin: Option<Origin>,
+    may_leak: bool,
+    approved: bool,
+    stopping: bool,
+}
+
+impl State {
+    pub(crate) fn submit(&mut self, door: &Door, ask: Ask) -> Result<Submitted, Error> {
+        let (project, context) = self.place(door, &ask)?;
+        let fleet = match (door, &ask.fleet) {
+            (Door::Confined(own), Some(named)) if named != own => return Err(Error::OtherFleet(own.clone())),
+            (_, Some(named)) => self.fleets.named(named)?,
+            (_, None) => self.fleet_at(door, &project)?,
+        };
+        let (run, manner) = (context.origin.as_ref().map(|origin| origin.run), ask.manner);
+        let submitted = self.route(door, fleet, ask, context)?;
+        if let Some(id) = run {
+            if let (Submitted::Settled(Resolution { answer: None, .. }), Some(run)) = (&submitted, self.runs.get(id)) {
+                run.waits_at_desk = matches!(manner, Manner::BesideDialog | Manner::BeforeDialog);
+            }
+            self.announce_run(id);
+        }
+        Ok(submitted)
+    }
+
+    /// The folder that decides the fleet, and the prompt's place in its run.
+    fn place(&mut self, door: &Door, ask: &Ask) -> Result<(String, Context), Error> {
+        let Some(thread) = &ask.source.thread else { return Ok((ask.source.project.clone(), Context::default())) };
+        let run = self.runs.touch(door, &ask.source, thread)?;
+        let mut context =
+            Context { origin: Some(run.origin(thread, None)), stopping: run.info.stopping, ..Context::default() };
+        if let Some(call) = &ask.call {
+            bounded(&call.id, MAX_ID)?;
+            if let Some(began) = run.attribute(thread, call)? {
+                context.origin =
+                    Some(Origin { call: call.id.clone().or(began.origin.call.clone()), ..began.origin.clone() });
+                (context.may_leak, context.approved) = (began.may_leak, began.approved);
+            }
+        }
+        Ok((run.project().to_owned(), context))
+    }
+
+    fn route(&mut self, door: &Door, fleet: FleetRef, ask: Ask, context: Context) -> Result<Submitted, Error> {
+        let settled =
+            |outcome, answer| Ok(Submitted::Settled(Resolution { fleet: fleet.name.clone(), outcome, answer }));
+        let (request, agent) = (ask.request.bounded(), agent_name(&ask.source));
+        let mut flags = request.flags();
+        let judged = ask.call.as_ref().filter(|_| ask.manner != Manner::Script);
+        let may_allow = judged.is_some_and(|call| !call.needs_person && !call.has_hidden) && flags.is_empty();
+        if let Some(answer) = judged.and_then(|call| self.answer_by_rule(&fleet, &agent, call, may_allow, &context)) {
+            return settled(Decider::Policy.outcome(answer.decision), Some(answer));
+        }
+        if !self.away && matches!(ask.manner, Manner::BeforeDialog | Manner::Finished) {
+            return settled(Outcome::Back, None);
+        }
+        if !self.is_attended(&fleet) {
+            tracing::warn!("no device holds the fleet {0}; pair one with `wicket pair --fleet {0}`", fleet.name);
+            if ask.manner == Manner::Guard {
+                let unanswered =
+                    record(RecordKind::Unanswered, &request.action.gist(), &Decider::Nobody(Outcome::NoDevice));
+                self.note(Record { fleet: Some(fleet.name.clone()), agent: Some(agent), ..unanswered });
+            }
+            return settled(Outcome::NoDevice, None);
+        }
+
+        flags.extend(ask.call.iter().flat_map(|call| policy::flags(&call.analysis)));
+        flags.extend(context.may_leak.then_some(Flag::PossibleLeak));
+        // A rule would also let the next leak through unseen.
+        let always = judged
+            .filter(|_| may_allow && request.cut == 0 && !context.may_leak)
+            .map(|call| self.rules.always(&call.analysis, &fleet.name));
+        let (asked_at, folder) = (now().wall, &ask.source.folder);
+        let prompt = Prompt {
+            id: PromptId::generate(&mut rand::rng()),
+            fleet: fleet.name.clone(),
+            agent,
+            folder: folder[..folder.floor_char_boundary(MAX_FOLDER)].to_owned(),
+            asked_at,
+            deadline: ask.timeout.map(|timeout| asked_at + timeout),
+            request,
+            flags,
+            always: always.unwrap_or_default(),
+            can_stop: context.origin.is_some() && ask.manner != Manner::Finished,
+        };
+        let (id, name) = (prompt.id, fleet.name.clone());
+        let resolution = self.raise(door, fleet, prompt, ask.manner, context.origin)?;
+        Ok(Submitted::Waiting { id, fleet: name, resolution })
+    }
+
+    fn answer_by_rule(
+        &mut self,
+        fleet: &FleetRef,
+        agent: &str,
+        call: &Judged,
+        may_allow: bool,
+        context: &Context,
+    ) -> Option<Answer> {
+        let judgement = self.rules.judge(&call.analysis, &fleet.name);
+        let (kind, answer) = match judgement.verdict {
+            _ if context.stopping => return Some(Answer { stop: true, ..Answer::new(Decision::Deny) }),
+            Verdict::Deny => {
+                (RecordKind::Deny, Answer { feedback: Some(judgement.reason), ..Answer::new(Decision::Deny) })
+            }
+            _ if context.approved && !call.needs_person => return Some(Answer::new(Decision::Allow)),
+            Verdict::Allow if may_allow => (RecordKind::Allow, Answer::new(Decision::Allow)),
+            _ => return None,
+        };
+        if let Some(run) =
+            context.origin.as_ref().and_then(|origin| self.runs.get(origin.run)).filter(|_| kind == RecordKind::Deny)
+        {
+            run.mark_denied(&call.what);
+        }
+        let (fleet, agent, rules) = (Some(fleet.name.clone()), Some(agent.into()), judgement.rules);
+        self.note(Record { fleet, agent, rules, ..record(kind, &call.what, &Decider::Policy) });
+        Some(answer)
+    }
+}
+
+/// The longest path that Linux has.
+const MAX_FOLDER: usize = 4096;

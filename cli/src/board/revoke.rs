@@ -1,0 +1,143 @@
+//! Revoking a device: the question, how far it has come, and what the device left behind.
+
+use std::time::Duration;
+
+use ratatui::crossterm::event::KeyCode;
+use wicket_agent_side::admin::{self, DeviceInfo, Spread, Target};
+use wicket_agent_side::{Error, Home};
+use wicket_pairing::activity::{AddedRule, Aftermath};
+use wicket_pairing::ledger::Progress;
+use wicket_pairing::text::visible_line;
+
+use super::dialog::{Confirm, Dialog, Keys, Next};
+use super::feed::{Daemon, Reporter, Task};
+use super::lists::ago;
+use super::page::{BOLD, DANGER, GOOD, PLAIN, Page, WARNING};
+use crate::commands::audit;
+use crate::output;
+
+struct Report {
+    id: String,
+    who: String,
+    task: Task<News>,
+    spread: Option<Spread>,
+    aftermath: Option<Aftermath>,
+    problem: Option<String>,
+}
+
+enum News {
+    Spread(Spread),
+    Aftermath(Aftermath),
+}
+
+pub(super) fn confirm(device: &DeviceInfo) -> Next {
+    let (id, who) = (device.id.clone(), format!("{} ({})", device.name, device.id));
+    let mut page = Page::default();
+    page.say(BOLD, format!("Revoke {who}?"))
+        .say(PLAIN, "It is shut out of every linked host, at once and for good.")
+        .say(PLAIN, format!("Its fleets: {}", output::list(&device.fleets)));
+    let then = move |daemon: &Daemon| {
+        let device = id.clone();
+        let task = daemon.task(move |home, reporter| revoke(home, &device, reporter));
+        let (id, who) = (id.clone(), who.clone());
+        Next::Open(Box::new(Report { id, who, task, spread: None, aftermath: None, problem: None }))
+    };
+    Next::Open(Box::new(Confirm { page, yes: "revoke it", then }))
+}
+
+fn revoke(home: &Home, device: &str, reporter: &Reporter<News>) -> Result<(), Error> {
+    let mut spread = admin::remove(home, Target::Device { device: device.into(), fleets: Vec::new() })?.spread;
+    reporter.report(News::Spread(spread.clone()));
+    reporter.report(News::Aftermath(admin::aftermath(home, device, false)?));
+    while reporter.is_wanted() && spread.fleets.iter().any(|row| row.state == Progress::Pending) {
+        std::thread::sleep(LOOK_AGAIN);
+        spread.fleets = admin::progress(home, &spread.removals)?;
+        reporter.report(News::Spread(spread.clone()));
+    }
+    Ok(())
+}
+
+impl Report {
+    fn rules(&self) -> &[AddedRule] {
+        self.aftermath.as_ref().map_or(&[], |aftermath| &aftermath.rules)
+    }
+}
+
+impl Dialog for Report {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.say(BOLD, format!("Revoking {}:", self.who));
+        if let Some(problem) = &self.problem {
+            page.say(DANGER, format!("! {problem}"));
+        }
+        match &self.spread {
+            Some(spread) => progress(&mut page, spread),
+            None if self.problem.is_none() => _ = page.say(PLAIN, "Telling the hosts…"),
+            None => {}
+        }
+        if !self.rules().is_empty() {
+            page.gap().say(WARNING, "It added these rules, which still allow calls unasked:");
+        }
+        for AddedRule { fleet, rule } in self.rules() {
+            page.exact(&format!("{}  in {}", visible_line(rule), fleet.as_deref().unwrap_or("all fleets")));
+        }
+        let answered = self.aftermath.as_ref().map_or(&[][..], |aftermath| &aftermath.answered);
+        if !answered.is_empty() {
+            page.gap().say(BOLD, format!("What it did here lately (`wicket audit --by {}`):", self.id));
+        }
+        for record in answered {
+            page.exact(&format!("{:11} {:10} {}", ago(record.at), audit::kind(record), visible_line(&record.what)));
+        }
+        page
+    }
+
+    fn keys(&self) -> Keys {
+        let remove = (!self.rules().is_empty()).then_some(("x", "remove its rules"));
+        remove.into_iter().chain([("Esc", "back")]).collect()
+    }
+
+    fn press(&mut self, key: KeyCode, daemon: &Daemon) -> Next {
+        if key != KeyCode::Char('x') || self.rules().is_empty() {
+            return Next::Stay;
+        }
+        let id = self.id.clone();
+        daemon.call(move |home| admin::aftermath(home, &id, true).map(|_| Ok("Its rules are removed.".into())));
+        Next::Close
+    }
+
+    fn catch_up(&mut self) {
+        while let Some(news) = self.task.next() {
+            match news {
+                Ok(News::Spread(spread)) => self.spread = Some(spread),
+                Ok(News::Aftermath(aftermath)) => self.aftermath = Some(aftermath),
+                Err(error) => self.problem = Some(error.to_string()),
+            }
+        }
+    }
+}
+
+fn progress(page: &mut Page, Spread { fleets, unmailed, .. }: &Spread) {
+    for row in fleets.iter().filter(|row| row.fleet.is_some() || row.state == Progress::Pending) {
+        let (style, state) = match row.state {
+            Progress::Confirmed => (GOOD, "confirmed"),
+            Progress::Pending if row.mailed => (WARNING, "pending, by mail"),
+            Progress::Pending => (DANGER, "pending, NOT mailed"),
+            Progress::Unlinked => (PLAIN, "unlinked, so nothing is known of it"),
+        };
+        page.say(style, format!("  {} on {}: {state}", row.fleet.as_deref().unwrap_or("anything"), row.host_name));
+    }
+    let pending: Vec<_> = fleets.iter().filter(|row| row.state == Progress::Pending).collect();
+    for host in unmailed.iter().filter(|host| pending.iter().any(|row| row.host == host.host && !row.mailed)) {
+        page.say(DANGER, format!("No letter could be left for {}: {}", host.name, host.problem));
+    }
+    if pending.iter().any(|row| !row.mailed) {
+        page.say(DANGER, "Until it is told, that host admits as before. Run `wicket revoke` again, or there.");
+    } else if pending.is_empty() {
+        page.say(PLAIN, "Done on every linked host.");
+    } else {
+        page.say(PLAIN, "A letter waits for each pending host, which reads its mail when it returns.");
+    }
+}
+
+/// Each look may dial the pending hosts.
+const LOOK_AGAIN: Duration = Duration::from_secs(2);

@@ -1,0 +1,77 @@
+//! `audit`.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use wicket_agent_side::audit::{self, Ends, Line};
+use wicket_agent_side::{Home, now};
+use wicket_pairing::activity::Record;
+use wicket_pairing::text;
+
+use crate::args::{Audit, AuditCommand};
+use crate::output::{self, Output};
+
+pub(super) fn run(home: &Home, args: Audit, out: Output) -> Result<()> {
+    if let Some(AuditCommand::Verify) = args.command {
+        let Ends { dropped, last, hash } = audit::verify(home)?;
+        out.data(json!({ "intact": true, "records": last - dropped, "last": last, "hash": hash }));
+        out.say(format!("The chain is intact, up to record {last}. Its hash, to keep elsewhere:\n{hash}"));
+        return Ok(());
+    }
+    let (most, mut lines) = (args.last.unwrap_or(if out.json { usize::MAX } else { SHOWN }), VecDeque::new());
+    audit::read(home, |line| {
+        if matches(&args, &line.record) {
+            lines.push_back(line);
+            lines.drain(..lines.len().saturating_sub(most));
+        }
+    })?;
+    for Line { seq, record, .. } in &lines {
+        let mut json = describe(record);
+        json["seq"] = json!(seq);
+        out.data(json);
+    }
+    table(lines.iter().map(|line| &line.record), out);
+    Ok(())
+}
+
+pub(super) fn table<'a>(records: impl ExactSizeIterator<Item = &'a Record>, out: Output) {
+    if records.len() == 0 {
+        return out.say("Nothing is recorded that matches.");
+    }
+    let row = |record: &Record| {
+        let is_ruled = record.device.is_none() && record.by == "policy";
+        let rules = if is_ruled { format!("  [{}]", record.rules.join(", ")) } else { String::new() };
+        let what = text::start(&record.what, MAX_CELL) + &rules;
+        let when = output::ago(now().wall.since(record.at));
+        [when, kind(record), record.by.clone(), record.fleet.clone().unwrap_or_default(), what]
+    };
+    out.table(["WHEN", "KIND", "BY", "FLEET", "WHAT"], records.map(row));
+}
+
+pub(super) fn describe(record: &Record) -> Value {
+    let mut json = json!(record);
+    json["at"] = json!(record.at.seconds());
+    json
+}
+
+fn matches(filter: &Audit, record: &Record) -> bool {
+    let is_by =
+        |who: &String| record.device.iter().chain([&record.by]).any(|by| by.to_lowercase() == who.to_lowercase());
+    let holds = |text: &String| {
+        [&record.what].into_iter().chain(&record.agent).chain(&record.rules).any(|it| it.contains(text))
+    };
+    (filter.fleet.is_none() || filter.fleet == record.fleet)
+        && filter.by.as_ref().is_none_or(is_by)
+        && (filter.kinds.is_empty() || filter.kinds.contains(&kind(record)))
+        && filter.search.as_ref().is_none_or(holds)
+        && filter.since.is_none_or(|since| now().wall.since(record.at) <= since)
+}
+
+pub(crate) fn kind(record: &Record) -> String {
+    json!(record.kind).as_str().unwrap_or_default().into()
+}
+
+const SHOWN: usize = 50;
+/// `--json` has all that was kept.
+const MAX_CELL: usize = 120;

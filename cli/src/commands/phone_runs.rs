@@ -1,0 +1,94 @@
+//! `phone runs`, `phone stop`, `phone away`, `phone back` and `phone history`.
+
+use anyhow::{Result, bail};
+use serde_json::json;
+use wicket_agent_side::now;
+use wicket_pairing::activity::{RunInfo, RunState};
+use wicket_pairing::message::{FromDevice, FromHost};
+use wicket_pairing::text::visible_line;
+use wicket_phone::{Connection, Inbox, Phone};
+
+use super::phone::require_all;
+use crate::output::{self, Output};
+
+pub(super) async fn list(phone: &Phone, out: Output) -> Result<()> {
+    let (Inbox { reached, missed }, mut count) = (phone.inbox().await?, 0);
+    for mut connection in reached {
+        for run in runs(&mut connection).await? {
+            show(&run, &connection.host().card.name, out);
+            count += 1;
+        }
+    }
+    require_all(&missed)?;
+    if count == 0 {
+        out.say("No run has been heard from.");
+    }
+    Ok(())
+}
+
+pub(super) async fn stop(phone: &Phone, id: &str, out: Output) -> Result<()> {
+    let Inbox { reached, missed } = phone.inbox().await?;
+    for mut connection in reached {
+        let Some(run) = runs(&mut connection).await?.into_iter().find(|run| run.id.to_string() == id) else { continue };
+        if run.state == RunState::Finished {
+            bail!("That run's turn is already over.");
+        }
+        let stopping =
+            |message| matches!(message, FromHost::Run { run: it } if it.id == run.id && it.stopping).then_some(());
+        connection.ask(&FromDevice::Stop { run: run.id }, stopping).await?;
+        out.tell(json!({ "id": id, "stopping": true }), "It stops at its next tool call.");
+        return Ok(());
+    }
+    require_all(&missed)?;
+    bail!("No run has that id. See `wicket phone runs`.")
+}
+
+pub(super) async fn set_away(phone: &Phone, away: bool, out: Output) -> Result<()> {
+    let Inbox { reached, missed } = phone.inbox().await?;
+    for mut connection in reached {
+        connection.send(&FromDevice::Away { away }).await?;
+        let is_set = |message| (message == FromHost::Away { away }).then_some(());
+        connection.ask(&FromDevice::Runs, is_set).await?;
+        let host = &connection.host().card.name;
+        out.tell(
+            json!({ "host": host, "away": away }),
+            format!("{}: {}", visible_line(host), super::agents::whereabouts(away)),
+        );
+    }
+    require_all(&missed)
+}
+
+pub(super) async fn history(phone: &Phone, out: Output) -> Result<()> {
+    let (Inbox { reached, missed }, mut all) = (phone.inbox().await?, Vec::new());
+    for mut connection in reached {
+        let history = |message| if let FromHost::History { records } = message { Some(records) } else { None };
+        all.extend(connection.ask(&FromDevice::History, history).await?.into_iter().rev());
+    }
+    all.sort_by_key(|record| record.at);
+    all.iter().for_each(|record| out.data(super::audit::describe(record)));
+    super::audit::table(all.iter(), out);
+    require_all(&missed)
+}
+
+async fn runs(connection: &mut Connection) -> Result<Vec<RunInfo>> {
+    let runs = |message| if let FromHost::Runs { runs } = message { Some(runs) } else { None };
+    Ok(connection.ask(&FromDevice::Runs, runs).await?)
+}
+
+fn show(run: &RunInfo, host: &str, out: Output) {
+    let mut json = json!(run);
+    (json["host"], json["updated_at"]) = (json!(host), json!(run.updated_at.seconds()));
+    let state =
+        json["state"].as_str().unwrap_or_default().to_owned() + if run.stopping { ", told to stop" } else { "" };
+    out.data(json);
+    let heard = output::ago(now().wall.since(run.updated_at));
+    out.say(visible_line(&format!(
+        "{}  {} in {} ({} on {host}): {state}, {heard}",
+        run.id, run.agent, run.folder, run.fleet
+    )));
+    let calls = run.calls.iter().map(|call| format!("{} {}", if call.denied { "✗" } else { "·" }, call.what));
+    let said = [("asked", &run.request), ("said", &run.message)]
+        .map(|(verb, text)| (!text.is_empty()).then(|| format!("{verb}: {text}")));
+    let [asked, said] = said;
+    asked.into_iter().chain(calls).chain(said).for_each(|line| out.say(format!("  {}", visible_line(&line))));
+}

@@ -1,0 +1,139 @@
+//! What agents are doing and what was decided, as phones and the board see it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::time::Timestamp;
+
+/// The most runs that a device is told of at once.
+pub const MAX_RUNS_SHOWN: usize = 32;
+/// The most records that a device is sent at once.
+pub const MAX_RECORDS: usize = 50;
+
+public_bytes! {
+    /// The host's own name for a run. The agent's id for it lets a caller withdraw prompts, so it is never shown.
+    RunId, 16
+}
+
+/// One conversation of one coding agent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct RunInfo {
+    /// Its id.
+    pub id: RunId,
+    /// Its fleet.
+    pub fleet: String,
+    /// The agent's name.
+    pub agent: String,
+    /// The folder where it began.
+    pub folder: String,
+    /// What it is doing.
+    pub state: RunState,
+    /// Whether it will be stopped at its next tool call.
+    pub stopping: bool,
+    /// The start of the user's last request.
+    pub request: String,
+    /// Its latest tool calls, oldest first.
+    pub calls: Vec<RunCall>,
+    /// The start of what the agent said at the end of its turn.
+    pub message: String,
+    /// When it was last heard from. A killed agent gives no sign.
+    pub updated_at: Timestamp,
+}
+
+/// What a run is doing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum RunState {
+    /// It waits for an answer, on a phone or in its own dialog.
+    Waiting,
+    /// Its turn is over.
+    Finished,
+    /// It is in the middle of a turn.
+    #[serde(other)]
+    Working,
+}
+
+/// A tool call in a run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct RunCall {
+    /// The start of what it does.
+    pub what: String,
+    /// Whether wicket refused it.
+    pub denied: bool,
+}
+
+/// One line of the audit log.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Record {
+    /// When it happened.
+    pub at: Timestamp,
+    /// What kind of thing happened.
+    pub kind: RecordKind,
+    /// The start of the action, or the device, host or rule concerned.
+    pub what: String,
+    /// The fleet, for what happened in one.
+    pub fleet: Option<String>,
+    /// The agent that asked.
+    pub agent: Option<String>,
+    /// A device's or a host's name, `desk`, `policy`, `guard` or `recovery link`; for no answer, the reason.
+    pub by: String,
+    /// The id of the device that did it.
+    pub device: Option<String>,
+    /// The rules that decided it or, where a person did, that "Allow always" offered.
+    pub rules: Vec<String>,
+}
+
+/// What a record is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum RecordKind {
+    /// A call was allowed, or a question answered.
+    Allow,
+    /// A call was denied.
+    Deny,
+    /// A prompt ended without an answer through wicket.
+    Unanswered,
+    /// A finished turn was given its next instruction.
+    Reply,
+    /// A run was told to stop.
+    Stop,
+    /// A rule was added.
+    RuleAdded,
+    /// A rule was removed.
+    RuleRemoved,
+    /// A device was paired or renewed.
+    Pairing,
+    /// A device was revoked or signed out.
+    Revocation,
+    /// A host was linked.
+    Link,
+    /// A host was unlinked.
+    Unlink,
+    /// A kind of a later version.
+    #[serde(other)]
+    Unknown,
+}
+
+/// What a device did on one host.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Aftermath {
+    /// Its latest answers, newest first.
+    pub answered: Vec<Record>,
+    /// The rules that it added, and that are still in force.
+    pub rules: Vec<AddedRule>,
+}
+
+/// A rule from "Allow always".
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct AddedRule {
+    /// The fleet that it is for, or none for all.
+    pub fleet: Option<String>,
+    /// The rule.
+    pub rule: String,
+}

@@ -1,0 +1,45 @@
+//! The entries that the owner should find in an audit.
+
+use super::{FleetId, FleetRef, Ledger, Removal, Statement};
+use crate::keys::{HostId, NoiseKey};
+
+/// A change in who may do what.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Event {
+    /// A device was granted these fleets.
+    Paired(NoiseKey, Vec<FleetId>),
+    /// A device's grant was renewed.
+    Renewed(NoiseKey),
+    /// A host was linked, or this one joined it.
+    Linked(HostId),
+    /// A host was unlinked, or left.
+    Unlinked(HostId),
+    /// Rights were taken away.
+    Removed(Removal),
+}
+
+impl Ledger {
+    /// What has happened since the log was `before` entries long, each with the host whose word came first.
+    pub fn events_since(&self, before: usize) -> impl Iterator<Item = (HostId, Event)> {
+        self.log.iter().enumerate().skip(before).filter_map(|(position, entry)| {
+            let event = match &entry.statement {
+                Statement::Grant(grant) => Event::Paired(grant.device, grant.fleets.iter().map(FleetRef::id).collect()),
+                Statement::Renewal { grant, .. } => match &self.log[*self.index.positions.get(grant)?].statement {
+                    Statement::Grant(grant) => Event::Renewed(grant.device),
+                    _ => return None,
+                },
+                Statement::Link { card, .. } if card.id != self.host => Event::Linked(card.id),
+                Statement::Join { desk, .. } if entry.signer() == self.host => Event::Linked(desk.id),
+                Statement::Unlink { host, .. } => Event::Unlinked(*host),
+                Statement::Removal(Removal::Revocation { device }) if !self.index.grants.contains_key(device) => {
+                    return None;
+                }
+                Statement::Removal(removal) if self.index.removals.get(removal)?.values().min() == Some(&position) => {
+                    Event::Removed(removal.clone())
+                }
+                _ => return None,
+            };
+            Some((entry.signer(), event))
+        })
+    }
+}

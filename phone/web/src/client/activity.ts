@@ -1,0 +1,40 @@
+/** What one host last said of its runs, of where the owner is, and of what was decided. */
+
+import { type FromHost, MAX_RUNS_SHOWN, type Record, type RunId, type RunInfo } from "../generated/protocol";
+
+export class Activity {
+  /** In the order in which they were first heard of, so that news of a run does not move it on the screen. */
+  runs?: Map<RunId, RunInfo>;
+  /** Unset until the host has said, on this connection. */
+  away?: boolean;
+  /** Newest first. */
+  history?: Record[];
+
+  hear(message: Extract<FromHost, { kind: "runs" | "run" | "away" | "history" }>): void {
+    switch (message.kind) {
+      case "runs":
+        this.runs = new Map(message.runs.map((run) => [run.id, run]));
+        break;
+      case "run":
+        this.#onRun(message.run);
+        break;
+      case "away":
+        this.away = message.away;
+        break;
+      case "history":
+        this.history = message.records;
+        break;
+    }
+  }
+
+  #onRun(run: RunInfo): void {
+    this.runs ??= new Map();
+    if (!this.runs.has(run.id) && this.runs.size >= MAX_RUNS_SHOWN) {
+      const quietest = [...this.runs.values()].reduce((one, other) =>
+        other.updated_at < one.updated_at ? other : one,
+      );
+      this.runs.delete(quietest.id);
+    }
+    this.runs.set(run.id, run);
+  }
+}

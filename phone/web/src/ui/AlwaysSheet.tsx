@@ -1,0 +1,55 @@
+import type { JSX } from "preact";
+import type { Waiting } from "../client/host";
+import type { Answer } from "../generated/protocol";
+import { Code } from "./Code";
+import { Flags } from "./Flags";
+import { GuardedButton } from "./GuardedButton";
+import { Gist } from "./Recent";
+import { Scroller } from "./Scroller";
+import { Sheet } from "./Sheet";
+import { Fleet } from "./Where";
+
+interface Props {
+  waiting: Waiting;
+  /** The answer that Allow would have given. */
+  allow: Answer;
+  /** Changes whenever the prompt may have moved. */
+  layout: string;
+  onClose(): void;
+}
+
+/** Shows the rules before they are added. It belongs to one prompt, whatever happens behind it. */
+export function AlwaysSheet({ waiting, allow, layout, onClose }: Props): JSX.Element {
+  const { host, prompt } = waiting;
+  const rules = prompt.always ?? [];
+  const isCurrent = host.status.is === "online";
+  const send = (): void => {
+    host.answer(waiting, { ...allow, always: true });
+    onClose();
+  };
+
+  return (
+    <Sheet title="Allow this, and stop asking?" onClose={onClose}>
+      <Gist of={prompt} />
+      <Scroller>
+        <p>
+          Adds {rules.length === 1 ? "this rule" : `these ${rules.length} rules`} for every agent in{" "}
+          <Fleet name={prompt.fleet} host={host} />
+        </p>
+        {rules.map((rule) => (
+          <Code text={rule} />
+        ))}
+        <p class="quiet">Deny rules still win. To undo it, run “wicket policy” on the computer.</p>
+      </Scroller>
+      <Flags of={prompt.flags.filter((flag) => flag !== "hidden_characters")} />
+      <footer>
+        <button type="button" class="secondary" onClick={onClose}>
+          Back
+        </button>
+        <GuardedButton layout={layout} look="primary" disabled={!isCurrent} onPress={send}>
+          {isCurrent ? "Allow always" : "Not connected"}
+        </GuardedButton>
+      </footer>
+    </Sheet>
+  );
+}

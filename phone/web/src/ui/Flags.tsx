@@ -1,0 +1,52 @@
+import type { JSX } from "preact";
+import type { Flag } from "../generated/protocol";
+import { Icon } from "./Icon";
+
+/** A prompt's warnings. They stand outside what scrolls, next to the buttons. */
+export function Flags({ of }: { of: Flag[] }): JSX.Element {
+  const risks = Object.entries(RISKS).filter(([flag]) => of.some((given) => given === flag));
+  return (
+    <>
+      {risks.length > 0 && (
+        <p class="risks">
+          {risks.map(([, name]) => (
+            <strong>
+              <Icon name="warning" />
+              {name}
+            </strong>
+          ))}
+        </p>
+      )}
+      {of.includes("possible_leak") && (
+        <p class="alert bad">
+          <Icon name="warning" />
+          <span>
+            <strong>Possible leak.</strong> This run has read private data and untrusted content, and this step can
+            carry data out.
+          </span>
+        </p>
+      )}
+      {of.includes("hidden_characters") && (
+        <p class="alert">
+          <Icon name="warning" />
+          Hidden characters are marked above.
+        </p>
+      )}
+      {of.includes("unknown") && (
+        <p class="alert">
+          <Icon name="warning" />
+          This has a warning that needs a newer app. Reload the page.
+        </p>
+      )}
+    </>
+  );
+}
+
+const RISKS: Record<Exclude<Flag, "possible_leak" | "hidden_characters" | "unknown">, string> = {
+  deletes: "Deletes",
+  sends_data: "Sends data out",
+  runs_downloaded_code: "Runs downloaded code",
+  rewrites_history: "Rewrites history",
+  uses_privilege: "Uses privilege",
+  writes_outside_project: "Writes outside the project",
+};

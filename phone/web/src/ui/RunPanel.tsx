@@ -1,0 +1,68 @@
+import type { JSX } from "preact";
+import type { Host } from "../client/host";
+import type { RunInfo } from "../generated/protocol";
+import { StopRun } from "./StopRun";
+import { Text } from "./Text";
+import { Where } from "./Where";
+import { ago } from "./words";
+
+export function RunPanel({ host, run }: { host: Host; run: RunInfo }): JSX.Element {
+  const isCurrent = host.status.is === "online";
+  const { label, tone } = STATES[run.state];
+  return (
+    <section class={isCurrent ? "panel run" : "panel run stale"} aria-label={`${run.agent} in ${run.fleet}`}>
+      <header>
+        <div>
+          <h2>
+            <Text of={run.agent} />
+          </h2>
+          <p class="quiet">Last heard {ago(host.now() - run.updated_at)}</p>
+        </div>
+        <span class={`status ${isCurrent ? tone : "unlinked"}`}>{isCurrent ? label : `Was ${run.state}`}</span>
+      </header>
+      <Where fleet={run.fleet} host={host} folder={run.folder} />
+      {run.request && <Said title="You asked" text={run.request} />}
+      {run.calls.length > 0 && (
+        <div>
+          <h3 class="caption">Recent calls</h3>
+          <ol class="calls">
+            {run.calls.map(({ what, denied }) => (
+              <li>
+                {denied && <strong>Denied</strong>}
+                <span class="gist">
+                  <Text of={what} />
+                </span>
+              </li>
+            ))}
+          </ol>
+        </div>
+      )}
+      {run.message && <Said title="It said" text={run.message} />}
+      {run.state !== "finished" &&
+        (run.stopping ? (
+          <p class="alert" role="status">
+            It will stop at its next tool call.
+          </p>
+        ) : (
+          isCurrent && <StopRun onStop={() => host.request({ kind: "stop", run: run.id })} />
+        ))}
+    </section>
+  );
+}
+
+function Said({ title, text }: { title: string; text: string }): JSX.Element {
+  return (
+    <div>
+      <h3 class="caption">{title}</h3>
+      <p class="said">
+        <Text of={text} />
+      </p>
+    </div>
+  );
+}
+
+const STATES = {
+  working: { label: "Working", tone: "online" },
+  waiting: { label: "Waiting", tone: "offline" },
+  finished: { label: "Finished", tone: "unlinked" },
+};

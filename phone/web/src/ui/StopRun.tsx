@@ -1,0 +1,35 @@
+import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+
+/** Asks before stopping. It stays until the host says that the run is stopping. */
+export function StopRun({ onStop }: { onStop(): void }): JSX.Element {
+  const [isConfirming, setConfirming] = useState(false);
+  const footer = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (isConfirming) footer.current?.scrollIntoView({ block: "nearest" });
+  }, [isConfirming]);
+
+  if (!isConfirming) {
+    return (
+      <footer class="slim halved">
+        <button type="button" class="secondary bad" onClick={() => setConfirming(true)}>
+          Stop…
+        </button>
+      </footer>
+    );
+  }
+  return (
+    <>
+      <p class="quiet">Stop this run at its next tool call? A call that is already running goes on.</p>
+      {/* Cancel lies where the first tap was, so that a double tap stops nothing. */}
+      <footer class="slim" ref={footer}>
+        <button type="button" class="danger" onClick={onStop}>
+          Stop
+        </button>
+        <button type="button" class="secondary" onClick={() => setConfirming(false)}>
+          Cancel
+        </button>
+      </footer>
+    </>
+  );
+}
