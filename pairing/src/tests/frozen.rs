@@ -31,6 +31,20 @@ fn this_version_produces_the_frozen_vectors() {
 }
 
 #[test]
+fn the_frozen_messages_about_agents_read_back_unchanged() {
+    fn again<T: serde::Serialize + serde::de::DeserializeOwned>(frozen: &Value) -> Value {
+        json!(serde_json::from_str::<Vec<T>>(&frozen.to_string()).unwrap())
+    }
+    let frozen: Value = serde_json::from_str(include_str!("../../../tests/vectors/agents-v1.json")).unwrap();
+    let read = json!({
+        "prompts": again::<Prompt>(&frozen["prompts"]),
+        "from_device": again::<FromDevice>(&frozen["from_device"]),
+        "from_host": again::<FromHost>(&frozen["from_host"]),
+    });
+    assert_eq!(read, frozen);
+}
+
+#[test]
 fn links_read_back_and_stay_short() {
     let code: Code = "7K3M-0Q1Z-HV9X".parse().unwrap();
     for (web_url, relay, expected) in [

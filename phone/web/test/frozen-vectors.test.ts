@@ -107,6 +107,13 @@ test("messages", () => {
   }
 });
 
+test("the messages about agents", () => {
+  const { prompts, from_host } = load("agents-v1.json");
+  for (const prompt of prompts) expect(schemas.parseJson(schemas.prompt, JSON.stringify(prompt))).toEqual(prompt);
+  for (const message of from_host)
+    expect(schemas.parseJson(schemas.fromHost, JSON.stringify(message))).toEqual(message);
+});
+
 test("letters, the recovery link and the messages about devices", async () => {
   const { letters, recovery_link, from_host, pair_from_host, from_device, ...unknown } = load("mail-v1.json");
   expect(unknown).toEqual({});
