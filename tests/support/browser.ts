@@ -74,6 +74,7 @@ export function agentRun(host: Host, agent = "claude", cwd = host.world.project)
   const session_id = crypto.randomUUID();
   const tell = (hook_event_name: string, fields: object) =>
     host.run(["hook", agent], {
+      cwd,
       input: JSON.stringify({ hook_event_name, session_id, cwd, permission_mode: "default", ...fields }),
     });
   return {
