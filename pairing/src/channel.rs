@@ -11,7 +11,7 @@ use crate::{Session, VERSION, Violation, label};
 pub enum Purpose {
     /// Prompts and answers.
     Control = 1,
-    /// Reserved for mini apps.
+    /// One mini app's HTTP exchanges and WebSockets.
     App = 2,
     /// Ledger entries between linked hosts.
     Sync = 3,

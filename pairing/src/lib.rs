@@ -7,6 +7,7 @@
 mod encoding;
 
 pub mod activity;
+pub mod app;
 pub mod card;
 pub mod channel;
 pub mod code;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Signed;
 use crate::activity::{Aftermath, Record, RunId, RunInfo};
+use crate::app::ListedApp;
 use crate::keys::{HostId, NoiseKey};
 use crate::ledger::{FleetReport, LinkId, RemovalId, Standing};
 use crate::prompt::{Answer, Misfit, Outcome, PromptDigest, PromptId, PromptText};
@@ -57,6 +58,9 @@ pub enum PairFromHost {
         name: String,
         /// The fleets that the code covered.
         fleets: Vec<String>,
+        /// The guest whose device it is, unless it is the owner's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        guest: Option<String>,
     },
     /// To a joining host: it is on the roster.
     Linked {
@@ -243,6 +247,17 @@ pub enum FromHost {
         /// What it did.
         aftermath: Aftermath,
     },
+    /// The apps that the device may open. The full state leaves this out if there are none.
+    Apps {
+        /// By name.
+        apps: Vec<ListedApp>,
+    },
+    /// To a guest: the other hosts whose apps this one has shared with them. The full state leaves this out if
+    /// there are none.
+    Hosts {
+        /// Their cards.
+        cards: Vec<Signed>,
+    },
     /// The device is not admitted. The channel closes.
     Refused {
         /// Why.
@@ -267,7 +282,10 @@ pub struct Welcome {
     pub name: String,
     /// The fleets that it holds here.
     pub fleets: Vec<String>,
-    /// When the first of those ends.
+    /// The guest whose device it is, unless it is the owner's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guest: Option<String>,
+    /// When the first of those ends, or a guest's grant does.
     pub expires_at: Timestamp,
     /// The host's clock. Ages and countdowns use it, since a phone's may be hours off.
     pub now: Timestamp,
@@ -283,7 +301,7 @@ pub struct ListedDevice {
     pub id: String,
     /// Its name.
     pub name: String,
-    /// `owner`, or a guest's id.
+    /// `owner`, or a guest's name.
     pub person: String,
     /// Whether it is admitted.
     pub standing: Standing,

@@ -42,7 +42,7 @@ impl Phone {
             wicket_transport::join(link, Joiner::Device, key, text::name(name).unwrap_or_default()).await?;
         self.pin(&greeted, key)?;
         greeted.send(&PairFromDevice::Stored).await?;
-        let PairFromHost::Paired { name, fleets } = greeted.next().await? else {
+        let PairFromHost::Paired { name, fleets, .. } = greeted.next().await? else {
             return Err(Violation::Malformed.into());
         };
         let (device, check_words) = (key.public().device_id(), check_words(&greeted.host.noise_key, &key.public()));

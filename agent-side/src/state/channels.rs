@@ -95,7 +95,8 @@ impl State {
         self.record_expiries();
         let (view, now) = (self.view(&device)?, now().wall);
         let View { name, fleets, expires_at, ties } = view.clone();
-        let welcome = FromHost::Welcome(Welcome { card, device: device.device_id(), name, fleets, expires_at, now });
+        let welcome =
+            FromHost::Welcome(Welcome { card, device: device.device_id(), name, fleets, guest: None, expires_at, now });
         let mut snapshot: Vec<_> = ties.message().into_iter().chain([welcome]).map(Arc::new).collect();
         snapshot.extend(self.prompts.announcements(|fleet| self.ledger.holds(&device, fleet, now)));
         snapshot.push(Arc::new(FromHost::Current));

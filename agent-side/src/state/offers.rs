@@ -201,7 +201,14 @@ impl State {
             state.commit(vec![grant.ok_or_else(|| Error::CodeOutdated("one of its fleets".into()))?])
         })?;
         let name = self.ledger.name(&device).ok_or(PairRefusal::Failed)?.into();
-        Ok((PairFromHost::Paired { name, fleets: fleets.iter().map(|fleet| self.fleet_label(fleet)).collect() }, desk))
+        Ok((
+            PairFromHost::Paired {
+                name,
+                fleets: fleets.iter().map(|fleet| self.fleet_label(fleet)).collect(),
+                guest: None,
+            },
+            desk,
+        ))
     }
 
     pub(crate) fn describe_pairing(&self, key: &NoiseKey, unmailed: Vec<Unmailed>) -> Option<Paired> {

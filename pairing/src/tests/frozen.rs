@@ -282,6 +282,7 @@ fn messages() -> Value {
     let answer = Answer { feedback: Some("Test first".into()), ..Answer::new(Decision::Deny) };
     let (name, fleets) = ("Pixel".to_owned(), vec!["default".to_owned()]);
     let welcome = Welcome {
+        guest: None,
         card: card(),
         device: device().public().device_id(),
         name: name.clone(),
@@ -293,7 +294,7 @@ fn messages() -> Value {
         "prompts": prompts.iter().map(|text| json!({"text": text, "digest": text.digest()})).collect::<Vec<_>>(),
         "pair_from_host": [
             PairFromHost::Cards { cards: vec![card()], others_only: false },
-            PairFromHost::Paired { name, fleets },
+            PairFromHost::Paired { name, fleets, guest: None },
             PairFromHost::Refused { reason: PairRefusal::Spent },
         ],
         "pair_from_device": [PairFromDevice::Stored],

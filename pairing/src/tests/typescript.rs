@@ -4,6 +4,7 @@ use serde_json::json;
 use ts_rs::{Config, TS};
 
 use crate::activity::*;
+use crate::app::*;
 use crate::card::*;
 use crate::keys::*;
 use crate::ledger::{EXPIRY_WARNING, FleetReport, LinkId, MAX_GRANT_FLEETS, MAX_HOSTS, Progress, RemovalId, Standing};
@@ -73,7 +74,15 @@ fn generate() -> String {
         Record,
         RecordKind,
         Aftermath,
-        AddedRule
+        AddedRule,
+        Access,
+        ListedApp,
+        Icon,
+        OpenApp,
+        AppOpening,
+        RequestHead,
+        ResponseHead,
+        ScriptCookie
     );
     let constants = json!({
         "VERSION": VERSION,
@@ -82,6 +91,12 @@ fn generate() -> String {
         "NAMEPLATE_LEN": code::NAMEPLATE_LEN,
         "EXPIRY_WARNING_MS": EXPIRY_WARNING.as_millis(),
         "HEARTBEAT_MS": HEARTBEAT.as_millis(),
+        "MAX_APPS": MAX_APPS,
+        "MAX_HEAD": MAX_HEAD,
+        "MAX_ICON": MAX_ICON,
+        "MAX_NETWORK": MAX_NETWORK,
+        "MAX_PIECE": MAX_PIECE,
+        "MAX_STREAMS": MAX_STREAMS,
         "MAX_FEEDBACK": MAX_FEEDBACK,
         "MAX_GRANT_FLEETS": MAX_GRANT_FLEETS,
         "MAX_HOST_MESSAGE": MAX_HOST_MESSAGE,
@@ -97,7 +112,7 @@ fn generate() -> String {
         "MAX_TIES": MAX_TIES,
         "LABEL": {
             "card": label::CARD, "channel": label::CHANNEL, "checkWords": label::CHECK_WORDS, "letter": label::LETTER,
-            "pair": label::PAIR,             "pairHost": label::PAIR_HOST, "pairJoiner": label::PAIR_JOINER, "prompt": label::PROMPT, "ticket": label::TICKET,
+            "pair": label::PAIR, "pairHost": label::PAIR_HOST, "pairJoiner": label::PAIR_JOINER, "prompt": label::PROMPT, "ticket": label::TICKET,
         },
         "HIDDEN": text::HIDDEN,
         "WORDS": words::WORDS.join(" "),

@@ -260,7 +260,11 @@ name: string,
 /**
  * The fleets that the code covered.
  */
-fleets: Array<string>, } | { "kind": "linked", 
+fleets: Array<string>, 
+/**
+ * The guest whose device it is, unless it is the owner's.
+ */
+guest?: string | null, } | { "kind": "linked", 
 /**
  * The link that its consent must name.
  */
@@ -388,7 +392,15 @@ device: NoiseKey,
 /**
  * What it did.
  */
-aftermath: Aftermath, } | { "kind": "refused", 
+aftermath: Aftermath, } | { "kind": "apps", 
+/**
+ * By name.
+ */
+apps: Array<ListedApp>, } | { "kind": "hosts", 
+/**
+ * Their cards.
+ */
+cards: Array<Signed>, } | { "kind": "refused", 
 /**
  * Why.
  */
@@ -412,7 +424,11 @@ name: string,
  */
 fleets: Array<string>, 
 /**
- * When the first of those ends.
+ * The guest whose device it is, unless it is the owner's.
+ */
+guest?: string | null, 
+/**
+ * When the first of those ends, or a guest's grant does.
  */
 expires_at: Timestamp, 
 /**
@@ -450,7 +466,7 @@ id: string,
  */
 name: string, 
 /**
- * `owner`, or a guest's id.
+ * `owner`, or a guest's name.
  */
 person: string, 
 /**
@@ -634,12 +650,106 @@ fleet: string | null,
  */
 rule: string, };
 
+export type Access = "view" | "interact";
+
+export type ListedApp = { 
+/**
+ * Its name on its host.
+ */
+name: string, 
+/**
+ * Tells it from a removed app of the same name, whose storage on the phone it must not get.
+ */
+id: string, 
+/**
+ * Changes with each deployment.
+ */
+version: string, 
+/**
+ * What its tile says.
+ */
+title: string, 
+/**
+ * What its tile shows.
+ */
+icon: Icon | null, 
+/**
+ * What this device may do with it.
+ */
+access: Access, 
+/**
+ * The outside origins that its pages may reach.
+ */
+network: Array<string>, };
+
+export type Icon = { "kind": "text", 
+/**
+ * The characters.
+ */
+text: string, } | { "kind": "image", 
+/**
+ * A `data:` URL, in base64.
+ */
+url: string, } | { "kind": "unknown" };
+
+export type OpenApp = { 
+/**
+ * The app's name.
+ */
+app: string, };
+
+export type AppOpening = { "kind": "opened", 
+/**
+ * The app, as it is now.
+ */
+app: ListedApp, } | { "kind": "refused", 
+/**
+ * Why.
+ */
+reason: Refusal, } | { "kind": "no_app" };
+
+export type RequestHead = { "kind": "http", method: string, target: string, headers: Array<[string, string]>, length: number | null, } | { "kind": "socket", target: string, protocols: Array<string>, } | { "kind": "cookie", target: string, cookie: string, };
+
+export type ResponseHead = { 
+/**
+ * As in HTTP.
+ */
+status: number, 
+/**
+ * Names are in lower case, and each character of a value stands for one byte.
+ */
+headers: Array<[string, string]>, 
+/**
+ * All of the jar that a script may read, as it is now.
+ */
+cookies: Array<ScriptCookie>, };
+
+export type ScriptCookie = { 
+/**
+ * Its name.
+ */
+name: string, 
+/**
+ * Its value.
+ */
+value: string, 
+/**
+ * The path beneath which it applies.
+ */
+path: string, };
+
 export const VERSION = 1 as const;
 export const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ" as const;
 export const CODE_LEN = 12 as const;
 export const NAMEPLATE_LEN = 4 as const;
 export const EXPIRY_WARNING_MS = 604800000 as const;
 export const HEARTBEAT_MS = 25000 as const;
+export const MAX_APPS = 32 as const;
+export const MAX_HEAD = 65536 as const;
+export const MAX_ICON = 16384 as const;
+export const MAX_NETWORK = 16 as const;
+export const MAX_PIECE = 1048576 as const;
+export const MAX_STREAMS = 32 as const;
 export const MAX_FEEDBACK = 4096 as const;
 export const MAX_GRANT_FLEETS = 8 as const;
 export const MAX_HOST_MESSAGE = 1048576 as const;

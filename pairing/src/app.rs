@@ -1,0 +1,135 @@
+//! Mini apps as a device sees them, and what travels on an `app` channel.
+
+use serde::{Deserialize, Serialize};
+
+use crate::message::Refusal;
+
+/// The most apps on one host. With their icons they fit one message.
+pub const MAX_APPS: usize = 32;
+/// The largest image that can be an icon.
+pub const MAX_ICON: usize = 16 * 1024;
+/// The most outside origins that one app is granted.
+pub const MAX_NETWORK: usize = 16;
+/// The largest head of a request or a response, as JSON.
+pub const MAX_HEAD: usize = 64 * 1024;
+/// The largest piece of a body, and the largest WebSocket message.
+pub const MAX_PIECE: usize = 1024 * 1024;
+/// The exchanges and WebSockets that one channel has open. More are answered with 429.
+pub const MAX_STREAMS: usize = 32;
+
+/// What a device may do with an app.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    /// GET and HEAD, and no WebSocket.
+    View,
+    /// Everything.
+    Interact,
+}
+
+/// An app that a device may open.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ListedApp {
+    /// Its name on its host.
+    pub name: String,
+    /// Tells it from a removed app of the same name, whose storage on the phone it must not get.
+    pub id: String,
+    /// Changes with each deployment.
+    pub version: String,
+    /// What its tile says.
+    pub title: String,
+    /// What its tile shows.
+    pub icon: Option<Icon>,
+    /// What this device may do with it.
+    pub access: Access,
+    /// The outside origins that its pages may reach.
+    pub network: Vec<String>,
+}
+
+/// The picture on a tile.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Icon {
+    /// An emoji, or a letter or two.
+    Text {
+        /// The characters.
+        text: String,
+    },
+    /// A PNG, JPEG, WebP or SVG.
+    Image {
+        /// A `data:` URL, in base64.
+        url: String,
+    },
+    /// An icon of a later version.
+    #[serde(other)]
+    Unknown,
+}
+
+/// A device's one message on an app channel. It fixes the app of every stream that follows.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct OpenApp {
+    /// The app's name.
+    pub app: String,
+}
+
+/// The host's one message on an app channel.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum AppOpening {
+    /// Streams may follow.
+    Opened {
+        /// The app, as it is now.
+        app: ListedApp,
+    },
+    /// The device is not admitted.
+    Refused {
+        /// Why.
+        reason: Refusal,
+    },
+    /// There is no such app, or it is not shared with this device's person. Which, is not told.
+    #[serde(other)]
+    NoApp,
+}
+
+/// What a stream is for. Each `target` is a path and a query, starting with a slash.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[expect(missing_docs, reason = "each variant's text covers its fields")]
+pub enum RequestHead {
+    /// One HTTP exchange. Pieces of a body and an end follow, unless `length` is 0. None means not known ahead.
+    Http { method: String, target: String, headers: Vec<(String, String)>, length: Option<u64> },
+    /// A WebSocket. After a response of 101, messages go both ways.
+    Socket { target: String, protocols: Vec<String> },
+    /// What the page at `target` assigned to `document.cookie`.
+    Cookie { target: String, cookie: String },
+}
+
+/// The start of every stream's response. Pieces of a body and an end follow, unless the status is 101.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ResponseHead {
+    /// As in HTTP.
+    pub status: u16,
+    /// Names are in lower case, and each character of a value stands for one byte.
+    pub headers: Vec<(String, String)>,
+    /// All of the jar that a script may read, as it is now.
+    pub cookies: Vec<ScriptCookie>,
+}
+
+/// A cookie that is not `HttpOnly`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ScriptCookie {
+    /// Its name.
+    pub name: String,
+    /// Its value.
+    pub value: String,
+    /// The path beneath which it applies.
+    pub path: String,
+}
