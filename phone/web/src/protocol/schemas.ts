@@ -3,8 +3,12 @@
 import * as v from "valibot";
 import type * as wire from "../generated/protocol";
 import {
+  MAX_APPS,
   MAX_GRANT_FLEETS,
+  MAX_HOSTS,
+  MAX_ICON,
   MAX_LISTED,
+  MAX_NETWORK,
   MAX_RECORDS,
   MAX_REPORTED,
   MAX_RUNS_SHOWN,
@@ -49,7 +53,14 @@ function upTo<const Item extends v.GenericSchema>(most: number, item: Item) {
   return v.pipe(v.array(item), v.maxLength(most));
 }
 
+/** Room for a name in any script, or for an origin. */
+const MAX_SHORT = 512;
+/** Base64 takes four characters for three bytes, after a short prefix. */
+const MAX_ICON_URL = 4 * Math.ceil(MAX_ICON / 3) + 32;
+
 const string = v.string();
+const short = v.pipe(string, v.maxLength(MAX_SHORT));
+const guest = v.nullish(short);
 const number = v.number();
 const strings = v.array(string);
 export const key = v.pipe(string, v.regex(/^[\w-]{43}$/));
@@ -200,8 +211,39 @@ const aftermath: Schema<wire.Aftermath> = v.object({
   rules: upTo(MAX_RECORDS, v.object({ fleet: v.nullable(string), rule: string })),
 });
 
+/** An image that is not part of the message itself could tell a third party when the phone is in use. */
+const embeddedImage = v.pipe(
+  string,
+  v.maxLength(MAX_ICON_URL),
+  v.regex(/^data:image\/(png|jpeg|webp|svg\+xml);base64,[A-Za-z0-9+/]+={0,2}$/),
+);
+
+/** An icon that cannot be shown costs a tile its picture, and the phone nothing else. */
+const icon: Schema<wire.Icon> = v.fallback(
+  kinds(kind("text", { text: short }), kind("image", { url: embeddedImage })),
+  { kind: "unknown" },
+);
+
+export const listedApp: Schema<wire.ListedApp> = v.object({
+  name: short,
+  id: short,
+  version: short,
+  title: short,
+  icon: v.nullable(icon),
+  access: oneOf(["interact"], "view"),
+  network: upTo(MAX_NETWORK, short),
+});
+
 export const fromHost: Schema<wire.FromHost> = kinds(
-  kind("welcome", { card: signed, device: string, name: string, fleets: strings, expires_at: number, now: number }),
+  kind("welcome", {
+    card: signed,
+    device: string,
+    name: string,
+    fleets: strings,
+    guest,
+    expires_at: number,
+    now: number,
+  }),
   kind("prompt", { text: string }),
   kind("current", {}),
   kind("ended", { prompt: string, outcome }),
@@ -214,12 +256,14 @@ export const fromHost: Schema<wire.FromHost> = kinds(
   kind("away", { away: v.boolean() }),
   kind("history", { records: upTo(MAX_RECORDS, record) }),
   kind("aftermath", { device: key, aftermath }),
+  kind("apps", { apps: upTo(MAX_APPS, listedApp) }),
+  kind("hosts", { cards: upTo(MAX_HOSTS, signed) }),
   kind("refused", { reason: oneOf(["revoked", "expired", "signed_out", "suspended"], "unknown") }),
   kind("pong", {}),
 );
 
 export const pairFromHost: Schema<wire.PairFromHost> = kinds(
   kind("cards", { cards: upTo(MAX_GRANT_FLEETS + 1, signed), others_only: v.optional(v.boolean()) }),
-  kind("paired", { name: string, fleets: strings }),
+  kind("paired", { name: string, fleets: strings, guest }),
   kind("refused", { reason: oneOf(["spent", "revoked", "expired"], "failed") }),
 );
