@@ -1,5 +1,8 @@
 import { readFileSync } from "node:fs";
-import { defineConfig, type Plugin } from "vite";
+import { fileURLToPath } from "node:url";
+import { build, defineConfig, type Plugin } from "vite";
+
+const target = ["safari16", "chrome111", "firefox115"];
 
 /** Repeats the policy in the page itself, for static hosts that send no headers. */
 function policyInPage(): Plugin {
@@ -15,11 +18,32 @@ function policyInPage(): Plugin {
   };
 }
 
+/** The scripts of an app origin. Each is one classic script, since a worker and a parser-blocking shim need that. */
+function appOriginScripts(): Plugin {
+  return {
+    name: "app-origin-scripts",
+    apply: "build",
+    async generateBundle() {
+      for (const name of ["boot", "worker", "shim"]) {
+        const input = fileURLToPath(new URL(`apps/${name}/main.ts`, import.meta.url));
+        const built = await build({
+          configFile: false,
+          publicDir: false,
+          logLevel: "warn",
+          build: { target, write: false, modulePreload: false, rolldownOptions: { input, output: { format: "iife" } } },
+        });
+        if (!("output" in built)) throw new Error(`${input} did not build to one script`);
+        this.emitFile({ type: "asset", fileName: `apps/wicket-${name}.js`, source: built.output[0].code });
+      }
+    },
+  };
+}
+
 export default defineConfig({
   base: "./",
-  plugins: [policyInPage()],
+  plugins: [policyInPage(), appOriginScripts()],
   build: {
-    target: ["safari16", "chrome111", "firefox115"],
+    target,
     modulePreload: false,
     assetsInlineLimit: 0,
     license: { fileName: "licenses.txt" },

@@ -1,0 +1,1 @@
+(function(){n(`__WICKET_WEB_ORIGINS__`);var e=n(`__WICKET_CLOSED_ORIGINS__`),t=n(`__WICKET_ONLINE_ORIGINS__`);function n(e){return e.split(` `).filter(e=>/^https?:\/\//.test(e))}if(![...e,...t].includes(location.origin))throw Error(`This is not one of wicket's app origins.`)})();

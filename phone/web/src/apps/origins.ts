@@ -1,0 +1,16 @@
+/** The origins of the web app and of its pool. Whoever serves these files fills them in, never a host. */
+
+export const WEB_ORIGINS = listed("__WICKET_WEB_ORIGINS__");
+/** For apps with no outside hosts. Their worker allows none, whatever it is told. */
+export const CLOSED_ORIGINS = listed("__WICKET_CLOSED_ORIGINS__");
+export const ONLINE_ORIGINS = listed("__WICKET_ONLINE_ORIGINS__");
+export const POOL = [...CLOSED_ORIGINS, ...ONLINE_ORIGINS];
+
+export const BOOT_PATH = "/wicket-boot.html";
+export const WORKER_PATH = "/wicket-worker.js";
+export const SHIM_PATH = "/wicket-shim.js";
+
+/** A placeholder that nobody filled in lists nothing. */
+function listed(origins: string): string[] {
+  return origins.split(" ").filter((origin) => /^https?:\/\//.test(origin));
+}
