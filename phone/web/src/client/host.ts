@@ -1,4 +1,4 @@
-/** One host as the app sees it: its connection, its prompts, and the answers on their way to it. */
+/** One host as the app sees it: its connection, its prompts and apps, and the answers on their way to it. */
 
 import {
   type Aftermath,
@@ -7,12 +7,14 @@ import {
   type FromDevice,
   type FromHost,
   type HostId,
+  type ListedApp,
   MAX_PENDING,
   type Misfit,
   type NoiseKey,
   type Outcome,
   type Prompt,
   type Receipt,
+  type Signed,
   type Welcome,
 } from "../generated/protocol";
 import { fromBase64Url, Violation } from "../protocol/bytes";
@@ -21,7 +23,7 @@ import { promptDigest } from "../protocol/messages";
 import * as schemas from "../protocol/schemas";
 import { Activity } from "./activity";
 import { Connection, type Status } from "./connection";
-import { grown, type Keyring, type KnownHost } from "./keyring";
+import { grown, type KnownHost, roleOf, type Said } from "./keyring";
 
 export interface Waiting {
   /** The host whose channel it came on, whatever the prompt says of itself. */
@@ -45,9 +47,13 @@ export interface HostEvents {
   /** A prompt that had already ended turns out to have ended otherwise. */
   corrected(host: Host, id: string, outcome: Outcome): void;
   /** It has said something of itself that is worth keeping. */
-  said(host: Host, what: Parameters<Keyring["update"]>[1]): void;
+  said(host: Host, what: Said): void;
   /** Its state is current, and it takes requests. */
   online(host: Host): void;
+  /** Its list of apps is current. */
+  listed(host: Host): void;
+  /** All the hosts that it tells a guest of. Throwing ends the channel. */
+  introduced(teller: Host, cards: Signed[]): void;
   reported(host: Host, device: NoiseKey, fleets: FleetReport[]): void;
   recalled(host: Host, device: NoiseKey, aftermath: Aftermath): void;
   unlinked(teller: Host, hosts: HostId[]): void;
@@ -61,7 +67,7 @@ export class Host {
   activity = new Activity();
   readonly connection: Connection;
   /** The full state, while it is still arriving. */
-  #arriving?: Map<string, Waiting>;
+  #arriving?: { prompts: Map<string, Waiting>; apps: ListedApp[]; cards: Signed[] };
   #clockOffset = 0;
 
   constructor(
@@ -76,6 +82,11 @@ export class Host {
 
   get id(): HostId {
     return this.known.card.id;
+  }
+
+  /** Whether it is a computer of this phone's holder, and not one where they are a guest. */
+  get isOwn(): boolean {
+    return this.known.role === "owner";
   }
 
   /** Whether this host has named the other as one that may speak for it. */
@@ -112,7 +123,7 @@ export class Host {
 
   #onStatus(status: Status): void {
     this.status = status;
-    if (status.is === "online") {
+    if (status.is === "online" && this.isOwn) {
       // Asked for at once, so that the list is at hand when a phone is lost and the host is asleep.
       this.connection.send({ kind: "devices" });
       this.connection.send({ kind: "runs" });
@@ -128,6 +139,8 @@ export class Host {
   }
 
   #onMessage(message: FromHost): void {
+    // Someone else's computer must not get a prompt onto this screen.
+    if (!this.isOwn && !FOR_GUESTS.includes(message.kind)) return;
     switch (message.kind) {
       case "welcome":
         this.#onWelcome(message);
@@ -139,7 +152,7 @@ export class Host {
         this.#onCurrent();
         break;
       case "ended":
-        this.#arriving?.delete(message.prompt);
+        this.#arriving?.prompts.delete(message.prompt);
         // With an answer on its way, only its receipt tells whether it was this one that counted.
         if (!this.waiting.get(message.prompt)?.sending) this.#end(message.prompt, message.outcome, false);
         break;
@@ -150,8 +163,15 @@ export class Host {
         this.#onTies(message.linked, message.unlinked);
         break;
       case "devices":
-        this.known = { ...this.known, devices: message.devices };
-        this.events.said(this, { devices: message.devices });
+        this.#keep({ devices: message.devices });
+        break;
+      case "apps":
+        if (this.#arriving) this.#arriving.apps = message.apps;
+        else this.#onApps(message.apps);
+        break;
+      case "hosts":
+        if (this.#arriving) this.#arriving.cards = message.cards;
+        else this.#onHosts(message.cards);
         break;
       case "report":
         if (message.device) this.events.reported(this, message.device, message.fleets);
@@ -171,6 +191,20 @@ export class Host {
     if (!this.#arriving) this.events.changed();
   }
 
+  #keep(said: Omit<Said, "card">): void {
+    this.known = { ...this.known, ...said };
+    this.events.said(this, said);
+  }
+
+  #onApps(apps: ListedApp[]): void {
+    if (JSON.stringify(apps) !== JSON.stringify(this.known.apps)) this.#keep({ apps });
+    this.events.listed(this);
+  }
+
+  #onHosts(cards: Signed[]): void {
+    if (this.known.role === "guest") this.events.introduced(this, cards);
+  }
+
   #onTies(told: HostId[], unlinked: HostId[]): void {
     const linked = grown(this.known.linked, told);
     if (linked.length > this.known.linked.length) this.events.said(this, { linked });
@@ -185,14 +219,19 @@ export class Host {
       this.known = { ...this.known, card };
       this.events.said(this, { card: welcome.card });
     }
+    const said = roleOf(welcome.guest);
+    // Only a pairing makes a guest's phone an owner's.
+    const isPromotion = this.known.role === "guest" && said.role === "owner";
+    if (!isPromotion && (said.role !== this.known.role || said.guest !== this.known.guest)) this.#keep(said);
+    if (!this.isOwn) this.waiting.clear();
     this.welcome = welcome;
     this.activity.away = undefined;
     this.#clockOffset = welcome.now - Date.now();
-    this.#arriving = new Map();
+    this.#arriving = { prompts: new Map(), apps: [], cards: [] };
   }
 
   #onPrompt(text: string): void {
-    const prompts = this.#arriving ?? this.waiting;
+    const prompts = this.#arriving?.prompts ?? this.waiting;
     // Ended prompts stay while their receipts are on the way.
     if (prompts.size >= 2 * MAX_PENDING) throw new Violation("Malformed");
     const prompt = schemas.parseJson(schemas.prompt, text);
@@ -204,8 +243,8 @@ export class Host {
   }
 
   #onCurrent(): void {
-    const current = this.#arriving;
-    if (!current) throw new Violation("Malformed");
+    if (!this.#arriving) throw new Violation("Malformed");
+    const { prompts: current, apps, cards } = this.#arriving;
     this.#arriving = undefined;
     for (const [id, waiting] of this.waiting) {
       // An answer that did not arrive is repeated only while it is fresh: later the person may want another.
@@ -216,6 +255,8 @@ export class Host {
       else if (!current.has(id)) this.#end(id, { kind: "unknown" }, false);
     }
     for (const [id, waiting] of current) this.waiting.set(id, waiting);
+    this.#onApps(apps);
+    this.#onHosts(cards);
   }
 
   #onReceipt(id: string, receipt: Receipt): void {
@@ -240,5 +281,6 @@ export class Host {
   }
 }
 
+const FOR_GUESTS: FromHost["kind"][] = ["welcome", "apps", "hosts", "current"];
 const RESEND_FOR_MS = 60_000;
 let arrivals = 0;

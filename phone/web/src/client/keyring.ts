@@ -1,10 +1,11 @@
-/** All that the app stores: its key, its hosts' cards, and what it needs to revoke a device. Prompts are never stored. */
+/** All that the app stores: its key, its hosts' cards and tiles, and what it needs to revoke a device. Never a prompt. */
 
 import * as v from "valibot";
 import {
   type Card,
   type FleetReport,
   type HostId,
+  type ListedApp,
   type ListedDevice,
   MAX_TIES,
   type Signed,
@@ -21,6 +22,22 @@ export interface KnownHost {
   linked: HostId[];
   /** The devices that it last listed. */
   devices: ListedDevice[];
+  /** Whose phone it takes this one for. It is "unheard" between the last two steps of pairing. */
+  role: "owner" | "guest" | "unheard";
+  /** The person's name, if a guest's. */
+  guest?: string;
+  /** The apps that it last listed. */
+  apps: ListedApp[];
+  /** The guest's host that told of it, unless it came in a pairing. */
+  introducedBy?: HostId;
+}
+
+/** What a host can say of itself. */
+export type Said = Partial<Pick<KnownHost, "linked" | "devices" | "role" | "guest" | "apps">> & { card?: Signed };
+
+/** What it means that a host has named this guest, or none. */
+export function roleOf(guest?: string | null): Pick<KnownHost, "role" | "guest"> & { devices?: [] } {
+  return typeof guest === "string" ? { role: "guest", guest, devices: [] } : { role: "owner", guest: undefined };
 }
 
 /** A revocation from this phone that is still pending somewhere. */
@@ -84,10 +101,12 @@ export class Keyring {
   async pin(offered: Signed, key: StoredKey, teller: HostId, all: HostId[]): Promise<KnownHost> {
     const linked = all.filter((id) => id !== offered.signer);
     await this.change(offered.signer, (pinned) => {
-      if (!pinned) return { card: offered, key, linked, devices: [] };
+      if (!pinned) return { card: offered, key, linked, devices: [], role: "unheard", apps: [] };
       const card = newer(pinned.card, offered);
-      if (offered.signer === teller) return { ...pinned, card, key, linked };
-      return { ...pinned, card, key: pinned.linked.includes(teller) ? key : pinned.key };
+      const role = pinned.role === "owner" ? "owner" : "unheard";
+      const renewed: StoredHost = { ...pinned, card, key, role, introducedBy: undefined };
+      if (offered.signer === teller) return { ...renewed, linked };
+      return pinned.linked.includes(teller) ? renewed : { ...pinned, card };
     });
     await this.run("device", "readwrite", (store) => store.delete("revoked"));
     const kept = await this.record(offered.signer);
@@ -95,16 +114,21 @@ export class Keyring {
     return toKnown(kept);
   }
 
+  /** Pins a host that a guest's host has told of, unless another tab has pinned it already. */
+  async introduce(card: Signed, known: KnownHost): Promise<void> {
+    await this.change(card.signer, (pinned) => (pinned ? undefined : { ...known, card }));
+  }
+
   /** Takes what a pinned host has said of itself. */
-  async update(id: HostId, said: { card?: Signed; linked?: HostId[]; devices?: ListedDevice[] }): Promise<void> {
+  async update(id: HostId, said: Said): Promise<void> {
     await this.change(
       id,
       (pinned) =>
         pinned && {
           ...pinned,
+          ...said,
           card: newer(pinned.card, said.card ?? pinned.card),
           linked: grown(pinned.linked, said.linked ?? []),
-          devices: said.devices ?? pinned.devices,
         },
     );
   }
@@ -124,10 +148,11 @@ export class Keyring {
   }
 
   /** Wipes one host's record, and the key once no host uses it. */
-  async forget({ card, key }: KnownHost): Promise<void> {
+  async forget({ card, key, introducedBy }: KnownHost): Promise<void> {
     // Another tab may have paired anew in the meantime.
     const stored = await this.record(card.id);
-    if (stored && isSameKey(stored.key, key)) await this.run("hosts", "readwrite", (store) => store.delete(card.id));
+    const isSame = stored && isSameKey(stored.key, key) && stored.introducedBy === introducedBy;
+    if (isSame) await this.run("hosts", "readwrite", (store) => store.delete(card.id));
     const current = await this.usableKey();
     const left = await this.hosts();
     if (left.length === 0) await this.run("device", "readwrite", (store) => store.delete(outstandingKeys()));
@@ -143,6 +168,16 @@ export class Keyring {
 
   async wasRevoked(): Promise<boolean> {
     return (await this.run<unknown>("device", "readonly", (store) => store.get("revoked"))) === true;
+  }
+
+  /** Outlasts the hosts' records, so that a guest whose phone was removed is still spoken to as a guest. */
+  async noteGuest(isGuest: boolean): Promise<void> {
+    if (isGuest) await this.run("device", "readwrite", (store) => store.put(true, "guest"));
+    else await this.run("device", "readwrite", (store) => store.delete("guest"));
+  }
+
+  async wasGuest(): Promise<boolean> {
+    return (await this.run<unknown>("device", "readonly", (store) => store.get("guest"))) === true;
   }
 
   private async record(id: HostId): Promise<StoredHost | undefined> {
@@ -212,6 +247,11 @@ const storedHost = v.object({
   key: storedKey,
   linked: v.optional(v.array(schemas.key), []),
   devices: v.optional(v.array(schemas.listedDevice), []),
+  // Versions without guests stored no role.
+  role: v.optional(v.picklist(["owner", "guest", "unheard"]), "owner"),
+  guest: v.optional(v.string()),
+  apps: v.fallback(v.array(schemas.listedApp), []),
+  introducedBy: v.optional(schemas.key),
 });
 const storedOutstanding = v.object({
   device: schemas.listedDevice,

@@ -10,12 +10,14 @@ import { checkWords } from "../protocol/keys";
 import { pairFromHost } from "../protocol/schemas";
 import { Channel, random } from "./channel";
 import { type StoredKey, toNoiseSecret } from "./device-key";
-import type { Keyring, KnownHost } from "./keyring";
+import { type Keyring, type KnownHost, roleOf } from "./keyring";
 import { Pipe } from "./pipe";
 
 export interface Paired {
   hosts: KnownHost[];
   fleets: string[];
+  /** The person's name, if the code was a guest's. */
+  guest?: string;
   checkWords: string;
 }
 
@@ -49,11 +51,16 @@ async function tryToPair(keyring: Keyring, { code, relay }: Link, name: string, 
     if (!cards[0]) throw new Violation("Malformed");
     const teller = openCardFrom(cards[0], session.peer).id;
     const ids = cards.map((card) => openCard(card).id);
-    const hosts: KnownHost[] = [];
-    for (const card of cards.slice(others_only ? 1 : 0)) hosts.push(await keyring.pin(card, key, teller, ids));
+    const pinned: KnownHost[] = [];
+    for (const card of cards.slice(others_only ? 1 : 0)) pinned.push(await keyring.pin(card, key, teller, ids));
     channel.send({ kind: "stored" });
-    const { fleets } = await expect(channel, "paired");
-    return { hosts, fleets, checkWords: checkWords(session.peer, key.publicKey) };
+    const { fleets, guest } = await expect(channel, "paired");
+    const role = roleOf(guest);
+    const told = pinned.filter((host) => host.card.id === teller || host.role === "unheard");
+    // The pairing stands even if this fails, and each host says it again in its welcome.
+    await Promise.all(told.map((host) => keyring.update(host.card.id, role))).catch(console.error);
+    const hosts = pinned.map((host) => (told.includes(host) ? { ...host, ...role } : host));
+    return { hosts, fleets, guest: role.guest, checkWords: checkWords(session.peer, key.publicKey) };
   } finally {
     pipe.close();
   }

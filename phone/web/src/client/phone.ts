@@ -1,10 +1,12 @@
-/** The whole app's state: its hosts, one inbox across them, and what ended lately. */
+/** The whole app's state: its hosts, one inbox and one list of apps across them, and what ended lately. */
 
-import type { ListedDevice, Outcome } from "../generated/protocol";
+import { forgetApps } from "../apps/frame";
+import type { ListedApp, ListedDevice, Outcome } from "../generated/protocol";
 import { toBase64Url } from "../protocol/bytes";
 import type { Link } from "../protocol/code";
 import { isSameKey } from "./device-key";
 import { Host, type HostEvents, type Waiting } from "./host";
+import { introductions } from "./introductions";
 import { Keyring, type KnownHost } from "./keyring";
 import { type Paired, pair } from "./pair";
 import { Revocations } from "./revocations";
@@ -16,6 +18,11 @@ export interface Ended {
   own: boolean;
   /** Set where a denial came after the call had been allowed at the desk. */
   ranAnyway?: boolean;
+}
+
+export interface Tile {
+  host: Host;
+  app: ListedApp;
 }
 
 export class Phone {
@@ -32,11 +39,12 @@ export class Phone {
   onChange?: () => void;
 
   #isSigningOut = false;
+  #wasGuest = false;
 
   private constructor(private readonly keyring: Keyring) {
     this.revocations = new Revocations(
       keyring,
-      () => this.hosts,
+      () => this.ownHosts,
       () => this.onChange?.(),
     );
   }
@@ -45,9 +53,30 @@ export class Phone {
     const phone = new Phone(await Keyring.open());
     const known = await phone.keyring.hosts();
     if (known.length === 0 && (await phone.keyring.wasRevoked())) phone.revoked = {};
+    phone.#wasGuest = await phone.keyring.wasGuest();
     for (const host of known) phone.#add(host);
+    // A wipe may have been cut short when the page closed.
+    forgetApps((id) => known.some((host) => host.card.id === id)).catch(console.error);
     await phone.revocations.resume();
     return phone;
+  }
+
+  /** The hosts that have to do with prompts, runs and devices. The others share only apps. */
+  get ownHosts(): Host[] {
+    return this.hosts.filter((host) => host.isOwn);
+  }
+
+  /** Whether none of the owner's screens and words may be shown. */
+  get isGuest(): boolean {
+    return this.hosts.length > 0 ? this.ownHosts.length === 0 : this.#wasGuest;
+  }
+
+  /** By title. What a host last listed stands in for it, unless it refuses this phone. */
+  tiles(): Tile[] {
+    return this.hosts
+      .filter((host) => host.status.is !== "refused")
+      .flatMap((host) => host.known.apps.map((app) => ({ host, app })))
+      .sort((one, other) => one.app.title.localeCompare(other.app.title));
   }
 
   /** Oldest first. A new prompt always comes last. */
@@ -60,6 +89,8 @@ export class Phone {
     for (const known of paired.hosts) {
       const earlier = this.hosts.find((host) => host.id === known.card.id);
       if (earlier) this.#drop(earlier);
+      // What one person's apps stored on this phone is not for the next.
+      if (earlier && earlier.known.guest !== known.guest) forgetAppsOf(earlier, []);
       this.#add(known);
     }
     this.revoked = undefined;
@@ -69,8 +100,8 @@ export class Phone {
 
   /** This phone first, then the oldest. What a host last said stands in for it, unless a linked one is online. */
   devices(): ListedDevice[] {
-    const online = this.hosts.filter((host) => host.status.is === "online");
-    const heard = this.hosts.filter((host) => online.includes(host) || !online.some((other) => host.heeds(other)));
+    const online = this.ownHosts.filter((host) => host.status.is === "online");
+    const heard = this.ownHosts.filter((host) => online.includes(host) || !online.some((other) => host.heeds(other)));
     const listed = heard.flatMap((host) => host.known.devices).filter(({ key }) => !this.revocations.covers(key));
     listed.sort((one, other) => (one.last_seen ?? 0) - (other.last_seen ?? 0));
     const devices = [...new Map(listed.map((device) => [device.key, device])).values()];
@@ -83,7 +114,7 @@ export class Phone {
 
   /** Asks for new lists, since a host sends none when only the time of a visit has changed. */
   refreshDevices(): void {
-    for (const host of this.hosts) host.connection.send({ kind: "devices" });
+    for (const host of this.ownHosts) host.connection.send({ kind: "devices" });
   }
 
   rename(device: ListedDevice, name: string): void {
@@ -97,16 +128,26 @@ export class Phone {
     const tell = async (host: Host): Promise<void> => {
       const device = toBase64Url(host.known.key.publicKey);
       host.connection.send({ kind: "revoke", device });
-      if (await this.revocations.write(host, [device])) this.#events.revoked(host);
+      // A guest has no other way to be rid of a host that no longer lets them in.
+      const isShutOut = !host.isOwn && host.status.is === "refused";
+      if (isShutOut || (await this.revocations.write(host, [device]))) this.#events.revoked(host);
     };
     await Promise.all(this.hosts.map(tell));
   }
 
-  /** Drops everything of this host's. It does not revoke the device there. */
+  /** Drops everything of this host's, and the hosts that it introduced. It does not revoke the device there. */
   async forget(host: Host): Promise<void> {
+    if (!this.hosts.includes(host)) return;
+    this.#wasGuest = this.isGuest;
     this.#drop(host);
-    if (this.hosts.length === 0) this.revocations.clear();
-    await this.keyring.forget(host.known);
+    if (this.ownHosts.length === 0) this.revocations.clear();
+    forgetAppsOf(host, []);
+    const introduced = this.hosts.filter((other) => other.known.introducedBy === host.id);
+    await Promise.all([
+      this.keyring.noteGuest(this.#wasGuest),
+      this.keyring.forget(host.known),
+      ...introduced.map((other) => this.forget(other)),
+    ]);
   }
 
   reconnect(): void {
@@ -152,6 +193,18 @@ export class Phone {
     },
     said: (host, what) => void this.keyring.update(host.id, what).catch(console.error),
     online: (host) => this.revocations.ask(host),
+    listed: (host) => forgetAppsOf(host, host.known.apps),
+    introduced: (teller, cards) => {
+      const pinned = this.hosts.map((host) => host.known);
+      const { pin, forget } = introductions(teller.known, cards, pinned);
+      for (const host of this.hosts.filter((host) => forget.includes(host.known))) {
+        this.forget(host).catch(console.error);
+      }
+      for (const { signed, known } of pin) {
+        this.keyring.introduce(signed, known).catch(console.error);
+        this.#add(known);
+      }
+    },
     reported: (host, device, fleets) => this.revocations.hear(host, device, fleets),
     recalled: (host, device, aftermath) => this.revocations.recall(host, device, aftermath),
     unlinked: (teller, ids) => {
@@ -162,12 +215,19 @@ export class Phone {
     },
     revoked: (teller) => {
       if (!this.hosts.includes(teller)) return;
+      // The person never heard of this host, and the one that they paired with speaks for itself.
+      if (teller.known.introducedBy) return void this.forget(teller).catch(console.error);
       const isTold = (host: Host): boolean => host.heeds(teller) && isSameKey(host.known.key, teller.known.key);
       const told = this.hosts.filter((host) => host === teller || isTold(host));
       this.revoked = { by: teller.known.card.name, byItself: this.#isSigningOut };
       Promise.all([this.keyring.noteRevoked(), ...told.map((host) => this.forget(host))]).catch(console.error);
     },
   };
+}
+
+/** Wipes what this host's apps have stored on the phone, except for those that are kept. */
+function forgetAppsOf(host: Host, kept: ListedApp[]): void {
+  forgetApps((id, app) => id !== host.id || kept.some((listed) => listed.id === app)).catch(console.error);
 }
 
 const MAX_RECENT = 4;

@@ -150,6 +150,7 @@ export class Revocations {
   }
 
   #unconfirmedBy(host: Host): Revocation[] {
+    if (!host.isOwn) return [];
     return this.all.filter((revocation) => !revocation.confirmedBy.includes(host.id) && !this.isDone(revocation));
   }
 }

@@ -40,6 +40,13 @@ export function parseLink(text: string): Link | Mistake {
   return relay ? { code, relay } : "Route";
 }
 
+/** What a guest's link says besides its code, which the link for installing lacks. It proves nothing. */
+export function parseInvitation(text: string): { relay?: string } | undefined {
+  const parameters = new URLSearchParams(parseUrl(text.trim())?.hash.slice(1));
+  if (parameters.get("for") !== "guest") return undefined;
+  return { relay: parseOrigin(parameters.get("r") ?? "") };
+}
+
 /** A bare name means https. */
 export function parseOrigin(text: string): string | undefined {
   const url = parseUrl(text.includes("://") ? text.trim() : `https://${text.trim()}`);

@@ -1,14 +1,21 @@
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useReducer, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
 import type { Paired } from "../client/pair";
 import type { Phone } from "../client/phone";
-import { parseLink } from "../protocol/code";
+import { addressOf } from "../client/reach";
+import { parseInvitation, parseLink } from "../protocol/code";
+import { Apps } from "./Apps";
 import { Computers } from "./Computers";
 import { Devices } from "./Devices";
+import { GuestHome } from "./GuestHome";
+import { GuestPairedPage } from "./GuestPairedPage";
+import { GuestRemovedPage } from "./GuestRemovedPage";
 import { History } from "./History";
 import { Inbox } from "./Inbox";
+import { InstallPage } from "./InstallPage";
 import { PairedPage } from "./PairedPage";
 import { PairPage } from "./PairPage";
+import { isInstalled, isInstalledOnIos } from "./platform";
 import { RevokedPage } from "./RevokedPage";
 import { Runs } from "./Runs";
 import type { Place } from "./TopBar";
@@ -16,7 +23,7 @@ import type { Place } from "./TopBar";
 /** Chooses the screen. */
 export function App({ phone }: { phone: Phone }): JSX.Element {
   const [, redraw] = useReducer((count: number, _: undefined) => count + 1, 0);
-  const [screen, setScreen] = useState<"inbox" | Place | "pair" | Paired>("inbox");
+  const [screen, setScreen] = useState<"home" | Place | "pair" | Paired>("home");
   useLayoutEffect(() => {
     phone.onChange = () => redraw(undefined);
     addEventListener("hashchange", phone.onChange);
@@ -27,35 +34,55 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
     document.title = waiting ? `(${waiting}) wicket` : "wicket";
   }, [waiting]);
 
+  const hasHosts = phone.hosts.length > 0;
+  const isLinkStale = isInstalledOnIos() && (hasHosts || phone.revoked !== undefined);
   // The code stays in the address until it is used, so that a preview can still hand the link to a browser.
-  const link = parseLink(location.href);
+  const link = isLinkStale ? "NoCode" : parseLink(location.href);
+  // A guest's link outlasts the address, for the code that is typed when the link's own has failed.
+  const invitation = useRef<ReturnType<typeof parseInvitation>>(undefined);
+  if (location.hash) invitation.current = parseInvitation(location.href);
+  const isInvited = invitation.current !== undefined && (link !== "NoCode" || phone.ownHosts.length === 0);
+  const forGuest = isInvited || (phone.isGuest && typeof link === "string");
   const leave = (next: typeof screen): void => {
     history.replaceState(null, "", location.pathname);
     setScreen(next);
     redraw(undefined);
   };
-  const hasHosts = phone.hosts.length > 0;
+  const home = (): void => setScreen("home");
 
   if (link === "NoCode" && phone.revoked && !hasHosts) {
-    return <RevokedPage {...phone.revoked} onPair={() => phone.dismissNotices()} />;
+    const onPair = (): void => {
+      phone.dismissNotices();
+      setScreen("pair");
+    };
+    return forGuest ? <GuestRemovedPage onPair={onPair} /> : <RevokedPage {...phone.revoked} onPair={onPair} />;
+  }
+  if (link === "NoCode" && isInvited && !hasHosts && screen !== "pair" && !isInstalled()) {
+    return <InstallPage onCode={() => setScreen("pair")} />;
   }
   if (link !== "NoCode" || screen === "pair" || !hasHosts) {
+    const paired = phone.hosts.find((host) => !host.known.introducedBy);
     return (
       <PairPage
         key={location.hash}
         link={link}
+        forGuest={forGuest}
+        likelyRelay={forGuest ? (invitation.current?.relay ?? (paired && addressOf(paired.known).relay)) : undefined}
         pair={(link, name) => phone.pair(link, name).then(leave)}
         onTypeInstead={() => leave("pair")}
-        onCancel={hasHosts ? () => leave("inbox") : undefined}
+        onCancel={hasHosts ? () => leave("home") : undefined}
       />
     );
   }
-  if (screen === "computers") {
-    return <Computers phone={phone} onBack={() => setScreen("inbox")} onPair={() => setScreen("pair")} />;
+  if (typeof screen === "object") {
+    if (screen.guest === undefined) return <PairedPage paired={screen} onDone={home} />;
+    return <GuestPairedPage paired={screen} onDone={() => setScreen("apps")} />;
   }
-  if (screen === "devices") return <Devices phone={phone} onBack={() => setScreen("inbox")} />;
-  if (screen === "runs") return <Runs hosts={phone.hosts} onBack={() => setScreen("inbox")} />;
-  if (screen === "history") return <History hosts={phone.hosts} onBack={() => setScreen("inbox")} />;
-  if (screen === "inbox") return <Inbox phone={phone} onOpen={setScreen} />;
-  return <PairedPage paired={screen} onDone={() => setScreen("inbox")} />;
+  if (phone.isGuest) return <GuestHome phone={phone} onPair={() => setScreen("pair")} />;
+  if (screen === "apps") return <Apps phone={phone} onBack={home} />;
+  if (screen === "computers") return <Computers phone={phone} onBack={home} onPair={() => setScreen("pair")} />;
+  if (screen === "devices") return <Devices phone={phone} onBack={home} />;
+  if (screen === "runs") return <Runs hosts={phone.ownHosts} onBack={home} />;
+  if (screen === "history") return <History hosts={phone.ownHosts} onBack={home} />;
+  return <Inbox phone={phone} onOpen={setScreen} />;
 }

@@ -26,15 +26,15 @@ export function bannersOf(phone: Phone, hasPrompts: boolean): Banner[] {
     banners.push({ icon: "laptop", title, advice: "This phone has forgotten it.", isNews: true });
   }
 
-  const troubled = phone.hosts.filter((host) => statusProblem(host.status, ""));
+  const troubled = phone.ownHosts.filter((host) => statusProblem(host.status, ""));
   const problem = troubled[0] && statusProblem(troubled[0].status, troubled[0].known.card.name);
-  if (problem && (hasPrompts || phone.hosts.length > 1)) {
+  if (problem && (hasPrompts || phone.ownHosts.length > 1)) {
     const title = troubled.length > 1 ? `Not connected to ${names(troubled)}` : problem.title;
     banners.push({ icon: "warning", title, advice: "What you see may be out of date." });
   }
 
   const left = (host: Host): number => (host.welcome?.expires_at ?? Number.POSITIVE_INFINITY) - host.now();
-  const ending = phone.hosts.filter((host) => host.status.is === "online" && left(host) <= EXPIRY_WARNING_MS);
+  const ending = phone.ownHosts.filter((host) => host.status.is === "online" && left(host) <= EXPIRY_WARNING_MS);
   if (ending[0]) {
     const title = `${daysLeft(Math.min(...ending.map(left)))} on ${names(ending)}`;
     const advice = `To keep access, run “wicket renew ${visible(ending[0].welcome?.device ?? "")}” on your computer.`;

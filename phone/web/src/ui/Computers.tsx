@@ -4,10 +4,11 @@ import type { Host } from "../client/host";
 import type { Phone } from "../client/phone";
 import { fromBase64Url } from "../protocol/bytes";
 import { checkWords } from "../protocol/keys";
+import { hostProblem } from "./app-words";
 import { Facts } from "./Facts";
 import { ListPage } from "./ListPage";
 import { Text } from "./Text";
-import { daysLeft, statusLabel, statusProblem } from "./words";
+import { daysLeft, statusLabel } from "./words";
 
 interface Props {
   phone: Phone;
@@ -33,9 +34,10 @@ export function Computers({ phone, onBack, onPair }: Props): JSX.Element {
 function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Element {
   const [confirming, setConfirming] = useState(false);
   const { known, welcome, status } = host;
-  const problem = statusProblem(status, known.card.name);
+  const problem = hostProblem(host);
   const facts = {
-    Fleets: welcome && (welcome.fleets.join(", ") || "none"),
+    "Guest as": known.guest,
+    Fleets: host.isOwn ? welcome && (welcome.fleets.join(", ") || "none") : undefined,
     "This phone": welcome && `${welcome.name} (${welcome.device})`,
     Access: welcome && daysLeft(welcome.expires_at - host.now()),
     Relay: known.card.routes.find((route) => route.kind === "relay")?.origin.replace("https://", ""),

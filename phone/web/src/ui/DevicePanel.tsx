@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type ListedDevice, MAX_NAME } from "../generated/protocol";
+import type { ListedDevice } from "../generated/protocol";
 import { Facts } from "./Facts";
 import { Icon } from "./Icon";
+import { NameField } from "./NameField";
 import { Text } from "./Text";
 import { ago, day, daysLeft } from "./words";
 
@@ -24,9 +25,10 @@ export function DevicePanel({ device, isOwn, now, onRename, onRevoke }: Props): 
   useEffect(() => {
     if (step !== "showing") panel.current?.scrollIntoView({ block: "nearest" });
   }, [step]);
+  const isGuest = device.person !== "owner";
   const facts = {
-    Person: device.person === "owner" ? "Owner" : "Guest",
-    Fleets: [...device.fleets].sort().join(", ") || "none",
+    Person: isGuest ? `${device.person} (guest)` : "Owner",
+    Fleets: isGuest ? undefined : [...device.fleets].sort().join(", ") || "none",
     Paired: day(device.paired_at),
     "Last seen": device.last_seen === null ? "never" : ago(now - device.last_seen),
     Access: device.standing === "active" ? daysLeft(device.expires_at - now) : STANDINGS[device.standing],
@@ -73,16 +75,7 @@ export function DevicePanel({ device, isOwn, now, onRename, onRevoke }: Props): 
       )}
       {step === "renaming" && (
         <form class="stack" onSubmit={rename}>
-          <label class="field">
-            New name
-            <input
-              type="text"
-              maxLength={MAX_NAME}
-              autocomplete="off"
-              value={name}
-              onInput={(event) => setName(event.currentTarget.value)}
-            />
-          </label>
+          <NameField label="New name" name={name} onChange={setName} />
           <footer class="slim">
             {cancel}
             <button type="submit" class="primary" disabled={!onRename || !name.trim()}>

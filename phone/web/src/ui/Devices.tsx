@@ -15,7 +15,7 @@ export function Devices({ phone, onBack }: { phone: Phone; onBack(): void }): JS
     const timer = setInterval(() => phone.refreshDevices(), REFRESH_MS);
     return () => clearInterval(timer);
   }, [phone]);
-  const online = phone.hosts.find((host) => host.status.is === "online");
+  const online = phone.ownHosts.find((host) => host.status.is === "online");
   return (
     <ListPage icon="phone" title="Devices" onBack={onBack}>
       {phone.revocations.all.map((revocation) => (
@@ -55,7 +55,7 @@ function Revoking({ phone, revocation }: { phone: Phone; revocation: Revocation 
       <ProgressList lines={lines} />
       <p class="quiet">{open ?? "Every linked computer has confirmed it. That device can never connect again."}</p>
       <Aftermath
-        hosts={phone.hosts}
+        hosts={phone.ownHosts}
         of={revocation.aftermaths}
         onRemove={() => phone.revocations.removeRules(revocation)}
       />

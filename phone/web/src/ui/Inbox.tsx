@@ -7,12 +7,12 @@ import { AlwaysSheet } from "./AlwaysSheet";
 import { AwaySwitch } from "./AwaySwitch";
 import { Banners, bannersOf } from "./Banners";
 import { DenySheet } from "./DenySheet";
-import { Icon } from "./Icon";
+import { Hero } from "./Hero";
 import { PromptCard } from "./PromptCard";
 import { Recent } from "./Recent";
 import { type Place, TopBar } from "./TopBar";
 import { useInView } from "./use-in-view";
-import { statusProblem } from "./words";
+import { type Problem, statusProblem } from "./words";
 
 interface Props {
   phone: Phone;
@@ -28,7 +28,7 @@ export function Inbox({ phone, onOpen }: Props): JSX.Element {
   const inbox = phone.inbox();
   const sheet = chosen && inbox.includes(chosen.waiting) ? chosen : undefined;
   const close = (): void => setSheet(undefined);
-  const problems = phone.hosts.flatMap((host) => statusProblem(host.status, host.known.card.name) ?? []);
+  const problems = phone.ownHosts.flatMap((host) => statusProblem(host.status, host.known.card.name) ?? []);
   const banners = bannersOf(phone, inbox.length > 0);
   // Whatever can move a button, or uncover one, is in here.
   const layout = [
@@ -36,7 +36,7 @@ export function Inbox({ phone, onOpen }: Props): JSX.Element {
     banners.length,
     sheet?.waiting.arrival,
     inbox.filter((waiting) => waiting.misfit).length,
-    ...phone.hosts.map((host) => host.status.is),
+    ...phone.ownHosts.map((host) => host.status.is),
   ].join();
 
   return (
@@ -49,7 +49,7 @@ export function Inbox({ phone, onOpen }: Props): JSX.Element {
             key={waiting.arrival}
             waiting={waiting}
             layout={layout}
-            namesHost={phone.hosts.length > 1}
+            namesHost={phone.ownHosts.length > 1}
             onDeny={() => setSheet({ waiting })}
             onAlways={(allow) => setSheet({ waiting, allow })}
           />
@@ -58,7 +58,7 @@ export function Inbox({ phone, onOpen }: Props): JSX.Element {
           <Recent recent={phone.recent} />
         </div>
         {inbox.length === 0 && <Empty phone={phone} problem={problems[0]} />}
-        {inbox.length === 0 && <AwaySwitch hosts={phone.hosts} />}
+        {inbox.length === 0 && <AwaySwitch hosts={phone.ownHosts} />}
       </main>
       {sheet?.allow && <AlwaysSheet waiting={sheet.waiting} allow={sheet.allow} layout={layout} onClose={close} />}
       {sheet && !sheet.allow && <DenySheet waiting={sheet.waiting} onClose={close} />}
@@ -67,20 +67,13 @@ export function Inbox({ phone, onOpen }: Props): JSX.Element {
 }
 
 /** It says that nothing is waiting only when every host has said so. */
-function Empty({ phone, problem }: { phone: Phone; problem?: { title: string; advice: string } }): JSX.Element {
-  const online = phone.hosts.filter((host) => host.status.is === "online");
+function Empty({ phone, problem }: { phone: Phone; problem?: Problem }): JSX.Element {
+  const online = phone.ownHosts.filter((host) => host.status.is === "online");
   const calm = { title: "Nothing is waiting", advice: "When an agent needs you, its question appears here." };
   const partly = { title: "Nothing to show", advice: "The computers that are connected have no prompts." };
   const connecting = { title: "Connecting…", advice: "Checking for prompts." };
-  const isCurrent = online.length === phone.hosts.length;
-  const { title, advice } = isCurrent ? calm : online.length > 0 ? partly : (problem ?? connecting);
-  return (
-    <div class="hero" role="status">
-      <span class={`badge ${isCurrent ? "good" : problem ? "warn" : ""}`}>
-        <Icon name={isCurrent ? "check" : problem ? "moon" : "gate"} />
-      </span>
-      <h2>{title}</h2>
-      <p>{advice}</p>
-    </div>
-  );
+  const isCurrent = online.length === phone.ownHosts.length;
+  const words = isCurrent ? calm : online.length > 0 ? partly : (problem ?? connecting);
+  if (isCurrent) return <Hero icon="check" tone="good" {...words} />;
+  return problem ? <Hero icon="moon" tone="warn" {...words} /> : <Hero icon="gate" {...words} />;
 }

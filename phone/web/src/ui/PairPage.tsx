@@ -1,65 +1,74 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { MAX_NAME } from "../generated/protocol";
 import { type Link, type Mistake, parseCode, parseLink, parseOrigin } from "../protocol/code";
+import { GUEST_PAIRING } from "./guest-words";
 import { Icon } from "./Icon";
+import { NameField } from "./NameField";
 import { Page } from "./Page";
-import { MISTAKES, pairingFailure } from "./words";
+import { isSafariTab, usualName } from "./platform";
+import { PAIRING } from "./words";
 
 interface Props {
   /** What the page's address holds. */
   link: Link | Mistake;
+  /** Only chooses the words. The host decides whose phone this becomes. */
+  forGuest: boolean;
+  /** Where a typed code's host is expected to wait. */
+  likelyRelay?: string;
   pair(link: Link, name: string): Promise<void>;
   onTypeInstead(): void;
   onCancel?: () => void;
 }
 
 /** Opening this spends nothing. Pressing Pair does. */
-export function PairPage({ link, pair, onTypeInstead, onCancel }: Props): JSX.Element {
+export function PairPage({ link, forGuest, likelyRelay, pair, onTypeInstead, onCancel }: Props): JSX.Element {
+  const words = forGuest ? GUEST_PAIRING : PAIRING;
+  const elsewhere = likelyRelay === location.origin ? undefined : likelyRelay;
   const opened = typeof link === "string" ? undefined : link;
   const [code, setCode] = useState("");
-  const [relay, setRelay] = useState("");
+  const [relay, setRelay] = useState(elsewhere?.replace("https://", "") ?? "");
   const [name, setName] = useState(usualName);
   const [busy, setBusy] = useState(false);
   const [failure, setFailure] = useState(
     link === "ForHost"
-      ? MISTAKES.ForHost
+      ? words.mistakes.ForHost
       : opened || link === "NoCode"
         ? undefined
         : "That link is damaged. Type the code instead.",
   );
-  const ownRelay = useOwnRelay(!opened);
+  const ownRelay = useOwnRelay(!opened && !elsewhere);
 
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
     const target = opened ?? typedLink(code, (await ownRelay.known) ? location.origin : relay);
-    if (typeof target === "string") return setFailure(MISTAKES[target]);
+    if (typeof target === "string") return setFailure(words.mistakes[target]);
     setFailure(undefined);
     setBusy(true);
-    await pair(target, name).catch((error: unknown) => setFailure(pairingFailure(error)));
+    await pair(target, name).catch((error: unknown) => setFailure(words.failure(error)));
     setBusy(false);
   };
 
   const lead = opened ? (
-    "It will show your agents’ questions and let you answer them. Only pair with a code from your own computer."
+    words.opened
+  ) : forGuest ? (
+    "Type the code from the person who invited you. It has 12 letters and numbers."
   ) : (
     <>
       Run <code>wicket pair</code> on your computer. Scan its QR with the camera, or type its code here.
     </>
   );
   return (
-    <Page icon="gate" title="Pair this phone" lead={lead}>
+    <Page forGuest={forGuest} icon="gate" title={words.title} lead={lead}>
       <form class="stack" onSubmit={submit}>
         {opened && opened.relay !== location.origin && (
           <p class="quiet">
-            This link pairs through the relay <strong>{opened.relay.replace("https://", "")}</strong>
+            {words.relay.through} <strong>{opened.relay.replace("https://", "")}</strong>
           </p>
         )}
         {isSafariTab() && (
           <p class="alert">
             <Icon name="warning" />
-            Safari and the Home Screen keep separate pairings. To use wicket from there, first choose Share, then Add to
-            Home Screen, and type the code in that app.
+            {words.safari}
           </p>
         )}
         {!opened && (
@@ -78,11 +87,11 @@ export function PairPage({ link, pair, onTypeInstead, onCancel }: Props): JSX.El
         )}
         {!opened && ownRelay.absent && (
           <label class="field">
-            Relay
+            {words.relay.label}
             <input
               type="text"
               inputMode="url"
-              placeholder="relay.example.com"
+              placeholder={words.relay.example}
               {...VERBATIM}
               autocapitalize="none"
               value={relay}
@@ -90,16 +99,7 @@ export function PairPage({ link, pair, onTypeInstead, onCancel }: Props): JSX.El
             />
           </label>
         )}
-        <label class="field">
-          Name of this phone
-          <input
-            type="text"
-            maxLength={MAX_NAME}
-            autocomplete="off"
-            value={name}
-            onInput={(event) => setName(event.currentTarget.value)}
-          />
-        </label>
+        <NameField label="Name of this phone" name={name} onChange={setName} />
         {failure && (
           <p class="alert bad" role="alert">
             <Icon name="warning" />
@@ -145,16 +145,6 @@ function useOwnRelay(needed: boolean): { known: Promise<boolean>; absent: boolea
   });
   useEffect(() => void known.then((isRelay) => setAbsent(!isRelay)), [known]);
   return { known, absent };
-}
-
-function usualName(): string {
-  const kind = /iPhone|iPad|Android/.exec(navigator.userAgent)?.[0] ?? "Browser";
-  return kind === "Android" ? "Android phone" : kind;
-}
-
-/** Only iOS has this property, and it is true in an installed app. */
-function isSafariTab(): boolean {
-  return "standalone" in navigator && navigator.standalone === false && navigator.maxTouchPoints > 0;
 }
 
 const VERBATIM = { autocomplete: "off", autocorrect: "off", spellcheck: false } as const;

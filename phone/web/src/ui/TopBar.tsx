@@ -5,7 +5,7 @@ import { Icon } from "./Icon";
 import { EndedLine } from "./Recent";
 import { statusLabel } from "./words";
 
-export type Place = "runs" | "history" | "devices" | "computers";
+export type Place = "apps" | "runs" | "history" | "devices" | "computers";
 
 interface Props {
   phone: Phone;
@@ -25,10 +25,10 @@ export function TopBar({ phone, waiting, showsRecent, onOpen }: Props): JSX.Elem
   }, [latest]);
   const notice = !showsRecent && latest !== faded ? latest : undefined;
 
-  const troubled = phone.hosts.filter((host) => host.status.is !== "online");
+  const troubled = phone.ownHosts.filter((host) => host.status.is !== "online");
   const status = troubled[0]?.status ?? { is: "online" };
-  const online = phone.hosts.length - troubled.length;
-  const label = online > 0 && troubled.length > 0 ? `${online} of ${phone.hosts.length}` : statusLabel(status);
+  const online = phone.ownHosts.length - troubled.length;
+  const label = online > 0 && troubled.length > 0 ? `${online} of ${phone.ownHosts.length}` : statusLabel(status);
   const title = waiting > 0 ? `${waiting} waiting` : "wicket";
   return (
     <header class="bar">
@@ -67,6 +67,7 @@ export function TopBar({ phone, waiting, showsRecent, onOpen }: Props): JSX.Elem
 }
 
 const TABS = [
+  { place: "apps", icon: "apps", name: "Apps" },
   { place: "runs", icon: "pulse", name: "Runs" },
   { place: "history", icon: "clock", name: "History" },
   { place: "devices", icon: "phone", name: "Devices" },

@@ -11,7 +11,7 @@ const REASONS = {
   framed: ["Open wicket by itself", "It doesn’t run inside another page. Open its address in a tab of its own."],
   insecure: [
     "wicket needs HTTPS",
-    "Browsers keep keys safe only for https:// addresses. Open it through one, or ask whoever runs the relay.",
+    "Browsers keep keys safe only for https:// addresses. Open it through one, or ask whoever gave you this one.",
   ],
   storage: [
     "wicket can’t open its storage",

@@ -102,8 +102,13 @@ export function statusLabel(status: Status): string {
   return labels[status.is];
 }
 
+export interface Problem {
+  title: string;
+  advice: string;
+}
+
 /** Nothing for a host that is online, or only connecting. */
-export function statusProblem(status: Status, name: string): { title: string; advice: string } | undefined {
+export function statusProblem(status: Status, name: string): Problem | undefined {
   const host = visible(name);
   switch (status.is) {
     case "offline":
@@ -150,7 +155,7 @@ function refusal(reason: Refusal, host: string): { label: string; title: string;
   }
 }
 
-export const MISTAKES: Record<Mistake, string> = {
+const MISTAKES: Record<Mistake, string> = {
   Length: "A code has 12 letters and digits. Compare yours with the computer’s screen.",
   Character: "One of these characters can’t be part of a code. Compare them with the computer’s screen.",
   NoCode: "That link has no code in it. Copy all of it, or type the code.",
@@ -171,13 +176,16 @@ export const MISFITS: Record<Misfit | "lost", string> = {
   unknown: "The computer didn’t take that answer. Reload the page, or answer at the desk.",
 };
 
-export function pairingFailure(error: unknown): string {
+export function whyNotPaired(error: unknown): PairingRefused["reason"] | Cut["reason"]["why"] | "storage" | undefined {
+  if (error instanceof StorageFailure) return "storage";
+  return error instanceof PairingRefused ? error.reason : error instanceof Cut ? error.reason.why : undefined;
+}
+
+function pairingFailure(error: unknown): string {
   const getNew = "Run “wicket pair” on the computer for a new one.";
-  if (error instanceof StorageFailure) {
-    return "This browser won’t keep wicket’s key. Leave private browsing, or allow this site to store data.";
-  }
-  const why = error instanceof PairingRefused ? error.reason : error instanceof Cut ? error.reason.why : undefined;
-  switch (why) {
+  switch (whyNotPaired(error)) {
+    case "storage":
+      return "This browser won’t keep wicket’s key. Leave private browsing, or allow this site to store data.";
     case "wrong":
       return "That isn’t the right code. Compare it with the computer’s screen, and try again.";
     case "spent":
@@ -201,6 +209,27 @@ export function pairingFailure(error: unknown): string {
       return "The connection was cut before pairing finished. Try again.";
   }
 }
+
+export interface PairingWords {
+  title: string;
+  /** The lead where the link has a code. */
+  opened: string;
+  /** The label of the relay's field, an example for it, and what comes before a link's relay. */
+  relay: { label: string; example: string; through: string };
+  safari: string;
+  mistakes: Record<Mistake, string>;
+  failure(error: unknown): string;
+}
+
+export const PAIRING: PairingWords = {
+  title: "Pair this phone",
+  opened: "It will show your agents’ questions and let you answer them. Only pair with a code from your own computer.",
+  relay: { label: "Relay", example: "relay.example.com", through: "This link pairs through the relay" },
+  safari:
+    "Safari and the Home Screen keep separate pairings. To use wicket from there, first choose Share, then Add to Home Screen, and type the code in that app.",
+  mistakes: MISTAKES,
+  failure: pairingFailure,
+};
 
 export function age(milliseconds: number): string {
   const minutes = Math.floor(milliseconds / 60_000);

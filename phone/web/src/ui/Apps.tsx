@@ -1,0 +1,39 @@
+import type { JSX } from "preact";
+import { appsAreSetUp } from "../apps/frame";
+import type { Phone } from "../client/phone";
+import { AppScreen } from "./AppScreen";
+import { NOT_SET_UP } from "./app-words";
+import { Banners } from "./Banners";
+import { Icon } from "./Icon";
+import { ListPage } from "./ListPage";
+import { Tiles } from "./Tiles";
+import { Unheard } from "./Unheard";
+import { useOpenApp } from "./use-open-app";
+
+/** The owner's Apps tab. */
+export function Apps({ phone, onBack }: { phone: Phone; onBack(): void }): JSX.Element {
+  const tiles = phone.tiles();
+  const { tile, notices, open, close } = useOpenApp(tiles);
+  if (tile) return <AppScreen {...tile} inbox={{ waiting: phone.inbox().length, onOpen: onBack }} onBack={close} />;
+  return (
+    <ListPage icon="apps" title="Apps" onBack={onBack}>
+      <Banners of={notices} onDismiss={close} />
+      <Unheard hosts={phone.hosts} />
+      {!appsAreSetUp() && (
+        <p class="alert">
+          <Icon name="warning" />
+          {NOT_SET_UP.title}. {NOT_SET_UP.advice}
+        </p>
+      )}
+      <Tiles tiles={tiles} namesHosts={phone.hosts.length > 1} onOpen={open} />
+      {tiles.length === 0 && (
+        <div class="hero">
+          <h2>No apps yet</h2>
+          <p>
+            Run <code>wicket app deploy NAME DIR</code> on your computer, and that folder’s web app appears here.
+          </p>
+        </div>
+      )}
+    </ListPage>
+  );
+}

@@ -1,0 +1,37 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { GuardedButton } from "./GuardedButton";
+import { Icon } from "./Icon";
+import { Sheet } from "./Sheet";
+
+interface Props {
+  /** If it works, this sheet goes away. */
+  leave(): Promise<void>;
+  onClose(): void;
+}
+
+/** Asks a guest before removing their phone. */
+export function LeaveSheet({ leave, onClose }: Props): JSX.Element {
+  const [step, setStep] = useState<"asking" | "leaving" | "failed">("asking");
+  const remove = (): void => {
+    setStep("leaving");
+    void leave().then(() => setStep("failed"));
+  };
+  return (
+    <Sheet title="Remove this phone?" onClose={onClose}>
+      <p>Your apps will disappear from this phone. To get them back, you’ll need a new code.</p>
+      {step === "failed" && (
+        <p class="alert bad" role="alert">
+          <Icon name="warning" />
+          That didn’t get through. Check that Wi-Fi or mobile data is on, and try again.
+        </p>
+      )}
+      <GuardedButton layout={step} look="secondary" disabled={step === "leaving"} onPress={remove}>
+        Remove
+      </GuardedButton>
+      <button type="button" class="primary" onClick={onClose}>
+        Keep my apps
+      </button>
+    </Sheet>
+  );
+}

@@ -1,0 +1,24 @@
+/** What kind of phone this is, and how the app was started on it. */
+
+export function usualName(): string {
+  const kind = /iPhone|iPad|Android/.exec(navigator.userAgent)?.[0] ?? "Browser";
+  return kind === "Android" ? "Android phone" : kind;
+}
+
+export function isSafariTab(): boolean {
+  return standalone() === false && navigator.maxTouchPoints > 0;
+}
+
+/** Links never open in such an app, so its address is always the one that it was installed from. */
+export function isInstalledOnIos(): boolean {
+  return standalone() === true;
+}
+
+export function isInstalled(): boolean {
+  return isInstalledOnIos() || matchMedia("(display-mode: standalone)").matches;
+}
+
+/** Only Apple's browsers have this property, and it is true in an installed app. */
+function standalone(): unknown {
+  return "standalone" in navigator ? navigator.standalone : undefined;
+}
