@@ -1,6 +1,7 @@
 /** One unauthenticated channel through a relay, on a WebSocket of its own. */
 
 import { type Bytes, Violation } from "../protocol/bytes";
+import { Condition } from "../protocol/condition";
 import * as frames from "../protocol/frames";
 
 /** Why a pipe ended. "unreachable" means that the relay itself never answered, "posted" that it took a letter. */
@@ -17,6 +18,7 @@ export class Pipe {
   readonly #socket: WebSocket;
   readonly #inbox: Uint8Array[] = [];
   readonly #outbox: Uint8Array[] = [];
+  readonly #flushed = new Condition();
   #credit = frames.WINDOW;
   #window = frames.WINDOW;
   #consumed = 0;
@@ -53,6 +55,16 @@ export class Pipe {
     this.#flush();
   }
 
+  /** The messages that wait for credit. */
+  get backlog(): number {
+    return this.#outbox.length;
+  }
+
+  /** Resolves once nothing waits for credit, or the pipe has ended. */
+  async drained(): Promise<void> {
+    while (this.backlog > 0 && !this.#ended) await this.#flushed.changed();
+  }
+
   /** The next message. If none comes within `patienceMs` the pipe ends, since a dead socket can look open. */
   async receive(patienceMs: number = PATIENCE_MS): Promise<Uint8Array> {
     const timer = setTimeout(() => this.close(new Cut({ why: this.#opened ? "silent" : "unreachable" })), patienceMs);
@@ -75,6 +87,7 @@ export class Pipe {
     this.#ended ??= error;
     this.#socket.onmessage = null;
     this.#socket.close();
+    this.#flushed.notify();
     this.#wake?.();
   }
 
@@ -89,6 +102,7 @@ export class Pipe {
       case "credit":
         this.#credit += frame.amount;
         this.#flush();
+        this.#flushed.notify();
         break;
       case "ping":
         this.#socket.send(frames.pongFrame());

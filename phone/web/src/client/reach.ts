@@ -3,7 +3,7 @@
 import type { HostId, NoiseKey } from "../generated/protocol";
 import { fromBase64Url } from "../protocol/bytes";
 import { dialFrame, postFrame } from "../protocol/frames";
-import { type Letter, sealLetter, startDialling } from "../protocol/handshakes";
+import { type Letter, type Purpose, sealLetter, startDialling } from "../protocol/handshakes";
 import { type NoiseSecret, ticket } from "../protocol/keys";
 import { Channel, random } from "./channel";
 import { toNoiseSecret } from "./device-key";
@@ -24,10 +24,10 @@ export function addressOf({ card, key }: KnownHost): Address {
   return { id: card.id, noiseKey: card.noise_key, relay, secret: toNoiseSecret(key) };
 }
 
-/** Opens a control channel, which `signal` closes. */
-export async function dial(address: Address, signal: AbortSignal): Promise<Channel> {
+/** Opens a channel, which `signal` closes. */
+export async function dial(address: Address, signal: AbortSignal, purpose: Purpose = "control"): Promise<Channel> {
   const { relay, hostKey, target } = await route(address);
-  const dialling = await startDialling(address.secret, hostKey, random);
+  const dialling = await startDialling(address.secret, hostKey, random, purpose);
   signal.throwIfAborted();
   const pipe = new Pipe(relay, dialFrame(target, dialling.first));
   signal.addEventListener("abort", () => pipe.close());

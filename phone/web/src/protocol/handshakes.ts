@@ -19,6 +19,8 @@ export interface Dialling {
   finish(reply: Uint8Array): Promise<Session>;
 }
 
+export type Purpose = keyof typeof PURPOSES;
+
 export type Letter = { kind: "revoke"; devices: NoiseKey[] } | { kind: "sign_out"; id: RemovalId };
 
 /** SPAKE2 rides in the first two messages, and its key is the PSK of the third. */
@@ -37,9 +39,13 @@ export async function startJoining(code: Code, key: NoiseSecret, random: Random)
   };
 }
 
-/** Opens a control channel. */
-export async function startDialling(key: NoiseSecret, host: Uint8Array, random: Random): Promise<Dialling> {
-  const header = Uint8Array.of(VERSION, PURPOSE_CONTROL);
+export async function startDialling(
+  key: NoiseSecret,
+  host: Uint8Array,
+  random: Random,
+  purpose: Purpose = "control",
+): Promise<Dialling> {
+  const header = Uint8Array.of(VERSION, PURPOSES[purpose]);
   const handshake = new Handshake("IK", key, transcript(LABEL.channel, header), random, host);
   return {
     first: concat(header, await handshake.write(new Uint8Array())),
@@ -67,4 +73,4 @@ export function isRefusal(message: Uint8Array): boolean {
 }
 
 const JOINER_DEVICE = 1;
-const PURPOSE_CONTROL = 1;
+const PURPOSES = { control: 1, app: 2 };

@@ -1,10 +1,17 @@
 /** JSON messages on a channel, each after its length in four bytes. */
 
-import { type FromDevice, LABEL, MAX_HOST_MESSAGE, MAX_PLAINTEXT, type PairFromDevice } from "../generated/protocol";
+import {
+  type FromDevice,
+  LABEL,
+  MAX_HOST_MESSAGE,
+  MAX_PLAINTEXT,
+  type OpenApp,
+  type PairFromDevice,
+} from "../generated/protocol";
 import { concat, digest, readUint32, toBase64Url, uint32, utf8, Violation } from "./bytes";
 
 /** The message, in pieces that each fit one Noise message. */
-export function encodeMessage(message: FromDevice | PairFromDevice): Uint8Array[] {
+export function encodeMessage(message: FromDevice | PairFromDevice | OpenApp): Uint8Array[] {
   const json = utf8(JSON.stringify(message, wellFormed));
   const bytes = concat(uint32(json.length), json);
   const count = Math.ceil(bytes.length / MAX_PLAINTEXT);
@@ -30,6 +37,13 @@ export class MessageReader {
     const json = new TextDecoder().decode(this.#unread.subarray(4, end));
     this.#unread = this.#unread.subarray(end);
     return json;
+  }
+
+  /** Takes what followed the last message. */
+  rest(): Uint8Array {
+    const rest = this.#unread;
+    this.#unread = new Uint8Array();
+    return rest;
   }
 }
 
