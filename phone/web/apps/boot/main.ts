@@ -1,3 +1,41 @@
-import { POOL } from "../../src/apps/origins";
+/** The boot page. It wipes its origin or runs an app there, as the wicket page that frames it says. */
 
-if (!POOL.includes(location.origin)) throw new Error("This is not one of wicket's app origins.");
+import type { FromBoot, ToBoot } from "../../src/apps/messages";
+import { POOL, WEB_ORIGINS } from "../../src/apps/origins";
+import { runApp } from "./run";
+import { wipe } from "./wipe";
+
+async function start(): Promise<void> {
+  if (!POOL.includes(location.origin) || parent === window || parent !== top) return;
+  if (!(await mayHaveWorker())) return say("no_worker");
+  addEventListener("message", function obey({ source, origin, data, ports: [port] }: MessageEvent<ToBoot>) {
+    if (source !== parent || !WEB_ORIGINS.includes(origin)) return;
+    removeEventListener("message", obey);
+    if (data.kind === "open" && port) void runApp(port, data.title);
+    if (data.kind === "wipe")
+      wipe().then(
+        () => say("wiped"),
+        () => say("not_wiped"),
+      );
+  });
+  say("ready");
+}
+
+/** A browser that blocks a frame's storage may show the API and refuse its use. */
+async function mayHaveWorker(): Promise<boolean> {
+  try {
+    await navigator.serviceWorker.getRegistrations();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function say(message: FromBoot): void {
+  const known = location.ancestorOrigins?.[0];
+  // A browser logs each message for another origin, so the parent's is used where it is known.
+  for (const origin of known && WEB_ORIGINS.includes(known) ? [known] : WEB_ORIGINS)
+    parent.postMessage(message, origin);
+}
+
+void start();

@@ -1,3 +1,45 @@
-import { POOL } from "../../src/apps/origins";
+/** Runs first in each of an app's pages, and stands in for what a worker cannot see. It is no guard: an app can undo it. */
 
-if (!POOL.includes(location.origin)) throw new Error("This is not one of wicket's app origins.");
+import { BOOT_PATH } from "../../src/apps/origins";
+import { BRIDGE, type Bridge, type Bridged } from "../bridge";
+import { shimCookies } from "./cookies";
+import { shimLinks } from "./links";
+import { shimRefusals } from "./refusals";
+import { shimWebSocket } from "./socket";
+
+function start(script: HTMLOrSVGScriptElement | null): void {
+  const bridge = findBridge();
+  // An app that hydrates the whole document expects only its own elements.
+  script?.remove();
+  if (!bridge) return;
+  if (script?.hasAttribute("data-retry")) retry(bridge);
+  else install(bridge);
+}
+
+function install(bridge: Bridge): void {
+  shimCookies(bridge);
+  shimWebSocket(bridge);
+  shimLinks(bridge);
+  shimRefusals();
+}
+
+function findBridge(): Bridge | undefined {
+  try {
+    for (let above: Bridged = window; above !== top; above = above.parent) if (above[BRIDGE]) return above[BRIDGE];
+  } catch {
+    // Another origin's frame lies between.
+  }
+  return undefined;
+}
+
+/** Only the app can have navigated its own frame. The referrer of a first retry stops a second. */
+function retry(bridge: Bridge): void {
+  if (bridge.frame.contentWindow !== window || document.referrer.startsWith(`${location.origin}/`)) return;
+  const wanted = location.href;
+  document.documentElement.hidden = true;
+  // From the same address, one with a fragment would only scroll.
+  history.replaceState(null, "", `${BOOT_PATH}?retry`);
+  location.replace(wanted);
+}
+
+start(document.currentScript);

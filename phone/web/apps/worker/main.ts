@@ -1,3 +1,50 @@
-import { POOL } from "../../src/apps/origins";
+/** An app origin's service worker. It keeps nothing: each request goes to wicket through an open boot page. */
+
+import { BOOT_PATH, CLOSED_ORIGINS, POOL, SHIM_PATH, WORKER_PATH } from "../../src/apps/origins";
+import { answerBoot, isBootPath } from "./boot-page";
+import { forward } from "./forward";
+import { problemPage, retryPage } from "./pages";
+
+declare const self: ServiceWorkerGlobalScope;
 
 if (!POOL.includes(location.origin)) throw new Error("This is not one of wicket's app origins.");
+
+self.addEventListener("install", () => void self.skipWaiting());
+self.addEventListener("message", answerBoot);
+self.addEventListener("fetch", (event) => {
+  const response = route(event);
+  if (response) event.respondWith(response);
+});
+
+/** None leaves the request to the browser, under the policy of the page that made it. */
+function route(event: FetchEvent): Response | Promise<Response> | undefined {
+  const { request } = event;
+  const url = new URL(request.url);
+  if (url.origin !== location.origin) return CLOSED_ORIGINS.includes(location.origin) ? Response.error() : undefined;
+  // In a tab of its own, an app would be outside its sandbox and without wicket's bar.
+  if (request.destination === "document") return problemPage("outside");
+  if (isBootPath(url.pathname) || OWN_SCRIPTS.includes(url.pathname)) return ownFile(request, url);
+
+  // Only this origin's pages come here for anything but a navigation, and no other page can forge this referrer.
+  if (request.mode === "navigate" && !request.referrer.startsWith(`${location.origin}/`)) {
+    return request.method === "GET" && !request.referrer ? retryPage() : problemPage("outside");
+  }
+  return forward(event, url);
+}
+
+function ownFile(request: Request, url: URL): Response | Promise<Response> | undefined {
+  // Whoever serves the pool would see a query or a body.
+  if (request.method !== "GET" || url.search) return Response.error();
+  return url.pathname === SHIM_PATH && request.destination === "script" ? fetchShim() : undefined;
+}
+
+let shim: Response | undefined;
+
+/** Every page waits for the shim, so it is fetched once in the worker's life, and with no page's address. */
+async function fetchShim(): Promise<Response> {
+  const response = shim ?? (await fetch(SHIM_PATH));
+  if (response.ok) shim = response;
+  return response.clone();
+}
+
+const OWN_SCRIPTS = [BOOT_PATH.replace(/html$/, "js"), SHIM_PATH, WORKER_PATH];

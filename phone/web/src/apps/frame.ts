@@ -1,24 +1,87 @@
 /** Opens a mini app in a frame, on an origin of its own. */
 
 import type { KnownHost } from "../client/keyring";
+import { PATIENCE_MS } from "../client/pipe";
 import type { HostId, ListedApp } from "../generated/protocol";
-import { POOL, WEB_ORIGINS } from "./origins";
+import { boot, createFrame, Failure } from "./boot-frame";
+import { serveFrame } from "./gateway";
+import { CLOSED_ORIGINS, ONLINE_ORIGINS, POOL, WEB_ORIGINS } from "./origins";
+import { claimOrigin, releaseOrigins } from "./pool";
+import { Tunnel } from "./tunnel";
 
-export type FrameState =
-  { is: "opening" | "open" } | { is: "failed"; why: "not_set_up" | "no_worker" | "no_origin" | "unreachable" | "gone" };
+/**
+ * "no_origin": the app's origin did not answer or could not be wiped, or other tabs hold them all.
+ * "gone": the host no longer lets this device open the app. After a failure the frame has been removed.
+ */
+export type FrameState = { is: "opening" | "open" } | { is: "failed"; why: Failure["why"] };
 
+/** Appends one frame to `container`. `onState` is not called after `close`. */
 export function openApp(
-  _container: HTMLElement,
-  _host: () => KnownHost,
-  _app: ListedApp,
+  container: HTMLElement,
+  host: () => KnownHost,
+  app: ListedApp,
   onState: (state: FrameState) => void,
 ): { close(): void } {
-  onState({ is: "failed", why: appsAreSetUp() ? "no_worker" : "not_set_up" });
-  return { close() {} };
+  const frame = createFrame();
+  frame.title = app.title;
+  const life = new AbortController();
+  const { signal } = life;
+  let starting: ReturnType<typeof setTimeout> | undefined;
+
+  function close(): void {
+    // The app must have stopped before its origin's lock is let go.
+    frame.remove();
+    clearTimeout(starting);
+    life.abort();
+  }
+
+  function fail(why: Failure["why"]): void {
+    if (signal.aborted) return;
+    close();
+    onState({ is: "failed", why });
+  }
+
+  async function open(): Promise<void> {
+    if (!appsAreSetUp()) throw new Failure("not_set_up");
+    if (!navigator.locks) throw new Failure("no_worker");
+    const tunnel = new Tunnel(host, app, signal, () => fail("gone"));
+    onWake(() => tunnel.wake(), signal);
+    // First, so that no other app loses its origin to one that cannot be opened.
+    await tunnel.connect().catch(() => Promise.reject(new Failure("unreachable")));
+    const candidates = app.network.length > 0 ? ONLINE_ORIGINS : CLOSED_ORIGINS;
+    const origin = await claimOrigin({ host: host().card.id, app: app.id }, candidates, signal);
+    signal.throwIfAborted();
+
+    const { port1, port2 } = new MessageChannel();
+    serveFrame(port1, tunnel, signal, (report) => {
+      if (report === "no_worker") return fail("no_worker");
+      if (starting === undefined) return;
+      clearTimeout(starting);
+      starting = undefined;
+      onState({ is: "open" });
+    });
+    // Only the app can make the boot page leave, and nothing that takes its place is given a port.
+    let loads = 0;
+    frame.onload = () => ++loads > 1 && fail("no_origin");
+    await boot(frame, container, origin, { kind: "open", title: app.title }, [port2]);
+    starting = setTimeout(() => fail("no_worker"), 2 * PATIENCE_MS);
+  }
+
+  onState({ is: "opening" });
+  open().catch((error: unknown) => fail(error instanceof Failure ? error.why : "no_origin"));
+  return { close };
 }
 
 export function appsAreSetUp(): boolean {
   return POOL.length > 0 && WEB_ORIGINS.includes(location.origin) && !POOL.includes(location.origin);
 }
 
-export async function forgetApps(_keep: (host: HostId, app: string) => boolean): Promise<void> {}
+/** Wipes the origin of each app for which `keep` is false. What fails is wiped later, and at the latest before reuse. */
+export async function forgetApps(keep: (host: HostId, app: string) => boolean): Promise<void> {
+  if (appsAreSetUp() && navigator.locks) await releaseOrigins(({ host, app }) => keep(host, app)).catch(() => {});
+}
+
+function onWake(wake: () => void, signal: AbortSignal): void {
+  document.addEventListener("visibilitychange", () => document.hidden || wake(), { signal });
+  for (const event of ["online", "offline", "pageshow"]) addEventListener(event, wake, { signal });
+}

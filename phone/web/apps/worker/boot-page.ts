@@ -1,0 +1,31 @@
+/** The worker's way to wicket. */
+
+import { Broken, Duct } from "../../src/apps/duct";
+import type { FromWorker, HttpHead } from "../../src/apps/messages";
+import { BOOT_PATH } from "../../src/apps/origins";
+
+declare const self: ServiceWorkerGlobalScope;
+
+const life = crypto.randomUUID();
+
+export async function openDuct(request: HttpHead): Promise<Duct> {
+  const pages = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
+  const boots = pages.filter((page) => page.frameType === "nested" && isBootPath(new URL(page.url).pathname));
+  // Several tabs may show this origin's app. Any of them can serve, but a hidden one may be frozen.
+  const boot =
+    boots.find((page) => page.focused) ?? boots.find((page) => page.visibilityState === "visible") ?? boots[0];
+  if (!boot) throw new Broken("gone");
+  const { port1, port2 } = new MessageChannel();
+  boot.postMessage({ life, request } satisfies FromWorker, [port2]);
+  return new Duct(port1, "client");
+}
+
+/** Lets a boot page see whether the worker was stopped since it last asked. */
+export function answerBoot({ source }: ExtendableMessageEvent): void {
+  source?.postMessage({ life } satisfies FromWorker);
+}
+
+/** Some static hosts redirect to a page's name without its extension. */
+export function isBootPath(path: string): boolean {
+  return path === BOOT_PATH || `${path}.html` === BOOT_PATH;
+}

@@ -1,0 +1,54 @@
+/** Sends one of the app's requests to wicket. */
+
+import { BODY_PIECE, Broken, type Duct } from "../../src/apps/duct";
+import { openDuct } from "./boot-page";
+import { problemPage } from "./pages";
+import { toResponse } from "./response";
+
+export async function forward({ request }: FetchEvent, url: URL): Promise<Response> {
+  let duct: Duct | undefined;
+  try {
+    // Many servers cannot read a body of unknown length. A browser keeps a large blob on the disk.
+    const body = ["GET", "HEAD"].includes(request.method) ? new Blob() : await request.blob();
+    const target = url.pathname + url.search;
+    duct = await openDuct({
+      kind: "http",
+      method: request.method,
+      target,
+      headers: headersOf(request),
+      length: body.size,
+    });
+    request.signal.addEventListener("abort", () => duct?.close());
+    if (body.size > 0) void upload(body, duct);
+    return await toResponse(request, await duct.receiveHead(), duct);
+  } catch (error) {
+    duct?.close();
+    return failure(request, error instanceof Broken ? error : new Broken("cut"));
+  }
+}
+
+/** Adds what the browser would have added after the worker. */
+function headersOf(request: Request): [string, string][] {
+  const headers = new Headers(request.headers);
+  if (!headers.has("accept-language")) headers.set("accept-language", navigator.languages.join(","));
+  if (!headers.has("user-agent")) headers.set("user-agent", navigator.userAgent);
+  if (request.referrer.startsWith(`${location.origin}/`)) headers.set("referer", request.referrer);
+  return [...headers];
+}
+
+async function upload(body: Blob, duct: Duct): Promise<void> {
+  try {
+    for (let sent = 0; sent < body.size; sent += BODY_PIECE) {
+      const bytes = new Uint8Array(await body.slice(sent, sent + BODY_PIECE).arrayBuffer());
+      await duct.send({ kind: "piece", bytes });
+    }
+    await duct.send({ kind: "end", bytes: new Uint8Array() });
+  } catch {
+    duct.close("cut");
+  }
+}
+
+function failure(request: Request, { why }: Broken): Response {
+  if (request.mode === "navigate") return problemPage(why);
+  return Response.error();
+}

@@ -1,0 +1,77 @@
+/** Turns the host's answer into a response for the page. */
+
+import { Broken, type Duct, type Head } from "../../src/apps/duct";
+import type { Bytes } from "../../src/protocol/bytes";
+import { injectShim } from "./inject";
+import { problemPage } from "./pages";
+import { confine, outsideOrigins } from "./policy";
+
+export async function toResponse(
+  request: Request,
+  { status, headers: given, network }: Head,
+  duct: Duct,
+): Promise<Response> {
+  const nonce = crypto.randomUUID();
+  const outside = outsideOrigins(location.origin, network);
+  const headers = confine(given, { origin: location.origin, outside, nonce });
+  const isPage = request.mode === "navigate";
+
+  const redirect = REDIRECTS.includes(status) ? headers.get("location") : null;
+  if (redirect !== null) {
+    duct.close();
+    const next = new URL(redirect, request.url);
+    if (isPage && ![location.origin, ...outside].includes(next.origin)) return problemPage("elsewhere");
+    headers.set("location", next.href);
+    headers.delete("content-length");
+    return new Response(null, { status, headers });
+  }
+  if (request.method === "HEAD" || BODILESS.includes(status)) {
+    duct.close();
+    return new Response(null, { status, headers });
+  }
+
+  const type = headers.get("content-type")?.split(";")[0]?.trim().toLowerCase();
+  let body = decoded(bodyOf(duct, type === "text/event-stream"), headers);
+  if (isPage && type === "text/html" && !/^\s*attachment/i.test(headers.get("content-disposition") ?? "")) {
+    headers.delete("content-length");
+    body = body.pipeThrough(injectShim(nonce));
+  }
+  return new Response(body, { status, headers });
+}
+
+function bodyOf(duct: Duct, isEvents: boolean): ReadableStream<Bytes> {
+  return new ReadableStream<Bytes>({
+    async pull(controller) {
+      try {
+        const { kind, bytes } = await duct.receive();
+        if (kind === "end") controller.close();
+        else controller.enqueue(bytes);
+      } catch (error) {
+        // Not every browser's EventSource reconnects after an error, and it drops half an event by itself.
+        if (isEvents) controller.close();
+        else controller.error(error);
+      }
+    },
+    cancel: () => duct.close(),
+  });
+}
+
+/** A browser does not decode what a worker gives it, and some servers compress without being asked. */
+function decoded(body: ReadableStream<Bytes>, headers: Headers): ReadableStream<Bytes> {
+  const coding = headers.get("content-encoding")?.trim().toLowerCase() ?? "identity";
+  headers.delete("content-encoding");
+  if (coding === "identity" || coding === "") return body;
+  headers.delete("content-length");
+  try {
+    return body.pipeThrough(new DecompressionStream((FORMATS.get(coding) ?? coding) as CompressionFormat));
+  } catch {
+    throw new Broken("malformed");
+  }
+}
+
+const REDIRECTS = [301, 302, 303, 307, 308];
+const BODILESS = [204, 205, 304];
+const FORMATS = new Map([
+  ["x-gzip", "gzip"],
+  ["br", "brotli"],
+]);

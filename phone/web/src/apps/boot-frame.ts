@@ -1,0 +1,106 @@
+/** The frame that holds an origin's boot page, and the few words exchanged with it before an app runs. */
+
+import * as v from "valibot";
+import { PATIENCE_MS } from "../client/pipe";
+import { type FromBoot, fromBoot, type ToBoot } from "./messages";
+import { BOOT_PATH } from "./origins";
+
+export class Failure extends Error {
+  constructor(readonly why: "not_set_up" | "no_worker" | "no_origin" | "unreachable" | "gone") {
+    super(why);
+  }
+}
+
+export function createFrame(): HTMLIFrameElement {
+  const frame = document.createElement("iframe");
+  frame.setAttribute("sandbox", SANDBOX);
+  frame.setAttribute("allow", DENIED.map((feature) => `${feature} 'none'`).join("; "));
+  return frame;
+}
+
+/** Loads the boot page into `frame`, appends that to `parent`, and says `message` once the page is ready. */
+export async function boot(
+  frame: HTMLIFrameElement,
+  parent: HTMLElement,
+  origin: string,
+  message: ToBoot,
+  ports: MessagePort[] = [],
+): Promise<void> {
+  frame.src = origin + BOOT_PATH;
+  parent.append(frame);
+  if ((await hear(frame, origin, PATIENCE_MS)) !== "ready") throw new Failure("no_worker");
+  frame.contentWindow?.postMessage(message, origin, ports);
+}
+
+/** Resolves only once the origin has said that it is empty. No app's code runs there meanwhile. */
+export async function wipeOrigin(origin: string): Promise<void> {
+  const frame = createFrame();
+  frame.style.display = "none";
+  try {
+    await boot(frame, document.body, origin, { kind: "wipe" });
+    if ((await hear(frame, origin, WIPE_PATIENCE_MS)) !== "wiped") throw new Failure("no_origin");
+  } finally {
+    frame.remove();
+  }
+}
+
+function hear(frame: HTMLIFrameElement, origin: string, patienceMs: number): Promise<FromBoot> {
+  const done = new AbortController();
+  return new Promise<FromBoot>((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Failure("no_origin")), patienceMs);
+    done.signal.onabort = () => clearTimeout(timer);
+    const listener = (event: MessageEvent<unknown>): void => {
+      const isFrame = event.source !== null && event.source === frame.contentWindow && event.origin === origin;
+      if (isFrame && v.is(fromBoot, event.data)) resolve(event.data);
+    };
+    addEventListener("message", listener, { signal: done.signal });
+  }).finally(() => done.abort());
+}
+
+/** An app may have stored a lot. */
+const WIPE_PATIENCE_MS = 20_000;
+
+/**
+ * "Same origin" means the pool's, which a worker and storage need. Apps rely on `confirm`, and wicket never asks
+ * anything in a browser's dialog, so one cannot pass for a prompt.
+ */
+const SANDBOX = "allow-scripts allow-same-origin allow-forms allow-modals allow-downloads";
+
+/** Most are closed to another origin's frame anyway. Naming them keeps it so when a browser's default changes. */
+const DENIED = [
+  "accelerometer",
+  "attribution-reporting",
+  "bluetooth",
+  "browsing-topics",
+  "camera",
+  "clipboard-read",
+  "clipboard-write",
+  "digital-credentials-get",
+  "display-capture",
+  "fullscreen",
+  "geolocation",
+  "gyroscope",
+  "hid",
+  "identity-credentials-get",
+  "idle-detection",
+  "join-ad-interest-group",
+  "local-fonts",
+  "magnetometer",
+  "microphone",
+  "midi",
+  "otp-credentials",
+  "payment",
+  "picture-in-picture",
+  "private-state-token-issuance",
+  "private-state-token-redemption",
+  "publickey-credentials-create",
+  "publickey-credentials-get",
+  "run-ad-auction",
+  "serial",
+  "shared-storage",
+  "storage-access",
+  "usb",
+  "web-share",
+  "window-management",
+  "xr-spatial-tracking",
+];

@@ -1,0 +1,54 @@
+/** Carries one request or WebSocket between a frame's duct and a stream to the host. */
+
+import type { ScriptCookie } from "../generated/protocol";
+import { encodeHead, encodePart, readHead, readPart } from "../protocol/stream-frames";
+import type { Stream } from "../protocol/yamux-stream";
+import { Broken, type Duct } from "./duct";
+import type { Link } from "./link";
+import type { HttpHead, SocketHead } from "./messages";
+import type { Tunnel } from "./tunnel";
+
+/** `onCookies` finishes before the frame sees the response. */
+export async function exchange(
+  tunnel: Tunnel,
+  request: HttpHead | SocketHead,
+  duct: Duct,
+  onCookies: (cookies: ScriptCookie[]) => Promise<void>,
+): Promise<void> {
+  const opening = encodeHead(request);
+  if (!opening) throw new Broken("too_large");
+  const sends = request.kind === "socket" || request.length > 0;
+  let mayRepeat = !sends && ["GET", "HEAD"].includes(request.method);
+  let dialled = false;
+
+  const carry = async (stream: Stream, link: Link): Promise<void> => {
+    dialled = true;
+    await stream.write(opening);
+    // A host may answer before it has read everything, so only the response decides how this ends.
+    if (sends) upload(duct, stream, link).catch(() => {});
+    const { status, headers, cookies } = await readHead(stream);
+    mayRepeat = false;
+    await onCookies(cookies);
+    duct.sendHead({ status, headers, network: link.network });
+    for (;;) {
+      const part = await readPart(stream);
+      await duct.send(part);
+      if (part.kind === "end") return;
+    }
+  };
+
+  await tunnel.withStream(duct.signal, carry).catch((error: unknown) => {
+    // The channel may have been dead before it was used. A browser repeats such a request too.
+    if (!(mayRepeat && dialled && error instanceof Broken && error.why === "unreachable")) throw error;
+    return tunnel.withStream(duct.signal, carry);
+  });
+}
+
+async function upload(duct: Duct, stream: Stream, link: Link): Promise<void> {
+  for (;;) {
+    const part = await duct.receive();
+    await link.drained();
+    await stream.write(encodePart(part));
+    if (part.kind === "end") return;
+  }
+}

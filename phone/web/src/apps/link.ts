@@ -1,0 +1,84 @@
+/** One open app channel, which notices when its host has gone silent. */
+
+import * as v from "valibot";
+import type { Channel } from "../client/channel";
+import { Cut, PATIENCE_MS } from "../client/pipe";
+import { type Address, dial } from "../client/reach";
+import { HEARTBEAT_MS, type ListedApp, MAX_NETWORK } from "../generated/protocol";
+import { Violation } from "../protocol/bytes";
+import { Condition } from "../protocol/condition";
+import { Yamux } from "../protocol/yamux";
+import { Broken } from "./duct";
+
+export class Link {
+  readonly yamux: Yamux;
+  readonly #state = new Condition();
+  #heard = 0;
+  #isCut = false;
+
+  static async open(address: Address, app: ListedApp, signal: AbortSignal): Promise<Link> {
+    const channel = await dial(address, signal, "app");
+    channel.send({ app: app.name });
+    const reply = await channel.receive(opening);
+    // Another app that has taken the name must not get this one's origin.
+    if (reply.kind !== "opened" || reply.app?.id !== app.id) throw new Broken("gone");
+    return new Link(channel, reply.app.network);
+  }
+
+  private constructor(
+    private readonly channel: Channel,
+    readonly network: string[],
+  ) {
+    this.yamux = new Yamux((frame) => {
+      if (channel.pipe.backlog < MAX_BACKLOG) channel.sendBytes(frame);
+      else channel.pipe.close(new Violation("Malformed"));
+    });
+    void this.#listen();
+  }
+
+  get isCut(): boolean {
+    return this.#isCut;
+  }
+
+  /** Writers wait for this, since windows alone would let new streams pile up behind a slow relay. */
+  drained(): Promise<void> {
+    return this.channel.pipe.drained();
+  }
+
+  /** Resolves once the host has said something, or the link has been cut because it did not. */
+  async probe(patienceMs: number): Promise<void> {
+    const before = this.#heard;
+    const timer = setTimeout(() => this.channel.pipe.close(new Cut({ why: "silent" })), patienceMs);
+    this.yamux.ping();
+    while (this.#heard === before && !this.#isCut) await this.#state.changed();
+    clearTimeout(timer);
+  }
+
+  async #listen(): Promise<void> {
+    // The ping may wait behind an upload.
+    const heartbeat = setInterval(() => void this.probe(2 * PATIENCE_MS), HEARTBEAT_MS);
+    try {
+      for (;;) {
+        this.yamux.push(await this.channel.receiveBytes(LONGEST_SILENCE_MS));
+        this.#heard++;
+        this.#state.notify();
+      }
+    } catch {
+      clearInterval(heartbeat);
+      this.#isCut = true;
+      this.channel.pipe.close();
+      this.yamux.close(new Broken("unreachable"));
+      this.#state.notify();
+    }
+  }
+}
+
+/** Twice what every stream can queue at once. Only a host that pings without reading gets there. */
+const MAX_BACKLOG = 2048;
+/** A hidden tab's timers can run as seldom as once a minute. */
+const LONGEST_SILENCE_MS = 120_000;
+
+const opening = v.object({
+  kind: v.string(),
+  app: v.optional(v.object({ id: v.string(), network: v.pipe(v.array(v.string()), v.maxLength(MAX_NETWORK)) })),
+});

@@ -1,0 +1,78 @@
+/** The way to one app on one host. It dials when a stream is wanted and there is no channel. */
+
+import type { KnownHost } from "../client/keyring";
+import { addressOf } from "../client/reach";
+import { type ListedApp, MAX_STREAMS } from "../generated/protocol";
+import type { Stream } from "../protocol/yamux-stream";
+import { Broken } from "./duct";
+import { Link } from "./link";
+import { Slots } from "./slots";
+
+export class Tunnel {
+  readonly #slots = new Slots(MAX_STREAMS);
+  #attempt = new AbortController();
+  #link?: Link;
+  #dialling?: Promise<Link>;
+  #probing?: Promise<void>;
+
+  /** `closing` ends it for good. */
+  constructor(
+    private readonly host: () => KnownHost,
+    private readonly app: ListedApp,
+    private readonly closing: AbortSignal,
+    private readonly onGone: () => void,
+  ) {
+    closing.addEventListener("abort", () => this.#attempt.abort());
+  }
+
+  /** Fails with a `Broken`. */
+  async connect(): Promise<Link> {
+    await this.#probing;
+    if (this.closing.aborted) throw new Broken("cancelled");
+    if (this.#link && !this.#link.isCut) return this.#link;
+    this.#dialling ??= this.#dial().finally(() => {
+      this.#dialling = undefined;
+    });
+    return this.#dialling;
+  }
+
+  /** Runs `use` on a new stream, once fewer than `MAX_STREAMS` are open. `signal` resets it. */
+  withStream<T>(signal: AbortSignal, use: (stream: Stream, link: Link) => Promise<T>): Promise<T> {
+    return this.#slots.run(signal, async () => {
+      const link = await this.connect();
+      await link.drained();
+      signal.throwIfAborted();
+      const stream = link.yamux.open();
+      const reset = (): void => stream.reset();
+      signal.addEventListener("abort", reset);
+      try {
+        return await use(stream, link);
+      } finally {
+        signal.removeEventListener("abort", reset);
+        reset();
+      }
+    });
+  }
+
+  /** After a phone's sleep a dead channel can look open. A live one is kept, with its uploads and WebSockets. */
+  wake(): void {
+    this.#probing = this.#link?.probe(WAKE_PATIENCE_MS);
+  }
+
+  async #dial(): Promise<Link> {
+    this.#attempt.abort();
+    this.#attempt = new AbortController();
+    try {
+      this.#link = await Link.open(addressOf(this.host()), this.app, this.#attempt.signal);
+      return this.#link;
+    } catch (error) {
+      this.#attempt.abort();
+      if (!(error instanceof Broken)) throw new Broken("unreachable");
+      this.onGone();
+      throw error;
+    }
+  }
+}
+
+/** New requests wait this long at most for a channel that died in the phone's sleep. */
+const WAKE_PATIENCE_MS = 3000;
