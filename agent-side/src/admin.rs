@@ -2,6 +2,7 @@
 //! daemon stopped.
 
 mod agents;
+mod apps;
 mod replies;
 
 use std::time::{Duration, Instant};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use wicket_pairing::ledger::{FleetReport, Removal, RemovalId};
 
 pub use agents::*;
+pub use apps::*;
 pub use replies::*;
 
 use crate::home::HomeLock;
@@ -30,6 +32,8 @@ pub enum Target {
     },
     /// Every device, from the fleet `[HOST/]NAME`.
     Fleet(String),
+    /// A guest, by id or name, with all of their devices.
+    Person(String),
     /// Every device, from every fleet of every linked host.
     All,
 }
@@ -44,6 +48,8 @@ pub enum CodeFor {
         /// With none named, it covers this project's.
         project: String,
     },
+    /// A phone of the guest with this name.
+    Guest(String),
     /// A host that joins this desk.
     Host,
 }
@@ -80,6 +86,7 @@ pub(crate) enum Query {
     Recovery,
     AuditEnds,
     Agents(AgentQuery),
+    Apps(AppQuery),
 }
 
 /// How the host is doing.

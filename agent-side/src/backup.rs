@@ -1,8 +1,9 @@
-//! Backups: a host's keys, configuration, fleets and ledger as one JSON document in an age file.
+//! Backups: a host's keys, configuration, fleets, ledger and apps' data as one JSON document in an age file.
 
 mod restore;
 mod seal;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ pub use restore::{Restored, restore};
 pub use seal::{Key, Lock, Sealed};
 
 use crate::admin::{self, Query};
+use crate::apps::{App, all_data};
 use crate::home::replace_file;
 use crate::state::Fleet;
 use crate::{Config, Error, Home, now};
@@ -37,6 +39,9 @@ struct Backup {
     /// The text of `policy.toml`, as it last could be read.
     #[serde(default)]
     policy: Option<String>,
+    /// The text of each app's shared data, by the app's name.
+    #[serde(default)]
+    app_data: BTreeMap<String, String>,
     #[serde(flatten)]
     snapshot: Snapshot,
 }
@@ -45,6 +50,8 @@ struct Backup {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     pub(crate) fleets: Vec<Fleet>,
+    #[serde(default)]
+    pub(crate) apps: Vec<App>,
     pub(crate) entries: Vec<Signed>,
     pub(crate) last_seen: Vec<(NoiseKey, Timestamp)>,
 }
@@ -63,7 +70,8 @@ pub fn save<E: From<Error>>(
     let lock = lock()?;
     let snapshot = admin::query(home, Query::Snapshot)?;
     let policy = std::fs::read_to_string(home.last_policy_file()).ok();
-    let backup = Backup { format: FORMAT, made_at: now().wall, keys, config, policy, snapshot };
+    let backup =
+        Backup { format: FORMAT, made_at: now().wall, keys, config, policy, app_data: all_data(home)?, snapshot };
     let json =
         serde_json::to_vec(&backup).map(Zeroizing::new).map_err(std::io::Error::from).map_err(Error::at(path))?;
     replace_file(path, &lock.seal(&json).map_err(Error::at(path))?)?;

@@ -66,6 +66,13 @@ impl Config {
     }
 }
 
+impl WebUrl {
+    /// The origin that it is on.
+    pub fn origin(&self) -> Result<Origin, wicket_transport::OriginError> {
+        self.0.origin().ascii_serialization().parse()
+    }
+}
+
 impl FromStr for WebUrl {
     type Err = &'static str;
 

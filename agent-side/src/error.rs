@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use wicket_pairing::app::MAX_APPS;
 use wicket_pairing::ledger::{MAX_GRANT_FLEETS, MAX_HOSTS};
 
 /// A failure that the person at the desk must act on.
@@ -102,6 +103,36 @@ pub enum Error {
     NotSuspended(String),
     #[error("A name needs at least one visible character. Give another.")]
     EmptyDeviceName,
+
+    #[error(
+        "\"{0}\" cannot name an app. Use up to 64 lower-case letters, digits, dots, dashes and underscores, starting \
+         with a letter or digit."
+    )]
+    AppName(String),
+    #[error("Nothing was deployed, because of {path}: {cause}.")]
+    Deploy { path: PathBuf, cause: String },
+    #[error("Nothing was deployed, because of {path}: {cause}. Mend it, then run this again.")]
+    Manifest { path: PathBuf, cause: String },
+    #[error("A host holds at most {MAX_APPS} apps. Remove one with `wicket app remove`.")]
+    TooManyApps,
+    #[error("There is no app named \"{0}\". See `wicket app list`, or make it with `wicket app deploy`.")]
+    NoSuchApp(String),
+    #[error("Several hosts offer an app named \"{name}\". Give one of: {}.", apps.join(", "))]
+    AmbiguousApp { name: String, apps: Vec<String> },
+    #[error(
+        "{app} is not this host's to share. Run this on {host}, or on the desk after `wicket link offer --app` there."
+    )]
+    AppNotOffered { app: String, host: String },
+    #[error("{0} is damaged, and was left as it is. Restore a backup, or delete it to start that app empty.")]
+    AppData(PathBuf),
+    #[error("A guest's name needs at least one visible character, and cannot be \"owner\". Give another.")]
+    GuestName,
+    #[error("No guest is called \"{0}\". See `wicket people`, or pair their phone with `wicket pair --guest NAME`.")]
+    NoSuchPerson(String),
+    #[error("Several guests are called \"{name}\". Give the id of one: {}.", ids.join(", "))]
+    AmbiguousPerson { name: String, ids: Vec<String> },
+    #[error("The owner is no guest. The owner's phones have every app, and `wicket revoke` shuts one out.")]
+    OwnerIsNoGuest,
 
     #[error("No linked host has the id or name \"{0}\". See `wicket link list`.")]
     NoSuchHost(String),

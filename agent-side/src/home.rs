@@ -136,6 +136,24 @@ impl Home {
         self.0.join("audit")
     }
 
+    /// One folder for each deployed folder app, named by its version.
+    pub(crate) fn snapshots_folder(&self) -> PathBuf {
+        self.0.join("apps/snapshots")
+    }
+
+    /// Where a snapshot waits for the owner's word.
+    pub(crate) fn staging_folder(&self) -> PathBuf {
+        self.0.join("apps/staging")
+    }
+
+    pub(crate) fn data_folder(&self) -> PathBuf {
+        self.0.join("apps/data")
+    }
+
+    pub(crate) fn data_file(&self, app: &str) -> PathBuf {
+        self.data_folder().join(format!("{app}.json"))
+    }
+
     /// Where agents ask. A confined fleet's folder holds only this, and serves its agents as their home.
     pub fn ask_socket(&self) -> PathBuf {
         self.0.join(ASK_SOCKET)

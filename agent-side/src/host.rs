@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 use wicket_pairing::keys::HostKeys;
-use wicket_transport::{Arrival, Uplink};
+use wicket_transport::{Arrival, HANDSHAKE_TIMEOUT, Uplink};
 
 use crate::admin::Unmailed;
 use crate::home::HomeLock;
@@ -32,6 +32,10 @@ impl Host {
         self.config.clone().map_or_else(|| Config::load(&self.home), Ok)
     }
 
+    pub(crate) fn home(&self) -> &Home {
+        &self.home
+    }
+
     /// Whichever task runs first after a sleep notices it here, before it can act on what has queued up.
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock().unwrap_or_else(|_| {
@@ -50,6 +54,11 @@ impl Host {
             // The sender lives as long as the state.
             let _ = changes.changed().await;
         }
+    }
+
+    /// Waits until the host has learnt what it missed.
+    pub(crate) async fn caught_up(&self) -> Result<(), wicket_transport::Error> {
+        timeout(HANDSHAKE_TIMEOUT, self.until(State::is_caught_up)).await.map_err(|_| wicket_transport::Error::Silent)
     }
 
     /// Whether the relay, within a short wait, says that it has stored the tickets and so will take their letters.

@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod agents;
+pub mod apps;
 pub mod ask;
 pub mod audit;
 pub mod backup;

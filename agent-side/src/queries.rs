@@ -5,7 +5,7 @@ use tokio::time::timeout;
 use wicket_pairing::ledger::Removal;
 use wicket_pairing::text::visible_line;
 
-use crate::admin::{AgentQuery, Changed, Query, RecoveryLink, Removed, Spread, Unlinked};
+use crate::admin::{AgentQuery, AppQuery, Changed, Query, RecoveryLink, Removed, Shared, Spread, Unlinked};
 use crate::host::{Host, MAIL_WAIT, RELAY_WAIT, SYNC_WAIT};
 use crate::state::Decider;
 use crate::{Error, join};
@@ -69,6 +69,7 @@ pub(crate) async fn run(host: &Host, query: Query) -> Result<Value, Error> {
         Query::Recovery => json!(recovery(host).await?),
         Query::AuditEnds => json!(host.state().audit_ends()?),
         Query::Agents(query) => about_agents(host, query).await?,
+        Query::Apps(query) => about_apps(host, query).await?,
     })
 }
 
@@ -110,6 +111,27 @@ async fn about_agents(host: &Host, query: AgentQuery) -> Result<Value, Error> {
                 .await;
             }
             json!(info)
+        }
+    })
+}
+
+async fn about_apps(host: &Host, query: AppQuery) -> Result<Value, Error> {
+    Ok(match query {
+        AppQuery::List => json!(host.state().app_list()),
+        AppQuery::People => json!(host.state().people()),
+        AppQuery::Deploy { deployment, staged } => json!(host.state().deploy(deployment, staged.as_deref())?),
+        AppQuery::Remove { name, with_data } => {
+            let has_data = host.state().remove_app(&name, with_data)?;
+            json!(changed(host, has_data).await.what)
+        }
+        AppQuery::Share { app, person, access } => {
+            let shared = host.state().share(&app, &person, access)?;
+            let Changed { what, unmailed } = changed(host, shared).await;
+            json!(Changed { what: Shared { is_pending: host.state().is_behind(&what.host), ..what }, unmailed })
+        }
+        AppQuery::Offer(apps) => {
+            let own = host.state().set_app_offer(apps)?;
+            json!(changed(host, own).await)
         }
     })
 }

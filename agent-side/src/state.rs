@@ -1,6 +1,8 @@
 //! All that a host knows, behind one lock. No step here waits, so each check and its effect are atomic.
 
 mod allowances;
+mod app_channels;
+mod apps;
 mod asks;
 mod catch_up;
 mod channels;
@@ -15,6 +17,7 @@ mod ledger;
 mod links;
 mod names;
 mod offers;
+mod people;
 mod prompts;
 mod removals;
 mod reports;
@@ -32,6 +35,7 @@ use wicket_pairing::ledger::{Ledger, Standing};
 use wicket_pairing::time::Now;
 use wicket_transport::Orders;
 
+pub(crate) use app_channels::{Opened, Unopened};
 pub(crate) use asks::Submitted;
 pub(crate) use channels::Subscription;
 pub(crate) use decisions::Decider;
@@ -41,6 +45,7 @@ pub(crate) use fleets::Fleet;
 pub(crate) use offers::{NewOffer, OfferEvent};
 
 use crate::admin::{CodeFor, Status};
+use crate::apps::App;
 use crate::audit::Audit;
 use crate::backup::Snapshot;
 use crate::home::HomeLock;
@@ -57,6 +62,7 @@ pub(crate) struct State {
     /// Whether the disk refused entries that hold in memory.
     has_unstored: bool,
     fleets: fleets::Fleets,
+    apps: apps::Apps,
     /// The confined fleets whose sockets are open.
     listening: Vec<String>,
     rules: Rules,
@@ -101,6 +107,7 @@ impl State {
         let mut state = Self {
             ledger: ledger::load(&store, keys.clone())?,
             fleets: fleets::Fleets::load(&store, keys.id())?,
+            apps: apps::Apps::load(&store)?,
             listening: Vec::new(),
             rules: Rules::open(home)?,
             audit: Audit::open(home, store.get(Table::Host, AUDIT_ENDS)?)?,
@@ -161,6 +168,8 @@ impl State {
         self.record_expiries();
         self.drop_dead_offers();
         if now().since(self.flushed) >= FLUSH_INTERVAL {
+            let online: Vec<_> = self.channels.open.iter().map(|open| open.device).collect();
+            online.iter().for_each(|device| self.renew_guest(device));
             self.flush();
         }
         if self.warned.is_none_or(|warned| now().since(warned) >= WARNING_INTERVAL) {
@@ -207,6 +216,7 @@ impl State {
         let _ = self.rules.require_readable();
         Snapshot {
             fleets: self.fleets.stored(),
+            apps: self.apps.by_name.values().map(|app| App::clone(app)).collect(),
             entries: self.ledger.log().iter().map(|entry| entry.signed().clone()).collect(),
             last_seen: self.ledger.devices().filter_map(|device| Some((device, self.last_seen(&device)?))).collect(),
         }
@@ -216,6 +226,7 @@ impl State {
     pub(crate) fn offer(&mut self, code_for: &CodeFor) -> Result<NewOffer, Error> {
         match code_for {
             CodeFor::Device { fleets, project } => self.offer_to_device(fleets, project),
+            CodeFor::Guest(name) => self.offer_to_guest(name),
             CodeFor::Host => self.offer_to_host(),
         }
     }

@@ -40,6 +40,9 @@ pub(crate) enum Table {
     Fleets,
     LastSeen,
     Receipts,
+    Apps,
+    /// By the app's epoch and the device's key.
+    Jars,
 }
 
 impl Store {
@@ -92,6 +95,19 @@ impl Store {
     /// For what nobody is told is stored.
     pub(crate) fn put_unflushed(&self, table: Table, key: &str, value: &impl Serialize) -> Result<(), Error> {
         self.db.insert(table.key(key), self.encode(value)?).map(drop).map_err(|error| failure(&self.path, error))
+    }
+
+    /// Removes each value whose key `keep` turns down.
+    pub(crate) fn retain_unflushed(&self, table: Table, keep: impl Fn(&str) -> bool) -> Result<(), Error> {
+        let prefix = table.key("");
+        let retain = |key: sled::Result<sled::IVec>| {
+            let key = key?;
+            if !str::from_utf8(&key[prefix.len()..]).is_ok_and(&keep) {
+                self.db.remove(key)?;
+            }
+            Ok(())
+        };
+        self.db.scan_prefix(&prefix).keys().try_for_each(retain).map_err(|error| failure(&self.path, error))
     }
 
     /// The ledger's log, with every signature checked.
@@ -173,6 +189,8 @@ impl Table {
             Self::Fleets => "fleets",
             Self::LastSeen => "last-seen",
             Self::Receipts => "receipts",
+            Self::Apps => "apps",
+            Self::Jars => "jars",
         };
         format!("{table}/{key}")
     }

@@ -1,6 +1,7 @@
 //! The command line. These names are the scripting interface: add to them, and change none.
 
 mod agents;
+mod apps;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use wicket_agent_side::{Origin, WebUrl};
 use wicket_pairing::prompt::PromptId;
 
 pub(crate) use agents::*;
+pub(crate) use apps::*;
 
 /// Answer your coding agents' permission prompts from your phone, end-to-end encrypted.
 #[derive(Parser)]
@@ -37,7 +39,7 @@ pub(crate) enum Command {
     Up,
     /// Show the daemon's connection, fleets and links, and what is still pending
     Status,
-    /// Answer prompts, and see runs, fleets and devices, on one screen
+    /// Answer prompts, and see runs, fleets, devices, apps and people, on one screen
     Board,
     /// Show a one-time code, and wait for a phone to pair with it
     Pair(Pair),
@@ -80,6 +82,14 @@ pub(crate) enum Command {
     /// Group project folders into fleets, the unit of access
     #[command(subcommand)]
     Fleet(Fleet),
+    /// Deploy mini apps, and share them with guests
+    #[command(subcommand)]
+    App(App),
+    /// List the guests and what they have, or remove one
+    People {
+        #[command(subcommand)]
+        command: Option<People>,
+    },
     /// Add wicket's hooks to an agent's settings
     Connect(Connect),
     /// Take wicket's hooks out of an agent's settings
@@ -121,6 +131,8 @@ pub(crate) struct Demo {
     #[arg(long, value_name = "URL")]
     pub(crate) public_url: Option<Origin>,
     #[command(flatten)]
+    pub(crate) origins: AppOrigins,
+    #[command(flatten)]
     pub(crate) qr: QrImage,
 }
 
@@ -153,6 +165,9 @@ pub(crate) struct Pair {
     /// A fleet that the code covers; up to eight [default: the current folder's]
     #[arg(long = "fleet", value_name = "[HOST/]NAME")]
     pub(crate) fleets: Vec<String>,
+    /// Pair a phone of this person's, which gets only the apps that you share with them
+    #[arg(long, value_name = "PERSON", conflicts_with = "fleets")]
+    pub(crate) guest: Option<String>,
     #[command(flatten)]
     pub(crate) qr: QrImage,
 }
@@ -202,13 +217,19 @@ pub(crate) enum Link {
         #[arg(long)]
         yes: bool,
     },
-    /// Set which of this host's fleets the desk may hand out. Its grants of the others end
+    /// Set which of this host's fleets, or apps, the desk may hand out. Its grants of the others end
     Offer {
-        #[arg(value_name = "FLEET", required_unless_present = "none")]
+        #[arg(value_name = "FLEET", required_unless_present_any = ["none", "apps", "no_apps"])]
         fleets: Vec<String>,
         /// Offer no fleet
         #[arg(long, conflicts_with = "fleets")]
         none: bool,
+        /// An app that the desk may share, and that its phones may open
+        #[arg(long = "app", value_name = "NAME")]
+        apps: Vec<String>,
+        /// Offer no app
+        #[arg(long, conflicts_with = "apps")]
+        no_apps: bool,
     },
     /// Hear a host again after a restore
     Confirm {
@@ -344,6 +365,15 @@ pub(crate) enum Phone {
     Back,
     /// Show the latest decisions in this device's fleets
     History,
+    /// List the mini apps that this device may open
+    Apps,
+    /// Write what an app answers to a GET. It fails on a status of 400 or more
+    Get {
+        #[arg(value_name = "[HOST/]APP")]
+        app: String,
+        #[arg(default_value = "/")]
+        path: String,
+    },
     /// List the owner's devices
     Devices,
     /// Revoke a device everywhere, by mail where a host is offline
@@ -399,6 +429,8 @@ pub(crate) enum Relay {
         /// An address that hosts dial; logins for any other are refused
         #[arg(long = "public-url", value_name = "URL")]
         public_urls: Vec<Origin>,
+        #[command(flatten)]
+        origins: AppOrigins,
     },
     /// Make an invite that admits one host, within seven days
     Invite {
@@ -411,7 +443,14 @@ pub(crate) enum Relay {
 #[derive(Subcommand)]
 pub(crate) enum Web {
     /// Write the web app to a folder, to be served from an origin other than the relay
-    Export { dir: PathBuf },
+    Export {
+        dir: PathBuf,
+        /// Where you will serve it; needed with --app-origins
+        #[arg(long, value_name = "URL")]
+        web_url: Option<WebUrl>,
+        #[command(flatten)]
+        origins: AppOrigins,
+    },
 }
 
 /// The exit code for a command line that asked for help, or did not parse.

@@ -1,6 +1,7 @@
 //! Sends each command to the module that runs it.
 
 mod agents;
+pub(crate) mod app;
 mod ask;
 pub(crate) mod audit;
 mod backup;
@@ -10,7 +11,9 @@ pub(crate) mod fleet;
 mod host;
 mod link;
 pub(crate) mod pair;
+pub(crate) mod people;
 mod phone;
+mod phone_apps;
 mod phone_devices;
 mod phone_runs;
 mod policy;
@@ -52,6 +55,8 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Restore(args) => backup::restore(&home?, args, out),
         Command::Confirm { device } => devices::confirm(&home?, &device, out),
         Command::Fleet(command) => fleet::run(&home?, command, out),
+        Command::App(command) => app::run(&home?, command, out),
+        Command::People { command } => people::run(&home?, command, out),
         Command::Connect(args) => agents::connect(&home?, args, out),
         Command::Disconnect(agent) => agents::disconnect(agent, out),
         Command::Away => agents::set_away(&home?, true, out),
@@ -60,7 +65,7 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Audit(args) => audit::run(&home?, args, out),
         Command::Phone(command) => phone::run(&home?, command, out),
         Command::Relay(command) => relay::run(command, out),
-        Command::Web(Web::Export { dir }) => web::export(&dir, out),
+        Command::Web(Web::Export { dir, web_url, origins }) => web::export(&dir, web_url, &origins, out),
     }
     .map(|()| ExitCode::SUCCESS)
 }

@@ -113,6 +113,8 @@ pub enum RecordKind {
     Link,
     /// A host was unlinked.
     Unlink,
+    /// A mini app was deployed, removed, shared or unshared.
+    App,
     /// A kind of a later version.
     #[serde(other)]
     Unknown,

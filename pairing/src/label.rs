@@ -9,6 +9,7 @@ pub(crate) const DEVICE_ID: &str = "wicket/v1/device-id";
 pub(crate) const ENTRY: &str = "wicket/v1/entry";
 pub(crate) const ENTRY_ID: &str = "wicket/v1/entry-id";
 pub(crate) const EPOCH: &str = "wicket/v1/epoch";
+pub(crate) const GUEST_EPOCH: &str = "wicket/v1/guest-epoch";
 pub(crate) const HOST_ID: &str = "wicket/v1/host-id";
 pub(crate) const LETTER: &str = "wicket/v1/letter";
 /// The relay checks this signature without this crate, so it holds a copy of the label.

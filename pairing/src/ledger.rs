@@ -3,9 +3,11 @@
 //! Rights depend only on which entries are held, never on the order in which they came. Every entry enters
 //! through [`Ledger::merge`], whether this host signed it or another did.
 
+mod apps;
 mod draft;
 mod entry;
 mod events;
+mod guests;
 mod index;
 mod letters;
 mod progress;
@@ -18,8 +20,12 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-pub use entry::{Entry, EntryId, Epoch, FleetId, FleetRef, Grant, LinkId, Person, PersonId, Removal, RemovalId};
+pub use apps::MayOpen;
+pub use entry::{
+    AppId, Entry, EntryId, Epoch, FleetId, FleetRef, Grant, GuestTerms, LinkId, Person, PersonId, Removal, RemovalId,
+};
 pub use events::Event;
+pub use guests::{Admission, GUEST_RENEWAL, Guest};
 pub use progress::{FleetReport, Progress};
 pub use rights::{Device, MayAnswer, Standing};
 pub use roster::{Member, Tie};
@@ -173,9 +179,9 @@ impl Ledger {
         if !entry.statement.is_within_bounds() || !self.is_within_rights(entry, &self.host) {
             return Err(EntryError::Overreach);
         }
-        let share = self.index.share(entry.signer(), &entry.statement);
+        let used = self.index.used(entry.signer(), &entry.statement);
         let most = if entry.statement.shapes_roster() { MAX_ROSTER_ENTRIES_PER_KIND } else { MAX_ENTRIES_PER_KIND };
-        let is_full = share.entries >= most || share.bytes + entry.signed.body.len() > MAX_BYTES_PER_KIND;
+        let is_full = used.entries >= most || used.bytes + entry.signed.body.len() > MAX_BYTES_PER_KIND;
         // Nothing may keep a host from shutting a device out of itself.
         let is_exempt = entry.signer() == self.host && entry.statement.only_takes_away();
         if is_full && !is_exempt { Err(EntryError::Full) } else { Ok(()) }
@@ -193,6 +199,7 @@ impl Ledger {
             _ if signer == *reader => true,
             Statement::Grant(grant) => grant.fleets.iter().all(may_name),
             Statement::Link { .. } | Statement::Recovery { .. } => signer == desk,
+            Statement::Share(share) => signer == share.host || signer == desk,
             _ => true,
         }
     }
@@ -211,7 +218,14 @@ impl Ledger {
         let cap =
             |expires_at| (expires_at > longest).then_some(Statement::Cap { grant: entry.id, expires_at: longest });
         match &entry.statement {
-            Statement::Grant(grant) if grant.names(&self.host) => cap(grant.expires_at).into_iter().collect(),
+            // It was paired on a host that had not heard of the removal.
+            Statement::Grant(Grant { device, person: Person::Guest(person), .. }) if self.is_dismissed(person) => {
+                self.revocations([*device].into_iter().filter(|device| !self.is_owners(device)))
+            }
+            Statement::Grant(grant) if grant.names(&self.host) || grant.guest.is_some() => {
+                cap(grant.expires_at).into_iter().collect()
+            }
+            Statement::Removal(Removal::Dismissal { person }) => self.revocations(self.devices_of(person).into_iter()),
             Statement::Renewal { expires_at, .. } => cap(*expires_at).into_iter().collect(),
             // A sign-out travels ahead of later grants, so every device known now was paired without knowing of it.
             Statement::Removal(removal @ Removal::SignOut { host, .. })
@@ -227,6 +241,14 @@ impl Ledger {
         }
     }
 
+    /// Kills the keys of a removed guest, which is what makes those phones wipe themselves.
+    fn revocations(&self, devices: impl Iterator<Item = NoiseKey>) -> Vec<Statement> {
+        let unrevoked = devices.filter(|device| !self.is_revoked(device)).map(|device| Removal::Revocation { device });
+        let mut room = self.room_to_forward(&Removal::Revocation { device: NoiseKey([0; 32]) });
+        let mut has_room = || room.checked_sub(1).map(|left| room = left).is_some();
+        unrevoked.filter(|it| self.concerns_own_grants(it) || has_room()).map(Statement::Removal).collect()
+    }
+
     /// Signs others' removals, so that they outlive the link of whoever made them, and all can see them stored here.
     fn forward_removals(&mut self) {
         let unsigned = self.index.removals.iter().filter(|(_, signers)| !signers.contains_key(&self.host));
@@ -238,15 +260,15 @@ impl Ledger {
     }
 
     fn may_forward(&self, removal: &Removal) -> bool {
-        self.room_to_forward(removal) > 0 || self.concerns_own_fleets(removal)
+        self.room_to_forward(removal) > 0 || self.concerns_own_grants(removal)
     }
 
     fn room_to_forward(&self, removal: &Removal) -> usize {
-        MAX_FORWARDED_PER_KIND.saturating_sub(self.index.share(self.host, &Statement::Removal(removal.clone())).entries)
+        MAX_FORWARDED_PER_KIND.saturating_sub(self.index.used(self.host, &Statement::Removal(removal.clone())).entries)
     }
 
-    fn concerns_own_fleets(&self, removal: &Removal) -> bool {
-        matches!(removal, Removal::Revocation { device } if self.grants(device).any(|(_, grant)| grant.names(&self.host)))
+    fn concerns_own_grants(&self, removal: &Removal) -> bool {
+        matches!(removal, Removal::Revocation { device } if self.was_granted_at(device, &self.host))
     }
 
     fn append(&mut self, entry: Entry) {

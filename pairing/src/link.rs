@@ -35,15 +35,16 @@ pub enum LinkError {
 impl Link {
     /// The link into the web app at `web_url`. It leaves out what it can, so that its QR stays small.
     pub fn expose(&self, web_url: &Url) -> String {
-        let mut link = format!("{web_url}#c={}", self.code.expose().replace('-', ""));
-        if web_url.origin().ascii_serialization() != self.relay {
-            link += "&r=";
-            link += self.relay.strip_prefix("https://").unwrap_or(&self.relay);
-        }
+        let mut link = format!("{web_url}#c={}{}", self.code.expose().replace('-', ""), route(web_url, &self.relay));
         if self.joiner == Joiner::Host {
             link += "&for=host";
         }
         link
+    }
+
+    /// The same for a guest's code. The mark only has the page choose a guest's words.
+    pub fn expose_for_guest(&self, web_url: &Url) -> String {
+        format!("{}&{FOR_GUEST}", self.expose(web_url))
     }
 
     /// Reads a link. Parameters that this version does not know are ignored.
@@ -67,6 +68,11 @@ impl Link {
     }
 }
 
+/// The link with which a guest installs the web app, before there is a code.
+pub fn for_installing(web_url: &Url, relay: &str) -> String {
+    format!("{web_url}#{FOR_GUEST}{}", route(web_url, relay))
+}
+
 /// The link that signs out all of the owner's devices. It holds all that a browser needs to write to these hosts.
 ///
 /// The secret comes last, so that a link that was cut short fails as a whole and leaves no host out unnoticed.
@@ -79,3 +85,12 @@ pub fn expose_recovery<'a>(web_url: &Url, key: &NoiseSecret, hosts: impl Iterato
     fragment.append_pair("recovery", &data_encoding::BASE64URL_NOPAD.encode(key.expose()));
     format!("{web_url}#{}", fragment.finish())
 }
+
+fn route(web_url: &Url, relay: &str) -> String {
+    if web_url.origin().ascii_serialization() == relay {
+        return String::new();
+    }
+    format!("&r={}", relay.strip_prefix("https://").unwrap_or(relay))
+}
+
+const FOR_GUEST: &str = "for=guest";

@@ -270,6 +270,52 @@ pub enum FromHost {
     Unknown,
 }
 
+impl FromDevice {
+    /// Whether a guest's device may send this. There is no catch-all, so a new kind has to be decided on.
+    pub fn is_for_guests(&self, sender: &NoiseKey) -> bool {
+        match self {
+            Self::Hello | Self::Ping => true,
+            Self::Revoke { device } => device == sender,
+            Self::Answer { .. }
+            | Self::Devices
+            | Self::Rename { .. }
+            | Self::SignOut { .. }
+            | Self::Runs
+            | Self::Stop { .. }
+            | Self::Away { .. }
+            | Self::History
+            | Self::Aftermath { .. }
+            | Self::Unknown => false,
+        }
+    }
+}
+
+impl FromHost {
+    /// Whether a guest's device may be sent this. There is no catch-all here either.
+    pub fn is_for_guests(&self) -> bool {
+        match self {
+            Self::Welcome(_)
+            | Self::Apps { .. }
+            | Self::Hosts { .. }
+            | Self::Current
+            | Self::Pong
+            | Self::Refused { .. } => true,
+            Self::Prompt { .. }
+            | Self::Ended { .. }
+            | Self::Receipt { .. }
+            | Self::Ties { .. }
+            | Self::Devices { .. }
+            | Self::Report { .. }
+            | Self::Runs { .. }
+            | Self::Run { .. }
+            | Self::Away { .. }
+            | Self::History { .. }
+            | Self::Aftermath { .. }
+            | Self::Unknown => false,
+        }
+    }
+}
+
 /// Who a device is to a host.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 /// The longest name of a device, a host or a fleet, in characters.
 pub const MAX_NAME: usize = 64;
+/// What stands for the owner where a guest's name would.
+pub const OWNER: &str = "owner";
 
 /// Whether a reader would miss this character, or a terminal or a text layout would obey it.
 pub fn is_hidden(character: char) -> bool {
@@ -43,6 +45,16 @@ pub fn is_fleet_name(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && text.len() <= MAX_NAME
         && text.chars().all(is_plain)
+}
+
+/// Whether the text can name a mini app. Its data is a file of that name, and some disks ignore case.
+pub fn is_app_name(text: &str) -> bool {
+    is_fleet_name(text) && !text.contains(|character: char| character.is_ascii_uppercase())
+}
+
+/// As [`name`], for a guest. An app is told the name, so it cannot be [`OWNER`].
+pub fn guest_name(text: &str) -> Option<String> {
+    name(text).filter(|name| !name.eq_ignore_ascii_case(OWNER))
 }
 
 fn mark(text: &str, needs_mark: impl Fn(char) -> bool) -> String {

@@ -1,7 +1,7 @@
 //! A control channel to one host, and the prompts that wait there.
 
 use tokio::time::timeout;
-use wicket_pairing::Violation;
+use wicket_pairing::app::ListedApp;
 use wicket_pairing::card::Card;
 use wicket_pairing::channel::Purpose;
 use wicket_pairing::ledger::Progress;
@@ -9,6 +9,7 @@ use wicket_pairing::message::{
     FromDevice, FromHost, HEARTBEAT, MAX_HOST_MESSAGE, MAX_PENDING, Receipt, Refusal, Welcome,
 };
 use wicket_pairing::prompt::{Answer, Prompt, PromptDigest, PromptId};
+use wicket_pairing::{Signed, Violation};
 use wicket_transport::{Channel, Messages, in_time};
 
 use crate::{Error, KnownHost, Phone};
@@ -20,6 +21,9 @@ pub struct Connection {
     messages: Messages,
     welcome: Option<Welcome>,
     prompts: Vec<Waiting>,
+    apps: Vec<ListedApp>,
+    /// The hosts that a guest has been told of since the welcome.
+    introduced: Vec<Signed>,
 }
 
 /// A prompt that waits for an answer.
@@ -37,13 +41,31 @@ impl Phone {
     /// Connects, and returns once the host's current prompts are known.
     pub async fn connect(&self, host: &KnownHost) -> Result<Connection, Error> {
         let messages = Messages::new(Channel::dial(&host.key, &host.card, Purpose::Control).await?, MAX_HOST_MESSAGE);
-        let mut connection =
-            Connection { phone: self.clone(), host: host.clone(), messages, welcome: None, prompts: Vec::new() };
+        let mut connection = Connection {
+            phone: self.clone(),
+            host: host.clone(),
+            messages,
+            welcome: None,
+            prompts: Vec::new(),
+            apps: Vec::new(),
+            introduced: Vec::new(),
+        };
         // The relay may have lost the letter.
         let unconfirmed = host.revoking.iter().map(|device| FromDevice::Revoke { device: *device });
         connection.messages.send_all([FromDevice::Hello].into_iter().chain(unconfirmed)).await?;
         while in_time(connection.next()).await? != FromHost::Current {}
         Ok(connection)
+    }
+
+    /// Acts on a host's own word that it does not admit this device.
+    pub(crate) fn refused(&self, host: &KnownHost, reason: Refusal) -> Error {
+        match reason {
+            Refusal::Revoked => self.forget(host).err().unwrap_or(Error::Revoked),
+            Refusal::Expired => Error::Expired,
+            Refusal::SignedOut => Error::SignedOut,
+            Refusal::Suspended => Error::Suspended,
+            Refusal::Unknown => Error::Unknown,
+        }
     }
 }
 
@@ -61,6 +83,11 @@ impl Connection {
     /// The prompts, oldest first.
     pub fn prompts(&self) -> &[Waiting] {
         &self.prompts
+    }
+
+    /// The apps that this device may open.
+    pub fn apps(&self) -> &[ListedApp] {
+        &self.apps
     }
 
     /// Waits for the host's next message, and returns it after applying it.
@@ -95,6 +122,9 @@ impl Connection {
 
     /// Sends a request, and waits for the message that `reply` picks.
     pub async fn ask<T>(&mut self, request: &FromDevice, reply: impl Fn(FromHost) -> Option<T>) -> Result<T, Error> {
+        if self.is_guest() && !request.is_for_guests(&self.host.key.public()) {
+            return Err(Error::GuestsDevice);
+        }
         self.messages.send(request).await?;
         in_time(async {
             loop {
@@ -104,6 +134,11 @@ impl Connection {
             }
         })
         .await
+    }
+
+    /// Whether the host takes this device for a guest's.
+    pub fn is_guest(&self) -> bool {
+        self.welcome.as_ref().is_some_and(|welcome| welcome.guest.is_some())
     }
 
     fn apply(&mut self, message: &FromHost) -> Result<(), Error> {
@@ -129,14 +164,13 @@ impl Connection {
                 });
             }
             FromHost::Ended { prompt, .. } => self.prompts.retain(|waiting| waiting.prompt.id != *prompt),
-            FromHost::Refused { reason: Refusal::Revoked } => {
-                self.phone.forget(&self.host)?;
-                return Err(Error::Revoked);
+            FromHost::Refused { reason } => return Err(self.phone.refused(&self.host, *reason)),
+            FromHost::Apps { apps } => self.apps.clone_from(apps),
+            FromHost::Hosts { cards } if self.is_guest() => {
+                self.introduced.clone_from(cards);
+                self.phone.introduce(&self.host, cards)?;
             }
-            FromHost::Refused { reason: Refusal::Expired } => return Err(Error::Expired),
-            FromHost::Refused { reason: Refusal::SignedOut } => return Err(Error::SignedOut),
-            FromHost::Refused { reason: Refusal::Suspended } => return Err(Error::Suspended),
-            FromHost::Refused { reason: Refusal::Unknown } => return Err(Error::Unknown),
+            FromHost::Current if self.is_guest() => self.phone.introduce(&self.host, &self.introduced)?,
             FromHost::Ties { linked, unlinked } => self.phone.tie(&self.host.card.id, linked, unlinked)?,
             FromHost::Devices { devices } if *devices != self.host.devices => {
                 self.phone.keep_devices(&self.host.card.id, devices)?;

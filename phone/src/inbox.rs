@@ -20,11 +20,15 @@ pub struct Inbox {
 impl Phone {
     /// Connects to every host.
     pub async fn inbox(&self) -> Result<Inbox, Error> {
-        let hosts = self.hosts()?;
-        let results = join_all(hosts.iter().map(|host| self.connect(host))).await;
+        let mut hosts = self.hosts()?;
+        let mut results = join_all(hosts.iter().map(|host| self.connect(host))).await;
         let mut inbox = Inbox { reached: Vec::new(), missed: Vec::new() };
-        // One host may just have said that another is unlinked.
+        // One host may just have said that another is unlinked, or told a guest of a new one.
         let kept = self.hosts().unwrap_or_default();
+        let new: Vec<_> =
+            kept.iter().filter(|kept| hosts.iter().all(|host| host.card.id != kept.card.id)).cloned().collect();
+        results.extend(join_all(new.iter().map(|host| self.connect(host))).await);
+        hosts.extend(new);
         let is_kept = |host: &KnownHost| kept.iter().any(|kept| kept.card.id == host.card.id);
         for (host, result) in hosts.into_iter().zip(results) {
             match result {

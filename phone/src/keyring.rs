@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use wicket_pairing::Signed;
 use wicket_pairing::card::Card;
 use wicket_pairing::keys::{ExposedSecret, HostId, NoiseKey, NoiseSecret};
+use wicket_pairing::ledger::MAX_HOSTS;
 use wicket_pairing::mail::MAX_LETTER_DEVICES;
 use wicket_pairing::message::{ListedDevice, MAX_TIES, MAX_WATCHED};
 use wicket_transport::Greeted;
@@ -62,6 +63,9 @@ struct StoredHost {
     revoking: Vec<NoiseKey>,
     #[serde(default)]
     revoked: Vec<ListedDevice>,
+    /// The host that told a guest of it, unless the device paired with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    introduced_by: Option<HostId>,
 }
 
 #[derive(Deserialize)]
@@ -111,18 +115,11 @@ impl Phone {
                 let linked = all().map(|other| other.id).filter(|other| *other != card.id).collect();
                 let (card, key) = (card.signed().clone(), key.expose_for_storage());
                 match keyring.host(&card.signer) {
-                    None => keyring.hosts.push(StoredHost {
-                        card,
-                        key,
-                        linked,
-                        devices: vec![],
-                        revoking: vec![],
-                        revoked: vec![],
-                    }),
+                    None => keyring.hosts.push(StoredHost::new(card, key, linked)),
                     Some(pinned) => {
                         pinned.card = newer(&pinned.card, &card);
                         if card.signer == teller {
-                            (pinned.key, pinned.linked) = (key, linked);
+                            (pinned.key, pinned.linked, pinned.introduced_by) = (key, linked, None);
                         } else if pinned.linked.contains(&teller) {
                             pinned.key = key;
                         }
@@ -153,6 +150,30 @@ impl Phone {
             size(keyring) != before
         };
         // A host says this at each connection, and nearly always says the same.
+        if apply(&mut self.read()?) { self.change(apply).map(drop) } else { Ok(()) }
+    }
+
+    /// Makes these the hosts that a guest knows through `teller`. One that is pinned already stays as it is.
+    pub(crate) fn introduce(&self, teller: &KnownHost, cards: &[Signed]) -> Result<(), Error> {
+        let cards: Vec<_> = cards.iter().take(MAX_HOSTS).filter(|card| Card::open(card).is_ok()).collect();
+        let introduced_by = Some(teller.card.id);
+        let apply = |keyring: &mut Keyring| {
+            let ids = |keyring: &Keyring| keyring.hosts.iter().map(|host| host.card.signer).collect::<Vec<_>>();
+            let before = ids(keyring);
+            // Otherwise hosts could go on introducing others without end.
+            if keyring.host(&teller.card.id).is_none_or(|teller| teller.introduced_by.is_some()) {
+                return false;
+            }
+            let is_listed = |host: &StoredHost| cards.iter().any(|card| card.signer == host.card.signer);
+            keyring.hosts.retain(|host| host.introduced_by != introduced_by || is_listed(host));
+            for card in &cards {
+                if keyring.host(&card.signer).is_none() {
+                    let host = StoredHost::new((*card).clone(), teller.key.expose_for_storage(), vec![teller.card.id]);
+                    keyring.hosts.push(StoredHost { introduced_by, ..host });
+                }
+            }
+            ids(keyring) != before
+        };
         if apply(&mut self.read()?) { self.change(apply).map(drop) } else { Ok(()) }
     }
 
@@ -228,6 +249,12 @@ impl Phone {
 
     fn io(&self, cause: io::Error) -> Error {
         Error::Io { path: self.path(), cause }
+    }
+}
+
+impl StoredHost {
+    fn new(card: Signed, key: ExposedSecret, linked: Vec<HostId>) -> Self {
+        Self { card, key, linked, devices: vec![], revoking: vec![], revoked: vec![], introduced_by: None }
     }
 }
 

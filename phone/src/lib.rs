@@ -2,6 +2,7 @@
 
 pub mod web;
 
+mod apps;
 mod connection;
 mod devices;
 mod inbox;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use wicket_pairing::message::PairRefusal;
 use wicket_transport::JoinError;
 
+pub use apps::App;
 pub use connection::{Connection, Waiting};
 pub use devices::{Listing, Revocation};
 pub use inbox::Inbox;
@@ -56,10 +58,22 @@ pub enum Error {
     #[error("The computer does not know this device. Run `wicket pair` there, and pair again.")]
     Unknown,
 
+    #[error("This device is a guest's, and can only open apps. See `wicket phone apps`.")]
+    GuestsDevice,
+
     #[error("No device has the id or name \"{0}\". See `wicket phone devices`.")]
     NoSuchDevice(String),
     #[error("Several devices are named \"{name}\". Give the id of one: {}.", ids.join(", "))]
     AmbiguousDevice { name: String, ids: Vec<String> },
+
+    #[error("This device has no app named \"{0}\". See `wicket phone apps`.")]
+    NoSuchApp(String),
+    #[error("Several computers have an app of that name. Give one of: {}.", .0.join(", "))]
+    AmbiguousApp(Vec<String>),
+    #[error("The app redirects without end. Try another path.")]
+    Redirects,
+    #[error(transparent)]
+    Stream(#[from] wicket_transport::app::FrameError),
 }
 
 impl From<wicket_pairing::Violation> for Error {

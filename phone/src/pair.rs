@@ -20,6 +20,8 @@ pub struct Paired {
     pub host: String,
     /// The fleets that the code covered.
     pub fleets: Vec<String>,
+    /// The guest whose device it is, unless it is the owner's.
+    pub guest: Option<String>,
     /// The words that the desk shows too.
     pub check_words: String,
 }
@@ -42,10 +44,10 @@ impl Phone {
             wicket_transport::join(link, Joiner::Device, key, text::name(name).unwrap_or_default()).await?;
         self.pin(&greeted, key)?;
         greeted.send(&PairFromDevice::Stored).await?;
-        let PairFromHost::Paired { name, fleets, .. } = greeted.next().await? else {
+        let PairFromHost::Paired { name, fleets, guest } = greeted.next().await? else {
             return Err(Violation::Malformed.into());
         };
         let (device, check_words) = (key.public().device_id(), check_words(&greeted.host.noise_key, &key.public()));
-        Ok(Paired { device, name, host: greeted.host.name.clone(), fleets, check_words })
+        Ok(Paired { device, name, host: greeted.host.name.clone(), fleets, guest, check_words })
     }
 }

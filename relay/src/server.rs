@@ -14,6 +14,7 @@ use axum::Router;
 use axum::extract::ws::{Message, WebSocketUpgrade};
 use axum::extract::{Request, State};
 use axum::http::header;
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::get;
 use futures_util::SinkExt;
@@ -90,7 +91,15 @@ fn router(relay: Arc<Relay>) -> Router {
         .route("/v1/dial", get(async |State(relay), request| upgrade(relay, request, phone::serve)))
         .route("/v1/info", get(info))
         .fallback(get(async |State(relay): State<Arc<Relay>>, request: Request| relay.config.site.respond(&request)))
+        .layer(from_fn_with_state(relay.clone(), divert_siblings))
         .with_state(relay)
+}
+
+async fn divert_siblings(State(relay): State<Arc<Relay>>, request: Request, next: Next) -> Response {
+    match relay.config.site.sibling_for(&request) {
+        Some(sibling) => sibling.respond(&request),
+        None => next.run(request).await,
+    }
 }
 
 async fn serve_http(stream: TcpStream, router: Router) {

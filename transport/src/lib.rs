@@ -1,6 +1,8 @@
 //! Channels as async byte streams, dialled or accepted over a carrier. Nothing above this crate knows
 //! which carrier is in use.
 
+pub mod app;
+
 mod backoff;
 mod channel;
 mod joining;

@@ -46,7 +46,7 @@ impl Messages {
     }
 }
 
-fn cause(error: io::Error) -> Error {
+pub(crate) fn cause(error: io::Error) -> Error {
     let own = if error.kind() == io::ErrorKind::InvalidData { Violation::Malformed.into() } else { Error::Closed };
     error.downcast().unwrap_or(own)
 }

@@ -8,6 +8,7 @@ use wicket_pairing::prompt::PromptText;
 use wicket_pairing::time::Timestamp;
 use wicket_policy::Judgement;
 
+use super::{AppInfo, PersonInfo};
 use crate::{Config, now};
 
 /// How a host is doing.
@@ -65,7 +66,7 @@ pub struct DeviceInfo {
     pub id: String,
     /// Its name.
     pub name: String,
-    /// Whose it is.
+    /// `owner`, or a guest's name.
     pub person: String,
     /// The fleets that it holds: `NAME` here, `HOST/NAME` elsewhere.
     pub fleets: Vec<String>,
@@ -102,6 +103,8 @@ pub struct HostInfo {
     pub fleets: Vec<String>,
     /// Those that the desk may hand out.
     pub offered: Vec<String>,
+    /// The apps that the desk may hand out.
+    pub offered_apps: Vec<String>,
     /// Whether the last sync with it worked. None before the first has ended.
     pub reached: Option<bool>,
     /// Why not.
@@ -214,6 +217,10 @@ pub struct BoardView {
     pub runs: Vec<RunInfo>,
     /// Every device that ever paired, oldest first.
     pub devices: Vec<DeviceInfo>,
+    /// The mini apps.
+    pub apps: Vec<AppInfo>,
+    /// The guests.
+    pub people: Vec<PersonInfo>,
     /// The fleets that a code made here can cover.
     pub pairable: Vec<Pairable>,
 }
@@ -249,6 +256,8 @@ pub struct Offered {
     pub expires_at: Timestamp,
     /// The fleets that it covers.
     pub fleets: Vec<String>,
+    /// The guest that it is for.
+    pub guest: Option<String>,
     /// The configuration in use.
     pub config: Config,
 }

@@ -13,6 +13,7 @@ use wicket_pairing::time::Timestamp;
 
 use super::seal::{DAMAGED, NOT_A_BACKUP};
 use super::{Backup, FORMAT, Key, Sealed, Snapshot};
+use crate::apps::restore_data;
 use crate::home::{HomeLock, replace_file};
 use crate::store::{SUSPENSION, Store, Table};
 use crate::{Config, Error, Home, now};
@@ -34,7 +35,7 @@ struct Versioned {
 /// Restores into a home that is new, or this same host's. Nothing is changed before the whole backup is checked.
 pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error> {
     let path = sealed.path.clone();
-    let Backup { made_at, keys, config, policy, snapshot, .. } = parse(&path, &sealed.decrypt(key)?)?;
+    let Backup { made_at, keys, config, policy, app_data, snapshot, .. } = parse(&path, &sealed.decrypt(key)?)?;
     let entries = snapshot.entries.iter().cloned().map(Entry::open).collect::<Result<Vec<_>, _>>();
     let (mut entries, keys) = (entries.map_err(|_| Error::backup(&path, DAMAGED))?, HostKeys::from_storage(&keys));
 
@@ -64,6 +65,7 @@ pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error
     if let Some(policy) = policy.filter(|_| !home.policy_file().exists()) {
         replace_file(&home.policy_file(), policy.as_bytes())?;
     }
+    restore_data(home, app_data)?;
     Ok(Restored { made_at, old_store })
 }
 
@@ -101,6 +103,9 @@ fn build(folder: &Path, lock: &Arc<HomeLock>, entries: &[Entry], snapshot: &Snap
     store.put_unflushed(Table::Host, SUSPENSION, &Suspension::after_restore(entries.len(), now().wall))?;
     for fleet in &snapshot.fleets {
         store.put_unflushed(Table::Fleets, &fleet.name, fleet)?;
+    }
+    for app in &snapshot.apps {
+        store.put_unflushed(Table::Apps, &app.deployment.name, app)?;
     }
     for (device, at) in &snapshot.last_seen {
         store.put_unflushed(Table::LastSeen, &device.to_string(), at)?;

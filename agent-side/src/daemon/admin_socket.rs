@@ -67,10 +67,11 @@ async fn routed_offer(host: &Host, code_for: &CodeFor) -> Result<NewOffer, Error
 
 async fn watch(host: &Host, offer: &mut NewOffer, caller: &mut Caller) -> Result<(), Error> {
     let config = host.config()?;
-    let link = Link { code: offer.code.clone(), relay: config.relay.to_string(), joiner: offer.joiner }
-        .expose(&config.web_app());
+    let link = Link { code: offer.code.clone(), relay: config.relay.to_string(), joiner: offer.joiner };
+    let (web_app, guest) = (config.web_app(), offer.guest.clone());
+    let link = if guest.is_some() { link.expose_for_guest(&web_app) } else { link.expose(&web_app) };
     let (code, expires_at, fleets) = (offer.code.expose(), offer.expires_at, offer.fleets.clone());
-    caller.reply(Offered { code, link, expires_at, fleets, config }).await?;
+    caller.reply(Offered { code, link, expires_at, fleets, guest, config }).await?;
     loop {
         let event = tokio::select! {
             event = offer.events.recv() => event.ok_or(Error::Stopped)?,

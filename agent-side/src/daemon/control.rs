@@ -10,12 +10,12 @@ use wicket_pairing::message::{FromDevice, FromHost, MAX_DEVICE_MESSAGE, Refusal}
 use wicket_transport::{Channel, Error, Messages, in_time};
 
 use crate::host::Host;
-use crate::state::{State, Subscription};
+use crate::state::Subscription;
 
 pub(super) async fn serve(host: &Host, channel: Channel) -> Result<(), Error> {
     let device = channel.peer();
     let mut messages = Messages::new(channel, MAX_DEVICE_MESSAGE);
-    catch_up(host).await?;
+    host.caught_up().await?;
     if host.state().is_recovery_key(&device) {
         return in_time(sign_out(host, device, &mut messages)).await;
     }
@@ -36,15 +36,6 @@ pub(super) async fn serve(host: &Host, channel: Channel) -> Result<(), Error> {
     };
     let farewell = host.state().farewell(&device, reason);
     timeout(FAREWELL, messages.send_all(farewell)).await.unwrap_or(Err(Error::Silent))
-}
-
-/// Waits until the host has learnt what it missed.
-pub(super) async fn catch_up(host: &Host) -> Result<(), Error> {
-    in_time(async {
-        host.until(State::is_caught_up).await;
-        Ok(())
-    })
-    .await
 }
 
 async fn converse(

@@ -21,7 +21,7 @@ enum Stop {
 }
 
 pub(super) async fn serve(host: Arc<Host>, nameplate: Nameplate, mut pipe: Pipe) -> Result<(), Error> {
-    super::control::catch_up(&host).await?;
+    host.caught_up().await?;
     let first = in_time(pipe.receive()).await?;
     let Some((attempt, reply)) = host.state().greet(nameplate, &first) else {
         return pipe.send(REFUSAL.into()).await;
@@ -56,7 +56,7 @@ async fn pair(
     key: NoiseKey,
 ) -> Result<(), Stop> {
     stored(messages).await?;
-    super::control::catch_up(host).await?;
+    host.caught_up().await?;
     let (paired, desk) = host.state().grant(code, proof)?;
     // The phone dials its other hosts at once, and they should know it by then.
     let unmailed = host.spread(SYNC_WAIT).await;

@@ -4,14 +4,13 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use wicket_pairing::Violation;
 use wicket_pairing::channel::Purpose;
 use wicket_transport::{Arrival, Backoff, Channel, Error, Origin, Pipe, RelayError, Uplink};
 
 use super::{control, pairing};
 use crate::host::Host;
-use crate::peers;
 use crate::state::{Connection, State};
+use crate::{apps, peers};
 
 pub(super) async fn run(host: &Arc<Host>, relay: &Origin, shortcut: Option<&Origin>) -> Infallible {
     let (mut backoff, mut logged) = (Backoff::default(), None);
@@ -56,7 +55,7 @@ async fn accept(host: Arc<Host>, pipe: Pipe) -> Result<(), Error> {
     match Channel::accept(host.keys.noise(), pipe).await? {
         (channel, Purpose::Control) => control::serve(&host, channel).await,
         (channel, Purpose::Sync) => peers::serve(&host, channel).await,
-        (_, Purpose::App) => Err(Violation::Unsupported.into()),
+        (channel, Purpose::App) => apps::serve(host, channel).await,
     }
 }
 

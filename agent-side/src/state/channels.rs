@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 use wicket_pairing::keys::{HostId, NoiseKey};
-use wicket_pairing::ledger::FleetRef;
+use wicket_pairing::ledger::{Admission, FleetRef};
 use wicket_pairing::message::{FromHost, MAX_PENDING, MAX_TIES, Refusal, Welcome};
 use wicket_pairing::time::Timestamp;
 
 use super::State;
+use super::app_channels::{OpenApp, Tiles};
 use super::requests::Watch;
 use crate::now;
 
@@ -16,6 +17,8 @@ use crate::now;
 pub(super) struct Channels {
     /// Oldest first.
     pub(super) open: Vec<Open>,
+    /// Oldest first.
+    pub(super) apps: Vec<OpenApp>,
     last_id: u64,
 }
 
@@ -23,6 +26,7 @@ pub(super) struct Open {
     pub(super) id: u64,
     pub(super) device: NoiseKey,
     pub(super) watch: Watch,
+    pub(super) tiles: Tiles,
     view: View,
     changes: mpsc::Sender<Arc<FromHost>>,
     refusal: oneshot::Sender<Refusal>,
@@ -33,6 +37,7 @@ pub(super) struct Open {
 struct View {
     name: String,
     fleets: Vec<String>,
+    guest: Option<String>,
     expires_at: Timestamp,
     ties: Ties,
 }
@@ -62,17 +67,30 @@ impl Channels {
 
     pub(super) fn close_all(&mut self) {
         self.open.clear();
+        self.apps.clear();
+    }
+
+    pub(super) fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
     }
 }
 
 impl Open {
     /// Returns whether the channel may stay. One with a full queue is closed, not left with a gap.
     pub(super) fn tell(&self, message: Arc<FromHost>) -> bool {
+        if !self.may_hear(&message) {
+            return true;
+        }
         let fits = self.changes.try_send(message).is_ok();
         if !fits {
             tracing::warn!("closed a channel of the device {}, which is not reading", self.device.device_id());
         }
         fits
+    }
+
+    pub(super) fn may_hear(&self, message: &FromHost) -> bool {
+        self.view.guest.is_none() || message.is_for_guests()
     }
 
     /// Whether little waits in its queue.
@@ -93,25 +111,29 @@ impl State {
     pub(crate) fn subscribe(&mut self, device: NoiseKey) -> Result<Subscription, Option<Refusal>> {
         let card = self.card().filter(|_| self.is_caught_up()).ok_or(None)?.signed().clone();
         self.record_expiries();
+        self.renew_guest(&device);
         let (view, now) = (self.view(&device)?, now().wall);
-        let View { name, fleets, expires_at, ties } = view.clone();
+        let View { name, fleets, guest, expires_at, ties } = view.clone();
         let welcome =
-            FromHost::Welcome(Welcome { card, device: device.device_id(), name, fleets, guest: None, expires_at, now });
+            FromHost::Welcome(Welcome { card, device: device.device_id(), name, fleets, guest, expires_at, now });
         let mut snapshot: Vec<_> = ties.message().into_iter().chain([welcome]).map(Arc::new).collect();
         snapshot.extend(self.prompts.announcements(|fleet| self.ledger.holds(&device, fleet, now)));
+        let mut tiles = Tiles::default();
+        snapshot.extend(self.news_of_apps(&device, &mut tiles).into_iter().map(Arc::new));
         snapshot.push(Arc::new(FromHost::Current));
 
         if self.last_seen(&device).is_none() {
             self.sync_with_all();
         }
-        let Channels { open, last_id } = &mut self.channels;
+        let (id, open) = (self.channels.next_id(), &mut self.channels.open);
         let own: Vec<_> = (0..open.len()).filter(|index| open[*index].device == device).collect();
         if own.len() >= MAX_CHANNELS_PER_DEVICE {
             open.remove(own[0]);
         }
-        *last_id += 1;
-        let (id, (sender, changes), (refusal, closed)) = (*last_id, mpsc::channel(MAX_QUEUED), oneshot::channel());
-        open.push(Open { id, device, watch: Watch::default(), view, changes: sender, refusal });
+        let ((sender, changes), (refusal, closed)) = (mpsc::channel(MAX_QUEUED), oneshot::channel());
+        let new = Open { id, device, watch: Watch::default(), tiles, view, changes: sender, refusal };
+        snapshot.retain(|message| new.may_hear(message));
+        open.push(new);
         self.note_seen(&device, now);
         self.notify_boards();
         Ok(Subscription { id, snapshot, changes, closed })
@@ -147,9 +169,15 @@ impl State {
     }
 
     fn view(&self, device: &NoiseKey) -> Result<View, Refusal> {
-        let expires_at = self.ledger.admit(device, now().wall)?;
+        let Admission { guest, expires_at } = self.ledger.admission(device, now().wall)?;
         let name = self.ledger.name(device).unwrap_or_default().into();
-        Ok(View { name, fleets: self.fleets_held_by(device), expires_at, ties: self.ties(device) })
+        Ok(View {
+            name,
+            fleets: self.fleets_held_by(device),
+            guest: guest.map(|guest| guest.name),
+            expires_at,
+            ties: self.ties(device),
+        })
     }
 
     fn ties(&self, device: &NoiseKey) -> Ties {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use wicket_pairing::activity::{AddedRule, Aftermath, MAX_RECORDS, Record, RecordKind};
+use wicket_pairing::app::Access;
 use wicket_pairing::keys::NoiseKey;
-use wicket_pairing::ledger::{Event, Removal};
+use wicket_pairing::ledger::{Event, Person, PersonId, Removal};
 use wicket_pairing::prompt::{Answer, Decision, Outcome, Prompt};
 use wicket_pairing::text;
 use wicket_policy::{Analysis, Listed, Verdict};
@@ -111,11 +112,22 @@ impl State {
             let by = if *signer == self.ledger.host() { by.clone() } else { Decider::Other(self.host_label(signer)) };
             let device =
                 |key: &NoiseKey| format!("{} ({})", self.ledger.name(key).unwrap_or("A device"), key.device_id());
+            let guest = |id: &PersonId| format!("the guest {}", self.person_label(Person::Guest(*id)));
             let (kind, what) = match event {
                 Event::Paired(key, fleets) => {
                     let fleets: Vec<_> = fleets.iter().map(|fleet| self.fleet_label(fleet)).collect();
                     (RecordKind::Pairing, format!("{} with {}", device(key), fleets.join(", ")))
                 }
+                Event::PairedGuest(key, id) => (RecordKind::Pairing, format!("{} for {}", device(key), guest(id))),
+                Event::Shared(app, id, access) => {
+                    let how = match access {
+                        None => "unshared from",
+                        Some(Access::View) => "shared to view with",
+                        Some(Access::Interact) => "shared to interact with",
+                    };
+                    (RecordKind::App, format!("{}, {how} {}", self.fleet_label(app), guest(id)))
+                }
+                Event::Removed(Removal::Dismissal { person }) => (RecordKind::Revocation, guest(person)),
                 Event::Renewed(key) => (RecordKind::Pairing, format!("{}, renewed", device(key))),
                 Event::Linked(host) => (RecordKind::Link, format!("{} ({})", self.host_label(host), host.short())),
                 Event::Unlinked(host) => (RecordKind::Unlink, format!("{} ({})", self.host_label(host), host.short())),

@@ -41,6 +41,8 @@ impl State {
             prompts: self.prompt_texts(MAX_BOARD_PROMPTS),
             runs: self.runs_in(|_| true),
             devices: self.devices(),
+            apps: self.app_list(),
+            people: self.people(),
             status: self.status(config),
         })
     }

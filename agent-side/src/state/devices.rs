@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use wicket_pairing::keys::NoiseKey;
-use wicket_pairing::ledger::{Person, Standing};
+use wicket_pairing::ledger::Standing;
 use wicket_pairing::message::{ListedDevice, MAX_LISTED};
 use wicket_pairing::text::{self, visible_line};
 use wicket_pairing::time::Timestamp;
@@ -27,7 +27,7 @@ impl State {
         Some(DeviceInfo {
             id: key.device_id(),
             name: device.name,
-            person: person_label(device.person),
+            person: self.person_label(device.person),
             fleets: fleets.iter().map(|fleet| self.fleet_label(fleet)).collect(),
             standing: device.standing,
             online: self.channels.is_online(key),
@@ -43,13 +43,18 @@ impl State {
         let unrevoked = self.ledger.devices().filter(|key| !self.ledger.is_revoked(key));
         let mut devices: Vec<_> = unrevoked.filter_map(|key| Some((key, self.ledger.device(&key, now)?))).collect();
         devices.sort_by_cached_key(|(key, device)| {
-            (self.ledger.admit(key, now).is_err(), device.fleets.is_empty(), Reverse(device.paired_at))
+            (
+                self.ledger.admit(key, now).is_err(),
+                self.ledger.admission(key, now).is_err(),
+                device.fleets.is_empty(),
+                Reverse(device.paired_at),
+            )
         });
         let listed = devices.into_iter().take(most).map(|(key, device)| ListedDevice {
             key,
             id: key.device_id(),
             name: device.name,
-            person: person_label(device.person),
+            person: self.person_label(device.person),
             standing: device.standing,
             fleets: device.fleets.iter().take(most_fleets).map(|fleet| self.full_fleet_label(fleet)).collect(),
             paired_at: device.paired_at,
@@ -123,12 +128,5 @@ impl State {
             return Err(Error::AmbiguousDevice { name: visible_line(wanted), ids });
         }
         found.pop().ok_or_else(|| Error::NoSuchDevice(visible_line(id_or_name)))
-    }
-}
-
-fn person_label(person: Person) -> String {
-    match person {
-        Person::Owner => "owner".into(),
-        Person::Guest(id) => id.to_string(),
     }
 }

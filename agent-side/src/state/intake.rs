@@ -83,6 +83,11 @@ impl State {
                         devices.into_iter().filter_map(|device| self.draft_phones_revocation(device)).collect();
                     orders.push((self.decider(&sender), entries));
                 }
+                Letter::Revoke { devices }
+                    if devices == [sender] && self.ledger.admission(&sender, now().wall).is_ok() =>
+                {
+                    orders.push((self.decider(&sender), self.draft_phones_revocation(sender).into_iter().collect()));
+                }
                 _ => self.refusals.note("a letter", "its sender has no right to say that"),
             }
         }
@@ -143,8 +148,10 @@ impl State {
     }
 
     pub(crate) fn sightings(&self) -> Vec<(NoiseKey, Timestamp)> {
-        let admitted = self.ledger.admitted(now().wall).into_iter();
-        admitted.filter_map(|device| Some((device, self.last_seen(&device)?))).take(MAX_LISTED.0).collect()
+        self.admitted_devices()
+            .filter_map(|device| Some((device, self.last_seen(&device)?)))
+            .take(MAX_LISTED.0)
+            .collect()
     }
 
     pub(crate) fn take_sightings(&self, seen: Vec<(NoiseKey, Timestamp)>) {

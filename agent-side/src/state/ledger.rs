@@ -23,13 +23,15 @@ impl State {
         self.ledger.card(&self.ledger.host())
     }
 
-    /// Signs whatever the ledger says wrongly of this host's name, relay and fleets.
+    /// Signs whatever the ledger says wrongly of this host's name, relay, fleets and apps.
     pub(super) fn publish(&mut self) -> Result<(), Error> {
         let card = self.config.as_ref().and_then(|config| {
             self.ledger.draft_card(&config.name, &[Route::Relay { origin: config.relay.to_string() }], now().wall)
         });
         let epochs = self.fleets.all().map(|fleet| (fleet.name, fleet.epoch)).collect();
-        self.commit(card.into_iter().chain(self.ledger.draft_fleets(&epochs, now().wall)).collect())
+        let (fleets, apps) =
+            (self.ledger.draft_fleets(&epochs, now().wall), self.ledger.draft_apps(&self.apps.epochs(), now().wall));
+        self.commit(card.into_iter().chain(fleets).chain(apps).collect())
     }
 
     /// Takes what the owner has decided here, and returns once it is on the disk.
@@ -79,6 +81,8 @@ impl State {
     /// Brings channels, prompts, codes, the relay's tickets and the linked hosts in line with the ledger.
     pub(super) fn enforce_rights(&mut self) {
         self.close_outdated_channels();
+        self.update_apps();
+        self.drop_jars();
         self.end_unheld_prompts();
         self.cancel_ungrantable_offers();
         self.register_callers();
@@ -92,7 +96,12 @@ impl State {
     pub(crate) fn callers(&self) -> Vec<NoiseKey> {
         let hosts = self.ledger.current_members().map(|member| member.card.noise_key);
         let recovery = self.ledger.recovery_keys().iter().map(|(key, _)| *key);
-        hosts.chain(recovery).chain(self.ledger.admitted(now().wall)).take(MAX_TICKETS).collect()
+        hosts.chain(recovery).chain(self.admitted_devices()).take(MAX_TICKETS).collect()
+    }
+
+    /// The owner's come first.
+    pub(super) fn admitted_devices(&self) -> impl Iterator<Item = NoiseKey> {
+        self.ledger.admitted(now().wall).into_iter().chain(self.ledger.admitted_guests(now().wall))
     }
 
     pub(super) fn register_callers(&mut self) {

@@ -6,6 +6,7 @@ use wicket_pairing::card::SignedCard;
 use wicket_pairing::keys::{HostId, NoiseSecret};
 use wicket_pairing::ledger::{LinkId, MAX_HOSTS, Removal, RemovalId, Tie};
 use wicket_pairing::link::expose_recovery;
+use wicket_pairing::text::visible_line;
 use wicket_transport::Origin;
 
 use super::State;
@@ -24,6 +25,7 @@ impl State {
         let (card, is_own) = (self.ledger.card(&host), host == self.ledger.host());
         let last_sync = self.errands.last_sync(host);
         let fleets = self.ledger.fleets().filter(|(fleet, _)| fleet.host == host);
+        let apps = self.ledger.apps().map(|(app, _)| app).filter(|app| app.host == host);
         HostInfo {
             id: host.short(),
             name: card.map_or_else(|| host.short(), |card| card.name.clone()),
@@ -34,6 +36,7 @@ impl State {
             disowned: self.ledger.is_disowned(&host),
             fleets: fleets.map(|(fleet, _)| fleet.name.clone()).collect(),
             offered: self.ledger.offered_by(&host),
+            offered_apps: apps.filter(|app| self.ledger.is_offered(app)).map(|app| app.name.clone()).collect(),
             reached: last_sync.as_ref().map(Result::is_ok),
             problem: last_sync.and_then(Result::err),
             behind: !is_own && self.ledger.is_behind(&host),
@@ -64,6 +67,17 @@ impl State {
             return Err(Error::NotJoined);
         }
         self.commit(self.ledger.draft_offer(&self.own_fleets(names)?, &mut rand::rng(), now().wall))?;
+        Ok(self.host_info(self.ledger.host()))
+    }
+
+    pub(crate) fn set_app_offer(&mut self, names: Vec<String>) -> Result<HostInfo, Error> {
+        if !self.ledger.follows_a_desk() {
+            return Err(Error::NotJoined);
+        }
+        if let Some(unknown) = names.iter().find(|name| !self.apps.by_name.contains_key(*name)) {
+            return Err(Error::NoSuchApp(visible_line(unknown)));
+        }
+        self.commit(self.ledger.draft_app_offer(&names.into_iter().collect(), &mut rand::rng(), now().wall))?;
         Ok(self.host_info(self.ledger.host()))
     }
 

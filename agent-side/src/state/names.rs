@@ -1,7 +1,7 @@
-//! What people call hosts and fleets. Linked hosts choose their own names, so no name is taken to be unique.
+//! What people call hosts, fleets and apps. Linked hosts choose their own names, so no name is taken to be unique.
 
 use wicket_pairing::keys::HostId;
-use wicket_pairing::ledger::FleetId;
+use wicket_pairing::ledger::{AppId, FleetId};
 use wicket_pairing::text::visible_line;
 
 use super::State;
@@ -15,7 +15,7 @@ impl State {
         name.filter(is_clear).cloned().unwrap_or_else(|| host.short())
     }
 
-    /// `NAME` for this host's fleets, and `HOST/NAME` for others.
+    /// `NAME` for this host's fleets and apps, and `HOST/NAME` for others.
     pub(super) fn fleet_label(&self, fleet: &FleetId) -> String {
         if fleet.host == self.ledger.host() { fleet.name.clone() } else { self.full_fleet_label(fleet) }
     }
@@ -56,6 +56,25 @@ impl State {
             several => Err(Error::AmbiguousFleet {
                 name: name.into(),
                 fleets: several.iter().map(|fleet| self.fleet_label(fleet)).collect(),
+            }),
+        }
+    }
+
+    /// A bare name is this host's app or else, if just one linked host offers such an app, that one's.
+    pub(super) fn find_app(&self, label: &str) -> Result<AppId, Error> {
+        let (host, name) = match label.rsplit_once('/') {
+            Some((host, name)) => (Some(self.find_host(host)?), name),
+            None => (self.apps.by_name.contains_key(label).then(|| self.ledger.host()), label),
+        };
+        let named = self.ledger.apps().map(|(app, _)| app).filter(|app| app.name == name);
+        let found: Vec<_> =
+            named.filter(|app| host.map_or(self.ledger.is_offered(app), |host| host == app.host)).collect();
+        match found.as_slice() {
+            [] => Err(Error::NoSuchApp(visible_line(label))),
+            [app] => Ok((*app).clone()),
+            several => Err(Error::AmbiguousApp {
+                name: name.into(),
+                apps: several.iter().map(|app| self.fleet_label(app)).collect(),
             }),
         }
     }

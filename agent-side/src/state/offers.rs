@@ -6,9 +6,10 @@ use tokio::sync::mpsc;
 use wicket_pairing::card::SignedCard;
 use wicket_pairing::code::{Code, Nameplate};
 use wicket_pairing::keys::NoiseKey;
-use wicket_pairing::ledger::{Entry, FleetId, LinkId, MAX_GRANT_FLEETS, MAX_HOSTS, Person, Removal};
+use wicket_pairing::ledger::{Entry, FleetId, Guest, LinkId, MAX_GRANT_FLEETS, MAX_HOSTS, Person, PersonId, Removal};
 use wicket_pairing::message::{PairFromHost, PairRefusal};
 use wicket_pairing::pair::{Death, Joiner, MAX_WRONG_TRIES, Offer, Proven, Reservation, Try, TryError, check_words};
+use wicket_pairing::text::guest_name;
 use wicket_pairing::time::Timestamp;
 use wicket_transport::{MAX_NAMEPLATES_PER_HOST, MAX_TICKETS};
 
@@ -27,6 +28,7 @@ pub(super) struct LiveOffer {
 #[derive(Clone)]
 enum Subject {
     Device(Vec<FleetId>),
+    Guest(Guest),
     Host(LinkId),
 }
 
@@ -46,6 +48,7 @@ pub(crate) struct NewOffer {
     pub(crate) joiner: Joiner,
     pub(crate) expires_at: Timestamp,
     pub(crate) fleets: Vec<String>,
+    pub(crate) guest: Option<String>,
     pub(crate) events: mpsc::Receiver<OfferEvent>,
 }
 
@@ -69,6 +72,23 @@ impl State {
         self.start_offer(Subject::Device(fleets))
     }
 
+    /// Makes a code for the guest of this name, who is new unless there is one or another code is waiting for them.
+    pub(super) fn offer_to_guest(&mut self, name: &str) -> Result<NewOffer, Error> {
+        let name = guest_name(name).ok_or(Error::GuestName)?;
+        let mut awaited =
+            self.offers.values().filter(|live| live.desk.is_some()).filter_map(|live| live.subject.guest());
+        let guest = match self.find_guest(&name) {
+            Err(Error::NoSuchPerson(_)) => {
+                (awaited.find(|guest| guest.name.to_lowercase() == name.to_lowercase()).cloned())
+                    .unwrap_or_else(|| Guest { id: PersonId::generate(&mut rand::rng()), name })
+            }
+            found => found?,
+        };
+        drop(awaited);
+        self.require_room_for_a_device()?;
+        self.start_offer(Subject::Guest(guest))
+    }
+
     pub(super) fn offer_to_host(&mut self) -> Result<NewOffer, Error> {
         self.require_room_for_a_host()?;
         self.start_offer(Subject::Host(LinkId::generate(&mut rand::rng())))
@@ -89,7 +109,14 @@ impl State {
         let joiner = if matches!(subject, Subject::Host(_)) { Joiner::Host } else { Joiner::Device };
         let (offer, (desk, events)) = (Offer::new(code.clone(), joiner, now()), mpsc::channel(MAX_EVENTS));
         let fleets = subject.fleets().iter().map(|fleet| self.fleet_label(fleet)).collect();
-        let new = NewOffer { code: code.clone(), joiner, expires_at: offer.expires_at(), fleets, events };
+        let new = NewOffer {
+            code: code.clone(),
+            joiner,
+            expires_at: offer.expires_at(),
+            fleets,
+            guest: subject.guest().map(|guest| guest.name.clone()),
+            events,
+        };
         self.offers.insert(code.nameplate(), LiveOffer { offer, code, subject, desk: Some(Desk(desk)) });
         Ok(new)
     }
@@ -124,8 +151,21 @@ impl State {
         }
     }
 
-    /// A code that was shown before a fleet was rotated must not let anyone in afterwards.
+    /// A code that was shown before a fleet was rotated, or its guest removed, must not let anyone in afterwards.
     pub(super) fn cancel_offers_overtaken_since(&mut self, before: usize) {
+        let removals: Vec<_> = self.ledger.log().iter().skip(before).filter_map(Entry::removal).collect();
+        let overtaken = self.offers.iter().filter_map(|(nameplate, live)| {
+            let guest = live.subject.guest()?;
+            let covers = |removal: &&Removal| match removal {
+                Removal::Rotation { host, fleet: None, device: None, .. } => *host == self.ledger.host(),
+                Removal::Dismissal { person } => *person == guest.id,
+                _ => false,
+            };
+            removals.iter().any(covers).then(|| (*nameplate, format!("{}'s access", guest.name)))
+        });
+        for (nameplate, what) in overtaken.collect::<Vec<_>>() {
+            self.end_offer(nameplate, OfferEvent::Failed(Error::CodeOutdated(what)));
+        }
         self.cancel_offers(|state, fleets| {
             let own = state.ledger.log().iter().skip(before).filter(|entry| entry.signer() == state.ledger.host());
             let covers = |removal: &Removal, fleet: &FleetId| match removal {
@@ -190,32 +230,33 @@ impl State {
         code: &Code,
         proof: Reservation,
     ) -> Result<(PairFromHost, Option<Desk>), PairRefusal> {
-        let fleets = self.live(code)?.subject.fleets().to_vec();
+        let subject = self.live(code)?.subject.clone();
         let device = proof.key(Joiner::Device).ok_or(PairRefusal::Failed)?;
         if self.ledger.is_revoked(&device) {
             return Err(PairRefusal::Revoked);
         }
         let desk = self.spend(code, |state| {
             state.require_room_for_a_device()?;
-            let grant = state.ledger.draft_grant(proof, Person::Owner, &fleets, now().wall);
+            let grant = match subject.guest() {
+                Some(guest) => state.ledger.draft_guest_grant(proof, guest.clone(), now().wall),
+                None => state.ledger.draft_grant(proof, Person::Owner, subject.fleets(), now().wall),
+            };
             state.commit(vec![grant.ok_or_else(|| Error::CodeOutdated("one of its fleets".into()))?])
         })?;
         let name = self.ledger.name(&device).ok_or(PairRefusal::Failed)?.into();
-        Ok((
-            PairFromHost::Paired {
-                name,
-                fleets: fleets.iter().map(|fleet| self.fleet_label(fleet)).collect(),
-                guest: None,
-            },
-            desk,
-        ))
+        let fleets = subject.fleets().iter().map(|fleet| self.fleet_label(fleet)).collect();
+        Ok((PairFromHost::Paired { name, fleets, guest: subject.guest().map(|guest| guest.name.clone()) }, desk))
     }
 
     pub(crate) fn describe_pairing(&self, key: &NoiseKey, unmailed: Vec<Unmailed>) -> Option<Paired> {
         let device = self.device_info(key)?;
         let others = self.devices_named(&device.name).into_iter().filter(|other| other != key);
+        let is_same_persons = |other: &NoiseKey| self.device_info(other).is_some_and(|it| it.person == device.person);
         Some(Paired {
-            namesakes: others.filter(|other| !self.ledger.is_revoked(other)).map(|other| other.device_id()).collect(),
+            namesakes: others
+                .filter(|other| !self.ledger.is_revoked(other) && is_same_persons(other))
+                .map(|other| other.device_id())
+                .collect(),
             check_words: check_words(&self.keys.noise().public(), key),
             has_recovery_link: self.recovery().is_some(),
             device,
@@ -259,7 +300,7 @@ impl State {
     }
 
     fn require_room_for_a_device(&self) -> Result<(), Error> {
-        if self.ledger.admitted(now().wall).len() < MAX_DEVICES { Ok(()) } else { Err(Error::TooManyDevices) }
+        if self.admitted_devices().count() < MAX_DEVICES { Ok(()) } else { Err(Error::TooManyDevices) }
     }
 
     fn end_offer(&mut self, nameplate: Nameplate, last: OfferEvent) {
@@ -287,6 +328,10 @@ impl LiveOffer {
 impl Subject {
     fn fleets(&self) -> &[FleetId] {
         if let Self::Device(fleets) = self { fleets } else { &[] }
+    }
+
+    fn guest(&self) -> Option<&Guest> {
+        if let Self::Guest(guest) = self { Some(guest) } else { None }
     }
 }
 

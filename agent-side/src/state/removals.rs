@@ -32,6 +32,7 @@ impl State {
                 let fleet = self.find_fleet(label)?;
                 (None, vec![rotation(fleet.host, Some(fleet.name), None)])
             }
+            Target::Person(person) => (None, vec![Removal::Dismissal { person: self.find_guest(person)?.id }]),
             Target::All => (None, self.hosts().map(|host| rotation(host, None, None)).collect()),
         };
         self.commit_removals(removals.iter().map(|removal| self.ledger.draft_removal(removal.clone())).collect())?;

@@ -23,9 +23,12 @@ impl State {
     /// Every request is checked against the ledger as it is now. One on a channel that is closing does nothing.
     pub(crate) fn respond(&mut self, channel: u64, request: FromDevice) -> Option<FromHost> {
         let device = self.channels.open.iter().find(|open| open.id == channel)?.device;
-        if self.ledger.admit(&device, now().wall).is_err() {
+        let Ok(admission) = self.ledger.admission(&device, now().wall) else {
             self.record_expiries();
             self.close_outdated_channels();
+            return None;
+        };
+        if admission.guest.is_some() && !request.is_for_guests(&device) {
             return None;
         }
         match request {
@@ -38,11 +41,14 @@ impl State {
                 self.watch(channel)?.devices = Some(Arc::new(devices.clone()));
                 Some(FromHost::Devices { devices })
             }
-            FromDevice::Revoke { device: revoked } if self.is_owners_phone(&device) => {
+            FromDevice::Revoke { device: revoked } if self.is_owners_phone(&device) || revoked == device => {
                 let entry = self.draft_phones_revocation(revoked);
                 // The report says pending if this fails.
                 if let Err(error) = self.commit_for(&self.decider(&device), entry.into_iter().collect()) {
                     tracing::error!("{error}");
+                }
+                if admission.guest.is_some() {
+                    return None;
                 }
                 let fleets = self.phones_report(revoked);
                 let watched = &mut self.watch(channel)?.revocations;

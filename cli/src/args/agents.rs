@@ -163,7 +163,7 @@ fn deadline(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|time| *time <= HOOK_TIMEOUT / 2).ok_or("guard mode waits at most 12h")
 }
 
-const KINDS: [&str; 11] = [
+const KINDS: [&str; 12] = [
     "allow",
     "deny",
     "unanswered",
@@ -175,4 +175,5 @@ const KINDS: [&str; 11] = [
     "revocation",
     "link",
     "unlink",
+    "app",
 ];

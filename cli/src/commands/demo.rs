@@ -7,13 +7,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
+use wicket_agent_side::admin::CodeFor;
 use wicket_agent_side::ask::{self, Ask, Judged, Manner, Source};
 use wicket_agent_side::daemon::Daemon;
 use wicket_agent_side::{Error, Home, Init, Origin, admin, scene_of};
 use wicket_pairing::prompt::{Action, Detail, Question, Request};
 use wicket_relay::server::{self, Config, Store};
 
-use super::relay::{bind, site};
+use super::relay::bind;
+use super::web;
 use crate::args::{DEFAULT_LISTEN, Demo};
 use crate::output::Output;
 use crate::process;
@@ -62,9 +64,10 @@ async fn start(home: &Home, data: &Path, args: &Demo) -> Result<Origin> {
     }
     let local: Origin = format!("http://{address}").parse()?;
     let public = args.public_url.clone().unwrap_or_else(|| local.clone());
+    let site = web::site(&web::relays_pool(&args.origins, vec![public.clone()], address)?);
     let store = Store::create(data)?;
     let invite = Some(store.invite()?);
-    tokio::spawn(server::serve(listener, Config { store, open: false, origins: vec![public.clone()], site: site() }));
+    tokio::spawn(server::serve(listener, Config { store, open: false, origins: vec![public.clone()], site }));
 
     let shortcut = Some(local.clone());
     let name = Some("Demo computer".into());
@@ -82,7 +85,12 @@ fn play(home: &Home, image: Option<&Path>, out: Output) -> Result<()> {
     for fleet in FLEETS {
         admin::add_fleet(home, fleet, Vec::new())?;
     }
-    while let Err(error) = super::pair::pair(home, FLEETS.map(String::from).into(), image, out) {
+    while let Err(error) = super::pair::pair(
+        home,
+        CodeFor::Device { fleets: FLEETS.map(String::from).into(), project: String::new() },
+        image,
+        out,
+    ) {
         if !matches!(error.downcast_ref(), Some(Error::CodeExpired)) {
             return Err(error);
         }

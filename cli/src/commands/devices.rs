@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use wicket_agent_side::admin::{self, Changed, DeviceInfo};
 use wicket_agent_side::{Home, now};
 use wicket_pairing::ledger::Standing;
+use wicket_pairing::text::OWNER;
 
 use super::link::warn_unmailed;
 use crate::output::{self, Output, ago};
@@ -36,7 +37,7 @@ pub(super) fn rename(home: &Home, device: &str, name: &str, out: Output) -> Resu
 
 pub(super) fn confirm(home: &Home, device: &str, out: Output) -> Result<()> {
     let device = admin::confirm_device(home, device)?;
-    let fleets = output::list(&device.fleets);
+    let fleets = holdings(&device);
     out.tell(describe(&device), format!("{} ({}) is admitted again, to: {fleets}", device.name, device.id));
     Ok(())
 }
@@ -54,9 +55,14 @@ pub(super) fn table(devices: &[DeviceInfo], out: Output) {
             None => "never".into(),
         };
         let paired = ago(now.since(device.paired_at));
-        [device.id.clone(), device.name.clone(), paired, seen, access(device), output::list(&device.fleets)]
+        [device.id.clone(), device.name.clone(), paired, seen, access(device), holdings(device)]
     };
     out.table(["ID", "NAME", "PAIRED", "LAST SEEN", "ACCESS", "FLEETS"], devices.iter().map(row));
+}
+
+/// Its fleets, or whose apps it has.
+pub(crate) fn holdings(device: &DeviceInfo) -> String {
+    if device.person == OWNER { output::list(&device.fleets) } else { format!("{}'s apps", device.person) }
 }
 
 /// What the owner should do about a device, if anything.

@@ -20,10 +20,14 @@ pub(super) fn run(home: &Home, command: Option<Link>, out: Output) -> Result<()>
         Some(Link::Join { link, fleets }) => join(home, &input::argument_or_stdin(&link)?, fleets, out)?,
         Some(Link::List) => list(&admin::links(home)?, out),
         Some(Link::Remove { host, yes }) => remove(home, &host, yes, out)?,
-        Some(Link::Offer { fleets, .. }) => {
-            let Changed { what: own, unmailed } = admin::offer(home, fleets)?;
-            out.tell(describe(&own), format!("The desk may now hand out: {}", output::list(&own.offered)));
-            warn_unmailed(&unmailed);
+        Some(Link::Offer { fleets, none, apps, no_apps }) => {
+            // The apps first, since a wrong name there should leave the fleets as they are.
+            let apps = (no_apps || !apps.is_empty()).then(|| admin::offer_apps(home, apps)).transpose()?;
+            let fleets = (none || !fleets.is_empty()).then(|| admin::offer(home, fleets)).transpose()?;
+            if let Some(Changed { what: own, unmailed }) = fleets.or(apps) {
+                out.tell(describe(&own), format!("The desk may now hand out: {}", offers(&own)));
+                warn_unmailed(&unmailed);
+            }
         }
         Some(Link::Confirm { host }) => {
             let host = admin::confirm_link(home, &host)?;
@@ -52,7 +56,7 @@ pub(super) fn table(hosts: &[HostInfo], out: Output) {
             Some(true) if host.behind => "syncing",
             Some(true) => "synced",
         };
-        let offered = if host.is_desk { "(the desk)".into() } else { output::list(&host.offered) };
+        let offered = if host.is_desk { "(the desk)".into() } else { offers(host) };
         [host.id.clone(), host.name.clone(), state.into(), offered]
     };
     out.table(["ID", "HOST", "STATE", "OFFERS"], hosts.iter().map(row));
@@ -87,10 +91,16 @@ pub(super) fn describe(host: &HostInfo) -> Value {
         "state": host.tie,
         "fleets": host.fleets,
         "offered": host.offered,
+        "offered_apps": host.offered_apps,
         "reached": host.reached,
         "behind": host.behind,
         "problem": host.problem,
     })
+}
+
+fn offers(host: &HostInfo) -> String {
+    let apps = host.offered_apps.iter().map(|app| format!("the app {app}"));
+    output::list(&host.offered.iter().cloned().chain(apps).collect::<Vec<_>>())
 }
 
 fn invite(home: &Home, out: Output) -> Result<()> {

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use wicket_agent_side::admin::{CodeFor, Offered, PairEvent, Paired, Pairing};
+use wicket_agent_side::admin::{self, CodeFor, Offered, PairEvent, Paired, Pairing};
 use wicket_agent_side::{Error, Home, now};
+use wicket_pairing::link::for_installing;
+use wicket_pairing::text::guest_name;
 
 use crate::args;
 use crate::output::{self, Output};
@@ -15,24 +17,60 @@ use crate::process::project_unless_named;
 use crate::qr::Qr;
 
 pub(super) fn run(home: &Home, args: args::Pair, out: Output) -> Result<()> {
-    if !pair(home, args.fleets, args.qr.qr_image.as_deref(), out)?.has_recovery_link {
-        out.say("\nNext: `wicket recovery`. It gives a link that signs this phone out if it is\nstolen while you are away from your computers.");
+    let image = args.qr.qr_image.as_deref();
+    let Some(guest) = args.guest else {
+        let code_for = CodeFor::Device { project: project_unless_named(&args.fleets)?, fleets: args.fleets };
+        if !pair(home, code_for, image, out)?.has_recovery_link {
+            out.say("\nNext: `wicket recovery`. It gives a link that signs this phone out if it is\nstolen while you are away from your computers.");
+        }
+        return Ok(());
+    };
+    if !out.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
+        offer_to_install(home, &guest)?;
+    }
+    let person = pair(home, CodeFor::Guest(guest), image, out)?.device.person;
+    if admin::people(home)?.iter().any(|guest| guest.name == person && guest.shares.is_empty()) {
+        out.say(format!("\nNext: `wicket app share APP PERSON`. {person} has no app yet."));
     }
     Ok(())
 }
 
+/// Comes before the code is made, so that its five minutes are not spent on installing.
+fn offer_to_install(home: &Home, guest: &str) -> Result<()> {
+    let (guest, status) = (guest_name(guest).ok_or(Error::GuestName)?, admin::status(home)?);
+    if !status.running {
+        return Err(Error::NotRunning.into());
+    }
+    let link = for_installing(&status.config.web_app(), status.config.relay.as_str());
+    let text = [
+        "First, for",
+        &format!("  {guest}"),
+        "scan the QR or send",
+        "the link. Its page",
+        "shows how to put the",
+        "app on the phone.",
+        "",
+        "It holds no secret,",
+        "and does not expire.",
+    ];
+    show(&link, &Qr::new(&link)?, &text.map(String::from), None);
+    output::raw("Press Enter when the app is open on that phone, to get the code. ");
+    std::io::stdin().read_line(&mut String::new())?;
+    Ok(())
+}
+
 /// Returns once a device has paired.
-pub(super) fn pair(home: &Home, fleets: Vec<String>, image: Option<&Path>, out: Output) -> Result<Paired> {
-    let (pairing, offered) = Pairing::start(home, CodeFor::Device { project: project_unless_named(&fleets)?, fleets })?;
+pub(super) fn pair(home: &Home, code_for: CodeFor, image: Option<&Path>, out: Output) -> Result<Paired> {
+    let (pairing, offered) = Pairing::start(home, code_for)?;
     let qr = Qr::new(&offered.link)?;
     let _image = image.map(|path| qr.save(path)).transpose()?;
     if !out.json {
-        show(&offered, &qr, image);
+        show(&offered.link, &qr, &instructions(&offered), image);
     }
     let PairEvent::Paired(paired) = watch(pairing, &offered, out)? else { return Err(Error::OtherVersion.into()) };
     let Paired { device, check_words, namesakes, unmailed, .. } = &paired;
-    out.data(json!({ "device": device.id, "name": device.name, "fleets": device.fleets, "check_words": check_words }));
-    out.say(format!("\nPaired {} ({}) with: {}", device.name, device.id, device.fleets.join(", ")));
+    out.data(json!({ "device": device.id, "name": device.name, "person": device.person, "fleets": device.fleets, "check_words": check_words }));
+    out.say(format!("\nPaired {} ({}) with: {}", device.name, device.id, super::devices::holdings(device)));
     out.say(format!("Its screen should show these words: {check_words}"));
     out.say(format!("If it does not, run `wicket revoke {}`.", device.id));
     for id in namesakes {
@@ -44,8 +82,10 @@ pub(super) fn pair(home: &Home, fleets: Vec<String>, image: Option<&Path>, out: 
 
 /// Counts down until the code is used, and returns how it was.
 pub(super) fn watch(mut pairing: Pairing, offered: &Offered, out: Output) -> Result<PairEvent, Error> {
-    let Offered { code, link, expires_at, fleets, .. } = offered;
-    out.data(json!({ "code": code, "link": link, "expires_at": expires_at.seconds(), "fleets": fleets }));
+    let Offered { code, link, expires_at, fleets, guest, .. } = offered;
+    out.data(
+        json!({ "code": code, "link": link, "expires_at": expires_at.seconds(), "fleets": fleets, "guest": guest }),
+    );
     let live = !out.json && std::io::stdout().is_terminal();
     if !live {
         out.say("The code works once, and expires in 5 minutes.");
@@ -76,11 +116,11 @@ pub(super) fn watch(mut pairing: Pairing, offered: &Offered, out: Output) -> Res
     ended
 }
 
-fn show(offered: &Offered, qr: &Qr, image: Option<&Path>) {
+fn show(link: &str, qr: &Qr, text: &[String], image: Option<&Path>) {
     let out = Output { json: false };
     let (rows, columns) = terminal_size().unwrap_or((usize::MAX, usize::MAX));
-    let (lines, text) = (qr.lines(), instructions(offered));
-    out.say(format!("Open this link on the phone:\n{}", offered.link));
+    let lines = qr.lines();
+    out.say(format!("Open this link on the phone:\n{link}"));
     image.into_iter().for_each(|path| out.say(format!("The QR is also in {}.", path.display())));
     if lines.len() >= rows || qr.columns() > columns {
         let size = format!("{} columns and {} rows", qr.columns(), lines.len() + 1);
@@ -103,12 +143,16 @@ fn show(offered: &Offered, qr: &Qr, image: Option<&Path>) {
     }
 }
 
-pub(crate) fn instructions(Offered { code, fleets, config, .. }: &Offered) -> Vec<String> {
+pub(crate) fn instructions(Offered { code, fleets, guest, config, .. }: &Offered) -> Vec<String> {
     let address = |url: &str| format!("  {}", url.strip_prefix("https://").unwrap_or(url).trim_end_matches('/'));
     let mut text = vec!["Scan the QR, or go to".into(), address(config.web_app().as_str())];
     text.extend(["and type the code".into(), format!("  {code}")]);
     if !config.relay_serves_web_app() {
         text.extend(["and the relay".into(), address(config.relay.as_str())]);
+    }
+    if let Some(guest) = guest {
+        text.extend([String::new(), "It is for the guest".into(), format!("  {guest}")]);
+        return text;
     }
     text.extend([String::new(), format!("It covers {}:", output::count(fleets.len(), "fleet"))]);
     text.extend(fleets.iter().map(|fleet| format!("  {fleet}")));

@@ -12,7 +12,7 @@ use wicket_pairing::prompt::{Action, Answer, Decision, Detail, Misfit, Prompt};
 use wicket_pairing::text::visible_line;
 use wicket_phone::{Error, Inbox, KnownHost, Paired, Phone, Waiting};
 
-use super::{phone_devices, phone_runs};
+use super::{phone_apps, phone_devices, phone_runs};
 use crate::args::{self, PhoneAnswer};
 use crate::input;
 use crate::output::{self, Output};
@@ -34,6 +34,8 @@ pub(super) fn run(home: &Home, command: args::Phone, out: Output) -> Result<()> 
             args::Phone::Away => phone_runs::set_away(&phone, true, out).await,
             args::Phone::Back => phone_runs::set_away(&phone, false, out).await,
             args::Phone::History => phone_runs::history(&phone, out).await,
+            args::Phone::Apps => phone_apps::list(&phone, out).await,
+            args::Phone::Get { app, path } => phone_apps::get(&phone, &app, &path).await,
             args::Phone::Devices => phone_devices::list(&phone, out).await,
             args::Phone::Revoke { device, until } => phone_devices::revoke(&phone, &device, until, out).await,
             args::Phone::SignOut => phone_devices::sign_out(&phone, out).await,
@@ -52,12 +54,17 @@ fn link(given: &str, relay: Option<Origin>) -> Result<Link> {
 }
 
 async fn pair(phone: &Phone, link: &Link, name: &str, out: Output) -> Result<()> {
-    let Paired { device, name, host, fleets, check_words } = phone.pair(link, name).await?;
-    out.data(json!({ "device": device, "name": name, "host": host, "fleets": fleets, "check_words": check_words }));
-    out.say(visible_line(&format!("Paired with {host} as {name} ({device}), for: {}", fleets.join(", "))));
+    let Paired { device, name, host, fleets, guest, check_words } = phone.pair(link, name).await?;
+    out.data(json!({ "device": device, "name": name, "host": host, "fleets": fleets, "guest": guest, "check_words": check_words }));
+    out.say(visible_line(&format!(
+        "Paired with {host} as {name} ({device}), for: {}",
+        held(&fleets, guest.as_deref())
+    )));
     out.say(format!("The computer should show these words: {check_words}"));
     // Kept so that this device can revoke another while the hosts are offline. Without it, it is still paired.
-    let _ = phone.devices().await;
+    if guest.is_none() {
+        let _ = phone.devices().await;
+    }
     Ok(())
 }
 
@@ -67,8 +74,12 @@ async fn status(phone: &Phone, out: Output) -> Result<()> {
         let host = connection.host();
         let (host, device) = (&host.card.name, host.key.public().device_id());
         let fleets = connection.welcome().map(|welcome| welcome.fleets.clone()).unwrap_or_default();
-        let text = format!("{host}: connected as {device}, for: {}", fleets.join(", "));
-        out.tell(json!({ "host": host, "device": device, "connected": true, "fleets": fleets }), visible_line(&text));
+        let guest = connection.welcome().and_then(|welcome| welcome.guest.as_deref());
+        let text = format!("{host}: connected as {device}, for: {}", held(&fleets, guest));
+        out.tell(
+            json!({ "host": host, "device": device, "connected": true, "fleets": fleets, "guest": guest }),
+            visible_line(&text),
+        );
     }
     for (host, error) in &missed {
         let device = host.key.public().device_id();
@@ -77,6 +88,10 @@ async fn status(phone: &Phone, out: Output) -> Result<()> {
         out.tell(json, trouble(host, error));
     }
     Ok(())
+}
+
+fn held(fleets: &[String], guest: Option<&str>) -> String {
+    guest.map_or_else(|| fleets.join(", "), |guest| format!("{guest}'s apps"))
 }
 
 async fn list(phone: &Phone, out: Output) -> Result<()> {

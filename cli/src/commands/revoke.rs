@@ -69,6 +69,7 @@ fn start(home: &Home, target: Target, out: Output) -> Result<(Vec<Removal>, Repo
     out.say(match target {
         Target::Device { fleets, .. } if fleets.is_empty() => format!("Revoking {who}:"),
         Target::Device { .. } => format!("Signing {who} out of:"),
+        Target::Person(person) => format!("Removing {} and all of their devices:", visible_line(&person)),
         Target::Fleet(_) | Target::All => "Signing every device out of:".into(),
     });
     Ok((spread.removals.clone(), Report::of(spread, device.map(|device| device.id), out)))
@@ -101,10 +102,11 @@ impl Report {
     }
 
     pub(super) fn update(&mut self, rows: Vec<FleetReport>) {
+        let names_a_fleet = rows.iter().any(|row| row.fleet.is_some());
         for row in rows.iter().filter(|row| !self.rows.contains(row)) {
             // A host with no fleet of the device's matters only because a grant of its own may be on its way.
             let was_shown = self.rows.iter().any(|old| (old.host, old.state) == (row.host, Progress::Pending));
-            if row.fleet.is_none() && row.state != Progress::Pending && !was_shown {
+            if names_a_fleet && row.fleet.is_none() && row.state != Progress::Pending && !was_shown {
                 continue;
             }
             let state = match row.state {

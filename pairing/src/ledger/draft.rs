@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rand_core::CryptoRng;
 
-use super::entry::{FleetRecord, Offered};
+use super::entry::{Listing, Offered};
+use super::index::Listings;
 use super::{
     Entry, Epoch, FleetId, FleetRef, GRANT_LIFETIME, Grant, Ledger, LinkId, Person, Removal, RemovalId, Statement, Tie,
 };
@@ -22,7 +23,8 @@ impl Ledger {
             Some(FleetRef { host: fleet.host, name: fleet.name.clone(), epoch })
         };
         let fleets = fleets.iter().map(named).collect::<Option<_>>()?;
-        let grant = Grant { device, name, person, fleets, issued_at: now, expires_at: now + GRANT_LIFETIME };
+        let grant =
+            Grant { device, name, person, fleets, issued_at: now, expires_at: now + GRANT_LIFETIME, guest: None };
         Some(self.sign(Statement::Grant(grant)))
     }
 
@@ -31,7 +33,8 @@ impl Ledger {
     pub fn draft_renewals(&self, device: &NoiseKey, now: Timestamp) -> Vec<Entry> {
         let terms =
             self.terms(device).filter(|(fleet, term)| !term.suspended && self.root_epoch(&self.host, fleet).is_some());
-        let terms: Vec<_> = terms.map(|(_, term)| term).collect();
+        let as_guest = self.passes(device).filter(|pass| pass.is_judged_here).flat_map(|pass| &pass.terms);
+        let terms: Vec<_> = terms.map(|(_, term)| term).chain(as_guest.filter(|term| !term.suspended)).collect();
         let (any_runs, last_end) = (terms.iter().any(|term| term.runs(now)), terms.iter().map(|term| term.end).max());
         let chosen = terms.iter().filter(|term| if any_runs { term.runs(now) } else { Some(term.end) == last_end });
         let grants: BTreeSet<_> = chosen.map(|term| self.log[term.grant].id).collect();
@@ -90,18 +93,27 @@ impl Ledger {
         Some(self.sign(Statement::Card { card: signed.try_into().ok()? }))
     }
 
-    /// Records that bring the ledger in line with this host's fleets. A fleet that was made anew is not offered.
+    /// Listings that bring the ledger in line with this host's fleets. A fleet that was made anew is not offered.
     pub fn draft_fleets(&self, fleets: &BTreeMap<String, Epoch>, now: Timestamp) -> Vec<Entry> {
-        let names: BTreeSet<_> = fleets.keys().chain(self.own_fleets().map(|record| &record.name)).collect();
-        let changed = names
-            .into_iter()
-            .filter(|name| self.own_fleet(name).and_then(|record| record.epoch) != fleets.get(*name).copied());
-        changed.map(|name| self.fleet_entry(name, fleets.get(name).copied(), None, now)).collect()
+        self.fleet_shelf().relist(fleets, now)
+    }
+
+    /// The same for its apps.
+    pub fn draft_apps(&self, apps: &BTreeMap<String, Epoch>, now: Timestamp) -> Vec<Entry> {
+        self.app_shelf().relist(apps, now)
     }
 
     /// Lets the desk hand out exactly these fleets. What it granted of any other ends for good.
     pub fn draft_offer(&self, names: &BTreeSet<String>, rng: &mut impl CryptoRng, now: Timestamp) -> Vec<Entry> {
-        self.roster().links.get(&self.host).map_or_else(Vec::new, |link| self.offer_under(*link, names, rng, now))
+        self.roster()
+            .links
+            .get(&self.host)
+            .map_or_else(Vec::new, |link| self.fleet_shelf().offer(*link, names, rng, now))
+    }
+
+    /// The same for apps.
+    pub fn draft_app_offer(&self, names: &BTreeSet<String>, rng: &mut impl CryptoRng, now: Timestamp) -> Vec<Entry> {
+        self.roster().links.get(&self.host).map_or_else(Vec::new, |link| self.app_shelf().offer(*link, names, rng, now))
     }
 
     /// Puts the host for which a code is reserved on this desk's roster, if the card is its own.
@@ -123,7 +135,7 @@ impl Ledger {
         now: Timestamp,
     ) -> Vec<Entry> {
         let join = self.sign(Statement::Join { link, desk, serial: self.next_roster_serial(now) });
-        [vec![join], self.offer_under(link, names, rng, now), self.restated_grants(now)].concat()
+        [vec![join], self.fleet_shelf().offer(link, names, rng, now), self.restated_grants(now)].concat()
     }
 
     /// Takes this host out of the star that it joined. Its own grants stay.
@@ -169,6 +181,7 @@ impl Ledger {
                     fleets,
                     issued_at: now,
                     expires_at,
+                    guest: None,
                     ..*grant
                 })));
             }
@@ -176,34 +189,12 @@ impl Ledger {
         restated
     }
 
-    fn offer_under(
-        &self,
-        link: LinkId,
-        names: &BTreeSet<String>,
-        rng: &mut impl CryptoRng,
-        now: Timestamp,
-    ) -> Vec<Entry> {
-        let existing = self.own_fleets().filter(|record| record.epoch.is_some());
-        let changed = existing
-            .filter(|record| names.contains(&record.name) != record.offer.is_some_and(|offer| offer.link == link));
-        (changed.map(|FleetRecord { name, epoch, .. }| {
-            let offer = names.contains(name).then(|| Offered { link, epoch: Epoch::generate(rng) });
-            self.fleet_entry(name, *epoch, offer, now)
-        }))
-        .collect()
+    fn fleet_shelf(&self) -> Shelf<'_> {
+        Shelf { ledger: self, listings: &self.index.fleets, say: Statement::Fleet }
     }
 
-    fn fleet_entry(&self, name: &str, epoch: Option<Epoch>, offer: Option<Offered>, now: Timestamp) -> Entry {
-        let serial = next_serial(self.own_fleet(name).map(|record| record.serial), now);
-        self.sign(Statement::Fleet(FleetRecord { name: name.into(), serial, epoch, offer }))
-    }
-
-    fn own_fleets(&self) -> impl Iterator<Item = &FleetRecord> {
-        self.index.fleets.iter().filter(|(fleet, _)| fleet.host == self.host).map(|(_, (_, record))| record)
-    }
-
-    fn own_fleet(&self, name: &str) -> Option<&FleetRecord> {
-        self.index.fleets.get(&FleetId { host: self.host, name: name.into() }).map(|(_, record)| record)
+    fn app_shelf(&self) -> Shelf<'_> {
+        Shelf { ledger: self, listings: &self.index.apps, say: Statement::App }
     }
 
     /// Only this host's own serials count, so that no other can use the numbers up.
@@ -219,7 +210,46 @@ impl Ledger {
     }
 }
 
+/// This host's fleets, or its apps.
+struct Shelf<'a> {
+    ledger: &'a Ledger,
+    listings: &'a Listings,
+    say: fn(Listing) -> Statement,
+}
+
+impl Shelf<'_> {
+    fn relist(&self, current: &BTreeMap<String, Epoch>, now: Timestamp) -> Vec<Entry> {
+        let names: BTreeSet<_> = current.keys().chain(self.all().map(|listing| &listing.name)).collect();
+        let epoch = |name: &str| current.get(name).copied();
+        let changed = names.into_iter().filter(|name| self.named(name).and_then(|it| it.epoch) != epoch(name));
+        changed.map(|name| self.entry(name, epoch(name), None, now)).collect()
+    }
+
+    fn offer(&self, link: LinkId, names: &BTreeSet<String>, rng: &mut impl CryptoRng, now: Timestamp) -> Vec<Entry> {
+        let is_offered = |listing: &Listing| listing.offer.is_some_and(|offer| offer.link == link);
+        let changed = self.all().filter(|it| it.epoch.is_some() && names.contains(&it.name) != is_offered(it));
+        (changed.map(|Listing { name, epoch, .. }| {
+            let offer = names.contains(name).then(|| Offered { link, epoch: Epoch::generate(rng) });
+            self.entry(name, *epoch, offer, now)
+        }))
+        .collect()
+    }
+
+    fn entry(&self, name: &str, epoch: Option<Epoch>, offer: Option<Offered>, now: Timestamp) -> Entry {
+        let serial = next_serial(self.named(name).map(|listing| listing.serial), now);
+        self.ledger.sign((self.say)(Listing { name: name.into(), serial, epoch, offer }))
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Listing> {
+        self.listings.iter().filter(|(id, _)| id.host == self.ledger.host).map(|(_, (_, listing))| listing)
+    }
+
+    fn named(&self, name: &str) -> Option<&Listing> {
+        self.listings.get(&FleetId { host: self.ledger.host, name: name.into() }).map(|(_, listing)| listing)
+    }
+}
+
 /// The clock keeps serials growing even where the store was lost.
-fn next_serial(earlier: impl IntoIterator<Item = u64>, now: Timestamp) -> u64 {
+pub(super) fn next_serial(earlier: impl IntoIterator<Item = u64>, now: Timestamp) -> u64 {
     earlier.into_iter().map(|serial| serial.saturating_add(1)).fold(now.0, u64::max)
 }

@@ -4,6 +4,7 @@ use rand_core::CryptoRng;
 use serde::{Deserialize, Serialize};
 
 use super::{EntryError, GRANT_LIFETIME, MAX_GRANT_FLEETS, MAX_HOSTS};
+use crate::app::Access;
 use crate::card::SignedCard;
 use crate::keys::{HostId, HostKeys, NoiseKey};
 use crate::time::Timestamp;
@@ -59,6 +60,9 @@ pub struct FleetId {
     pub name: String,
 }
 
+/// A mini app, among those of all linked hosts. It is named, and offered, as a fleet is.
+pub type AppId = FleetId;
+
 /// A fleet in one of its epochs.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct FleetRef {
@@ -80,7 +84,7 @@ pub enum Person {
     Guest(PersonId),
 }
 
-/// A device's right to fleets.
+/// A device's right to fleets, or to a guest's apps.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Grant {
     /// The device.
@@ -95,6 +99,18 @@ pub struct Grant {
     pub issued_at: Timestamp,
     /// When the right ends.
     pub expires_at: Timestamp,
+    /// What a guest's grant says in place of fleets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guest: Option<GuestTerms>,
+}
+
+/// The part of a grant that only a guest's has.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GuestTerms {
+    /// The person's name.
+    pub name: String,
+    /// Stands for the rotations of all that the signer has granted, so that the next one ends this grant.
+    pub epoch: Epoch,
 }
 
 /// Takes rights away for good. Any linked host may make one, and each host that stores it signs it too.
@@ -111,6 +127,8 @@ pub enum Removal {
     SignOut { id: RemovalId, host: HostId },
     /// Ends all that the desk granted, or will grant, through this link.
     Disown { link: LinkId },
+    /// Removes a guest, and has each host revoke the devices of theirs that it knows.
+    Dismissal { person: PersonId },
 }
 
 /// What a joined host lets its desk hand out.
@@ -120,14 +138,27 @@ pub(crate) struct Offered {
     pub(crate) epoch: Epoch,
 }
 
-/// One of the signer's fleets.
+/// One of the signer's fleets or apps.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct FleetRecord {
+pub(crate) struct Listing {
     pub(crate) name: String,
     pub(crate) serial: u64,
-    /// None once the fleet is removed.
+    /// None once it is removed.
     pub(crate) epoch: Option<Epoch>,
     pub(crate) offer: Option<Offered>,
+}
+
+/// Whether one guest may open one app.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Share {
+    pub(crate) host: HostId,
+    pub(crate) app: String,
+    /// The app's own or, in the desk's word, that of its offer.
+    pub(crate) epoch: Epoch,
+    pub(crate) person: PersonId,
+    /// None unshares it.
+    pub(crate) access: Option<Access>,
+    pub(crate) serial: u64,
 }
 
 /// What an entry says. Of those with a serial, the highest about one subject counts.
@@ -154,7 +185,9 @@ pub(crate) enum Statement {
         name: String,
         serial: u64,
     },
-    Fleet(FleetRecord),
+    Fleet(Listing),
+    App(Listing),
+    Share(Share),
     /// The signer's own.
     Card {
         card: SignedCard,
@@ -240,11 +273,15 @@ impl Statement {
                     && grant.expires_at <= grant.issued_at + GRANT_LIFETIME
                     && grant.fleets.iter().all(|fleet| text::is_fleet_name(&fleet.name))
                     && is_name(&grant.name)
+                    && grant.guest.as_ref().is_none_or(|guest| {
+                        grant.person != Person::Owner && text::guest_name(&guest.name).as_ref() == Some(&guest.name)
+                    })
             }
             Self::Name { name, .. } => is_name(name),
-            Self::Fleet(FleetRecord { name, .. }) | Self::Removal(Removal::Rotation { fleet: Some(name), .. }) => {
+            Self::Fleet(Listing { name, .. }) | Self::Removal(Removal::Rotation { fleet: Some(name), .. }) => {
                 text::is_fleet_name(name)
             }
+            Self::App(Listing { name, .. }) | Self::Share(Share { app: name, .. }) => text::is_app_name(name),
             Self::Card { card } | Self::Link { card, .. } | Self::Join { desk: card, .. } => is_name(&card.name),
             Self::Recovery { hosts, .. } => hosts.len() <= MAX_HOSTS,
             _ => true,
@@ -253,6 +290,7 @@ impl Statement {
 
     pub(super) fn only_takes_away(&self) -> bool {
         matches!(self, Self::Removal(_) | Self::Unlink { .. } | Self::Expiry { .. } | Self::Cap { .. })
+            || matches!(self, Self::Share(Share { access: None, .. }) | Self::App(Listing { epoch: None, .. }))
     }
 
     pub(super) fn shapes_roster(&self) -> bool {

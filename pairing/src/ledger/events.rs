@@ -1,6 +1,7 @@
 //! The entries that the owner should find in an audit.
 
-use super::{FleetId, FleetRef, Ledger, Removal, Statement};
+use super::{AppId, FleetId, FleetRef, Grant, Ledger, Person, PersonId, Removal, Statement};
+use crate::app::Access;
 use crate::keys::{HostId, NoiseKey};
 
 /// A change in who may do what.
@@ -8,6 +9,10 @@ use crate::keys::{HostId, NoiseKey};
 pub enum Event {
     /// A device was granted these fleets.
     Paired(NoiseKey, Vec<FleetId>),
+    /// A device was paired for a guest.
+    PairedGuest(NoiseKey, PersonId),
+    /// An app was shared with a guest or, with no access, unshared.
+    Shared(AppId, PersonId, Option<Access>),
     /// A device's grant was renewed.
     Renewed(NoiseKey),
     /// A host was linked, or this one joined it.
@@ -23,6 +28,10 @@ impl Ledger {
     pub fn events_since(&self, before: usize) -> impl Iterator<Item = (HostId, Event)> {
         self.log.iter().enumerate().skip(before).filter_map(|(position, entry)| {
             let event = match &entry.statement {
+                Statement::Grant(Grant { device, person: Person::Guest(id), .. }) => Event::PairedGuest(*device, *id),
+                Statement::Share(it) => {
+                    Event::Shared(AppId { host: it.host, name: it.app.clone() }, it.person, it.access)
+                }
                 Statement::Grant(grant) => Event::Paired(grant.device, grant.fleets.iter().map(FleetRef::id).collect()),
                 Statement::Renewal { grant, .. } => match &self.log[*self.index.positions.get(grant)?].statement {
                     Statement::Grant(grant) => Event::Renewed(grant.device),

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
 use std::sync::OnceLock;
 
-use super::entry::FleetRecord;
-use super::{Entry, EntryId, Epoch, FleetId, Grant, Person, Removal, RemovalId, Statement};
+use super::entry::Listing;
+use super::{AppId, Entry, EntryId, Epoch, FleetId, Grant, Person, PersonId, Removal, RemovalId, Statement};
 use crate::keys::{HostId, NoiseKey};
 use crate::label;
 use crate::time::Timestamp;
@@ -20,7 +20,11 @@ pub(super) struct Index {
     pub(super) names: HashMap<NoiseKey, Vec<usize>>,
     pub(super) caps: HashMap<(HostId, EntryId), Timestamp>,
     pub(super) expired: HashSet<(HostId, EntryId)>,
-    pub(super) fleets: BTreeMap<FleetId, (EntryId, FleetRecord)>,
+    pub(super) fleets: Listings,
+    pub(super) apps: Listings,
+    /// Each guest's grants.
+    pub(super) people: BTreeMap<PersonId, Vec<usize>>,
+    pub(super) sharings: BTreeMap<(PersonId, AppId), Vec<usize>>,
     pub(super) ever_offered: HashSet<FleetId>,
     pub(super) roster: Vec<usize>,
     /// With each host that has signed it.
@@ -29,15 +33,20 @@ pub(super) struct Index {
     pub(super) unrevoked_here: BTreeSet<NoiseKey>,
     pub(super) unrevoked: BTreeSet<NoiseKey>,
     rotations: HashMap<Scope, Rotations>,
-    shares: HashMap<(HostId, Kind), Share>,
+    /// The rotations of all that a host has. Sign-outs are left out, since they are for the owner's devices.
+    full_rotations: HashMap<HostId, Rotations>,
+    quotas: HashMap<(HostId, Kind), Quota>,
 }
 
 /// What one signer has used for one kind of entry.
 #[derive(Debug, Default, Clone, Copy)]
-pub(super) struct Share {
+pub(super) struct Quota {
     pub(super) entries: usize,
     pub(super) bytes: usize,
 }
+
+/// The newest word on each fleet, or on each app.
+pub(super) type Listings = BTreeMap<FleetId, (EntryId, Listing)>;
 
 type Kind = (Discriminant<Statement>, Option<Discriminant<Removal>>);
 /// A host, one or all of its fleets, and one or all devices.
@@ -62,8 +71,8 @@ impl Index {
             return;
         }
         self.positions.insert(entry.id, position);
-        let share = self.shares.entry((signer, kind(&entry.statement))).or_default();
-        *share = Share { entries: share.entries + 1, bytes: share.bytes + entry.signed.body.len() };
+        let used = self.quotas.entry((signer, kind(&entry.statement))).or_default();
+        *used = Quota { entries: used.entries + 1, bytes: used.bytes + entry.signed.body.len() };
         match &entry.statement {
             Statement::Grant(grant) => self.add_grant(host, position, grant),
             Statement::Renewal { grant, .. } => self.renewals.entry(*grant).or_default().push(position),
@@ -73,7 +82,15 @@ impl Index {
                 let cap = self.caps.entry((signer, *grant)).or_insert(*expires_at);
                 *cap = (*cap).min(*expires_at);
             }
-            Statement::Fleet(record) => self.add_fleet(entry, record),
+            Statement::Fleet(listing) => {
+                self.ever_offered.extend(listing.offer.map(|_| FleetId { host: signer, name: listing.name.clone() }));
+                add_listing(&mut self.fleets, entry, listing);
+            }
+            Statement::App(listing) => add_listing(&mut self.apps, entry, listing),
+            Statement::Share(share) => {
+                let app = AppId { host: share.host, name: share.app.clone() };
+                self.sharings.entry((share.person, app)).or_default().push(position);
+            }
             Statement::Removal(removal) => self.add_removal(position, signer, removal),
             Statement::Card { .. }
             | Statement::Link { .. }
@@ -83,8 +100,8 @@ impl Index {
         }
     }
 
-    pub(super) fn share(&self, signer: HostId, statement: &Statement) -> Share {
-        self.shares.get(&(signer, kind(statement))).copied().unwrap_or_default()
+    pub(super) fn used(&self, signer: HostId, statement: &Statement) -> Quota {
+        self.quotas.get(&(signer, kind(statement))).copied().unwrap_or_default()
     }
 
     /// The epoch that a grant to `device` must name: `root`, hashed with every rotation that covers the two.
@@ -102,26 +119,29 @@ impl Index {
         Epoch(std::array::from_fn(|index| digest[index]))
     }
 
+    /// The epoch that `signer`'s grants to guests must name.
+    pub(super) fn guest_epoch(&self, signer: &HostId) -> Epoch {
+        let rotations = self.full_rotations.get(signer).map_or(&[][..], Rotations::digest);
+        let digest = label::digest(label::GUEST_EPOCH, &[rotations]);
+        Epoch(std::array::from_fn(|index| digest[index]))
+    }
+
     fn add_grant(&mut self, host: &HostId, position: usize, grant: &Grant) {
         self.grants.entry(grant.device).or_default().push(position);
+        if let (Person::Guest(person), Some(_)) = (grant.person, &grant.guest) {
+            self.people.entry(person).or_default().push(position);
+        }
         if grant.person == Person::Owner && !self.removals.contains_key(&Removal::Revocation { device: grant.device }) {
             self.unrevoked.insert(grant.device);
             self.unrevoked_here.extend(grant.names(host).then_some(grant.device));
         }
     }
 
-    fn add_fleet(&mut self, entry: &Entry, record: &FleetRecord) {
-        let fleet = FleetId { host: entry.signer(), name: record.name.clone() };
-        if record.offer.is_some() {
-            self.ever_offered.insert(fleet.clone());
-        }
-        if self.fleets.get(&fleet).is_none_or(|(id, held)| (held.serial, *id) < (record.serial, entry.id)) {
-            self.fleets.insert(fleet, (entry.id, record.clone()));
-        }
-    }
-
     fn add_removal(&mut self, position: usize, signer: HostId, removal: &Removal) {
         self.removals.entry(removal.clone()).or_default().entry(signer).or_insert(position);
+        if let Removal::Rotation { id, host, fleet: None, device: None } = removal {
+            self.full_rotations.entry(*host).or_default().insert(*id);
+        }
         let (id, scope) = match removal {
             Removal::Rotation { id, host, fleet, device } => (id, (*host, fleet.clone(), *device)),
             Removal::SignOut { id, host } => (id, (*host, None, None)),
@@ -130,19 +150,29 @@ impl Index {
                 self.unrevoked_here.remove(device);
                 return;
             }
-            Removal::Disown { .. } => return,
+            Removal::Disown { .. } | Removal::Dismissal { .. } => return,
         };
-        let rotations = self.rotations.entry(scope).or_default();
-        if rotations.ids.insert(*id) {
-            rotations.digest = OnceLock::new();
-        }
+        self.rotations.entry(scope).or_default().insert(*id);
     }
 }
 
 impl Rotations {
+    fn insert(&mut self, id: RemovalId) {
+        if self.ids.insert(id) {
+            self.digest = OnceLock::new();
+        }
+    }
+
     fn digest(&self) -> &[u8] {
         let ids = || self.ids.iter().flat_map(|id| id.0).collect::<Vec<_>>();
         self.digest.get_or_init(|| label::digest(label::ROTATIONS, &[&ids()]))
+    }
+}
+
+fn add_listing(listings: &mut Listings, entry: &Entry, listing: &Listing) {
+    let id = FleetId { host: entry.signer(), name: listing.name.clone() };
+    if listings.get(&id).is_none_or(|(held_id, held)| (held.serial, *held_id) < (listing.serial, entry.id)) {
+        listings.insert(id, (entry.id, listing.clone()));
     }
 }
 

@@ -102,10 +102,14 @@ impl Ledger {
             let (origin, _) = self.index.removals.get(removal)?.iter().min_by_key(|(_, position)| **position)?;
             let (concerns_reader, is_unknown) = match removal {
                 Removal::Revocation { device } => {
-                    (self.grants(device).any(|(_, grant)| grant.names(reader)), self.grants(device).next().is_none())
+                    (self.was_granted_at(device, reader), self.grants(device).next().is_none())
                 }
                 Removal::Rotation { host, .. } | Removal::SignOut { host, .. } => (host == reader, false),
                 Removal::Disown { link } => (self.roster().links.get(reader) == Some(link), false),
+                Removal::Dismissal { person } => {
+                    let is_known = self.index.people.contains_key(person);
+                    (is_known, !is_known)
+                }
             };
             let tier = (is_unknown, !(concerns_reader && *origin == self.host));
             let turn = turns.entry((tier, concerns_reader, discriminant(removal), *origin)).or_insert(0usize);

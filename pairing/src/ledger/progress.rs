@@ -92,12 +92,13 @@ impl Ledger {
             });
             fleets.map(|(fleet, _)| (fleet.host, Some(fleet.name.clone()))).collect()
         };
+        let everywhere = || self.current_members().map(|member| member.card.id).chain([self.host]).collect();
         let (mut concerned, hosts): (BTreeSet<_>, Vec<_>) = match removal {
             Removal::Revocation { device } => {
                 let granted = self.grants(device).flat_map(|(_, grant)| &grant.fleets);
-                let hosts = self.current_members().map(|member| member.card.id).chain([self.host]);
-                (granted.map(|fleet| (fleet.host, Some(fleet.name.clone()))).collect(), hosts.collect())
+                (granted.map(|fleet| (fleet.host, Some(fleet.name.clone()))).collect(), everywhere())
             }
+            Removal::Dismissal { .. } => (BTreeSet::new(), everywhere()),
             Removal::Rotation { host, fleet: fleet @ Some(_), .. } => ([(*host, fleet.clone())].into(), Vec::new()),
             Removal::Rotation { host, .. } | Removal::SignOut { host, .. } => (fleets_of(*host, false), vec![*host]),
             Removal::Disown { link } => match self.roster().links.iter().find(|(_, own)| *own == link) {

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, EntryId, Epoch, FleetId, FleetRef, Grant, Ledger, Person, Statement, Tie};
+use super::entry::Listing;
+use super::guests::Pass;
+use super::{AppId, Entry, EntryId, Epoch, FleetId, FleetRef, Grant, Ledger, Person, PersonId, Statement, Tie};
+use crate::app::Access;
 use crate::keys::{HostId, NoiseKey};
 use crate::message::Refusal;
 use crate::prompt::PromptId;
@@ -39,7 +42,7 @@ pub struct Device {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
-    /// It holds a fleet.
+    /// It holds a fleet, or a guest's grant.
     Active,
     /// It comes from a backup, and the owner has not confirmed it.
     Suspended,
@@ -59,7 +62,9 @@ pub(super) struct Rights {
     by_device: HashMap<NoiseKey, BTreeMap<FleetId, Right>>,
     /// For each of this host's fleets, by end, so that looking for a holder passes no expired one.
     holders: HashMap<String, BTreeSet<(Timestamp, NoiseKey)>>,
-    /// The grants and renewals on this host's fleets whose end is not yet recorded, by end.
+    pub(super) passes: BTreeMap<NoiseKey, Vec<Pass>>,
+    pub(super) shared: HashMap<PersonId, BTreeMap<AppId, Access>>,
+    /// The grants and renewals that this host judges whose end is not yet recorded, by end.
     running: BTreeSet<(Timestamp, EntryId)>,
 }
 
@@ -71,7 +76,7 @@ struct Right {
     until: Option<Timestamp>,
 }
 
-/// The time that a grant, or a renewal of it, gives on one fleet.
+/// The time that a grant, or a renewal of it, gives on one fleet or to a guest.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Term {
     pub(super) grant: usize,
@@ -83,7 +88,7 @@ pub(super) struct Term {
 }
 
 impl Ledger {
-    /// Whether the device may open a channel to this host. If so, when the first of its fleets here ends.
+    /// Whether the device holds a fleet here, as no guest's does. If so, when the first of those ends.
     pub fn admit(&self, device: &NoiseKey, now: Timestamp) -> Result<Timestamp, Refusal> {
         let here = || self.rights_of(device).filter(|(fleet, _)| fleet.host == self.host).map(|(_, right)| right);
         if let Some(first_end) = here().filter_map(|right| right.until.filter(|until| now < *until)).min() {
@@ -119,7 +124,7 @@ impl Ledger {
         holders.filter(move |device| self.holds(device, fleet, now))
     }
 
-    /// The devices that may open a channel to this host.
+    /// The devices that hold a fleet here.
     pub fn admitted(&self, now: Timestamp) -> BTreeSet<NoiseKey> {
         self.rights().holders.values().flat_map(|holders| live(holders, now)).collect()
     }
@@ -152,20 +157,27 @@ impl Ledger {
         for (fleet, term) in terms().filter(|(_, term)| term.runs(now)) {
             ends.entry(fleet).and_modify(|end| *end = (*end).max(term.end)).or_insert(term.end);
         }
-        let last_end = terms().map(|(_, term)| term.end).max();
+        let as_guest = || self.passes(device).flat_map(|pass| &pass.terms);
+        let guests_end = as_guest().filter(|term| term.runs(now)).map(|term| term.end).max();
+        let last_end = terms().map(|(_, term)| term).chain(as_guest()).map(|term| term.end).max();
+        let newest = self.passes(device).max_by_key(|pass| (pass.is_judged_here, pass.terms.first().map(|it| it.end)));
         let standing = match last_end {
             _ if self.is_revoked(device) => Standing::Revoked,
             _ if self.awaits_confirmation(device, now) => Standing::Suspended,
-            _ if !ends.is_empty() => Standing::Active,
+            _ if !ends.is_empty() || guests_end.is_some() => Standing::Active,
             Some(_) => Standing::Expired,
             None => Standing::SignedOut,
         };
         Some(Device {
             name: self.name(device)?.into(),
-            person: if self.is_owners(device) { Person::Owner } else { first.person },
+            person: if self.is_owners(device) {
+                Person::Owner
+            } else {
+                newest.map_or(first.person, |pass| Person::Guest(pass.guest.id))
+            },
             standing,
             paired_at: first.issued_at,
-            expires_at: ends.values().min().copied().or(last_end).unwrap_or(first.expires_at),
+            expires_at: ends.values().min().copied().or(guests_end).or(last_end).unwrap_or(first.expires_at),
             fleets: ends.into_keys().cloned().collect(),
         })
     }
@@ -175,10 +187,12 @@ impl Ledger {
         self.grants(device).flat_map(|(_, grant)| &grant.fleets).any(|named| named.id() == *fleet)
     }
 
-    /// Whether the owner's confirmation would give the device a fleet here.
+    /// Whether the owner's confirmation would give the device a fleet here, or admit it as a guest's.
     pub fn awaits_confirmation(&self, device: &NoiseKey, now: Timestamp) -> bool {
         let mut lacking = self.rights_of(device).filter(|(_, right)| right.until <= Some(now));
+        let as_guest = || self.passes(device).flat_map(|pass| &pass.terms).filter(|term| term.runs(now));
         lacking.any(|(_, right)| right.terms.iter().any(|term| term.runs(now)))
+            || as_guest().any(|term| term.suspended) && self.admission(device, now).is_err()
     }
 
     /// The other hosts on which the device holds a fleet, and which would take this host's word that it is revoked.
@@ -195,7 +209,7 @@ impl Ledger {
         named.filter(|host| *host != self.host && self.has_lost(host) && !still_holds(host)).collect()
     }
 
-    /// Entries that record each end that has passed on this host's fleets.
+    /// Entries that record each end that has passed, of those that this host judges.
     pub fn expiries_due(&self, now: Timestamp) -> Vec<Entry> {
         let due = self.rights().running.iter().take_while(|(end, _)| *end <= now);
         due.map(|(_, id)| self.sign(Statement::Expiry { grant: *id })).collect()
@@ -243,12 +257,16 @@ impl Ledger {
 
     /// What `signer`'s grants of this fleet start from, if it may grant it at all.
     pub(super) fn root_epoch(&self, signer: &HostId, fleet: &FleetId) -> Option<Epoch> {
-        let (_, record) = self.index.fleets.get(fleet)?;
-        let own = record.epoch?;
-        if *signer == fleet.host {
+        self.epoch_for(signer, &fleet.host, &self.index.fleets.get(fleet)?.1)
+    }
+
+    /// The listing's own epoch for its host, and the offer's for the desk.
+    pub(super) fn epoch_for(&self, signer: &HostId, host: &HostId, listing: &Listing) -> Option<Epoch> {
+        let own = listing.epoch?;
+        if signer == host {
             return Some(own);
         }
-        let offer = record.offer.filter(|offer| *signer == self.desk() && self.honours_offer(&fleet.host, offer.link));
+        let offer = listing.offer.filter(|offer| *signer == self.desk() && self.honours_offer(host, offer.link));
         offer.map(|offer| offer.epoch)
     }
 
@@ -268,27 +286,33 @@ impl Ledger {
         self.rights().by_device.get(device).into_iter().flatten()
     }
 
-    /// The grant's own term on the fleet, and those of the renewals whose signers may grant that fleet.
-    fn terms_of(&self, position: usize, grant: &Grant, fleet: &FleetId) -> impl Iterator<Item = Term> {
+    /// The grant's own term as `judge` sees it, and then those of the renewals whose signers may renew it.
+    pub(super) fn terms_of(
+        &self,
+        position: usize,
+        grant: &Grant,
+        judge: HostId,
+        may_renew: impl Fn(&HostId) -> bool,
+    ) -> impl Iterator<Item = Term> {
         let id = self.log[position].id;
         let renewals = self.index.renewals.get(&id).into_iter().flatten().map(|position| &self.log[*position]);
-        let renewals = renewals.filter_map(|entry| match entry.statement {
-            Statement::Renewal { expires_at, .. } => {
-                self.root_epoch(&entry.signer(), fleet).map(|_| (entry.id, expires_at))
-            }
+        let renewals = renewals.filter_map(move |entry| match entry.statement {
+            Statement::Renewal { expires_at, .. } => may_renew(&entry.signer()).then_some((entry.id, expires_at)),
             _ => None,
         });
-        let suspended = fleet.host == self.host && self.suspension.holds_back_grant(grant, position);
+        let suspended = judge == self.host && self.suspension.holds_back_grant(grant, position);
         [(id, grant.expires_at)].into_iter().chain(renewals).map(move |(id, end)| {
-            let end = self.index.caps.get(&(fleet.host, id)).map_or(end, |cap| end.min(*cap));
-            Term { grant: position, id, end, passed: self.index.expired.contains(&(fleet.host, id)), suspended }
+            let end = self.index.caps.get(&(judge, id)).map_or(end, |cap| end.min(*cap));
+            Term { grant: position, id, end, passed: self.index.expired.contains(&(judge, id)), suspended }
         })
     }
 }
 
 impl Rights {
     pub(super) fn of(ledger: &Ledger) -> Self {
-        let mut all = Self::default();
+        let mut all = Self { passes: ledger.work_out_passes(), shared: ledger.work_out_shares(), ..Self::default() };
+        let judged = all.passes.values().flatten().filter(|pass| pass.is_judged_here).flat_map(|pass| &pass.terms);
+        all.running.extend(judged.filter(|term| !term.passed).map(|term| (term.end, term.id)));
         for device in ledger.devices().filter(|device| !ledger.is_revoked(device)) {
             let mut rights = BTreeMap::<FleetId, Right>::new();
             for (position, grant) in ledger.grants(&device) {
@@ -298,7 +322,8 @@ impl Rights {
                     let is_valid = root.is_some_and(|root| ledger.index.epoch(root, &fleet, &device) == named.epoch);
                     let Some(epoch) = ledger.root_epoch(&fleet.host, &fleet).filter(|_| is_valid) else { continue };
                     let right = rights.entry(fleet.clone()).or_insert(Right { epoch, terms: Vec::new(), until: None });
-                    right.terms.extend(ledger.terms_of(position, grant, &fleet));
+                    let may_renew = |signer: &HostId| ledger.root_epoch(signer, &fleet).is_some();
+                    right.terms.extend(ledger.terms_of(position, grant, fleet.host, may_renew));
                 }
             }
             for (fleet, right) in &mut rights {

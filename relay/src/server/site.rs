@@ -5,50 +5,72 @@ use std::collections::HashMap;
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
+use crate::Origin;
+
 /// One file of the web app.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct SiteFile {
     /// Its path, without a leading slash.
     pub path: &'static str,
     /// Its media type.
     pub content_type: &'static str,
     /// Its content.
-    pub bytes: &'static [u8],
+    pub bytes: Bytes,
 }
 
 /// The web app's files, and the headers that go with every one.
 #[derive(Debug)]
 pub struct Site {
-    files: HashMap<&'static str, (SiteFile, String)>,
+    files: HashMap<&'static str, (String, SiteFile)>,
     headers: HeaderMap,
+    /// Another site, and each `Host` that it answers to.
+    siblings: Option<(Vec<String>, Box<Site>)>,
 }
 
 impl Site {
-    /// Serves `files`, with `index.html` at the root. Header names must be in lower case.
-    pub fn new(
-        files: impl IntoIterator<Item = SiteFile>,
-        headers: impl IntoIterator<Item = (&'static str, &'static str)>,
-    ) -> Self {
-        let tag = |file: &SiteFile| format!("\"{}\"", HEXLOWER.encode(&Sha256::digest(file.bytes)[..16]));
-        let header = |(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value));
+    /// Serves `files`, with `index.html` at the root and any `404.html` for other paths. Each header must be valid.
+    pub fn new(files: impl IntoIterator<Item = SiteFile>, headers: impl IntoIterator<Item = (String, String)>) -> Self {
+        let tag = |file: &SiteFile| format!("\"{}\"", HEXLOWER.encode(&Sha256::digest(&file.bytes)[..16]));
+        let header = |(name, value): (String, String)| {
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            header.expect("the caller's own headers are valid")
+        };
         Self {
-            files: files.into_iter().map(|file| (file.path, (file, tag(&file)))).collect(),
+            files: files.into_iter().map(|file| (file.path, (tag(&file), file))).collect(),
             headers: headers.into_iter().map(header).collect(),
+            siblings: None,
         }
+    }
+
+    /// Gives these origins `other`, and nothing else: no route of the relay's is open to a page that runs there.
+    pub fn with_siblings(self, origins: &[Origin], other: Self) -> Self {
+        let hosts = origins.iter().filter_map(|origin| Some(origin.as_str().split_once("://")?.1.into()));
+        Self { siblings: Some((hosts.collect(), Box::new(other))), ..self }
+    }
+
+    pub(super) fn sibling_for(&self, request: &Request) -> Option<&Self> {
+        let ((hosts, other), asked) = (self.siblings.as_ref()?, request.headers().get(header::HOST)?.to_str().ok()?);
+        // A proxy may spell the usual port out.
+        let asked = asked.strip_suffix(":443").unwrap_or(asked);
+        hosts.iter().any(|host| host.eq_ignore_ascii_case(asked)).then_some(other)
     }
 
     pub(super) fn respond(&self, request: &Request) -> Response {
         let path = request.uri().path().trim_start_matches('/');
-        let Some((file, tag)) = self.files.get(if path.is_empty() { "index.html" } else { path }) else {
-            return (StatusCode::NOT_FOUND, self.headers.clone(), "Not found\n").into_response();
+        let Some((tag, file)) = self.files.get(if path.is_empty() { "index.html" } else { path }) else {
+            let page = self.files.get("404.html").map(|(_, page)| (page.content_type, page.bytes.clone()));
+            let (content_type, bytes) = page.unwrap_or(("text/plain; charset=utf-8", "Not found\n".into()));
+            return (StatusCode::NOT_FOUND, self.headers.clone(), [(header::CONTENT_TYPE, content_type)], bytes)
+                .into_response();
         };
         let own = [(header::CONTENT_TYPE, file.content_type), (header::ETAG, tag.as_str())];
         if request.headers().get(header::IF_NONE_MATCH).is_some_and(|known| known == tag.as_str()) {
             return (StatusCode::NOT_MODIFIED, self.headers.clone(), own).into_response();
         }
-        (self.headers.clone(), own, file.bytes).into_response()
+        (self.headers.clone(), own, file.bytes.clone()).into_response()
     }
 }

@@ -1,0 +1,250 @@
+//! One stream: a request is checked, passed to the app, and its response passed back.
+
+use std::io::ErrorKind;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::stream;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::Frame;
+use hyper::header::{CONTENT_LENGTH, COOKIE, HeaderMap, SET_COOKIE};
+use hyper::{Method, Request, Response, StatusCode, Uri};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use wicket_pairing::app::{Access, MAX_HEAD, RequestHead, ResponseHead};
+use wicket_pairing::keys::NoiseKey;
+use wicket_pairing::ledger::MayOpen;
+use wicket_pairing::text::OWNER;
+use wicket_transport::HANDSHAKE_TIMEOUT;
+use wicket_transport::app::{FrameError, FrameReader, FrameWriter, Stream};
+
+use super::failure::{Body, Failure, empty};
+use super::jar::{Jar, Setter};
+use super::source::Source;
+use super::{App, Data, folder, headers, reserved, socket, target, upstream};
+use crate::host::Host;
+use crate::now;
+
+/// One request of a device that, when it arrived, was allowed to open the app.
+pub(super) struct Visit {
+    host: Arc<Host>,
+    device: NoiseKey,
+    app: Arc<App>,
+    proof: MayOpen,
+}
+
+pub(super) async fn serve(host: Arc<Host>, channel: u64, stream: Stream) -> Result<(), FrameError> {
+    let Stream { mut reader, mut writer } = stream;
+    let head = timeout(HANDSHAKE_TIMEOUT, reader.head()).await.unwrap_or(Err(FrameError::Cut));
+    let (device, app, proof) = host.state().authorize_request(channel).ok_or(FrameError::Cut)?;
+    let visit = Visit { host, device, app, proof };
+    let served = match head {
+        Ok(RequestHead::Http { method, target, headers, length }) => {
+            visit.http(&method, &target, headers, length, &mut reader, &mut writer).await
+        }
+        Ok(RequestHead::Socket { target, protocols }) => {
+            visit.socket(&target, &protocols, &mut reader, &mut writer).await
+        }
+        Ok(RequestHead::Cookie { target, cookie }) => visit.cookie(&target, &cookie, &mut writer).await,
+        Err(FrameError::TooLarge) => Err(Failure::HeadTooLarge.into()),
+        Err(FrameError::Malformed) => Err(Failure::BadRequest.into()),
+        Err(FrameError::Cut) => Err(FrameError::Cut.into()),
+    };
+    match served {
+        Ok(()) => {}
+        Err(Stop::Failed(failure)) => visit.reply(failure.response(), "/", &mut writer).await?,
+        Err(Stop::Cut(error)) => return Err(error),
+    }
+    writer.close().await
+}
+
+/// Answers a stream for which there is no room.
+pub(super) async fn turn_away(host: Arc<Host>, channel: u64, mut stream: Stream) -> Result<(), FrameError> {
+    let (device, app, proof) = host.state().authorize_request(channel).ok_or(FrameError::Cut)?;
+    Visit { host, device, app, proof }.reply(Failure::TooManyStreams.response(), "/", &mut stream.writer).await?;
+    stream.writer.close().await
+}
+
+/// Why a request has no response yet, or can have none.
+enum Stop {
+    Failed(Failure),
+    Cut(FrameError),
+}
+
+impl Visit {
+    pub(super) fn person(&self) -> &str {
+        self.proof.guest().map_or(OWNER, |guest| &guest.name)
+    }
+
+    pub(super) fn access(&self) -> Access {
+        self.proof.access()
+    }
+
+    pub(super) fn source(&self) -> &Source {
+        &self.app.deployment.source
+    }
+
+    pub(super) fn data(&self) -> Result<Arc<Data>, Failure> {
+        self.host.state().app_data(&self.proof).ok_or(Failure::StoreBroken)
+    }
+
+    async fn http(
+        &self,
+        method: &str,
+        target: &str,
+        sent: Vec<(String, String)>,
+        length: Option<u64>,
+        reader: &mut FrameReader,
+        writer: &mut FrameWriter,
+    ) -> Result<(), Stop> {
+        let (method, target) = (self.method(method)?, target::parse(target)?);
+        let is_read = [Method::GET, Method::HEAD].contains(&method);
+        // A server that ignores such a body would take it for a second request, which nobody has checked.
+        if is_read && length != Some(0) {
+            return Err(Failure::BadRequest.into());
+        }
+        let mut headers = self.headers(sent, &target, !is_read)?;
+        headers.extend(length.filter(|_| !is_read).map(|length| (CONTENT_LENGTH, length.into())));
+        let (upload, body) = upload(reader, length != Some(0));
+        let mut request = Request::new(body);
+        (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method.clone(), target.clone(), headers);
+        let respond = async {
+            let response = self.route(request).await.unwrap_or_else(Failure::response);
+            let response = if method == Method::HEAD { response.map(|_| Body::default()) } else { response };
+            self.reply(response, target.path(), writer).await
+        };
+        tokio::select! {
+            replied = respond => Ok(replied?),
+            error = upload => Err(error.into()),
+        }
+    }
+
+    async fn route(&self, request: Request<Body>) -> Result<Response<Body>, Failure> {
+        match self.source() {
+            _ if request.uri().path().starts_with(reserved::PREFIX) => reserved::respond(self, request).await,
+            Source::Folder(_) => {
+                let snapshot = self.host.home().snapshots_folder().join(&self.app.deployment.version);
+                folder::respond(&snapshot, request.into_parts().0).await
+            }
+            server => upstream::respond(upstream::connect(server).await?, request).await,
+        }
+    }
+
+    async fn socket(
+        &self,
+        target: &str,
+        protocols: &[String],
+        reader: &mut FrameReader,
+        writer: &mut FrameWriter,
+    ) -> Result<(), Stop> {
+        self.require_interact()?;
+        let target = target::parse(target)?;
+        let headers = self.headers(Vec::new(), &target, true)?;
+        let open = async { socket::open(upstream::connect(self.source()).await?, &target, protocols, headers).await };
+        let (response, socket) = tokio::select! {
+            opened = open => opened?,
+            _ = reader.receive() => return Err(FrameError::Cut.into()),
+        };
+        let Some(socket) = socket else { return Ok(self.reply(response, target.path(), writer).await?) };
+        let (head, _) = self.head(response, target.path())?;
+        writer.head(&head).await?;
+        Ok(socket::splice(socket, reader, writer).await?)
+    }
+
+    async fn cookie(&self, target: &str, line: &str, writer: &mut FrameWriter) -> Result<(), Stop> {
+        let target = target::parse(target)?;
+        self.with_jar(|jar| jar.set(line, target.path(), Setter::Script, now().wall));
+        Ok(self.reply(empty(StatusCode::NO_CONTENT), "/", writer).await?)
+    }
+
+    fn method(&self, method: &str) -> Result<Method, Failure> {
+        match method.parse().map_err(|_| Failure::BadRequest)? {
+            read @ (Method::GET | Method::HEAD) => Ok(read),
+            // The one would have a proxy pick a destination, and the other would echo the cookies.
+            _ if ["CONNECT", "TRACE", "TRACK"].iter().any(|it| it.eq_ignore_ascii_case(method)) => {
+                Err(Failure::WrongMethod)
+            }
+            other => self.require_interact().map(|()| other),
+        }
+    }
+
+    fn require_interact(&self) -> Result<(), Failure> {
+        if self.access() == Access::Interact { Ok(()) } else { Err(Failure::ViewOnly) }
+    }
+
+    fn headers(&self, sent: Vec<(String, String)>, target: &Uri, names_origin: bool) -> Result<HeaderMap, Failure> {
+        let authority = self.source().authority();
+        let mut headers = headers::from_device(sent, authority)?;
+        headers::vouch(&mut headers, authority, self.person(), self.access(), names_origin);
+        let cookies = self.with_jar(|jar| jar.header(target.path(), now().wall));
+        headers.extend(cookies.and_then(|cookies| Some((COOKIE, cookies.try_into().ok()?))));
+        Ok(headers)
+    }
+
+    /// A body that breaks off gets no end, so that the device can tell.
+    async fn reply(&self, response: Response<Body>, path: &str, writer: &mut FrameWriter) -> Result<(), FrameError> {
+        let headed = self.head(response, path).or_else(|failure| self.head(failure.response(), path));
+        let (head, mut body) = headed.map_err(|_| FrameError::TooLarge)?;
+        writer.head(&head).await?;
+        while let Some(frame) = body.frame().await {
+            writer.piece(frame.map_err(|_| FrameError::Cut)?.into_data().unwrap_or_default()).await?;
+        }
+        writer.end().await
+    }
+
+    fn head(&self, response: Response<Body>, path: &str) -> Result<(ResponseHead, Body), Failure> {
+        let ((parts, body), now) = (response.into_parts(), now().wall);
+        let lines = parts.headers.get_all(SET_COOKIE).iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
+        let cookies = self.with_jar(|jar| {
+            lines.for_each(|line| jar.set(line, path, Setter::Server, now));
+            jar.for_scripts(now)
+        });
+        let headers = headers::to_device(parts.headers, self.source().authority());
+        let head = ResponseHead { status: parts.status.as_u16(), headers, cookies };
+        let fits = serde_json::to_vec(&head).is_ok_and(|json| json.len() <= MAX_HEAD);
+        if fits { Ok((head, body)) } else { Err(Failure::Garbled) }
+    }
+
+    fn with_jar<T>(&self, work: impl FnOnce(&mut Jar) -> T) -> T {
+        self.host.state().with_jar(&self.app, &self.device, work)
+    }
+}
+
+/// A request's body, and the work that feeds it. That ends only when the device cancels.
+fn upload(reader: &mut FrameReader, has_body: bool) -> (impl Future<Output = FrameError>, Body) {
+    let (feed, pieces) = mpsc::channel::<Option<Bytes>>(1);
+    let frames = stream::unfold(pieces, async |mut pieces| match pieces.recv().await {
+        Some(piece) => Some((Ok(Frame::data(piece?)), pieces)),
+        // A cancelled upload must not look like a whole one.
+        None => Some((Err(ErrorKind::UnexpectedEof.into()), pieces)),
+    });
+    let work = async move {
+        let mut is_over = !has_body;
+        while !is_over {
+            let piece = match reader.piece().await {
+                Ok(piece) => piece,
+                Err(error) => return error,
+            };
+            is_over = piece.is_none();
+            // An app may answer without reading it all.
+            let _ = feed.send(piece).await;
+        }
+        reader.receive().await.err().unwrap_or(FrameError::Malformed)
+    };
+    (
+        work,
+        if has_body { StreamBody::new(futures_util::StreamExt::fuse(frames)).boxed_unsync() } else { Body::default() },
+    )
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<FrameError> for Stop {
+    fn from(error: FrameError) -> Self {
+        Self::Cut(error)
+    }
+}

@@ -1,0 +1,121 @@
+//! The paths under `/.wicket/`, which the host answers itself: who is asking, and a folder app's shared data.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::stream;
+use http_body_util::{BodyExt, Limited, StreamBody};
+use hyper::body::Frame;
+use hyper::header::{ACCEPT, ETAG, HeaderMap, HeaderName, IF_MATCH, IF_NONE_MATCH};
+use hyper::{Method, Request, Response, StatusCode};
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+
+use super::data::{self, Data, MAX_DATA, Values};
+use super::exchange::Visit;
+use super::failure::{Body, Failure, empty, own, whole};
+use super::source::Source;
+
+pub(super) const PREFIX: &str = "/.wicket/";
+
+pub(super) async fn respond(visit: &Visit, request: Request<Body>) -> Result<Response<Body>, Failure> {
+    let path = request.uri().path().strip_prefix(PREFIX).unwrap_or_default().to_owned();
+    let is_read = [Method::GET, Method::HEAD].contains(request.method());
+    let key = match path.split_once('/') {
+        None if path == "me" && is_read => {
+            return Ok(whole(
+                JSON,
+                serde_json::json!({ "person": visit.person(), "access": visit.access() }).to_string(),
+            ));
+        }
+        _ if !matches!(visit.source(), Source::Folder(_)) => return Err(Failure::NotFound),
+        None if path == "data" => None,
+        Some(("data", key)) if is_key(key) => Some(key.to_owned()),
+        Some(("data", _)) => return Err(Failure::BadKey),
+        _ => return Err(Failure::NotFound),
+    };
+    let data = visit.data()?;
+    match (key, request.method()) {
+        (key, _) if is_read && lists(request.headers(), ACCEPT, |it| it.starts_with(EVENTS)) == Some(true) => {
+            Ok(events(&data, key))
+        }
+        (key, _) if is_read => read(&data, key.as_deref(), request.headers()),
+        (Some(key), &Method::PUT | &Method::DELETE) => write(data, key, request).await,
+        _ => Err(Failure::WrongMethod),
+    }
+}
+
+fn read(data: &Data, key: Option<&str>, headers: &HeaderMap) -> Result<Response<Body>, Failure> {
+    let json = select(&data.watch().borrow(), key).ok_or(Failure::NotFound)?;
+    let tag = tag(&json);
+    let is_known = lists(headers, IF_NONE_MATCH, |known| known == tag) == Some(true);
+    Ok(tagged(if is_known { empty(StatusCode::NOT_MODIFIED) } else { whole(JSON, json) }, Some(tag)))
+}
+
+async fn write(data: Arc<Data>, key: String, request: Request<Body>) -> Result<Response<Body>, Failure> {
+    let (head, body) = request.into_parts();
+    let mut value = None;
+    if head.method == Method::PUT {
+        let json = Limited::new(body, MAX_DATA).collect().await.map_err(|_| Failure::StoreFull)?.to_bytes();
+        value = Some(data::value(&json).ok_or(Failure::NotJson)?);
+    }
+    let new_tag = value.as_ref().map(|value| tag(value.get()));
+    let is_expected = move |held: Option<&RawValue>| {
+        let held = held.map(|held| tag(held.get()));
+        let names_held =
+            |name| lists(&head.headers, name, |it| held.as_ref().is_some_and(|held| it == "*" || it == held));
+        names_held(IF_MATCH) != Some(false) && names_held(IF_NONE_MATCH) != Some(true)
+    };
+    data.write(key, value, is_expected).await?;
+    Ok(tagged(empty(StatusCode::NO_CONTENT), new_tag))
+}
+
+/// Each event is the whole current value, so a slow reader skips changes and nothing queues up.
+fn events(data: &Data, key: Option<String>) -> Response<Body> {
+    let mut changes = data.watch();
+    changes.mark_changed();
+    let events = stream::unfold((changes, key, None), async |(mut changes, key, told)| {
+        loop {
+            changes.changed().await.ok()?;
+            let json = select(&changes.borrow_and_update(), key.as_deref());
+            let id = json.as_deref().map(tag).unwrap_or_default();
+            if told.as_ref() != Some(&id) {
+                let event = format!("id: {id}\ndata: {}\n\n", json.as_deref().unwrap_or("null"));
+                return Some((Ok(Frame::data(Bytes::from(event))), (changes, key, Some(id))));
+            }
+        }
+    });
+    own(EVENTS, StreamBody::new(events).boxed_unsync())
+}
+
+/// One value or, with no key, an object of all.
+fn select(values: &Values, key: Option<&str>) -> Option<String> {
+    match key {
+        Some(key) => values.get(key).map(|value| value.get().into()),
+        None => serde_json::to_string(values).ok(),
+    }
+}
+
+/// Made from the value, so that it stays right across restarts and restores.
+fn tag(json: &str) -> String {
+    format!("\"{}\"", data_encoding::HEXLOWER.encode(&Sha256::digest(json)[..16]))
+}
+
+fn tagged(mut response: Response<Body>, tag: Option<String>) -> Response<Body> {
+    response.headers_mut().extend(tag.and_then(|tag| Some((ETAG, tag.try_into().ok()?))));
+    response
+}
+
+/// Whether the header lists such an item, or none if there is no such header.
+fn lists(headers: &HeaderMap, name: HeaderName, is_it: impl Fn(&str) -> bool) -> Option<bool> {
+    let lists = headers.get_all(&name).iter().filter_map(|value| value.to_str().ok());
+    headers.contains_key(&name).then(|| lists.flat_map(|list| list.split(',')).map(str::trim).any(is_it))
+}
+
+fn is_key(text: &str) -> bool {
+    (1..=MAX_KEY).contains(&text.len()) && text.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it))
+}
+
+const MAX_KEY: usize = 64;
+const JSON: &str = "application/json";
+const EVENTS: &str = "text/event-stream";

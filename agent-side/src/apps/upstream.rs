@@ -1,0 +1,107 @@
+//! Passes a request to the server that an app fronts, on a connection of its own.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use hyper::{Request, Response};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpStream, UnixStream};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use tokio_util::either::Either;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::failure::{Body, Failure};
+use super::source::Source;
+
+pub(super) async fn connect(source: &Source) -> Result<Either<TcpStream, UnixStream>, Failure> {
+    let connect = async {
+        match source {
+            Source::Folder(_) => Err(Failure::NotFound),
+            Source::Socket(path) => UnixStream::connect(path).await.map(Either::Right).map_err(|_| Failure::Down),
+            Source::Upstream(upstream) => {
+                let stream = TcpStream::connect(upstream.addresses()).await.map_err(|_| Failure::Down)?;
+                let _ = stream.set_nodelay(true);
+                Ok(Either::Left(stream))
+            }
+        }
+    };
+    timeout(PATIENCE, connect).await.unwrap_or(Err(Failure::Slow))
+}
+
+/// The connection lasts as long as the response's body is kept.
+pub(super) async fn respond(
+    server: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    request: Request<Body>,
+) -> Result<Response<Body>, Failure> {
+    let mut builder = hyper::client::conn::http1::Builder::new();
+    let handshake = builder.max_buf_size(MAX_UPSTREAM_HEAD).handshake(TokioIo::new(server));
+    let (mut sender, connection) = handshake.await.map_err(|_| Failure::Down)?;
+    let connection = AbortOnDropHandle::new(tokio::spawn(connection));
+    let progress = Arc::new(Notify::new());
+    let noting = progress.clone();
+    let request = request.map(|body| body.inspect_frame(move |_| noting.notify_one()).boxed_unsync());
+    let mut response = std::pin::pin!(sender.send_request(request));
+    let response = loop {
+        tokio::select! {
+            response = &mut response => break response.map_err(|_| Failure::Garbled)?,
+            // An upload may take any time, as long as it moves.
+            () = progress.notified() => {}
+            () = sleep(PATIENCE) => return Err(Failure::Slow),
+        }
+    };
+    if response.status().is_informational() {
+        return Err(Failure::Garbled);
+    }
+    let keeping_the_connection = move |error: hyper::Error| {
+        let _kept = &connection;
+        std::io::Error::other(error)
+    };
+    Ok(response.map(|body| body.map_err(keeping_the_connection).boxed_unsync()))
+}
+
+/// How long a server may take to begin its response. Long polls usually end well within this.
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
+/// Also the most of a body that is read ahead.
+const MAX_UPSTREAM_HEAD: usize = 64 * 1024;
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{StreamExt, stream};
+    use http_body_util::StreamBody;
+    use hyper::body::Frame;
+    use tokio::io::AsyncWriteExt;
+    use tokio::time::Instant;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_server_that_never_finishes_its_head_is_slow() {
+        for drip in [&b""[..], b"x-more: 1", b"\r\nHTTP/1.1 102 Processing\r\n"] {
+            let ((near, mut far), began) = (tokio::io::duplex(4096), Instant::now());
+            tokio::spawn(async move {
+                sleep(Duration::from_secs(1)).await;
+                far.write_all(b"HTTP/1.1 102 Processing\r\n").await.unwrap();
+                while far.write_all(drip).await.is_ok() {
+                    sleep(Duration::from_secs(7)).await;
+                }
+            });
+            assert_eq!(respond(near, Request::default()).await.err(), Some(Failure::Slow));
+            assert_eq!(began.elapsed(), PATIENCE);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_wait_starts_anew_with_each_piece_of_an_upload() {
+        let ((near, _far), began) = (tokio::io::duplex(4096), Instant::now());
+        let pieces = stream::iter(0..4).then(async |_| {
+            sleep(PATIENCE / 2).await;
+            Ok(Frame::data("piece".into()))
+        });
+        let request = Request::post("/").body(StreamBody::new(pieces).boxed_unsync()).unwrap();
+        assert_eq!(respond(near, request).await.err(), Some(Failure::Slow));
+        assert_eq!(began.elapsed(), PATIENCE * 3);
+    }
+}

@@ -1,0 +1,170 @@
+//! `app`.
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+use wicket_agent_side::admin::{self, AppInfo, Changed, ShareInfo, Shared};
+use wicket_agent_side::apps::{self, Deployment, Manifest, Source};
+use wicket_agent_side::{Home, now};
+use wicket_pairing::app::{Access, Icon};
+
+use super::link::warn_unmailed;
+use crate::args::{App, Deploy};
+use crate::input;
+use crate::output::{self, Output};
+
+pub(super) fn run(home: &Home, command: App, out: Output) -> Result<()> {
+    match command {
+        App::Deploy(args) => deploy(home, args, out)?,
+        App::List => list(&admin::apps(home)?, out),
+        App::Remove { name, data } => {
+            let has_data = admin::remove_app(home, &name, data)?;
+            out.tell(json!({ "name": name, "removed": true, "data_kept": has_data }), format!("Removed {name}."));
+            if has_data {
+                out.say(format!(
+                    "Its data is kept for a later app of that name. To delete it: `wicket app remove {name} --data`."
+                ));
+            }
+        }
+        App::Share { name, person, interact } => {
+            share(home, &name, &person, Some(if interact { Access::Interact } else { Access::View }), out)?;
+        }
+        App::Unshare { name, person } => share(home, &name, &person, None, out)?,
+    }
+    Ok(())
+}
+
+/// "Grandma (view only)", with `name` in place of the name.
+pub(crate) fn with_access(name: &str, access: Access) -> String {
+    format!("{name} ({})", if access == Access::View { "view only" } else { "interacts" })
+}
+
+pub(crate) fn people_with(app: &AppInfo) -> String {
+    let people: Vec<_> = app.shares.iter().map(|share| with_access(&share.person, share.access)).collect();
+    if people.is_empty() { "only you".into() } else { people.join(", ") }
+}
+
+pub(crate) fn source_of(app: &AppInfo) -> String {
+    match &app.deployment {
+        None => "another host".into(),
+        Some(_) if app.lacks_files => "missing; deploy it again".into(),
+        Some(Deployment { source: Source::Folder(_), deployed_at, .. }) => {
+            format!("snapshot, {}", output::ago(now().wall.since(*deployed_at)))
+        }
+        Some(Deployment { source, .. }) => source.to_string(),
+    }
+}
+
+fn deploy(home: &Home, args: Deploy, out: Output) -> Result<()> {
+    let source =
+        args.dir.map(Source::Folder).or(args.socket.map(Source::Socket)).or(args.upstream.map(Source::Upstream));
+    let Some(source) = source else { bail!("Give a folder, --socket or --upstream.") };
+    let prepared = apps::prepare(home, &args.name, source, args.manifest.as_deref())?;
+    let Deployment { name, source, manifest, .. } = prepared.deployment.clone();
+    let earlier = admin::apps(home)?.into_iter().filter_map(|app| app.deployment).find(|earlier| earlier.name == name);
+    // Asking again for what is already granted would teach people to add --yes, which grants anything.
+    if manifest != Manifest::default() && earlier.as_ref().is_none_or(|earlier| earlier.manifest != manifest) {
+        confirm(&name, &manifest, args.yes, out)?;
+    }
+    let has_start_page = prepared.has_start_page;
+    let app = admin::deploy(home, prepared)?;
+    out.tell(describe(&app), format!("Deployed {name} from {source}. It is for: {}.", people_with(&app)));
+    if !matches!(source, Source::Folder(_)) {
+        out.say("wicket does not confine that server: it can do all that its user can.");
+    }
+    if !has_start_page {
+        output::complain(
+            "That folder has no index.html, so the app opens on an error page. Is there a built one, such as dist?",
+        );
+    }
+    if earlier.is_none() {
+        out.say(format!("To share it: `wicket app share {name} PERSON`."));
+    }
+    Ok(())
+}
+
+fn confirm(name: &str, Manifest { title, icon, network }: &Manifest, yes: bool, out: Output) -> Result<()> {
+    let icon = icon
+        .as_ref()
+        .map(|icon| if let Icon::Text { text } = icon { text.replace('\u{fe0f}', "") } else { "an image".into() });
+    let mut lines = vec![format!("{name} asks for:")];
+    lines.extend(title.iter().map(|title| format!("  title    {title}")));
+    lines.extend(icon.iter().map(|icon| format!("  icon     {icon}")));
+    lines.extend(network.iter().map(|origin| format!("  network  {origin}")));
+    lines.push(
+        if network.is_empty() { "  and no outside host." } else { "It can send whatever it shows to those hosts." }
+            .into(),
+    );
+    let asks = lines.join("\n");
+    if yes {
+        out.say(asks);
+        return Ok(());
+    }
+    match input::asks_person(&format!("{asks}\nDeploy it?"))? {
+        Some(true) => Ok(()),
+        Some(false) => bail!("Nothing was deployed."),
+        None => bail!("{asks}\nNothing was deployed, since there is no terminal to ask you. To grant that, add --yes."),
+    }
+}
+
+fn list(apps: &[AppInfo], out: Output) {
+    if apps.is_empty() {
+        return out.say("No app is deployed. Deploy one with `wicket app deploy NAME DIR`.");
+    }
+    apps.iter().for_each(|app| out.data(describe(app)));
+    let row = |app: &AppInfo| {
+        let Manifest { title, network, .. } = app.deployment.as_ref().map(|it| it.manifest.clone()).unwrap_or_default();
+        let network =
+            if app.deployment.is_some() { output::list(&network).replace("https://", "") } else { String::new() };
+        [app.label.clone(), title.unwrap_or_default(), source_of(app), network, people_with(app)]
+    };
+    out.table(["NAME", "TITLE", "SOURCE", "NETWORK", "FOR"], apps.iter().map(row));
+}
+
+fn share(home: &Home, app: &str, person: &str, access: Option<Access>, out: Output) -> Result<()> {
+    let Changed { what: shared, unmailed } = admin::share(home, app, person, access)?;
+    let Shared { app, host, host_name, person, before, is_reachable, is_pending } = shared;
+    let state = if is_pending { "pending" } else { "confirmed" };
+    out.data(json!({ "name": app, "person": person, "access": access, "host": host_name, "state": state }));
+    let when = if is_pending { format!(", once {host_name} has heard of it") } else { String::new() };
+    out.say(match access {
+        Some(Access::View) => format!("{person} can look at {app}{when}. To let them make changes, add --interact."),
+        Some(Access::Interact) => format!("{person} can use {app}{when}."),
+        None if before.is_none() && !is_pending => format!("{app} was not shared with {person}."),
+        None => format!("{person} no longer has {app}{when}."),
+    });
+    if access.is_some() && !is_reachable {
+        output::complain(format!(
+            "No phone of {person}'s is paired so that it reaches {app}. Run `wicket pair --guest` on {host_name}, or \
+             offer the app to the desk with `wicket link offer --app`."
+        ));
+    }
+    match unmailed.iter().find(|unmailed| unmailed.host == host) {
+        Some(unmailed) if access.is_none() => {
+            bail!(
+                "No letter could be left for {host_name}, which admits as before. Run this again, or run it there. {}",
+                unmailed.problem
+            )
+        }
+        _ => warn_unmailed(&unmailed),
+    }
+    Ok(())
+}
+
+fn describe(app: &AppInfo) -> Value {
+    let shares =
+        app.shares.iter().map(|ShareInfo { person, access, .. }| json!({ "person": person, "access": access }));
+    let mut json = json!({ "name": app.label, "offered": app.is_offered, "shares": shares.collect::<Vec<_>>() });
+    if let Some(Deployment { name, source, manifest, deployed_at, .. }) = &app.deployment {
+        json["title"] = json!(manifest.title.as_ref().unwrap_or(name));
+        json["kind"] = json!(match source {
+            Source::Folder(_) => "folder",
+            Source::Socket(_) => "socket",
+            Source::Upstream(_) => "upstream",
+        });
+        json["source"] = json!(source.to_string());
+        json["network"] = json!(manifest.network);
+        json["deployed_at"] = json!(deployed_at.seconds());
+        json["missing"] = json!(app.lacks_files);
+    }
+    json
+}

@@ -1,0 +1,181 @@
+//! Guests: who they are, and which of their devices this host admits.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::entry::GuestTerms;
+use super::rights::Term;
+use super::{Entry, GRANT_LIFETIME, Grant, Ledger, Person, PersonId, Removal, Statement};
+use crate::keys::{HostId, NoiseKey};
+use crate::message::Refusal;
+use crate::pair::{Joiner, Reservation};
+use crate::time::Timestamp;
+
+/// How often the grant of a guest who keeps connecting is renewed. Each renewal is an entry that is kept for ever.
+pub const GUEST_RENEWAL: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// Who an admitted device is to this host.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Admission {
+    /// None for a device of the owner's, which holds a fleet here.
+    pub guest: Option<Guest>,
+    /// When the first of its fleets here ends, or its grant as a guest does.
+    pub expires_at: Timestamp,
+}
+
+/// A person other than the owner.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Guest {
+    /// Their id.
+    pub id: PersonId,
+    /// Their name.
+    pub name: String,
+}
+
+/// A guest's grant that no removal has ended.
+#[derive(Debug)]
+pub(super) struct Pass {
+    pub(super) signer: HostId,
+    pub(super) guest: Guest,
+    /// Whether this host judges it: it signed the grant, or its desk did.
+    pub(super) is_judged_here: bool,
+    pub(super) terms: Vec<Term>,
+}
+
+impl Ledger {
+    /// Whether the device may open a channel to this host, and as whom.
+    pub fn admission(&self, device: &NoiseKey, now: Timestamp) -> Result<Admission, Refusal> {
+        let as_owner = match self.admit(device, now) {
+            Ok(expires_at) => return Ok(Admission { guest: None, expires_at }),
+            Err(refusal) => refusal,
+        };
+        if let Some((pass, expires_at)) = self.pass_in_force(device, now) {
+            return Ok(Admission { guest: Some(pass.guest.clone()), expires_at });
+        }
+        let was_paired_here =
+            |(position, grant): (usize, &Grant)| grant.guest.is_some() && self.log[position].signer() == self.host;
+        Err(if as_owner != Refusal::Unknown {
+            as_owner
+        } else if self.passes_here(device).flat_map(|pass| &pass.terms).any(|term| term.runs(now)) {
+            Refusal::Suspended
+        } else if self.passes_here(device).next().is_some() {
+            Refusal::Expired
+        } else if self.grants(device).any(was_paired_here) {
+            Refusal::SignedOut
+        } else {
+            Refusal::Unknown
+        })
+    }
+
+    /// The guests' devices that may open a channel to this host.
+    pub fn admitted_guests(&self, now: Timestamp) -> impl Iterator<Item = NoiseKey> {
+        let is_guest = move |device: &NoiseKey| self.admission(device, now).is_ok_and(|it| it.guest.is_some());
+        self.rights().passes.keys().copied().filter(is_guest)
+    }
+
+    /// The guests of this host and of the linked ones who have not been removed.
+    pub fn guests(&self) -> impl Iterator<Item = Guest> {
+        let is_known = |id: &&PersonId| self.grants_to(id).any(|(signer, _)| self.is_current(&signer));
+        let ids = self.index.people.keys().filter(is_known).filter(|id| !self.is_dismissed(id));
+        ids.filter_map(|id| Some(Guest { id: *id, name: self.guest_name(id)?.into() }))
+    }
+
+    /// A guest's name. This host's word comes first and then its desk's, so no other host can change it.
+    pub fn guest_name(&self, person: &PersonId) -> Option<&str> {
+        let rank = |signer: HostId| (signer != self.host, signer != self.desk());
+        let (_, grant) = self.grants_to(person).min_by_key(|(signer, grant)| (rank(*signer), grant.issued_at))?;
+        grant.guest.as_ref().map(|guest| guest.name.as_str())
+    }
+
+    /// Whether this host has paired a device for the guest.
+    pub fn has_paired(&self, person: &PersonId) -> bool {
+        self.grants_to(person).any(|(signer, _)| signer == self.host)
+    }
+
+    /// Every device that was ever paired for the guest, but for any that is also the owner's.
+    pub fn devices_of(&self, person: &PersonId) -> BTreeSet<NoiseKey> {
+        self.grants_to(person).map(|(_, grant)| grant.device).filter(|device| !self.is_owners(device)).collect()
+    }
+
+    /// Makes the device for which a code is reserved a guest's.
+    pub fn draft_guest_grant(&self, proof: Reservation, guest: Guest, now: Timestamp) -> Option<Entry> {
+        Some(self.sign(Statement::Grant(Grant {
+            device: proof.key(Joiner::Device)?,
+            name: proof.name().into(),
+            person: Person::Guest(guest.id),
+            fleets: Vec::new(),
+            issued_at: now,
+            expires_at: now + GRANT_LIFETIME,
+            guest: Some(GuestTerms { name: guest.name, epoch: self.index.guest_epoch(&self.host) }),
+        })))
+    }
+
+    /// Renews the grant that admits a guest's device, if its last renewal was a while ago. An expired one stays so.
+    pub fn draft_guest_renewal(&self, device: &NoiseKey, now: Timestamp) -> Option<Entry> {
+        let (pass, end) = self.pass_in_force(device, now)?;
+        let (grant, expires_at) = (self.log[pass.terms.first()?.grant].id, now + GRANT_LIFETIME);
+        (end + GUEST_RENEWAL <= expires_at).then(|| self.sign(Statement::Renewal { grant, expires_at }))
+    }
+
+    /// Of the device's running grants as a guest, this host's own come first, and then the newest.
+    pub(super) fn pass_in_force(&self, device: &NoiseKey, now: Timestamp) -> Option<(&Pass, Timestamp)> {
+        let running = self.passes_here(device).filter_map(|pass| {
+            let terms = pass.terms.iter().filter(|term| term.runs(now) && !term.suspended);
+            Some((pass, terms.map(|term| term.end).max()?))
+        });
+        running.max_by_key(|(pass, _)| (pass.signer == self.host, pass.terms.first().map(|own| own.end), pass.guest.id))
+    }
+
+    /// The device's grants as a guest, on this host and the linked ones.
+    pub(super) fn passes(&self, device: &NoiseKey) -> impl Iterator<Item = &Pass> {
+        self.rights().passes.get(device).into_iter().flatten()
+    }
+
+    pub(super) fn is_dismissed(&self, person: &PersonId) -> bool {
+        self.index.removals.contains_key(&Removal::Dismissal { person: *person })
+    }
+
+    /// Whether a grant could admit the device at `host`, as the owner's or as a guest's.
+    pub(super) fn was_granted_at(&self, device: &NoiseKey, host: &HostId) -> bool {
+        self.grants(device).any(|(position, grant)| {
+            grant.names(host) || grant.guest.is_some() && [*host, self.desk()].contains(&self.log[position].signer())
+        })
+    }
+
+    pub(super) fn work_out_passes(&self) -> BTreeMap<NoiseKey, Vec<Pass>> {
+        let mut passes = BTreeMap::<_, Vec<_>>::new();
+        for (id, positions) in self.index.people.iter().filter(|(id, _)| !self.is_dismissed(id)) {
+            for position in positions {
+                let (signer, statement) = (self.log[*position].signer(), &self.log[*position].statement);
+                let Statement::Grant(grant @ Grant { guest: Some(terms), .. }) = statement else { continue };
+                let has_ended = self.is_revoked(&grant.device) || terms.epoch != self.index.guest_epoch(&signer);
+                if has_ended || !self.is_current(&signer) {
+                    continue;
+                }
+                let judge = if signer == self.desk() { self.host } else { signer };
+                let guest = Guest { id: *id, name: terms.name.clone() };
+                let terms = self.terms_of(*position, grant, judge, |by| [signer, judge].contains(by)).collect();
+                let pass = Pass { signer, guest, is_judged_here: judge == self.host, terms };
+                passes.entry(grant.device).or_default().push(pass);
+            }
+        }
+        passes
+    }
+
+    /// The desk's grant counts only while an app that this host offers is shared with the person.
+    fn passes_here(&self, device: &NoiseKey) -> impl Iterator<Item = &Pass> {
+        self.passes(device).filter(|pass| {
+            let mut shared = self.shares_of(&pass.guest.id).map(|(app, _)| app);
+            pass.signer == self.host
+                || pass.is_judged_here && shared.any(|app| app.host == self.host && self.is_offered(app))
+        })
+    }
+
+    fn grants_to(&self, person: &PersonId) -> impl Iterator<Item = (HostId, &Grant)> {
+        let entries = self.index.people.get(person).into_iter().flatten().map(|position| &self.log[*position]);
+        entries.filter_map(|entry| match &entry.statement {
+            Statement::Grant(grant) => Some((entry.signer(), grant)),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! An `app` channel: one message each way, and then yamux streams.
+
+mod frames;
+
+use std::future::poll_fn;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::compat::{Compat, TokioAsyncReadCompatExt};
+use tokio_util::task::AbortOnDropHandle;
+use wicket_pairing::app::{MAX_HEAD, MAX_STREAMS};
+use wicket_pairing::{MAX_PLAINTEXT, Violation};
+use yamux::{Config, Connection, Mode};
+
+pub use frames::{Frame, FrameError, FrameReader, FrameWriter, Stream};
+
+use crate::messages::cause;
+use crate::{Channel, Error};
+
+/// The host's end, once the app is open.
+pub struct Acceptor(Connection<Compat<BufWriter<Channel>>>);
+
+/// The device's end, once the app is open. Dropping it closes the channel.
+pub struct Opener {
+    orders: mpsc::Sender<oneshot::Sender<Stream>>,
+    _driver: AbortOnDropHandle<()>,
+}
+
+/// Sends the one message that comes before the streams.
+pub async fn send_first(channel: &mut Channel, message: &impl Serialize) -> Result<(), Error> {
+    let json = serde_json::to_vec(message).map_err(|_| Violation::Malformed)?;
+    let length = u32::try_from(json.len()).map_err(|_| Violation::Malformed)?;
+    channel.write_all(&[&length.to_be_bytes(), json.as_slice()].concat()).await.map_err(cause)
+}
+
+/// Receives that message, and not a byte more.
+pub async fn receive_first<T: DeserializeOwned>(channel: &mut Channel) -> Result<T, Error> {
+    let length = usize::try_from(channel.read_u32().await.map_err(cause)?).ok().filter(|length| *length <= MAX_HEAD);
+    let mut json = vec![0; length.ok_or(Violation::Malformed)?];
+    channel.read_exact(&mut json).await.map_err(cause)?;
+    Ok(serde_json::from_slice(&json).map_err(|_| Violation::Malformed)?)
+}
+
+impl Acceptor {
+    /// Starts taking streams.
+    pub fn new(channel: Channel) -> Self {
+        Self(multiplex(channel, Mode::Server))
+    }
+
+    /// The next stream, or none once the channel has ended. No stream moves unless this is being waited on.
+    pub async fn accept(&mut self) -> Option<Stream> {
+        poll_fn(|context| self.0.poll_next_inbound(context)).await?.ok().map(Stream::new)
+    }
+}
+
+impl Opener {
+    /// Starts a task that moves the streams.
+    pub fn new(channel: Channel) -> Self {
+        let mut connection = multiplex(channel, Mode::Client);
+        let (orders, mut queue) = mpsc::channel::<oneshot::Sender<Stream>>(1);
+        let driver = tokio::spawn(async move {
+            loop {
+                let order = tokio::select! {
+                    // A host opens no stream, so this is the end either way.
+                    _ = poll_fn(|context| connection.poll_next_inbound(context)) => None,
+                    order = queue.recv() => order,
+                };
+                let Some(order) = order else { return };
+                let Ok(stream) = poll_fn(|context| connection.poll_new_outbound(context)).await else { return };
+                let _ = order.send(Stream::new(stream));
+            }
+        });
+        Self { orders, _driver: AbortOnDropHandle::new(driver) }
+    }
+
+    /// Opens a stream. The host learns of it with its first frame.
+    pub async fn open(&self) -> Result<Stream, Error> {
+        let (order, stream) = oneshot::channel();
+        self.orders.send(order).await.map_err(|_| Error::Closed)?;
+        stream.await.map_err(|_| Error::Closed)
+    }
+}
+
+fn multiplex(channel: Channel, mode: Mode) -> Connection<Compat<BufWriter<Channel>>> {
+    let mut config = Config::default();
+    config.set_max_num_streams(MAX_UNREFUSED).set_split_send_size(SLICE);
+    // No more than each stream starts with, so that no window grows.
+    config.set_max_connection_receive_window(Some(MAX_UNREFUSED * yamux::DEFAULT_CREDIT as usize));
+    // The buffer puts a yamux header and its data in one Noise message.
+    Connection::new(BufWriter::with_capacity(MAX_PLAINTEXT, channel).compat(), config, mode)
+}
+
+/// Streams beyond [`MAX_STREAMS`] get a status. Those beyond this get only yamux's own refusal.
+const MAX_UNREFUSED: usize = 2 * MAX_STREAMS;
+/// What one stream sends before the next has its turn.
+const SLICE: usize = 32 * 1024;
