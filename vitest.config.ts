@@ -4,7 +4,7 @@ export default defineConfig({
   test: {
     // Some tests run the app's own client outside a browser, and Node 20 has WebSockets only on request.
     execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"],
-    include: ["phone/web/test/*.test.ts", "tests/{browser,agents}/*.test.ts"],
+    include: ["phone/web/test/*.test.ts", "tests/{browser,agents,apps}/*.test.ts"],
     // Each file drives a browser and several processes of its own.
     fileParallelism: false,
     testTimeout: 90_000,

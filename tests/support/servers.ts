@@ -1,9 +1,9 @@
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
+import { connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { createServer as createTlsServer } from "node:tls";
-import { expect, onTestFinished } from "vitest";
+import { expect } from "vitest";
+import { listen } from "./ports";
 import { onPath } from "./process";
 import type { World } from "./world";
 
@@ -82,14 +82,4 @@ function forward(client: Socket, url: string) {
       .pipe(to);
   }
   return upstream;
-}
-
-async function listen(server: Server) {
-  const sockets = new Set<Socket>();
-  await once(server.on("connection", (socket) => sockets.add(socket)).listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => {
-    for (const socket of sockets) socket.destroy();
-    server.close();
-  });
-  return (server.address() as AddressInfo).port;
 }
