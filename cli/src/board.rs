@@ -1,6 +1,7 @@
 //! `board`: the desk's screen. It shows what the daemon reports and passes answers on, and holds no rules.
 
 mod answer;
+mod apps;
 mod dialog;
 mod draw;
 mod feed;

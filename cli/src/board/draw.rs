@@ -82,6 +82,8 @@ fn page(board: &Board) -> Page {
         (.., Tab::Runs) => (Page::default(), "No run has been heard from. Add an agent with `wicket connect`."),
         (.., Tab::Fleets) => (Page::default(), "There is no fleet."),
         (.., Tab::Devices) => (lists::pending(&board.view), "No device is paired. Press p to pair one."),
+        (.., Tab::Apps) => (Page::default(), "No app is deployed. Deploy one with `wicket app deploy`."),
+        (.., Tab::People) => (Page::default(), "There is no guest. Pair one's phone with `wicket pair --guest NAME`."),
     };
     page.say(PLAIN, hint);
     page
@@ -155,7 +157,7 @@ fn rule(width: u16, style: Style, label: &str) -> Line<'static> {
     Line::from(vec![Span::styled("──", DIM), Span::styled(label, style), Span::styled("─".repeat(width.into()), DIM)])
 }
 
-/// The four tabs fit side by side.
+/// Four tabs fit side by side.
 const MIN_COLUMNS: u16 = 50;
 /// Some of the page is left beside an alert, the list and the keys.
 const MIN_ROWS: u16 = 16;

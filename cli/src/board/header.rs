@@ -11,7 +11,7 @@ pub(super) fn full(board: &Board, width: u16) -> Rows {
     let state = state(&board.view.status);
     let name = name(&board.view.status, usize::from(width).saturating_sub(state.width()));
     let host = Line::from_iter([name].into_iter().chain(state.spans));
-    [host, tabs(board)].into_iter().chain(alerts(board, width)).collect()
+    [host, tabs(board, width)].into_iter().chain(alerts(board, width)).collect()
 }
 
 /// What fits beside a QR.
@@ -35,7 +35,7 @@ fn state(status: &Status) -> Line<'static> {
     Line::from(vec![connection, Span::styled(" · ", DIM), owner])
 }
 
-fn tabs(board: &Board) -> Line<'static> {
+fn tabs(board: &Board, width: u16) -> Line<'static> {
     let (status, devices) = (&board.view.status, &board.view.devices);
     let tab = |tab: Tab| {
         let items = board.items(tab);
@@ -44,6 +44,8 @@ fn tabs(board: &Board) -> Line<'static> {
             Tab::Runs => ("Runs", items.len()),
             Tab::Fleets => ("Fleets", items.len()),
             Tab::Devices => ("Devices", devices.iter().filter(|device| device.standing != Standing::Revoked).count()),
+            Tab::Apps => ("Apps", items.len()),
+            Tab::People => ("People", items.len()),
         };
         let warns = items.iter().any(|item| item.needs_care()) || tab == Tab::Devices && !status.pending.is_empty();
         let style = match tab {
@@ -53,7 +55,16 @@ fn tabs(board: &Board) -> Line<'static> {
         };
         Span::styled(format!(" {name} {count}{} ", if warns { "!" } else { "" }), style)
     };
-    Line::from_iter(Tab::ALL.map(tab))
+    let mut tabs = Line::from_iter(Tab::ALL.map(tab));
+    // Where they do not all fit, those at the far end from the open one give way.
+    while tabs.width() > width.into() && tabs.spans.len() > 1 {
+        if (board.tab as usize) < Tab::ALL.len() / 2 {
+            tabs.spans.pop()
+        } else {
+            Some(tabs.spans.remove(0))
+        };
+    }
+    tabs
 }
 
 fn alerts(board: &Board, width: u16) -> Rows {

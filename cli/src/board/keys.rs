@@ -7,7 +7,7 @@ use wicket_pairing::ledger::Standing;
 use super::dialog::{Keys, Next, moved};
 use super::lists::{self, Item};
 use super::state::{Board, Scroll, Tab};
-use super::{answer, pairing, revoke};
+use super::{answer, apps, pairing, revoke};
 
 impl Board {
     /// The keys of the dialog or the selected item.
@@ -18,6 +18,8 @@ impl Board {
             (_, Some(Item::Prompt(shown))) if !self.is_settling() => answer::keys(&shown.prompt),
             (_, Some(Item::Run(run))) if lists::can_stop(run) => vec![("s", "stop the run")],
             (_, Some(Item::Device(device))) if device.standing != Standing::Revoked => vec![("r", "revoke")],
+            (_, Some(Item::App(_))) if !self.view.people.is_empty() => vec![("s", "share")],
+            (_, Some(Item::Person(_))) => vec![("r", "remove")],
             _ => Vec::new(),
         }
     }
@@ -94,7 +96,7 @@ impl Board {
         match key {
             KeyCode::Right | KeyCode::Tab => self.turn_to(tab + 1),
             KeyCode::Left | KeyCode::BackTab => self.turn_to(tab + tabs - 1),
-            KeyCode::Char(digit @ '1'..='4') => self.turn_to(digit as usize - '1' as usize),
+            KeyCode::Char(digit @ '1'..='6') => self.turn_to(digit as usize - '1' as usize),
             KeyCode::Up | KeyCode::Down => {
                 let position = self.position(self.tab).unwrap_or(0);
                 self.select(self.tab, moved(position, self.items(self.tab).len(), key));
@@ -123,6 +125,8 @@ impl Board {
             (Some(Item::Prompt(shown)), _) => answer::begin(shown, key, &self.daemon),
             (Some(Item::Run(run)), Some('s')) if lists::can_stop(run) => lists::confirm_stop(run),
             (Some(Item::Device(device)), Some('r')) if device.standing != Standing::Revoked => revoke::confirm(device),
+            (Some(Item::App(app)), Some('s')) if !self.view.people.is_empty() => apps::share(app, &self.view.people),
+            (Some(Item::Person(person)), Some('r')) => revoke::confirm_person(person),
             _ => Next::Stay,
         }
     }

@@ -1,6 +1,6 @@
 //! Each tab's list, and the pages of a run, a fleet and a device.
 
-use wicket_agent_side::admin::{self, BoardView, DeviceInfo, FleetInfo};
+use wicket_agent_side::admin::{self, AppInfo, BoardView, DeviceInfo, FleetInfo, PersonInfo};
 use wicket_agent_side::now;
 use wicket_pairing::activity::{RunInfo, RunState};
 use wicket_pairing::prompt::Prompt;
@@ -10,16 +10,18 @@ use wicket_pairing::time::Timestamp;
 use super::dialog::{Confirm, Next};
 use super::feed::Daemon;
 use super::page::{BOLD, PLAIN, Page, WARNING};
-use crate::commands::{devices, fleet, status};
+use crate::commands::{app, devices, fleet, people, status};
 use crate::output::{self, count};
 
-/// A prompt, a run, a fleet or a device.
+/// A row of a tab's list.
 #[derive(Clone, Copy)]
 pub(super) enum Item<'a> {
     Prompt(&'a super::prompt::Shown),
     Run(&'a RunInfo),
     Fleet(&'a FleetInfo),
     Device(&'a DeviceInfo),
+    App(&'a AppInfo),
+    Person(&'a PersonInfo),
 }
 
 impl Item<'_> {
@@ -30,6 +32,8 @@ impl Item<'_> {
             Self::Run(run) => run.id.to_string(),
             Self::Fleet(fleet) => fleet.name.clone(),
             Self::Device(device) => device.id.clone(),
+            Self::App(app) => app.label.clone(),
+            Self::Person(person) => person.id.clone(),
         }
     }
 
@@ -39,6 +43,8 @@ impl Item<'_> {
             Self::Run(_) => false,
             Self::Fleet(fleet) => fleet.devices.is_empty(),
             Self::Device(device) => devices::advice(device).is_some(),
+            Self::App(app) => app.lacks_files,
+            Self::Person(person) => person.devices.iter().any(|device| devices::advice(device).is_some()),
         }
     }
 
@@ -55,6 +61,10 @@ impl Item<'_> {
                 [fleet.name.clone(), count(fleet.devices.len(), "device"), output::list(&folders(fleet))]
             }
             Self::Device(device) => [device.name.clone(), devices::access(device), seen(device)],
+            Self::App(it) => [it.label.clone(), count(it.shares.len(), "guest"), app::source_of(it)],
+            Self::Person(person) => {
+                [person.name.clone(), count(person.devices.len(), "device"), people::apps_of(person)]
+            }
         }
     }
 
@@ -64,6 +74,8 @@ impl Item<'_> {
             Self::Run(run) => run_page(run),
             Self::Fleet(fleet) => fleet_page(fleet, &view.devices),
             Self::Device(device) => device_page(device, pending(view)),
+            Self::App(app) => super::apps::app_page(app),
+            Self::Person(person) => super::apps::person_page(person),
         }
     }
 }
@@ -129,7 +141,7 @@ fn device_page(device: &DeviceInfo, mut page: Page) -> Page {
     }
     page.say(BOLD, format!("Device     {} ({})", device.name, device.id))
         .say(PLAIN, format!("Access     {}", devices::access(device)))
-        .say(PLAIN, format!("Fleets     {}", output::list(&device.fleets)))
+        .say(PLAIN, format!("Holds      {}", devices::holdings(device)))
         .say(PLAIN, format!("Paired     {}", ago(device.paired_at)))
         .say(PLAIN, format!("Presence   {}", seen(device)));
     page

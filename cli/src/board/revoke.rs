@@ -1,9 +1,9 @@
-//! Revoking a device: the question, how far it has come, and what the device left behind.
+//! Revoking a device or removing a guest: the question, how far it has come, and what the device left behind.
 
 use std::time::Duration;
 
 use ratatui::crossterm::event::KeyCode;
-use wicket_agent_side::admin::{self, DeviceInfo, Spread, Target};
+use wicket_agent_side::admin::{self, DeviceInfo, PersonInfo, Removed, Spread, Target};
 use wicket_agent_side::{Error, Home};
 use wicket_pairing::activity::{AddedRule, Aftermath};
 use wicket_pairing::ledger::Progress;
@@ -13,8 +13,7 @@ use super::dialog::{Confirm, Dialog, Keys, Next};
 use super::feed::{Daemon, Reporter, Task};
 use super::lists::ago;
 use super::page::{BOLD, DANGER, GOOD, PLAIN, Page, WARNING};
-use crate::commands::audit;
-use crate::output;
+use crate::commands::{audit, devices, people};
 
 struct Report {
     id: String,
@@ -31,24 +30,37 @@ enum News {
 }
 
 pub(super) fn confirm(device: &DeviceInfo) -> Next {
-    let (id, who) = (device.id.clone(), format!("{} ({})", device.name, device.id));
+    let who = format!("{} ({})", device.name, device.id);
     let mut page = Page::default();
     page.say(BOLD, format!("Revoke {who}?"))
         .say(PLAIN, "It is shut out of every linked host, at once and for good.")
-        .say(PLAIN, format!("Its fleets: {}", output::list(&device.fleets)));
-    let then = move |daemon: &Daemon| {
-        let device = id.clone();
-        let task = daemon.task(move |home, reporter| revoke(home, &device, reporter));
-        let (id, who) = (id.clone(), who.clone());
-        Next::Open(Box::new(Report { id, who, task, spread: None, aftermath: None, problem: None }))
-    };
-    Next::Open(Box::new(Confirm { page, yes: "revoke it", then }))
+        .say(PLAIN, format!("It holds: {}", devices::holdings(device)));
+    ask(page, "revoke it", Target::Device { device: device.id.clone(), fleets: Vec::new() }, device.id.clone(), who)
 }
 
-fn revoke(home: &Home, device: &str, reporter: &Reporter<News>) -> Result<(), Error> {
-    let mut spread = admin::remove(home, Target::Device { device: device.into(), fleets: Vec::new() })?.spread;
+pub(super) fn confirm_person(person: &PersonInfo) -> Next {
+    let mut page = Page::default();
+    page.say(BOLD, format!("Remove {}?", person.name))
+        .say(PLAIN, "Their devices are shut out of every linked host, at once and for good.")
+        .say(PLAIN, format!("Their devices: {}", people::devices_of(person)));
+    ask(page, "remove them", Target::Person(person.id.clone()), person.id.clone(), format!("{}'s devices", person.name))
+}
+
+fn ask(page: Page, yes: &'static str, target: Target, id: String, who: String) -> Next {
+    let then = move |daemon: &Daemon| {
+        let (target, id, who) = (target.clone(), id.clone(), who.clone());
+        let task = daemon.task(move |home, reporter| revoke(home, target, reporter));
+        Next::Open(Box::new(Report { id, who, task, spread: None, aftermath: None, problem: None }))
+    };
+    Next::Open(Box::new(Confirm { page, yes, then }))
+}
+
+fn revoke(home: &Home, target: Target, reporter: &Reporter<News>) -> Result<(), Error> {
+    let Removed { device, mut spread } = admin::remove(home, target)?;
     reporter.report(News::Spread(spread.clone()));
-    reporter.report(News::Aftermath(admin::aftermath(home, device, false)?));
+    if let Some(device) = device {
+        reporter.report(News::Aftermath(admin::aftermath(home, &device.id, false)?));
+    }
     while reporter.is_wanted() && spread.fleets.iter().any(|row| row.state == Progress::Pending) {
         std::thread::sleep(LOOK_AGAIN);
         spread.fleets = admin::progress(home, &spread.removals)?;

@@ -18,6 +18,8 @@ pub(super) enum Tab {
     Runs,
     Fleets,
     Devices,
+    Apps,
+    People,
 }
 
 pub(super) struct Board {
@@ -49,7 +51,8 @@ pub(super) struct Scroll {
 }
 
 impl Tab {
-    pub(super) const ALL: [Self; 4] = [Self::Prompts, Self::Runs, Self::Fleets, Self::Devices];
+    pub(super) const ALL: [Self; 6] =
+        [Self::Prompts, Self::Runs, Self::Fleets, Self::Devices, Self::Apps, Self::People];
 }
 
 impl Board {
@@ -79,7 +82,7 @@ impl Board {
         self.reselect();
     }
 
-    /// Prompts and runs end with the daemon. Fleets and devices stay as they were last seen.
+    /// Prompts and runs end with the daemon. The rest stays as it was last seen.
     pub(super) fn lose_daemon(&mut self, why: String) {
         self.prompts.clear();
         self.view.runs.clear();
@@ -93,6 +96,8 @@ impl Board {
             Tab::Runs => self.view.runs.iter().map(Item::Run).collect(),
             Tab::Fleets => self.view.status.fleets.iter().map(Item::Fleet).collect(),
             Tab::Devices => self.view.devices.iter().map(Item::Device).collect(),
+            Tab::Apps => self.view.apps.iter().map(Item::App).collect(),
+            Tab::People => self.view.people.iter().map(Item::Person).collect(),
         }
     }
 

@@ -1,5 +1,6 @@
-//! `demo`: a real relay and a real host in a scratch folder, and sample prompts that run nothing.
+//! `demo`: a real relay and a real host in a scratch folder, sample prompts that run nothing, and a mini app.
 
+use std::fs;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 use std::time::Duration;
@@ -10,7 +11,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use wicket_agent_side::admin::CodeFor;
 use wicket_agent_side::ask::{self, Ask, Judged, Manner, Source};
 use wicket_agent_side::daemon::Daemon;
-use wicket_agent_side::{Error, Home, Init, Origin, admin, scene_of};
+use wicket_agent_side::{Error, Home, Init, Origin, admin, apps, scene_of};
+use wicket_pairing::app::Access;
 use wicket_pairing::prompt::{Action, Detail, Question, Request};
 use wicket_relay::server::{self, Config, Store};
 
@@ -28,6 +30,10 @@ pub(super) fn run(args: Demo, out: Output) -> Result<()> {
         let (stop, mut hangup) = (process::stop_signal()?, signal(SignalKind::hangup())?);
         let local = start(&home, &scratch.path().join("relay"), &args).await?;
         out.say(match &args.public_url {
+            Some(url) if args.origins.app_origins.is_none() => format!(
+                "This is a demo: nothing is run or kept. {url} must lead to {local}.\n\
+                 Its mini app needs more names than that one: see --app-origins.\n"
+            ),
             Some(url) => format!("This is a demo: nothing is run or kept. {url} must lead to {local}.\n"),
             None => "This is a demo: nothing is run or kept. A browser on this computer can be the\n\
                      phone. For a real one, add --public-url with an HTTPS tunnel's address.\n"
@@ -85,17 +91,8 @@ fn play(home: &Home, image: Option<&Path>, out: Output) -> Result<()> {
     for fleet in FLEETS {
         admin::add_fleet(home, fleet, Vec::new())?;
     }
-    while let Err(error) = super::pair::pair(
-        home,
-        CodeFor::Device { fleets: FLEETS.map(String::from).into(), project: String::new() },
-        image,
-        out,
-    ) {
-        if !matches!(error.downcast_ref(), Some(Error::CodeExpired)) {
-            return Err(error);
-        }
-        out.say("That code has expired. Here is a new one.\n");
-    }
+    deploy_list(home)?;
+    pair(home, &CodeFor::Device { fleets: FLEETS.map(String::from).into(), project: String::new() }, image, out)?;
     let samples = samples();
     for (index, (fleet, about, action)) in samples.iter().enumerate() {
         out.say(format!("\n[{}/{}] An agent {about}. Answer on the phone.", index + 1, samples.len()));
@@ -108,7 +105,37 @@ fn play(home: &Home, image: Option<&Path>, out: Output) -> Result<()> {
             return Ok(());
         }
     }
-    out.say("\nThat was all. Ctrl-C revokes the phone and ends the demo.");
+    out.say(format!(
+        "\nThat was all about prompts. Under Apps, the phone also has a shopping list.\n\
+         To share it, pair a second phone or another browser profile as the guest {GUEST}.\n\
+         Ctrl-C revokes the phones and ends the demo.\n"
+    ));
+    pair(home, &CodeFor::Guest(GUEST.into()), image, out)?;
+    admin::share(home, LIST, GUEST, Some(Access::Interact))?;
+    out.say("\nOpen the list on both phones, and add something. Ctrl-C ends the demo.");
+    Ok(())
+}
+
+fn pair(home: &Home, code_for: &CodeFor, image: Option<&Path>, out: Output) -> Result<()> {
+    while let Err(error) = super::pair::pair(home, code_for.clone(), image, out) {
+        if !matches!(error.downcast_ref(), Some(Error::CodeExpired)) {
+            return Err(error);
+        }
+        out.say("That code has expired. Here is a new one.\n");
+    }
+    Ok(())
+}
+
+fn deploy_list(home: &Home) -> Result<()> {
+    macro_rules! example {
+        ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../examples/shopping-list/", $name)))),*] };
+    }
+    let folder = home.path().with_file_name(LIST);
+    fs::create_dir(&folder)?;
+    for (name, text) in example!("app.toml", "index.html", "app.js", "style.css") {
+        fs::write(folder.join(name), text)?;
+    }
+    admin::deploy(home, apps::prepare(home, LIST, apps::Source::Folder(folder), None)?)?;
     Ok(())
 }
 
@@ -146,5 +173,7 @@ fn samples() -> [(&'static str, &'static str, Action); 4] {
 }
 
 const FLEETS: [&str; 2] = ["shop", "blog"];
+const LIST: &str = "shopping";
+const GUEST: &str = "Family";
 /// Time for the refusal to pass through the relay before both end.
 const FAREWELL: Duration = Duration::from_millis(300);

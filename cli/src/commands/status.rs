@@ -76,6 +76,7 @@ pub(crate) fn pending_row(Pending { removal, device, fleets }: &Pending) -> [Str
         (Removal::Revocation { .. }, Some(who)) => format!("revoking {who}"),
         (Removal::Disown { .. }, _) => "ending the desk's grants".into(),
         (Removal::SignOut { .. }, _) => "the recovery link's sign-out".into(),
+        (Removal::Dismissal { .. }, _) => "removing a guest".into(),
         (_, who) => format!("signing out {}", who.as_deref().unwrap_or("every device")),
     };
     let label =
