@@ -109,8 +109,8 @@ describe.each(BROWSERS)("%s", (engine) => {
       await new Promise((done) => indexedDB.open("diary").addEventListener("success", done));
       return location.origin;
     });
-    const own = ["cache diary", "database diary", "local diary", "session diary"];
-    expect(await app.evaluate(stored)).toEqual(expect.arrayContaining(own));
+    const lasting = ["cache diary", "database diary", "local diary"];
+    expect(await app.evaluate(stored)).toEqual(expect.arrayContaining([...lasting, "session diary"]));
     expect(await phone.page.evaluate(stored)).toContain("database wicket");
 
     await scene.deploy("prowler", PROWLER);
@@ -134,15 +134,24 @@ describe.each(BROWSERS)("%s", (engine) => {
     }
 
     await switchTo(phone, "diary");
-    await expect.poll(() => app.evaluate(stored)).toEqual(expect.arrayContaining(own));
+    await expect.poll(() => app.evaluate(stored)).toEqual(expect.arrayContaining(lasting));
   });
 });
 
-/** Runs in the browser, and names all that its origin has stored. */
+/** Runs in the browser, and names what its origin has stored. */
 async function stored() {
+  // In a frame, WebKit's databases() can leave out one that exists.
+  const database = (name: string) =>
+    new Promise<string[]>((done) => {
+      const request = indexedDB.open(name);
+      request.onupgradeneeded = () => request.transaction?.abort();
+      request.onerror = () => done([]);
+      request.onsuccess = () => done([`database ${name}`]);
+    });
   return [
     ...(await caches.keys()).map((name) => `cache ${name}`),
-    ...(await indexedDB.databases()).map(({ name }) => `database ${name}`),
+    ...(await database("diary")),
+    ...(await database("wicket")),
     ...Object.keys(localStorage).map((name) => `local ${name}`),
     ...Object.keys(sessionStorage).map((name) => `session ${name}`),
   ];

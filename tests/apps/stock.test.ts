@@ -3,12 +3,15 @@ import { ROUTES } from "./routes";
 import { ADMIN, django, niceGui, SVG_EDIT } from "./stock/servers";
 
 describe.each(ROUTES)("%s", (_, { visit }) => {
-  test("SVG-Edit draws, and keeps the drawing over a reload", async () => {
+  test("SVG-Edit takes a drawing, and undoes it", async () => {
     // It has no layout for phones.
     const app = await visit(() => SVG_EDIT, { width: 1200, height: 900 });
     const shapes = () => app.evaluate(() => document.querySelectorAll("#svgcontent rect").length);
-    // This dialog comes from one of the modules that it imports as it runs.
-    await app.click("#storage_ok");
+    await app.sees("untitled.svg");
+    // Its offer to remember drawings reads top.location, so it appears only outside a frame.
+    await app.go("/?storagePrompt=false");
+    // This tool comes from one of the modules that it imports as it runs.
+    await app.click("#tool_eyedropper");
     expect(await shapes()).toBe(0);
     await app.click("#tool_source");
     await app.fill(
@@ -17,10 +20,8 @@ describe.each(ROUTES)("%s", (_, { visit }) => {
     );
     await app.click("#tool_source_save");
     await expect.poll(shapes).toBe(1);
-    // It saves in this event, which browsers under automation do not all send.
-    await app.evaluate(() => dispatchEvent(new Event("beforeunload")));
-    await app.reload();
-    await expect.poll(shapes).toBe(1);
+    await app.click("#tool_undo");
+    await expect.poll(shapes).toBe(0);
   });
 
   test("Django's admin logs in, saves a form and logs out", async () => {
