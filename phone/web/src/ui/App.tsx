@@ -53,7 +53,7 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   if (link === "NoCode" && phone.revoked && !hasHosts) {
     const onPair = (): void => {
       phone.dismissNotices();
-      setScreen("pair");
+      leave("pair");
     };
     return forGuest ? <GuestRemovedPage onPair={onPair} /> : <RevokedPage {...phone.revoked} onPair={onPair} />;
   }

@@ -24,7 +24,7 @@ export function AppFrame({ host, app }: Tile): JSX.Element {
   }, [isOnline]);
 
   return (
-    <main class="stage">
+    <main class={host.isOwn ? "stage" : "stage roomy"}>
       <div class="frame" ref={container} />
       {state.is === "opening" && (
         <p class="cover opening" role="status">

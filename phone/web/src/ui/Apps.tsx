@@ -26,12 +26,11 @@ export function Apps({ phone, onBack }: { phone: Phone; onBack(): void }): JSX.E
         </p>
       )}
       <Tiles tiles={tiles} namesHosts={phone.hosts.length > 1} onOpen={open} />
-      {tiles.length === 0 && (
+      {tiles.length === 0 && phone.hosts.some((host) => host.status.is === "online") && (
         <div class="hero">
           <h2>No apps yet</h2>
-          <p>
-            Run <code>wicket app deploy NAME DIR</code> on your computer, and that folder’s web app appears here.
-          </p>
+          <p>To put a folder’s web app here, run this on your computer:</p>
+          <code>wicket app deploy NAME DIR</code>
         </div>
       )}
     </ListPage>

@@ -22,7 +22,7 @@ export const NOT_SET_UP: Problem = {
 };
 
 const NO_WORKER: Problem = {
-  title: "This browser can’t run apps",
+  title: "This browser can’t open apps",
   advice: "Leave private browsing or Lockdown Mode, or use an up-to-date Safari, Chrome or Firefox.",
 };
 

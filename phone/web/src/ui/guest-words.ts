@@ -30,7 +30,7 @@ export function guestProblem(status: Status): Problem | undefined {
 }
 
 const REFUSALS = {
-  expired: { title: "Your invitation has run out", advice: `It wasn’t used for a long time. ${ASK_FOR_CODE}` },
+  expired: { title: "Your invitation has expired", advice: `It wasn’t used for a long time. ${ASK_FOR_CODE}` },
   signed_out: { title: "This phone was signed out", advice: ASK_FOR_CODE },
   suspended: { title: "Your apps are paused", advice: `Ask ${INVITER} to switch them back on.` },
   revoked: { title: "This phone was removed", advice: ASK_FOR_CODE },

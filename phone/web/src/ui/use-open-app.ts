@@ -32,8 +32,8 @@ export function useOpenApp(tiles: Tile[]): OpenApp {
     if (history.state !== IN_APP) history.pushState(IN_APP, "");
     choose(tile);
   };
-  // A refusal has words of its own.
-  const isNews = chosen && !listed && chosen.host.status.is !== "refused";
+  // A refusal has words of its own, unless it is an introduced host's.
+  const isNews = chosen && !listed && (chosen.host.status.is !== "refused" || chosen.host.known.introducedBy);
   return { tile, notices: isNews ? [departure(chosen)] : [], open, close };
 }
 
