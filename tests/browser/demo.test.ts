@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
+import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { button, card, deny, newPhone, sees } from "../support/browser";
+import { addItem, button, card, deny, inApp, newPhone, pairAsGuest, sees } from "../support/browser";
 import { faultyNetwork } from "../support/servers";
 import { WICKET, World } from "../support/world";
 
@@ -13,6 +14,14 @@ async function openLink(stdout: () => string) {
   return page;
 }
 
+async function answerSamples(page: Page) {
+  await button(card(page, "npm test"), "Allow").tap();
+  await button(card(page, "cart.js"), "Allow").tap();
+  await deny(page, "git push --force", "Never that");
+  await page.getByLabel("Postgres").tap();
+  await button(page, "Send").tap();
+}
+
 test("the demo needs no set-up, shows each answer arrive, and leaves nothing behind", async () => {
   const world = new World();
   const before = readdirSync(world.dir, { recursive: true });
@@ -20,11 +29,7 @@ test("the demo needs no set-up, shows each answer arrive, and leaves nothing beh
   const page = await openLink(() => demo.stdout);
   expect(demo.stdout).toContain("█▀▀▀▀▀█");
 
-  await button(card(page, "npm test"), "Allow").tap();
-  await button(card(page, "cart.js"), "Allow").tap();
-  await deny(page, "git push --force", "Never that");
-  await page.getByLabel("Postgres").tap();
-  await button(page, "Send").tap();
+  await answerSamples(page);
   await expect
     .poll(() => demo.stdout)
     .toMatch(/Allowed by.*Allowed by.*Denied by.*Never that.*Postgres.*That was all/s);
@@ -46,4 +51,26 @@ test("with a public URL, a phone joins the demo through a tunnel", async () => {
   expect(page.url()).toBe(`${tunnel.url}/`);
   await button(card(page, "npm test"), "Allow").tap();
   await expect.poll(() => demo.stdout).toContain("Allowed by");
+});
+
+test("the owner's phone and a guest's edit the demo's shopping list live", async () => {
+  const demo = new World().spawn(WICKET, ["demo", "--json"]);
+  const [owner, guest] = [await newPhone(), await newPhone()];
+  await owner.goto((await demo.next()).link);
+  await button(owner, "Pair").tap();
+  await button(owner, "Open inbox").tap();
+  await answerSamples(owner);
+  let line = await demo.next();
+  while (!(line.guest && line.link)) line = await demo.next();
+  await pairAsGuest(guest, line.link);
+
+  await button(owner, "Apps").tap();
+  for (const page of [owner, guest]) await button(page, "Shopping list").tap();
+  await addItem(guest, "Lemons");
+  await sees(inApp(owner).getByRole("listitem").filter({ hasText: "Lemons" }), line.guest);
+  await inApp(owner).getByRole("checkbox", { name: "Lemons" }).tap();
+  await expect.poll(() => inApp(guest).getByRole("checkbox", { name: "Lemons" }).isChecked()).toBe(true);
+
+  await demo.stop("SIGINT");
+  await sees(guest, "This phone was removed");
 });

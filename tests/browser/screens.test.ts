@@ -5,10 +5,12 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import {
+  addItem,
   agentRun,
   allowAlways,
   button,
   card,
+  inApp,
   newPhone,
   openDevices,
   pairByLink,
@@ -17,7 +19,7 @@ import {
   sees,
   setAway,
 } from "../support/browser";
-import { World } from "../support/world";
+import { SHOPPING_LIST, World } from "../support/world";
 
 function checker(page: Page, colorScheme: string) {
   return async (name: string) => {
@@ -291,4 +293,77 @@ test.for(["light", "dark"] as const)("the screens for runs and rules fit too, in
   await host.daemon?.stop();
   await sees(page, "Was working");
   await check("runs-stale");
+});
+
+test.for(["light", "dark"] as const)("the screens for guests and apps fit too, in %s", async (colorScheme) => {
+  const world = new World();
+  const host = await world.host();
+  const page = await newPhone({ colorScheme, deviceScaleFactor: 2, userAgent: "Mozilla/5.0 (iPhone)" });
+  const owner = await newPhone({ colorScheme, deviceScaleFactor: 2 });
+  const [check, checkOwner] = [checker(page, colorScheme), checker(owner, colorScheme)];
+  await pairByLink(owner, (await host.offer()).link);
+  await button(owner, "Apps").tap();
+  await sees(owner, "No apps yet");
+  await checkOwner("apps-empty");
+
+  await page.goto(`${world.relayUrl}/#for=guest`);
+  await sees(page, "Add wicket");
+  await check("guest-install");
+  await button(page, "Type the code here").tap();
+  await page.getByLabel("Code").fill("0000-0000-0000");
+  await button(page, "Pair").tap();
+  await sees(page, "too old");
+  await check("guest-old-code");
+  await page.goto((await host.offerGuest("Grandma")).link);
+  await sees(page, "Someone wants to share");
+  await check("guest-link");
+  await button(page, "Pair").tap();
+  await sees(page, "Read these words");
+  await check("guest-paired");
+  await button(page, "Show my apps").tap();
+  await sees(page, "Nothing here yet");
+  await check("guest-empty");
+
+  await host.run(["app", "deploy", "shopping", SHOPPING_LIST, "--yes"]).all();
+  await host.deploy("photos", "Photos", { manifest: 'icon = "🖼️"' });
+  await host.deploy("rota", "Who walks the dog on which day of the week, and when");
+  await host.share("shopping", "Grandma", "--interact");
+  for (const app of ["photos", "rota"]) await host.share(app, "Grandma");
+  await sees(page, "Who walks");
+  await check("guest-home");
+  await checkOwner("apps");
+  await button(page, "Remove this phone").tap();
+  await check("guest-leave");
+  await button(page, "Keep my apps").tap();
+
+  for (const phone of [page, owner]) await button(phone, "Shopping list").tap();
+  for (const item of ["Milk", "Lemons"]) await addItem(page, item);
+  await addItem(owner, "Wholemeal bread");
+  await inApp(page).getByRole("checkbox", { name: "Milk" }).tap();
+  for (const phone of [page, owner]) await sees(inApp(phone), "2 to buy");
+  await check("guest-app");
+  host.ask("npm publish");
+  await sees(owner, "1 waiting");
+  await checkOwner("app");
+  await button(page, "Back").tap();
+  await page.getByText("Who walks").tap();
+  await sees(inApp(page), "This is rota");
+  await check("guest-app-view");
+  await host.run(["app", "unshare", "rota", "Grandma"]).all();
+  await sees(page, "has closed");
+  await check("guest-unshared");
+  await button(page, "Dismiss").tap();
+
+  await host.daemon?.stop();
+  await sees(page, "asleep");
+  await check("guest-asleep");
+  await button(page, "Photos").tap();
+  await button(page, "Try again").waitFor();
+  await check("guest-app-asleep");
+  await host.up(world.clockAhead(91));
+  await sees(page, "has expired");
+  await check("guest-expired");
+  await host.run(["people", "remove", "Grandma"]).all();
+  await sees(page, "was removed");
+  await check("guest-removed");
 });

@@ -8,8 +8,12 @@ let browser: Browser;
 beforeAll(async () => {
   browser = await chromium.launch({
     executablePath: process.env.WICKET_CHROMIUM ?? onPath("chromium", "chromium-browser", "google-chrome"),
-    // No name resolves but these, so the browser reaches nothing beyond this machine.
-    args: ["--host-resolver-rules=MAP insecure.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"],
+    args: [
+      // Replaces Playwright's list, which turns off the partitioned storage that an app's frame has in a real browser.
+      "--disable-features=DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding",
+      // No name resolves but these, so the browser reaches nothing beyond this machine.
+      "--host-resolver-rules=MAP insecure.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1",
+    ],
   });
 });
 
@@ -62,6 +66,30 @@ export async function pairedPhone(host: Host, name?: string, fleets: string[] = 
   const page = await newPhone();
   await pairByLink(page, (await host.offer(...fleets)).link, name);
   return page;
+}
+
+/** Opens a guest's link, pairs, and goes to their home screen. */
+export async function pairAsGuest(page: Page, link: string, name = "iPad") {
+  await page.goto(link);
+  await page.getByLabel("Name of this phone").fill(name);
+  await button(page, "Pair").tap();
+  await button(page, "Show my apps").tap();
+  await sees(page, "Your apps");
+}
+
+/** The titles on the tiles. */
+export function tiles(page: Page) {
+  return page.locator(".tile strong").allInnerTexts();
+}
+
+/** The open app's own page, inside its boot page. */
+export function inApp(page: Page) {
+  return page.frameLocator("iframe").frameLocator("iframe").locator("body");
+}
+
+export async function addItem(page: Page, text: string) {
+  await inApp(page).getByRole("textbox", { name: "Item" }).fill(text);
+  await button(inApp(page), "Add").tap();
 }
 
 export async function openDevices(page: Page) {

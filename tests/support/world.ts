@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { type Options, Running } from "./process";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
+export const SHOPPING_LIST = join(ROOT, "examples/shopping-list");
 export const WICKET = process.env.WICKET_BIN ?? resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/wicket");
 
 /** A scratch folder and the processes that one test starts in it. All of it goes when the test ends. */
@@ -105,6 +106,24 @@ export class Host {
     const desk = this.run(["pair", ...fleets.flatMap((fleet) => ["--fleet", fleet])]);
     const { code, link } = await desk.next();
     return { desk, code: code as string, link: link as string };
+  }
+
+  async offerGuest(person: string) {
+    const desk = this.run(["pair", "--guest", person]);
+    const { code, link } = await desk.next();
+    return { desk, code: code as string, link: link as string };
+  }
+
+  /** Deploys one page that says `text`, under a title and with more lines of app.toml. */
+  async deploy(name: string, title: string, { text = `This is ${name}`, manifest = "" } = {}) {
+    const folder = this.world.folder(`apps/${name}`);
+    writeFileSync(join(folder, "index.html"), `<!doctype html><p>${text}</p>`);
+    writeFileSync(join(folder, "app.toml"), `title = ${JSON.stringify(title)}\n${manifest}`);
+    await this.run(["app", "deploy", name, folder, "--yes"]).all();
+  }
+
+  async share(app: string, person: string, ...flags: string[]) {
+    await this.run(["app", "share", app, person, ...flags]).all();
   }
 
   /** Pairs a native client, and returns a function that runs its commands. */
