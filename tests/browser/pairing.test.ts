@@ -198,7 +198,9 @@ test("the app runs under a strict policy, and neither in a frame nor without HTT
   const frame = page.frameLocator("iframe");
   await sees(frame.locator("body"), "Open wicket by itself");
   const inPage = await frame.locator("meta[http-equiv]").getAttribute("content");
-  expect(`${inPage}; frame-ancestors 'none'`).toBe(headers["content-security-policy"]);
+  // This export was given no app origins, so it frames nothing.
+  const withoutApps = headers["content-security-policy"]?.replace(/frame-src [^;]+/, "frame-src 'none'");
+  expect(`${inPage}; frame-ancestors 'none'`).toBe(withoutApps);
   await page.goto(`${webUrl.replace("localhost", "insecure.test")}/`);
   await sees(page, "wicket needs HTTPS");
 });
