@@ -8,18 +8,18 @@ import { toResponse } from "./response";
 export async function forward({ request }: FetchEvent, url: URL): Promise<Response> {
   let duct: Duct | undefined;
   try {
-    // Many servers cannot read a body of unknown length. A browser keeps a large blob on the disk.
-    const body = ["GET", "HEAD"].includes(request.method) ? new Blob() : await request.blob();
+    // Many servers cannot read a body of unknown length. In WebKit, a worker cannot read one back from a blob.
+    const body = await request.arrayBuffer();
     const target = url.pathname + url.search;
     duct = await openDuct({
       kind: "http",
       method: request.method,
       target,
       headers: headersOf(request),
-      length: body.size,
+      length: body.byteLength,
     });
     request.signal.addEventListener("abort", () => duct?.close());
-    if (body.size > 0) void upload(body, duct);
+    if (body.byteLength > 0) void upload(body, duct);
     return await toResponse(request, await duct.receiveHead(), duct);
   } catch (error) {
     duct?.close();
@@ -36,10 +36,10 @@ function headersOf(request: Request): [string, string][] {
   return [...headers];
 }
 
-async function upload(body: Blob, duct: Duct): Promise<void> {
+async function upload(body: ArrayBuffer, duct: Duct): Promise<void> {
   try {
-    for (let sent = 0; sent < body.size; sent += BODY_PIECE) {
-      const bytes = new Uint8Array(await body.slice(sent, sent + BODY_PIECE).arrayBuffer());
+    for (let sent = 0; sent < body.byteLength; sent += BODY_PIECE) {
+      const bytes = new Uint8Array(body.slice(sent, sent + BODY_PIECE));
       await duct.send({ kind: "piece", bytes });
     }
     await duct.send({ kind: "end", bytes: new Uint8Array() });
