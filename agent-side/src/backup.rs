@@ -40,7 +40,7 @@ struct Backup {
     #[serde(default)]
     policy: Option<String>,
     /// The text of each app's shared data, by the app's name.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     app_data: BTreeMap<String, String>,
     #[serde(flatten)]
     snapshot: Snapshot,
@@ -50,7 +50,7 @@ struct Backup {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     pub(crate) fleets: Vec<Fleet>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) apps: Vec<App>,
     pub(crate) entries: Vec<Signed>,
     pub(crate) last_seen: Vec<(NoiseKey, Timestamp)>,

@@ -133,6 +133,10 @@ pub enum Error {
     AmbiguousPerson { name: String, ids: Vec<String> },
     #[error("The owner is no guest. The owner's phones have every app, and `wicket revoke` shuts one out.")]
     OwnerIsNoGuest,
+    #[error("That phone was paired as your own. To hand it on, run `wicket revoke {0}`, and then pair it again.")]
+    OwnersDevice(String),
+    #[error("A linked host has blocked this share for good. Deploy the app under another name.")]
+    ShareBlocked,
 
     #[error("No linked host has the id or name \"{0}\". See `wicket link list`.")]
     NoSuchHost(String),

@@ -13,6 +13,7 @@ mod doors;
 mod errands;
 mod fleets;
 mod intake;
+mod jars;
 mod ledger;
 mod links;
 mod names;
@@ -81,6 +82,7 @@ pub(crate) struct State {
     connection: Connection,
     /// The keys whose tickets the relay has been given on this connection.
     registered: Option<Vec<NoiseKey>>,
+    changed_jars: jars::ChangedJars,
     flushed: Now,
     warned: Option<Now>,
     changed: watch::Sender<()>,
@@ -128,6 +130,7 @@ impl State {
             news: Default::default(),
             connection: Connection::Stopped,
             registered: None,
+            changed_jars: Default::default(),
             flushed: now(),
             warned: None,
             changed: watch::Sender::new(()),
@@ -185,7 +188,7 @@ impl State {
     pub(crate) fn flush(&mut self) {
         self.flushed = now();
         let retried = if self.has_unstored { self.merge(Vec::new(), &Decider::Desk).stored } else { Ok(()) };
-        if let Err(error) = retried.and(self.audit_ends()).and(self.store.flush()) {
+        if let Err(error) = retried.and(self.store_jars()).and(self.audit_ends()).and(self.store.flush()) {
             tracing::error!("{error}");
         }
     }

@@ -41,7 +41,7 @@ pub(crate) enum Table {
     LastSeen,
     Receipts,
     Apps,
-    /// By the app's epoch and the device's key.
+    /// By the app's epoch, the device's key and the person.
     Jars,
 }
 

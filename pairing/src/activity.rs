@@ -120,6 +120,24 @@ pub enum RecordKind {
     Unknown,
 }
 
+impl RecordKind {
+    /// What each kind of this version is called in a record.
+    pub const NAMES: [&str; 12] = [
+        "allow",
+        "deny",
+        "unanswered",
+        "reply",
+        "stop",
+        "rule_added",
+        "rule_removed",
+        "pairing",
+        "revocation",
+        "link",
+        "unlink",
+        "app",
+    ];
+}
+
 /// What a device did on one host.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

@@ -12,7 +12,7 @@ pub struct Filled {
     /// Its media type.
     pub content_type: &'static str,
     /// Its content.
-    pub text: String,
+    pub bytes: Vec<u8>,
 }
 
 /// Where an export puts the boot files.
@@ -20,13 +20,25 @@ pub const APPS_FOLDER: &str = "apps";
 
 macro_rules! built {
     ($pool:expr, $folder:literal, $($name:literal),*) => {
-        vec![$(fill($pool, $name, include_str!(concat!("../web/dist/", $folder, $name)))),*]
+        vec![$(fill($pool, $name, include_bytes!(concat!("../web/dist/", $folder, $name)))),*]
     };
 }
 
 /// Every file of the web app.
 pub fn files(pool: &Pool) -> Vec<Filled> {
-    built!(pool, "", "index.html", "app.js", "app.css", "icon.svg", "licenses.txt", "_headers")
+    built!(
+        pool,
+        "",
+        "index.html",
+        "app.js",
+        "app.css",
+        "icon.svg",
+        "icon-192.png",
+        "icon-512.png",
+        "manifest.json",
+        "licenses.txt",
+        "_headers"
+    )
 }
 
 /// All that the origins of mini apps serve.
@@ -38,27 +50,38 @@ pub fn boot_files(pool: &Pool) -> Vec<Filled> {
         "wicket-boot.js",
         "wicket-worker.js",
         "wicket-shim.js",
+        "wicket-wipe.txt",
         "404.html",
         "_headers"
     )
 }
 
-/// The headers that go with each of these files. They are read from `_headers`, which some static hosts obey too.
-pub fn headers_in(files: &[Filled]) -> Vec<(String, String)> {
-    let lines = files.iter().filter(|file| file.name == "_headers").flat_map(|file| file.text.lines()).map(str::trim);
+/// The headers under one rule of these files' `_headers`, which some static hosts obey too: `/*`, or one file's path.
+pub fn headers_in(files: &[Filled], rule: &str) -> Vec<(String, String)> {
+    let text = files.iter().find(|file| file.name == "_headers").and_then(|file| str::from_utf8(&file.bytes).ok());
+    let lines = text
+        .unwrap_or_default()
+        .lines()
+        .skip_while(|line| *line != rule)
+        .skip(1)
+        .take_while(|line| !line.starts_with('/'))
+        .map(str::trim);
     let headers = lines.filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(": "));
     headers.map(|(name, value)| (name.into(), value.into())).collect()
 }
 
-fn fill(pool: &Pool, name: &'static str, text: &str) -> Filled {
+fn fill(pool: &Pool, name: &'static str, bytes: &[u8]) -> Filled {
     let content_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
+        Some("png") => "image/png",
+        Some("json") => "application/json",
         _ => "text/plain; charset=utf-8",
     };
-    Filled { name, content_type, text: pool.fill(text) }
+    let bytes = str::from_utf8(bytes).map_or_else(|_| bytes.into(), |text| pool.fill(text).into());
+    Filled { name, content_type, bytes }
 }
 
 #[cfg(test)]
@@ -74,7 +97,7 @@ mod tests {
             let built = built.map(|entry| entry.unwrap().file_name().into_string().unwrap());
             let built: BTreeSet<_> = built.filter(|name| name != APPS_FOLDER).collect();
             assert_eq!(built, embedded.iter().map(|file| file.name.to_owned()).collect());
-            assert!(embedded.iter().all(|file| !file.text.contains("__WICKET_")));
+            assert!(embedded.iter().all(|file| !String::from_utf8_lossy(&file.bytes).contains("__WICKET_")));
         }
     }
 }

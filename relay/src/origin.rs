@@ -43,6 +43,12 @@ impl Origin {
         }
     }
 
+    /// Whether it can go into a script, a page or a content security policy as it is. A URL's host may hold a star, a
+    /// quote or a semicolon.
+    pub fn is_plain(&self) -> bool {
+        self.0.chars().all(|it| it.is_ascii_alphanumeric() || "-.:/".contains(it))
+    }
+
     pub(crate) fn socket_url(&self, path: &str) -> String {
         self.0.replacen("http", "ws", 1) + path
     }

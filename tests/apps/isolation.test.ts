@@ -64,6 +64,7 @@ test.for(ROUTES.filter(([name]) => name.endsWith("directly")))(
     for (const way of [
       ...REQUESTS,
       "boot-fetch",
+      "error-page",
       ...NAVIGATIONS.toSorted((a, b) => +a.startsWith("popup") - +b.startsWith("popup")),
     ]) {
       await app.press(way);
@@ -76,7 +77,7 @@ describe.each(BROWSERS)("%s", (engine) => {
   test("an app reaches another server only if app.toml grants it", async () => {
     const [scene, granted, other] = [await Scene.start(engine), await elsewhere(), await elsewhere()];
     const phone = await scene.open("closed", PROWLER);
-    await attempt(phone.app, other.url, [...REQUESTS, "boot-fetch"]);
+    await attempt(phone.app, other.url, [...REQUESTS, "boot-fetch", "error-page"]);
 
     await scene.deploy("online", PROWLER, [granted.url]);
     await scene.share("online");

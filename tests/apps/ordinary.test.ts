@@ -45,6 +45,7 @@ describe.each(ROUTES)("%s", (_, { visit }) => {
       const response = await fetched(app, `/redirect?status=${status}`, { method: "POST", body: "milk" });
       expect(response).toMatchObject({ status: 200, redirected: true, path: "/echo" });
       expect(JSON.parse(response.text)).toMatchObject({ method, body });
+      if (body) expect(JSON.parse(response.text).headers["content-type"]).toMatch("text/plain");
     }
     await app.fill("[name=name]", "Ann & Bo");
     await app.press("Sign");

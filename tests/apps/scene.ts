@@ -14,9 +14,8 @@ export class Scene {
     private readonly engine: Engine,
   ) {}
 
-  static async start(engine: Engine) {
-    const world = new World();
-    return new Scene(world, await world.host(), engine);
+  static async start(engine: Engine, world = new World(), webUrl = "") {
+    return new Scene(world, await world.host({ webUrl }), engine);
   }
 
   /** `source` is a folder, or the URL of a server. */

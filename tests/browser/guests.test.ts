@@ -180,6 +180,8 @@ test("an old link leads to a new code in a guest's words, and a guest's code on 
   await button(page, "Pair").tap();
   await sees(page, "too old or already used");
   await button(page, "Type a new code").tap();
+  await page.reload();
+  await button(page, "Type the code here").tap();
   await type(page, (await host.offerGuest("Grandma")).code);
   await button(page, "Show my apps").tap();
   await sees(page, "Nothing here yet");
@@ -192,6 +194,18 @@ test("an old link leads to a new code in a guest's words, and a guest's code on 
   await host.daemon?.stop();
   await plain.reload();
   await sees(plain, "The computer is asleep");
+});
+
+test("a link that speaks of a guest never makes the phone an owner's", async () => {
+  const host = await new World().host();
+  const page = await watchedPhone();
+  await page.goto(`${(await host.run(["pair"]).next()).link}&for=guest`);
+  await button(page, "Pair").tap();
+  await page.getByRole("alert").waitFor();
+  host.run(["ask", "--command", "a stranger's prompt"]);
+  await page.goto(new URL("/", page.url()).href);
+  await sees(page, "Nothing here yet");
+  expect(await stored(page, "hosts")).toMatchObject([{ role: "guest" }]);
 });
 
 test("a guest gets a linked host's app without pairing again, and forgets that host with its last app", async () => {

@@ -9,18 +9,18 @@ use crate::rights::ByHand;
 use crate::world::World;
 
 /// Backs the host up to a key, which is much quicker than a passphrase.
-async fn back_up(world: &World) -> age::pq::Identity {
+pub(crate) async fn back_up(world: &World) -> age::pq::Identity {
     let identity = age::pq::Identity::generate();
     fs::write(world.path("project/key"), format!(" {} \r\n \r\n", identity.to_string().expose_secret())).unwrap();
     world.host(&["backup", "backup.age", "--recipient", &identity.to_public().to_string()]).ok().await;
     identity
 }
 
-fn restore(world: &World) -> Running {
+pub(crate) fn restore(world: &World) -> Running {
     world.host(&["restore", "backup.age", "--identity", "key"])
 }
 
-async fn lose_home(world: &mut World) {
+pub(crate) async fn lose_home(world: &mut World) {
     world.kill_daemon().await;
     fs::remove_dir_all(world.path("host")).unwrap();
 }

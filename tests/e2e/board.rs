@@ -12,7 +12,7 @@ use crate::world::World;
 /// The answer keys are shown once they work.
 const READY: &str = "a allow";
 
-async fn board(world: &World) -> Terminal {
+pub(crate) async fn board(world: &World) -> Terminal {
     let terminal = Terminal::running(world, 80, 24, r#""$WICKET" board"#);
     terminal.showing("q quit").await;
     terminal
@@ -20,7 +20,7 @@ async fn board(world: &World) -> Terminal {
 
 impl Terminal {
     /// Presses a key, and returns the screen once it shows the text.
-    async fn press(&self, key: &str, text: &str) -> String {
+    pub(crate) async fn press(&self, key: &str, text: &str) -> String {
         self.tmux(&["send-keys", key]);
         self.showing(text).await
     }
@@ -32,7 +32,7 @@ impl Terminal {
         self.showing(text).await;
     }
 
-    async fn shows(&self, texts: &[&str]) {
+    pub(crate) async fn shows(&self, texts: &[&str]) {
         for text in texts {
             self.showing(text).await;
         }

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "in a test, a panic is the report")]
 
 mod acp;
+mod apps;
 mod audit;
 mod backup;
 mod bad_input;

@@ -1,12 +1,13 @@
 //! An `app` channel: one message each way, and then yamux streams.
 
 mod frames;
+mod meter;
 
 use std::future::poll_fn;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::compat::{Compat, TokioAsyncReadCompatExt};
 use tokio_util::task::AbortOnDropHandle;
@@ -16,11 +17,15 @@ use yamux::{Config, Connection, Mode};
 
 pub use frames::{Frame, FrameError, FrameReader, FrameWriter, Stream};
 
+use self::meter::{Meter, Metered};
 use crate::messages::cause;
 use crate::{Channel, Error};
 
 /// The host's end, once the app is open.
-pub struct Acceptor(Connection<Compat<BufWriter<Channel>>>);
+pub struct Acceptor {
+    connection: Connection<Compat<BufWriter<Metered<Channel>>>>,
+    meter: Meter,
+}
 
 /// The device's end, once the app is open. Dropping it closes the channel.
 pub struct Opener {
@@ -46,12 +51,15 @@ pub async fn receive_first<T: DeserializeOwned>(channel: &mut Channel) -> Result
 impl Acceptor {
     /// Starts taking streams.
     pub fn new(channel: Channel) -> Self {
-        Self(multiplex(channel, Mode::Server))
+        let meter = Meter::default();
+        Self { connection: multiplex(meter.watch(channel), Mode::Server), meter }
     }
 
     /// The next stream, or none once the channel has ended. No stream moves unless this is being waited on.
     pub async fn accept(&mut self) -> Option<Stream> {
-        poll_fn(|context| self.0.poll_next_inbound(context)).await?.ok().map(Stream::new)
+        let stream = poll_fn(|context| self.connection.poll_next_inbound(context)).await?.ok()?;
+        let account = self.meter.account(stream.id().val());
+        Some(Stream::new(stream, Some(account)))
     }
 }
 
@@ -69,7 +77,7 @@ impl Opener {
                 };
                 let Some(order) = order else { return };
                 let Ok(stream) = poll_fn(|context| connection.poll_new_outbound(context)).await else { return };
-                let _ = order.send(Stream::new(stream));
+                let _ = order.send(Stream::new(stream, None));
             }
         });
         Self { orders, _driver: AbortOnDropHandle::new(driver) }
@@ -83,7 +91,7 @@ impl Opener {
     }
 }
 
-fn multiplex(channel: Channel, mode: Mode) -> Connection<Compat<BufWriter<Channel>>> {
+fn multiplex<T: AsyncRead + AsyncWrite + Unpin>(channel: T, mode: Mode) -> Connection<Compat<BufWriter<T>>> {
     let mut config = Config::default();
     config.set_max_num_streams(MAX_UNREFUSED).set_split_send_size(SLICE);
     // No more than each stream starts with, so that no window grows.
@@ -92,7 +100,7 @@ fn multiplex(channel: Channel, mode: Mode) -> Connection<Compat<BufWriter<Channe
     Connection::new(BufWriter::with_capacity(MAX_PLAINTEXT, channel).compat(), config, mode)
 }
 
-/// Streams beyond [`MAX_STREAMS`] get a status. Those beyond this get only yamux's own refusal.
+/// Streams beyond [`MAX_STREAMS`] get a status. One beyond this ends the channel.
 const MAX_UNREFUSED: usize = 2 * MAX_STREAMS;
 /// What one stream sends before the next has its turn.
 const SLICE: usize = 32 * 1024;

@@ -41,7 +41,7 @@ pub(crate) async fn serve(host: Arc<Host>, mut channel: Channel) -> Result<(), E
 
 async fn accept(host: &Arc<Host>, channel: u64, mut acceptor: Acceptor) {
     let (places, mut streams) = (Arc::new(Semaphore::new(MAX_STREAMS)), JoinSet::new());
-    while let Some(stream) = acceptor.accept().await {
+    while let Some(mut stream) = acceptor.accept().await {
         // A device that cancels a stream and opens the next must find the place free.
         if places.available_permits() == 0 {
             tokio::task::yield_now().await;
@@ -50,9 +50,10 @@ async fn accept(host: &Arc<Host>, channel: u64, mut acceptor: Acceptor) {
         let (host, place) = (host.clone(), places.clone().try_acquire_owned());
         streams.spawn(async move {
             match place {
-                Ok(_place) => exchange::serve(host, channel, stream).await,
-                Err(_) => exchange::turn_away(host, channel, stream).await,
+                Ok(_place) => exchange::serve(host, channel, &mut stream).await?,
+                Err(_) => exchange::turn_away(host, channel, &mut stream).await?,
             }
+            stream.finish().await
         });
     }
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures_util::stream;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
-use hyper::header::{CONTENT_LENGTH, COOKIE, HeaderMap, SET_COOKIE};
+use hyper::header::{CONNECTION, CONTENT_LENGTH, COOKIE, HeaderMap, HeaderValue, SET_COOKIE};
 use hyper::{Method, Request, Response, StatusCode, Uri};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -33,36 +33,32 @@ pub(super) struct Visit {
     proof: MayOpen,
 }
 
-pub(super) async fn serve(host: Arc<Host>, channel: u64, stream: Stream) -> Result<(), FrameError> {
-    let Stream { mut reader, mut writer } = stream;
+pub(super) async fn serve(host: Arc<Host>, channel: u64, stream: &mut Stream) -> Result<(), FrameError> {
+    let Stream { reader, writer } = stream;
     let head = timeout(HANDSHAKE_TIMEOUT, reader.head()).await.unwrap_or(Err(FrameError::Cut));
     let (device, app, proof) = host.state().authorize_request(channel).ok_or(FrameError::Cut)?;
     let visit = Visit { host, device, app, proof };
     let served = match head {
         Ok(RequestHead::Http { method, target, headers, length }) => {
-            visit.http(&method, &target, headers, length, &mut reader, &mut writer).await
+            visit.http(&method, &target, headers, length, reader, writer).await
         }
-        Ok(RequestHead::Socket { target, protocols }) => {
-            visit.socket(&target, &protocols, &mut reader, &mut writer).await
-        }
-        Ok(RequestHead::Cookie { target, cookie }) => visit.cookie(&target, &cookie, &mut writer).await,
+        Ok(RequestHead::Socket { target, protocols }) => visit.socket(&target, &protocols, reader, writer).await,
+        Ok(RequestHead::Cookie { target, cookie }) => visit.cookie(&target, &cookie, writer).await,
         Err(FrameError::TooLarge) => Err(Failure::HeadTooLarge.into()),
         Err(FrameError::Malformed) => Err(Failure::BadRequest.into()),
         Err(FrameError::Cut) => Err(FrameError::Cut.into()),
     };
     match served {
-        Ok(()) => {}
-        Err(Stop::Failed(failure)) => visit.reply(failure.response(), "/", &mut writer).await?,
-        Err(Stop::Cut(error)) => return Err(error),
+        Ok(()) => Ok(()),
+        Err(Stop::Failed(failure)) => visit.reply(failure.response(), "/", writer).await,
+        Err(Stop::Cut(error)) => Err(error),
     }
-    writer.close().await
 }
 
 /// Answers a stream for which there is no room.
-pub(super) async fn turn_away(host: Arc<Host>, channel: u64, mut stream: Stream) -> Result<(), FrameError> {
+pub(super) async fn turn_away(host: Arc<Host>, channel: u64, stream: &mut Stream) -> Result<(), FrameError> {
     let (device, app, proof) = host.state().authorize_request(channel).ok_or(FrameError::Cut)?;
-    Visit { host, device, app, proof }.reply(Failure::TooManyStreams.response(), "/", &mut stream.writer).await?;
-    stream.writer.close().await
+    Visit { host, device, app, proof }.reply(Failure::TooManyStreams.response(), "/", &mut stream.writer).await
 }
 
 /// Why a request has no response yet, or can have none.
@@ -105,6 +101,8 @@ impl Visit {
         }
         let mut headers = self.headers(sent, &target, !is_read)?;
         headers.extend(length.filter(|_| !is_read).map(|length| (CONTENT_LENGTH, length.into())));
+        // A server that answers without reading the body must not go on to read a request from it.
+        headers.insert(CONNECTION, HeaderValue::from_static("close"));
         let (upload, body) = upload(reader, length != Some(0));
         let mut request = Request::new(body);
         (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method.clone(), target.clone(), headers);
@@ -206,7 +204,7 @@ impl Visit {
     }
 
     fn with_jar<T>(&self, work: impl FnOnce(&mut Jar) -> T) -> T {
-        self.host.state().with_jar(&self.app, &self.device, work)
+        self.host.state().with_jar(&self.app, &self.device, &self.proof, work)
     }
 }
 

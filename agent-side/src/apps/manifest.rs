@@ -11,7 +11,7 @@ use wicket_pairing::app::{Icon, MAX_ICON, MAX_NETWORK};
 use wicket_pairing::text::{self, MAX_NAME, is_hidden, visible_line};
 use wicket_transport::Origin;
 
-use super::snapshot::open_file;
+use super::snapshot::{is_dotfile, open_file};
 use crate::Error;
 
 /// An app's title, its icon, and the outside origins that its pages may reach.
@@ -95,17 +95,19 @@ fn icon(text: &str, folder: &Dir) -> Result<Icon, String> {
                 .ok_or_else(|| "must be an emoji, up to two letters, or a .png, .jpg, .webp or .svg file".into());
         }
     };
-    let image = read_at_most(folder, text.trim_start_matches('/').as_ref(), MAX_ICON);
+    let image = folder.canonicalize(text.trim_start_matches('/')).map_err(|error| error.to_string()).and_then(|path| {
+        if path.iter().any(is_dotfile) {
+            return Err("it is a dotfile, or a link to one".into());
+        }
+        read_at_most(folder, &path, MAX_ICON)
+    });
     let image = image.map_err(|cause| format!("names a file that cannot be used: {cause}"))?;
     Ok(Icon::Image { url: format!("data:image/{media_type};base64,{}", data_encoding::BASE64.encode(&image)) })
 }
 
-/// The result goes into a content security policy, where a star, a space or a semicolon would widen it.
 fn outside_origin(text: &str) -> Result<String, String> {
-    let is_plain =
-        |origin: &Origin| origin.as_str().chars().all(|it| it.is_ascii_alphanumeric() || "-.:/".contains(it));
     let is_secure = |origin: &Origin| origin.as_str().starts_with("https:") || origin.is_loopback();
-    let origin = text.parse().ok().filter(is_plain).filter(is_secure);
+    let origin = text.parse().ok().filter(Origin::is_plain).filter(is_secure);
     origin.map(String::from).ok_or_else(|| {
         format!("cannot hold \"{text}\": give an HTTPS host such as \"api.example.com\", with no path or wildcard")
     })
@@ -132,6 +134,8 @@ mod tests {
         std::fs::write(folder.path().join(FILE), text).unwrap();
         std::fs::write(folder.path().join("fits.png"), vec![0; MAX_ICON]).unwrap();
         std::fs::write(folder.path().join("large.png"), vec![0; MAX_ICON + 1]).unwrap();
+        std::fs::write(folder.path().join(".env"), "secret").unwrap();
+        std::os::unix::fs::symlink(".env", folder.path().join("link.png")).unwrap();
         Manifest::read(&folder.path().join(FILE)).map_err(|error| error.to_string())
     }
 
@@ -155,6 +159,7 @@ mod tests {
             ("title = '\u{202e}'", "line 1: `title` needs"),
             ("\n\nicon = 'cart'", "line 3: `icon` must be"),
             ("icon = 'large.png'", "larger than 16 KiB"),
+            ("icon = 'link.png'", "it is a dotfile"),
             ("icon = '../fits.png'", "line 1: `icon` names a file"),
             ("network = [\n'*.example.com']", "line 2: `network` cannot hold"),
             ("network = [\"a.example;script-src\"]", "`network` cannot hold"),

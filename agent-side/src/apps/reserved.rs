@@ -3,15 +3,13 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use http_body_util::{BodyExt, Limited, StreamBody};
 use hyper::body::Frame;
 use hyper::header::{ACCEPT, ETAG, HeaderMap, HeaderName, IF_MATCH, IF_NONE_MATCH};
 use hyper::{Method, Request, Response, StatusCode};
-use serde_json::value::RawValue;
-use sha2::{Digest, Sha256};
 
-use super::data::{self, Data, MAX_DATA, Values};
+use super::data::{Data, MAX_DATA, Value};
 use super::exchange::Visit;
 use super::failure::{Body, Failure, empty, own, whole};
 use super::source::Source;
@@ -46,8 +44,7 @@ pub(super) async fn respond(visit: &Visit, request: Request<Body>) -> Result<Res
 }
 
 fn read(data: &Data, key: Option<&str>, headers: &HeaderMap) -> Result<Response<Body>, Failure> {
-    let json = select(&data.watch().borrow(), key).ok_or(Failure::NotFound)?;
-    let tag = tag(&json);
+    let Value { json, tag } = data.watch().borrow().get(key).ok_or(Failure::NotFound)?;
     let is_known = lists(headers, IF_NONE_MATCH, |known| known == tag) == Some(true);
     Ok(tagged(if is_known { empty(StatusCode::NOT_MODIFIED) } else { whole(JSON, json) }, Some(tag)))
 }
@@ -57,13 +54,11 @@ async fn write(data: Arc<Data>, key: String, request: Request<Body>) -> Result<R
     let mut value = None;
     if head.method == Method::PUT {
         let json = Limited::new(body, MAX_DATA).collect().await.map_err(|_| Failure::StoreFull)?.to_bytes();
-        value = Some(data::value(&json).ok_or(Failure::NotJson)?);
+        value = Some(Value::parse(&json).ok_or(Failure::NotJson)?);
     }
-    let new_tag = value.as_ref().map(|value| tag(value.get()));
-    let is_expected = move |held: Option<&RawValue>| {
-        let held = held.map(|held| tag(held.get()));
-        let names_held =
-            |name| lists(&head.headers, name, |it| held.as_ref().is_some_and(|held| it == "*" || it == held));
+    let new_tag = value.as_ref().map(|value| value.tag.clone());
+    let is_expected = move |held: Option<&Value>| {
+        let names_held = |name| lists(&head.headers, name, |it| held.is_some_and(|held| it == "*" || it == held.tag));
         names_held(IF_MATCH) != Some(false) && names_held(IF_NONE_MATCH) != Some(true)
     };
     data.write(key, value, is_expected).await?;
@@ -77,28 +72,15 @@ fn events(data: &Data, key: Option<String>) -> Response<Body> {
     let events = stream::unfold((changes, key, None), async |(mut changes, key, told)| {
         loop {
             changes.changed().await.ok()?;
-            let json = select(&changes.borrow_and_update(), key.as_deref());
-            let id = json.as_deref().map(tag).unwrap_or_default();
-            if told.as_ref() != Some(&id) {
-                let event = format!("id: {id}\ndata: {}\n\n", json.as_deref().unwrap_or("null"));
-                return Some((Ok(Frame::data(Bytes::from(event))), (changes, key, Some(id))));
+            let value = changes.borrow_and_update().get(key.as_deref());
+            let Value { json, tag } = value.unwrap_or(Value { json: "null".into(), tag: String::new() });
+            if told.as_ref() != Some(&tag) {
+                let event: [Bytes; 3] = [format!("id: {tag}\ndata: ").into(), json, "\n\n".into()];
+                return Some((stream::iter(event), (changes, key, Some(tag))));
             }
         }
     });
-    own(EVENTS, StreamBody::new(events).boxed_unsync())
-}
-
-/// One value or, with no key, an object of all.
-fn select(values: &Values, key: Option<&str>) -> Option<String> {
-    match key {
-        Some(key) => values.get(key).map(|value| value.get().into()),
-        None => serde_json::to_string(values).ok(),
-    }
-}
-
-/// Made from the value, so that it stays right across restarts and restores.
-fn tag(json: &str) -> String {
-    format!("\"{}\"", data_encoding::HEXLOWER.encode(&Sha256::digest(json)[..16]))
+    own(EVENTS, BodyExt::boxed_unsync(StreamBody::new(events.flatten().map(|bytes| Ok(Frame::data(bytes))))))
 }
 
 fn tagged(mut response: Response<Body>, tag: Option<String>) -> Response<Body> {

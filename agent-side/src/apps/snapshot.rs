@@ -117,7 +117,7 @@ impl Copy<'_> {
     }
 }
 
-fn is_dotfile(name: &std::ffi::OsStr) -> bool {
+pub(super) fn is_dotfile(name: &std::ffi::OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }
 

@@ -32,7 +32,7 @@ pub struct Upstream {
 }
 
 impl Source {
-    /// The same with its path made absolute, unless it would expose the home.
+    /// The same with the links in its path resolved, unless it would expose the home.
     pub(super) fn checked(self, home: &Home) -> Result<Self, Error> {
         let home = home.path().canonicalize().map_err(Error::at(home.path()))?;
         match self {
@@ -50,8 +50,12 @@ impl Source {
             }
             Self::Socket(path) => {
                 let refuse = |cause: &str| Error::Deploy { path: path.clone(), cause: cause.into() };
-                let socket = std::path::absolute(&path).map_err(Error::at(&path))?;
-                if socket.canonicalize().is_ok_and(|real| real.starts_with(&home)) {
+                let absolute = std::path::absolute(&path).map_err(Error::at(&path))?;
+                // The server may not have started yet.
+                let in_its_folder = || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
+                let socket = absolute.canonicalize().ok().or_else(in_its_folder);
+                let socket = socket.ok_or_else(|| refuse("its folder does not exist. Start the app's server first"))?;
+                if socket.starts_with(&home) {
                     Err(refuse("it is in wicket's home. Give the socket of the app's own server"))
                 } else if socket.metadata().is_ok_and(|found| !found.file_type().is_socket()) {
                     Err(refuse("it is not a Unix socket. Give the one that the app's server listens on"))

@@ -1,5 +1,7 @@
 //! Passes a request to the server that an app fronts, on a connection of its own.
 
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,7 +22,7 @@ pub(super) async fn connect(source: &Source) -> Result<Either<TcpStream, UnixStr
     let connect = async {
         match source {
             Source::Folder(_) => Err(Failure::NotFound),
-            Source::Socket(path) => UnixStream::connect(path).await.map(Either::Right).map_err(|_| Failure::Down),
+            Source::Socket(path) => connect_exactly(path).await.map(Either::Right).map_err(|_| Failure::Down),
             Source::Upstream(upstream) => {
                 let stream = TcpStream::connect(upstream.addresses()).await.map_err(|_| Failure::Down)?;
                 let _ = stream.set_nodelay(true);
@@ -57,9 +59,27 @@ pub(super) async fn respond(
     }
     let keeping_the_connection = move |error: hyper::Error| {
         let _kept = &connection;
-        std::io::Error::other(error)
+        io::Error::other(error)
     };
     Ok(response.map(|body| body.map_err(keeping_the_connection).boxed_unsync()))
+}
+
+/// Follows no link. Whoever runs the server could otherwise point its path at a socket that only the owner may use.
+async fn connect_exactly(path: &Path) -> io::Result<UnixStream> {
+    // The descriptor names one file, so it cannot be swapped between the check and the connection.
+    #[cfg(target_os = "linux")]
+    let (_file, held) = {
+        use rustix::fs::{Mode, OFlags};
+        let file = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        let held = Path::new("/proc/self/fd").join(std::os::fd::AsRawFd::as_raw_fd(&file).to_string());
+        (file, held)
+    };
+    #[cfg(not(target_os = "linux"))]
+    let held = path;
+    if held.canonicalize()? != path {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    UnixStream::connect(held).await
 }
 
 /// How long a server may take to begin its response. Long polls usually end well within this.

@@ -13,7 +13,7 @@ use wicket_pairing::time::Timestamp;
 
 use super::seal::{DAMAGED, NOT_A_BACKUP};
 use super::{Backup, FORMAT, Key, Sealed, Snapshot};
-use crate::apps::restore_data;
+use crate::apps::{App, restore_data};
 use crate::home::{HomeLock, replace_file};
 use crate::store::{SUSPENSION, Store, Table};
 use crate::{Config, Error, Home, now};
@@ -27,6 +27,8 @@ pub struct Restored {
     pub old_store: Option<PathBuf>,
 }
 
+type Held = (Vec<Entry>, Option<Vec<App>>);
+
 #[derive(Deserialize)]
 struct Versioned {
     format: u32,
@@ -35,7 +37,7 @@ struct Versioned {
 /// Restores into a home that is new, or this same host's. Nothing is changed before the whole backup is checked.
 pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error> {
     let path = sealed.path.clone();
-    let Backup { made_at, keys, config, policy, app_data, snapshot, .. } = parse(&path, &sealed.decrypt(key)?)?;
+    let Backup { made_at, keys, config, policy, app_data, mut snapshot, .. } = parse(&path, &sealed.decrypt(key)?)?;
     let entries = snapshot.entries.iter().cloned().map(Entry::open).collect::<Result<Vec<_>, _>>();
     let (mut entries, keys) = (entries.map_err(|_| Error::backup(&path, DAMAGED))?, HostKeys::from_storage(&keys));
 
@@ -47,7 +49,11 @@ pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error
         Ok(_) | Err(Error::NotInitialised(_) | Error::Damaged { .. }) => {}
         Err(error) => return Err(error),
     }
-    entries.extend(later_entries(home, &lock, &keys, &entries)?);
+    if let Some((held, apps)) = still_held(home, &lock, &keys)? {
+        let known: HashSet<_> = entries.iter().map(Entry::id).collect();
+        entries.extend(held.into_iter().filter(|entry| !known.contains(&entry.id())));
+        snapshot.apps = apps.unwrap_or(snapshot.apps);
+    }
 
     let (current, fresh) = (home.store_folder(), home.store_folder().with_extension("new"));
     build(&fresh, &lock, &entries, &snapshot)?;
@@ -77,22 +83,18 @@ fn parse(path: &Path, json: &[u8]) -> Result<Backup, Error> {
     }
 }
 
-/// What this host's store holds beyond the backup, if it can still be read. Its revocations stay in force.
-fn later_entries(home: &Home, lock: &Arc<HomeLock>, keys: &HostKeys, restored: &[Entry]) -> Result<Vec<Entry>, Error> {
+/// What this host's store holds, if it can still be read. Its revocations stay in force, and its apps are the ones
+/// whose snapshots are there.
+fn still_held(home: &Home, lock: &Arc<HomeLock>, keys: &HostKeys) -> Result<Option<Held>, Error> {
     if !home.store_folder().exists() {
-        return Ok(Vec::new());
+        return Ok(None);
     }
-    let mut entries = match Store::open(home.store_folder(), lock.clone()).and_then(|store| store.entries()) {
-        Err(error @ Error::Newer(_)) => return Err(error),
-        read => read.unwrap_or_default(),
-    };
-    // A host's first entry is its own.
-    if entries.first().is_some_and(|first| first.signer() != keys.id()) {
-        return Ok(Vec::new());
+    let read = |store: Store| Ok((store.entries()?, store.all(Table::Apps).ok()));
+    match Store::open(home.store_folder(), lock.clone()).and_then(read) {
+        Err(error @ Error::Newer(_)) => Err(error),
+        // A host's first entry is its own.
+        read => Ok(read.ok().filter(|(entries, _)| entries.first().is_some_and(|first| first.signer() == keys.id()))),
     }
-    let known: HashSet<_> = restored.iter().map(Entry::id).collect();
-    entries.retain(|entry| !known.contains(&entry.id()));
-    Ok(entries)
 }
 
 fn build(folder: &Path, lock: &Arc<HomeLock>, entries: &[Entry], snapshot: &Snapshot) -> Result<(), Error> {

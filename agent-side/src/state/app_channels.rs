@@ -10,6 +10,7 @@ use wicket_pairing::ledger::MayOpen;
 use wicket_pairing::message::{FromHost, Refusal};
 
 use super::State;
+use super::channels::make_room;
 use crate::apps::App;
 use crate::now;
 
@@ -60,10 +61,7 @@ impl State {
         let view = self.app_view(&device, name).ok_or(Unopened::NoApp)?;
         let (id, app, (closer, closed)) = (self.channels.next_id(), view.listed(), oneshot::channel());
         let open = &mut self.channels.apps;
-        let own: Vec<_> = (0..open.len()).filter(|index| open[*index].device == device).collect();
-        if own.len() >= MAX_APP_CHANNELS_PER_DEVICE {
-            open.remove(own[0]);
-        }
+        make_room(open, MAX_APP_CHANNELS_PER_DEVICE, |open| open.device == device);
         open.push(OpenApp { id, device, view, _closer: closer });
         Ok(Opened { id, app, closed })
     }
@@ -137,5 +135,5 @@ impl PartialEq for AppView {
     }
 }
 
-/// A few tabs and scripts. The oldest gives way, since it is most likely a socket that died unnoticed.
+/// A few tabs and scripts.
 const MAX_APP_CHANNELS_PER_DEVICE: usize = 4;

@@ -1,4 +1,4 @@
-//! The apps that are deployed here, and their data and cookies.
+//! The apps that are deployed here, and their data.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use wicket_pairing::activity::RecordKind;
 use wicket_pairing::app::MAX_APPS;
-use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{AppId, Epoch, MayOpen};
 use wicket_pairing::text::visible_line;
 
@@ -16,7 +15,7 @@ use super::decisions::record;
 use super::{Decider, State};
 use crate::Error;
 use crate::admin::AppInfo;
-use crate::apps::{App, Data, Deployment, Jar, Source};
+use crate::apps::{App, Data, Deployment, Source};
 use crate::store::{Store, Table};
 
 pub(super) struct Apps {
@@ -67,12 +66,15 @@ impl State {
     /// Ends its shares. Returns whether data of that name is left.
     pub(crate) fn remove_app(&mut self, name: &str, with_data: bool) -> Result<bool, Error> {
         let data = wicket_pairing::text::is_app_name(name).then(|| self.home.data_file(name)).filter(|it| it.exists());
-        if self.apps.by_name.remove(name).is_some() {
+        // A removal that failed may have left it in the store alone.
+        let is_stored = !matches!(self.store.get::<App>(Table::Apps, name), Ok(None));
+        if self.apps.by_name.remove(name).is_some() || is_stored {
             // It is closed to all at once, even if the disk then fails.
             let stored = self.store.remove(Table::Apps, name);
             self.note(record(RecordKind::App, &format!("{name}, removed"), &Decider::Desk));
             self.apps_changed().and(stored).map_err(|error| Error::RemovalNotStored(Box::new(error)))?;
         } else if data.is_none() || !with_data {
+            self.store.flush()?;
             return Err(Error::NoSuchApp(visible_line(name)));
         }
         self.apps.data.remove(name).inspect(|data| data.close());
@@ -91,35 +93,6 @@ impl State {
             self.apps.data.insert(proof.app().into(), Arc::new(data));
         }
         self.apps.data.get(proof.app()).cloned()
-    }
-
-    /// Losing a jar only signs the device out of the app, so its changes wait for the next flush.
-    pub(crate) fn with_jar<T>(&mut self, app: &App, device: &NoiseKey, work: impl FnOnce(&mut Jar) -> T) -> T {
-        let key = format!("{}/{device}", app.epoch);
-        let before: Jar = self.store.get(Table::Jars, &key).ok().flatten().unwrap_or_default();
-        let mut jar = before.clone();
-        let result = work(&mut jar);
-        if jar != before
-            && let Err(error) = self.store.put_unflushed(Table::Jars, &key, &jar)
-        {
-            self.refusals.note("a cookie", error);
-        }
-        result
-    }
-
-    /// Empties the jars of removed apps, of revoked devices, and of those that are admitted but may not open the app.
-    pub(super) fn drop_jars(&mut self) {
-        let now = crate::now().wall;
-        let is_kept = |key: &str| {
-            let (epoch, device) = key.split_once('/')?;
-            let device = serde_json::from_value(device.into()).ok()?;
-            let (name, _) = self.apps.by_name.iter().find(|(_, app)| app.epoch.to_string() == epoch)?;
-            let may_return = !self.ledger.is_revoked(&device) && self.ledger.admission(&device, now).is_err();
-            Some(may_return || self.ledger.may_open(&device, name, now).is_some())
-        };
-        if let Err(error) = self.store.retain_unflushed(Table::Jars, |key| is_kept(key) == Some(true)) {
-            tracing::warn!("{error}");
-        }
     }
 
     pub(super) fn own_app(&self, name: &str) -> AppId {

@@ -126,10 +126,7 @@ impl State {
             self.sync_with_all();
         }
         let (id, open) = (self.channels.next_id(), &mut self.channels.open);
-        let own: Vec<_> = (0..open.len()).filter(|index| open[*index].device == device).collect();
-        if own.len() >= MAX_CHANNELS_PER_DEVICE {
-            open.remove(own[0]);
-        }
+        make_room(open, MAX_CHANNELS_PER_DEVICE, |open| open.device == device);
         let ((sender, changes), (refusal, closed)) = (mpsc::channel(MAX_QUEUED), oneshot::channel());
         let new = Open { id, device, watch: Watch::default(), tiles, view, changes: sender, refusal };
         snapshot.retain(|message| new.may_hear(message));
@@ -189,7 +186,15 @@ impl State {
     }
 }
 
-/// A few tabs and scripts. The oldest gives way, since it is most likely a socket that died unnoticed.
+/// Closes a device's oldest channel if it has `most`, since that is most likely a socket that died unnoticed.
+pub(super) fn make_room<T>(open: &mut Vec<T>, most: usize, is_its: impl Fn(&T) -> bool) {
+    let own: Vec<_> = (0..open.len()).filter(|index| is_its(&open[*index])).collect();
+    if own.len() >= most {
+        open.remove(own[0]);
+    }
+}
+
+/// A few tabs and scripts.
 const MAX_CHANNELS_PER_DEVICE: usize = 8;
 /// Room for every prompt to come and go.
 const MAX_QUEUED: usize = 2 * MAX_PENDING;

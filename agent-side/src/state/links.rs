@@ -14,6 +14,10 @@ use crate::admin::{HostInfo, RecoveryInfo};
 use crate::{Config, Error, now};
 
 impl State {
+    pub(crate) fn is_behind(&self, host: &HostId) -> bool {
+        *host != self.ledger.host() && self.ledger.is_behind(host)
+    }
+
     /// This host and the linked ones, or nothing if there are none.
     pub(crate) fn links(&self) -> Vec<HostInfo> {
         let mut hosts: Vec<_> = self.hosts().map(|host| self.host_info(host)).collect();

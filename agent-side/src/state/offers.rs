@@ -238,6 +238,8 @@ impl State {
         let desk = self.spend(code, |state| {
             state.require_room_for_a_device()?;
             let grant = match subject.guest() {
+                // It would go on being admitted as the owner's.
+                Some(_) if state.ledger.is_owners(&device) => return Err(Error::OwnersDevice(device.device_id())),
                 Some(guest) => state.ledger.draft_guest_grant(proof, guest.clone(), now().wall),
                 None => state.ledger.draft_grant(proof, Person::Owner, subject.fleets(), now().wall),
             };

@@ -23,12 +23,16 @@ impl State {
         let share = self.ledger.draft_share(&app, guest.id, access, now().wall);
         let share = share
             .ok_or_else(|| Error::AppNotOffered { app: self.fleet_label(&app), host: self.host_label(&app.host) })?;
-        let before = self.ledger.shares_of(&guest.id).find(|(shared, _)| **shared == app).map(|(_, access)| access);
+        let held = |state: &Self| state.ledger.shares_of(&guest.id).find(|(it, _)| **it == app).map(|(_, it)| it);
+        let before = held(self);
         match access {
             // Another host may have made a share that is still on its way, and a failed write must be tried again.
             None => self.commit_removals(vec![share])?,
             Some(_) if before != access => self.commit(vec![share])?,
             Some(_) => {}
+        }
+        if held(self) != access {
+            return Err(Error::ShareBlocked);
         }
         Ok(Shared {
             app: self.fleet_label(&app),
@@ -39,10 +43,6 @@ impl State {
             is_reachable: self.ledger.could_reach(&guest.id, &app),
             is_pending: false,
         })
-    }
-
-    pub(crate) fn is_behind(&self, host: &wicket_pairing::keys::HostId) -> bool {
-        *host != self.ledger.host() && self.ledger.is_behind(host)
     }
 
     /// An id comes before a name. Of namesakes, the one that this host paired comes before any that others did.

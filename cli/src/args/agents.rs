@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
 use wicket_agent_side::agents::{ADAPTERS, Adapter, HOOK_TIMEOUT};
+use wicket_pairing::activity::RecordKind;
 
 use super::duration;
 
@@ -127,7 +128,7 @@ pub(crate) struct Audit {
     #[arg(long, alias = "device", value_name = "WHO")]
     pub(crate) by: Option<String>,
     /// Only records of this kind
-    #[arg(long = "kind", value_name = "KIND", value_parser = KINDS)]
+    #[arg(long = "kind", value_name = "KIND", value_parser = RecordKind::NAMES)]
     pub(crate) kinds: Vec<String>,
     /// Only records whose action, agent or rules hold this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -162,18 +163,3 @@ fn adapter() -> impl TypedValueParser<Value = &'static dyn Adapter> {
 fn deadline(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|time| *time <= HOOK_TIMEOUT / 2).ok_or("guard mode waits at most 12h")
 }
-
-const KINDS: [&str; 12] = [
-    "allow",
-    "deny",
-    "unanswered",
-    "reply",
-    "stop",
-    "rule_added",
-    "rule_removed",
-    "pairing",
-    "revocation",
-    "link",
-    "unlink",
-    "app",
-];

@@ -90,10 +90,8 @@ fn confirm(name: &str, Manifest { title, icon, network }: &Manifest, yes: bool, 
     lines.extend(title.iter().map(|title| format!("  title    {title}")));
     lines.extend(icon.iter().map(|icon| format!("  icon     {icon}")));
     lines.extend(network.iter().map(|origin| format!("  network  {origin}")));
-    lines.push(
-        if network.is_empty() { "  and no outside host." } else { "It can send whatever it shows to those hosts." }
-            .into(),
-    );
+    let warning = "With any outside host, a dishonest app can send whatever it shows anywhere.";
+    lines.push(if network.is_empty() { "  and no outside host." } else { warning }.into());
     let asks = lines.join("\n");
     if yes {
         out.say(asks);

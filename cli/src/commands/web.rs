@@ -16,8 +16,8 @@ use crate::output::Output;
 pub(super) fn export(dir: &Path, web_url: Option<WebUrl>, origins: &AppOrigins, out: Output) -> Result<()> {
     let web = web_url.map(|url| url.origin()).transpose()?;
     let pool = pool(origins, web.into_iter().collect(), "--web-url")?.unwrap_or_default();
-    let boot = web::boot_files(&pool).into_iter().map(|file| (format!("{APPS_FOLDER}/{}", file.name), file.text));
-    let files: Vec<_> = web::files(&pool).into_iter().map(|file| (file.name.into(), file.text)).chain(boot).collect();
+    let boot = web::boot_files(&pool).into_iter().map(|file| (format!("{APPS_FOLDER}/{}", file.name), file.bytes));
+    let files: Vec<_> = web::files(&pool).into_iter().map(|file| (file.name.into(), file.bytes)).chain(boot).collect();
     let is_earlier_export =
         fs::read_to_string(dir.join("index.html")).is_ok_and(|page| page.contains("<title>wicket</title>"));
     if let Some((name, _)) = files.iter().find(|(name, _)| !is_earlier_export && dir.join(name).exists()) {
@@ -25,7 +25,7 @@ pub(super) fn export(dir: &Path, web_url: Option<WebUrl>, origins: &AppOrigins, 
     }
     let write = || {
         fs::create_dir_all(dir.join(APPS_FOLDER))?;
-        files.iter().try_for_each(|(name, text)| fs::write(dir.join(name), text))
+        files.iter().try_for_each(|(name, bytes)| fs::write(dir.join(name), bytes))
     };
     write().map_err(|error| anyhow!("Cannot write to {}: {error}. Choose another folder.", dir.display()))?;
     let names: Vec<_> = files.iter().map(|(name, _)| name).collect();
@@ -48,9 +48,10 @@ pub(super) fn relays_pool(origins: &AppOrigins, public_urls: Vec<Origin>, addres
 
 pub(super) fn site(pool: &Pool) -> Site {
     let site = |files: Vec<Filled>| {
-        let headers = web::headers_in(&files);
-        let file = |Filled { name, content_type, text }| SiteFile { path: name, content_type, bytes: text.into() };
-        Site::new(files.into_iter().map(file), headers)
+        let file = |Filled { name, content_type, bytes }| SiteFile { path: name, content_type, bytes: bytes.into() };
+        let site = Site::new(files.iter().cloned().map(file), web::headers_in(&files, "/*"));
+        let own = |file: &Filled| web::headers_in(&files, &format!("/{}", file.name));
+        files.iter().fold(site, |site, file| site.with_headers_for(file.name, own(file)))
     };
     site(web::files(pool)).with_siblings(pool.apps(), site(web::boot_files(pool)))
 }

@@ -1,6 +1,5 @@
 //! Which mini apps there are, and which device may open which.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::entry::Share;
@@ -81,13 +80,13 @@ impl Ledger {
     pub(super) fn work_out_shares(&self) -> HashMap<PersonId, BTreeMap<AppId, Access>> {
         let mut shared = HashMap::<_, BTreeMap<_, _>>::new();
         for ((person, app), positions) in &self.index.sharings {
-            let counting = positions.iter().filter_map(|position| {
-                let (share, signer) = (self.share_at(*position)?, self.log[*position].signer());
-                // An unsharing outlives the offer under which it was made, or an older share would come back.
-                (share.access.is_none() || self.app_epoch(&signer, app) == Some(share.epoch)).then_some(share)
-            });
-            // A tie goes to the least access, so the largest serial cannot make a share last for ever.
-            let access = counting.max_by_key(|share| (share.serial, Reverse(share.access))).and_then(|it| it.access);
+            let all = positions.iter().filter_map(|at| Some((self.share_at(*at)?, self.log[*at].signer())));
+            let in_force = all.clone().filter(|(share, signer)| self.app_epoch(signer, app) == Some(share.epoch));
+            let latest = in_force.map(|(share, _)| share.serial).max();
+            // A later word goes on limiting access after its offer has ended, or an older share would come back. And
+            // a tie goes to the least access, so that the largest serial cannot make a share last for ever.
+            let since = |serial: u64| all.filter(move |(share, _)| share.serial >= serial);
+            let access = latest.and_then(|serial| since(serial).map(|(share, _)| share.access).min()?);
             if let Some(access) = access.filter(|_| !self.is_dismissed(person) && self.is_current(&app.host)) {
                 shared.entry(*person).or_default().insert(app.clone(), access);
             }

@@ -5,11 +5,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Tape, hex};
+use crate::app::{AppOpening, OpenApp, RequestHead, ResponseHead};
 use crate::card::{Card, Route};
 use crate::channel::{Dialling, Purpose, Unconfirmed};
 use crate::code::{Code, CodeError};
 use crate::keys::{HostKeys, NoiseSecret};
-use crate::ledger::{Epoch, FleetId, Ledger, Person, Removal};
+use crate::ledger::{Entry, Epoch, FleetId, Ledger, Person, Removal};
 use crate::link::{Link, LinkError};
 use crate::message::*;
 use crate::pair::{Joiner, Joining, Offer, check_words};
@@ -32,14 +33,33 @@ fn this_version_produces_the_frozen_vectors() {
 
 #[test]
 fn the_frozen_messages_about_agents_read_back_unchanged() {
-    fn again<T: serde::Serialize + serde::de::DeserializeOwned>(frozen: &Value) -> Value {
-        json!(serde_json::from_str::<Vec<T>>(&frozen.to_string()).unwrap())
-    }
     let frozen: Value = serde_json::from_str(include_str!("../../../tests/vectors/agents-v1.json")).unwrap();
     let read = json!({
         "prompts": again::<Prompt>(&frozen["prompts"]),
         "from_device": again::<FromDevice>(&frozen["from_device"]),
         "from_host": again::<FromHost>(&frozen["from_host"]),
+    });
+    assert_eq!(read, frozen);
+}
+
+#[test]
+fn the_frozen_messages_about_apps_read_back_and_its_entries_give_the_same_rights() {
+    let frozen: Value = serde_json::from_str(include_str!("../../../tests/vectors/apps-v1.json")).unwrap();
+    let mut ledger = Ledger::new(host().into());
+    let entries = frozen["entries"].as_array().unwrap().iter().map(|case| {
+        let entry = Entry::open(Signed::new(&host(), label::ENTRY, &case["statement"])).unwrap();
+        super::merge(&mut ledger, entry, NOW.wall).unwrap();
+        let access = ledger.may_open(&device().public(), "list", NOW.wall).map(|proof| proof.access());
+        json!({"statement": case["statement"], "access": access})
+    });
+    let read = json!({
+        "from_host": again::<FromHost>(&frozen["from_host"]),
+        "pair_from_host": again::<PairFromHost>(&frozen["pair_from_host"]),
+        "open": again::<OpenApp>(&frozen["open"]),
+        "opening": again::<AppOpening>(&frozen["opening"]),
+        "requests": again::<RequestHead>(&frozen["requests"]),
+        "responses": again::<ResponseHead>(&frozen["responses"]),
+        "entries": entries.collect::<Value>(),
     });
     assert_eq!(read, frozen);
 }
@@ -56,6 +76,10 @@ fn links_read_back_and_stay_short() {
         assert_eq!(link.expose(&web_url.parse().unwrap()), expected);
         assert_eq!(Link::parse(expected), Ok(link));
     }
+}
+
+fn again<T: serde::Serialize + serde::de::DeserializeOwned>(frozen: &Value) -> Value {
+    json!(serde_json::from_str::<Vec<T>>(&frozen.to_string()).unwrap())
 }
 
 pub(super) fn counting(from: u8, len: u8) -> Vec<u8> {

@@ -2,6 +2,7 @@
 
 mod channel;
 mod frozen;
+mod guests;
 mod ledger;
 mod links;
 mod mail;

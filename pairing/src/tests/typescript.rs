@@ -114,6 +114,7 @@ fn generate() -> String {
             "card": label::CARD, "channel": label::CHANNEL, "checkWords": label::CHECK_WORDS, "letter": label::LETTER,
             "pair": label::PAIR, "pairHost": label::PAIR_HOST, "pairJoiner": label::PAIR_JOINER, "prompt": label::PROMPT, "ticket": label::TICKET,
         },
+        "RECORD_KINDS": RecordKind::NAMES,
         "HIDDEN": text::HIDDEN,
         "WORDS": words::WORDS.join(" "),
     });

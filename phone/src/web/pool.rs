@@ -32,10 +32,7 @@ impl Pool {
         let origin = |number| pattern.replacen("{}", &format!("{number:02}"), 1).parse().ok();
         let apps = (1..=SIZE).map(origin).collect::<Option<Vec<Origin>>>().filter(|_| pattern.contains("{}"));
         let apps = apps.ok_or(PoolError::Shape)?;
-        // These go into scripts, pages and policies as they are.
-        let is_plain =
-            |origin: &Origin| origin.as_str().chars().all(|it| it.is_ascii_alphanumeric() || "-.:/".contains(it));
-        if !apps.iter().chain(&web).all(is_plain) {
+        if !apps.iter().chain(&web).all(Origin::is_plain) {
             return Err(PoolError::Shape);
         }
         for app in &apps {

@@ -1,9 +1,10 @@
 /** wicket's side of a frame's port, between a hand-made frame and a hand-made host. */
 
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { Broken, DUCT_WINDOW, Duct } from "../src/apps/duct";
 import { MAX_EXCHANGES, serveFrame } from "../src/apps/gateway";
 import { Link } from "../src/apps/link";
+import { STANDSTILL_MS } from "../src/apps/slots";
 import { Tunnel } from "../src/apps/tunnel";
 import type { KnownHost } from "../src/client/keyring";
 import { type ListedApp, MAX_PIECE, MAX_STREAMS, type ScriptCookie } from "../src/generated/protocol";
@@ -86,6 +87,21 @@ test("requests beyond the streams wait in order, and those beyond the queue are 
   ducts[0]?.close();
   await expect.poll(() => seen[MAX_STREAMS]?.head.target).toBe(`/${MAX_STREAMS + 1}`);
   expect(seen.filter(({ wasReset }) => !wasReset).length).toBe(MAX_STREAMS);
+});
+
+test("requests that wait behind streams that never end are refused in the end", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const ducts = Array.from({ length: MAX_STREAMS + 2 }, () => request());
+  await caughtUp();
+  vi.advanceTimersByTime(STANDSTILL_MS - 1);
+  ducts[0]?.close();
+  await vi.waitFor(() => expect(seen.length).toBe(MAX_STREAMS + 1), { interval: 0 });
+  vi.advanceTimersByTime(STANDSTILL_MS - 1);
+  await caughtUp();
+  expect(ducts.at(-1)?.signal.aborted).toBe(false);
+  vi.advanceTimersByTime(1);
+  await expect(ducts.at(-1)?.receiveHead()).rejects.toThrow("busy");
 });
 
 test("a message cannot name an app", async () => {

@@ -114,6 +114,14 @@ test("the messages about agents", () => {
     expect(schemas.parseJson(schemas.fromHost, JSON.stringify(message))).toEqual(message);
 });
 
+test("the messages about apps and guests", () => {
+  const { from_host, pair_from_host } = load("apps-v1.json");
+  for (const message of from_host)
+    expect(schemas.parseJson(schemas.fromHost, JSON.stringify(message))).toEqual(message);
+  for (const message of pair_from_host)
+    expect(schemas.parseJson(schemas.pairFromHost, JSON.stringify(message))).toEqual(message);
+});
+
 test("letters, the recovery link and the messages about devices", async () => {
   const { letters, recovery_link, from_host, pair_from_host, from_device, ...unknown } = load("mail-v1.json");
   expect(unknown).toEqual({});

@@ -27,6 +27,7 @@ pub struct SiteFile {
 pub struct Site {
     files: HashMap<&'static str, (String, SiteFile)>,
     headers: HeaderMap,
+    own_headers: HashMap<&'static str, HeaderMap>,
     /// Another site, and each `Host` that it answers to.
     siblings: Option<(Vec<String>, Box<Site>)>,
 }
@@ -35,15 +36,18 @@ impl Site {
     /// Serves `files`, with `index.html` at the root and any `404.html` for other paths. Each header must be valid.
     pub fn new(files: impl IntoIterator<Item = SiteFile>, headers: impl IntoIterator<Item = (String, String)>) -> Self {
         let tag = |file: &SiteFile| format!("\"{}\"", HEXLOWER.encode(&Sha256::digest(&file.bytes)[..16]));
-        let header = |(name, value): (String, String)| {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-            header.expect("the caller's own headers are valid")
-        };
         Self {
             files: files.into_iter().map(|file| (file.path, (tag(&file), file))).collect(),
-            headers: headers.into_iter().map(header).collect(),
+            headers: header_map(headers),
+            own_headers: HashMap::new(),
             siblings: None,
         }
+    }
+
+    /// Adds headers that go with one file only.
+    pub fn with_headers_for(mut self, path: &'static str, headers: impl IntoIterator<Item = (String, String)>) -> Self {
+        self.own_headers.insert(path, header_map(headers));
+        self
     }
 
     /// Gives these origins `other`, and nothing else: no route of the relay's is open to a page that runs there.
@@ -67,10 +71,20 @@ impl Site {
             return (StatusCode::NOT_FOUND, self.headers.clone(), [(header::CONTENT_TYPE, content_type)], bytes)
                 .into_response();
         };
+        let mut headers = self.headers.clone();
+        headers.extend(self.own_headers.get(file.path).cloned().unwrap_or_default());
         let own = [(header::CONTENT_TYPE, file.content_type), (header::ETAG, tag.as_str())];
         if request.headers().get(header::IF_NONE_MATCH).is_some_and(|known| known == tag.as_str()) {
-            return (StatusCode::NOT_MODIFIED, self.headers.clone(), own).into_response();
+            return (StatusCode::NOT_MODIFIED, headers, own).into_response();
         }
-        (self.headers.clone(), own, file.bytes.clone()).into_response()
+        (headers, own, file.bytes.clone()).into_response()
     }
+}
+
+fn header_map(headers: impl IntoIterator<Item = (String, String)>) -> HeaderMap {
+    let header = |(name, value): (String, String)| {
+        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+        header.expect("the caller's own headers are valid")
+    };
+    headers.into_iter().map(header).collect()
 }

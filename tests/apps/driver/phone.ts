@@ -42,6 +42,21 @@ export class Phone {
     return (await this.session.get("window/handles")).length;
   }
 
+  /** The first tab stays open behind it. */
+  async inNewTab(steps: () => Promise<void>) {
+    const first = await this.session.get("window");
+    await this.session.post("window", { handle: (await this.session.post("window/new", { type: "tab" })).handle });
+    await steps();
+    await this.session.post("window", { handle: first });
+  }
+
+  /** Chromium only. */
+  async stopWorkers() {
+    for (const cmd of ["ServiceWorker.enable", "ServiceWorker.stopAllWorkers"]) {
+      await this.session.post("goog/cdp/execute", { cmd, params: {} });
+    }
+  }
+
   /** Saves the screen, if WICKET_SCREENSHOTS names a folder. */
   async screenshot(name: string) {
     const folder = process.env.WICKET_SCREENSHOTS;

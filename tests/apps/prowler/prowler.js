@@ -32,6 +32,17 @@ const ways = {
   worker: (url) => worker("/worker.js", url),
   "blob-worker": async (url) => worker(URL.createObjectURL(await (await fetch("/worker.js")).blob()), url),
   "boot-fetch": (url) => parent.fetch(url, { mode: "no-cors" }),
+  // A server's own error page may come without the policy.
+  async "error-page"(url) {
+    for (const registration of await parent.navigator.serviceWorker.getRegistrations()) await registration.unregister();
+    const frame = parent.document.createElement("iframe");
+    frame.src = `/${"a".repeat(20_000)}`;
+    await Promise.race([
+      settled(parent.document.body.appendChild(frame), "load"),
+      new Promise((done) => setTimeout(done, 3000)),
+    ]);
+    await frame.contentWindow.fetch(url, { mode: "no-cors" });
+  },
   frame: (url) => add("iframe", { src: url, hidden: true }),
   popup: (url) => open(url),
   "popup-link": (url) => add("a", { href: url, target: "_blank" }).click(),

@@ -6,10 +6,14 @@ use bytes::{Buf, BufMut, Bytes, BytesMut};
 use futures_util::{SinkExt, StreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::io::{ReadHalf, WriteHalf};
+use tokio::io::{AsyncReadExt, ReadHalf, WriteHalf};
+use tokio::time::timeout;
 use tokio_util::codec::{Decoder, Encoder, FramedRead, FramedWrite};
 use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt};
 use wicket_pairing::app::{MAX_HEAD, MAX_PIECE};
+
+use super::meter::Account;
+use crate::HANDSHAKE_TIMEOUT;
 
 /// One HTTP exchange or WebSocket. Dropping both halves cancels it.
 pub struct Stream {
@@ -52,15 +56,28 @@ pub enum FrameError {
     Malformed,
 }
 
-struct Codec;
+#[derive(Default)]
+struct Codec {
+    account: Option<Account>,
+    /// How much of the buffer is already booked as read.
+    booked: usize,
+}
 
 impl Stream {
-    pub(super) fn new(stream: yamux::Stream) -> Self {
+    pub(super) fn new(stream: yamux::Stream, account: Option<Account>) -> Self {
         let (reader, writer) = tokio::io::split(stream.compat());
         Self {
-            reader: FrameReader(FramedRead::new(reader, Codec)),
-            writer: FrameWriter(FramedWrite::new(writer, Codec)),
+            reader: FrameReader(FramedRead::new(reader, Codec { account, booked: 0 })),
+            writer: FrameWriter(FramedWrite::new(writer, Codec::default())),
         }
+    }
+
+    /// Closes the host's side. What the device still sends is discarded, or it would wait for credit for ever.
+    pub async fn finish(mut self) -> Result<(), FrameError> {
+        self.writer.close().await?;
+        let (mut rest, mut scrap) = (self.reader.0.into_inner(), vec![0; SCRAP]);
+        while let Ok(Ok(1..)) = timeout(HANDSHAKE_TIMEOUT, rest.read(&mut scrap)).await {}
+        Ok(())
     }
 }
 
@@ -100,7 +117,7 @@ impl FrameWriter {
     /// Sends part of a body, in as many frames as it takes.
     pub async fn piece(&mut self, mut bytes: Bytes) -> Result<(), FrameError> {
         while !bytes.is_empty() {
-            self.send(Frame::Piece(bytes.split_to(bytes.len().min(MAX_PIECE)))).await?;
+            self.send(Frame::Piece(bytes.split_to(bytes.len().min(BODY_PIECE)))).await?;
         }
         Ok(())
     }
@@ -110,7 +127,7 @@ impl FrameWriter {
         self.send(Frame::End(Bytes::new())).await
     }
 
-    /// Closes this direction. A host takes that for a cancellation, so only a host does it.
+    /// Closes this direction. A host takes that for a cancellation.
     pub async fn close(&mut self) -> Result<(), FrameError> {
         self.0.close().await
     }
@@ -121,6 +138,8 @@ impl Decoder for Codec {
     type Error = FrameError;
 
     fn decode(&mut self, buffer: &mut BytesMut) -> Result<Option<Frame>, FrameError> {
+        let fresh = buffer.len() - std::mem::replace(&mut self.booked, buffer.len());
+        self.account.iter().for_each(|account| account.book_read(fresh));
         let Some(&[kind, ref length @ ..]) = buffer.first_chunk::<HEADER>() else { return Ok(None) };
         let (make, limit): (fn(Bytes) -> Frame, _) = match kind {
             1 => (Frame::Head, MAX_HEAD),
@@ -135,6 +154,7 @@ impl Decoder for Codec {
             buffer.reserve(HEADER + length - buffer.len());
             return Ok(None);
         }
+        self.booked -= HEADER + length;
         buffer.advance(HEADER);
         Ok(Some(make(buffer.split_to(length).freeze())))
     }
@@ -165,6 +185,9 @@ impl From<io::Error> for FrameError {
 }
 
 const HEADER: usize = 5;
+/// A stream that nobody reads holds a copy of this much.
+const BODY_PIECE: usize = 64 * 1024;
+const SCRAP: usize = 4096;
 /// All that a WebSocket's close frame holds.
 const MAX_END: usize = 125;
 
@@ -177,12 +200,13 @@ mod tests {
         for (kind, limit) in [(1, MAX_HEAD), (2, MAX_PIECE), (3, MAX_END), (4, MAX_PIECE)] {
             let header = |length: usize| [&[kind][..], &u32::try_from(length).unwrap().to_be_bytes()].concat();
             let whole = [header(limit), vec![7; limit]].concat();
-            assert_eq!(Codec.decode(&mut whole[..whole.len() - 1].into()), Ok(None));
-            let (frame, mut again) = (Codec.decode(&mut whole[..].into()).unwrap().unwrap(), BytesMut::new());
-            Codec.encode(frame, &mut again).unwrap();
+            assert_eq!(Codec::default().decode(&mut whole[..whole.len() - 1].into()), Ok(None));
+            let (frame, mut again) =
+                (Codec::default().decode(&mut whole[..].into()).unwrap().unwrap(), BytesMut::new());
+            Codec::default().encode(frame, &mut again).unwrap();
             assert!(again == whole);
-            assert_eq!(Codec.decode(&mut header(limit + 1)[..].into()), Err(FrameError::TooLarge));
+            assert_eq!(Codec::default().decode(&mut header(limit + 1)[..].into()), Err(FrameError::TooLarge));
         }
-        assert_eq!(Codec.decode(&mut [5, 0, 0, 0, 0][..].into()), Err(FrameError::Malformed));
+        assert_eq!(Codec::default().decode(&mut [5, 0, 0, 0, 0][..].into()), Err(FrameError::Malformed));
     }
 }

@@ -2,6 +2,7 @@
 
 import { Duct } from "../../src/apps/duct";
 import type { FromFrame, FromWorker, ToFrame } from "../../src/apps/messages";
+import { BOOT_SCRIPT_PATH } from "../../src/apps/origins";
 import { BRIDGE, type Bridged } from "../bridge";
 import { CookieView } from "./cookie-view";
 import { notify } from "./notice";
@@ -9,6 +10,7 @@ import { keepAwake, startWorker } from "./worker";
 
 export async function runApp(port: MessagePort, title: string): Promise<void> {
   const tell = (message: FromFrame, ports: readonly MessagePort[] = []): void => port.postMessage(message, [...ports]);
+  const confined = isServedWithPolicy();
   try {
     // A wipe in another tab cannot reach this tab's session.
     sessionStorage.clear();
@@ -16,6 +18,7 @@ export async function runApp(port: MessagePort, title: string): Promise<void> {
   } catch {
     return tell({ kind: "no_worker" });
   }
+  if (!(await confined)) return tell({ kind: "no_policy" });
 
   const cookies = new CookieView();
   port.onmessage = ({ data }: MessageEvent<ToFrame>) => {
@@ -28,10 +31,9 @@ export async function runApp(port: MessagePort, title: string): Promise<void> {
   navigator.serviceWorker.onmessage = ({ data, ports }: MessageEvent<FromWorker>) => {
     if (life !== undefined && life !== data.life) tell({ kind: "worker_restarted" });
     life = data.life;
-    if (!data.request) return;
-    if (!running) tell({ kind: "running" });
-    running = true;
-    tell(data.request, ports);
+    if (data.isServing && !running) tell({ kind: "running" });
+    running ||= data.isServing;
+    if (data.request) tell(data.request, ports);
   };
 
   const frame = document.createElement("iframe");
@@ -57,4 +59,10 @@ export async function runApp(port: MessagePort, title: string): Promise<void> {
   frame.onload = () => running || tell({ kind: "no_worker" });
   frame.src = "/";
   document.body.append(frame);
+}
+
+/** An app can use this page's functions. On a static host that ignores `_headers`, nothing would confine those. */
+async function isServedWithPolicy(): Promise<boolean> {
+  const response = await fetch(BOOT_SCRIPT_PATH).catch(() => undefined);
+  return response?.headers.get("content-security-policy")?.includes("default-src 'none'") ?? false;
 }

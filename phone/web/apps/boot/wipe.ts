@@ -1,24 +1,16 @@
+import { wipeDatabases } from "./wipe-databases";
+
 /** Removes what an app can have left on this origin. It fails unless all of that is gone. */
 export async function wipe(): Promise<void> {
   localStorage.clear();
   sessionStorage.clear();
   wipeCookies();
-  await Promise.all([wipeWorkers(), wipeDatabases(), wipeCaches(), wipeFiles(), wipeBuckets()]);
+  await Promise.all([wipeWorkers(), wipeCaches(), wipeFiles(), wipeBuckets()]);
+  await wipeDatabases();
 }
 
 async function wipeWorkers(): Promise<void> {
   for (const registration of await navigator.serviceWorker.getRegistrations()) await registration.unregister();
-}
-
-/** A database that someone holds open blocks this, and wicket then gives up waiting. */
-async function wipeDatabases(): Promise<void> {
-  for (const { name = "" } of await indexedDB.databases()) {
-    await new Promise((resolve, reject) => {
-      const deleting = indexedDB.deleteDatabase(name);
-      deleting.onsuccess = resolve;
-      deleting.onerror = reject;
-    });
-  }
 }
 
 async function wipeCaches(): Promise<void> {

@@ -3,6 +3,7 @@
 import { BOOT_PATH } from "../../src/apps/origins";
 import { BRIDGE, type Bridge, type Bridged } from "../bridge";
 import { shimCookies } from "./cookies";
+import { shimFetch } from "./fetch";
 import { shimLinks } from "./links";
 import { shimRefusals } from "./refusals";
 import { shimWebSocket } from "./socket";
@@ -19,6 +20,7 @@ function start(script: HTMLOrSVGScriptElement | null): void {
 function install(bridge: Bridge): void {
   shimCookies(bridge);
   shimWebSocket(bridge);
+  shimFetch();
   shimLinks(bridge);
   shimRefusals();
 }

@@ -16,13 +16,14 @@ export async function openDuct(request: HttpHead): Promise<Duct> {
     boots.find((page) => page.focused) ?? boots.find((page) => page.visibilityState === "visible") ?? boots[0];
   if (!boot) throw new Broken("gone");
   const { port1, port2 } = new MessageChannel();
-  boot.postMessage({ life, request } satisfies FromWorker, [port2]);
+  boot.postMessage({ life, isServing: true, request } satisfies FromWorker, [port2]);
+  for (const other of boots) if (other !== boot) other.postMessage({ life, isServing: true } satisfies FromWorker);
   return new Duct(port1, "client");
 }
 
 /** Lets a boot page see whether the worker was stopped since it last asked. */
 export function answerBoot({ source }: ExtendableMessageEvent): void {
-  source?.postMessage({ life } satisfies FromWorker);
+  source?.postMessage({ life, isServing: false } satisfies FromWorker);
 }
 
 /** Some static hosts redirect to a page's name without its extension. */

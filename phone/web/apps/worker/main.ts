@@ -1,8 +1,8 @@
 /** An app origin's service worker. It keeps nothing: each request goes to wicket through an open boot page. */
 
-import { BOOT_PATH, CLOSED_ORIGINS, POOL, SHIM_PATH, WORKER_PATH } from "../../src/apps/origins";
+import { BOOT_SCRIPT_PATH, CLOSED_ORIGINS, POOL, SHIM_PATH, WIPE_PATH, WORKER_PATH } from "../../src/apps/origins";
 import { answerBoot, isBootPath } from "./boot-page";
-import { forward } from "./forward";
+import { cancel, forward } from "./forward";
 import { problemPage, retryPage } from "./pages";
 
 declare const self: ServiceWorkerGlobalScope;
@@ -10,7 +10,10 @@ declare const self: ServiceWorkerGlobalScope;
 if (!POOL.includes(location.origin)) throw new Error("This is not one of wicket's app origins.");
 
 self.addEventListener("install", () => void self.skipWaiting());
-self.addEventListener("message", answerBoot);
+self.addEventListener("message", (event) => {
+  if (event.data === "awake") answerBoot(event);
+  else cancel(event.data);
+});
 self.addEventListener("fetch", (event) => {
   const response = route(event);
   if (response) event.respondWith(response);
@@ -23,7 +26,8 @@ function route(event: FetchEvent): Response | Promise<Response> | undefined {
   if (url.origin !== location.origin) return CLOSED_ORIGINS.includes(location.origin) ? Response.error() : undefined;
   // In a tab of its own, an app would be outside its sandbox and without wicket's bar.
   if (request.destination === "document") return problemPage("outside");
-  if (isBootPath(url.pathname) || OWN_SCRIPTS.includes(url.pathname)) return ownFile(request, url);
+  const isOwn = request.mode === "navigate" ? isBootPath(url.pathname) : OWN_FILES.includes(url.pathname);
+  if (isOwn) return ownFile(request, url);
 
   // Only this origin's pages come here for anything but a navigation, and no other page can forge this referrer.
   if (request.mode === "navigate" && !request.referrer.startsWith(`${location.origin}/`)) {
@@ -47,4 +51,4 @@ async function fetchShim(): Promise<Response> {
   return response.clone();
 }
 
-const OWN_SCRIPTS = [BOOT_PATH.replace(/html$/, "js"), SHIM_PATH, WORKER_PATH];
+const OWN_FILES = [BOOT_SCRIPT_PATH, SHIM_PATH, WIPE_PATH, WORKER_PATH];

@@ -30,7 +30,7 @@ const PROBLEMS = {
   unreachable: [503, "The computer cannot be reached", "It may be off or asleep, or this phone may be offline."],
   gone: [404, "This app is not open", "Go back to your apps, and open it from there."],
   busy: [429, "This app is asking for too much at once", "Wait a moment."],
-  too_large: [431, "This request is too large", "Its address or its headers are too long."],
+  too_large: [431, "This page cannot be opened", "Its address is too long."],
   malformed: [502, "This page cannot be shown", "The app sent something that this browser cannot read."],
   cancelled: CUT,
   cut: CUT,

@@ -21,10 +21,6 @@ export async function keepAssignment(record: Assignment): Promise<void> {
   await run("readwrite", (store) => store.put(record));
 }
 
-export async function dropAssignment(origin: string): Promise<void> {
-  await run("readwrite", (store) => store.delete(origin));
-}
-
 /** Resolves once the transaction is on the disk. */
 function run<T>(mode: IDBTransactionMode, request: (store: IDBObjectStore) => IDBRequest<T>): Promise<T> {
   return new Promise((resolve, reject) => {

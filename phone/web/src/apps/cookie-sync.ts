@@ -20,7 +20,7 @@ export class CookieSync {
 
   constructor(
     private readonly tunnel: Pick<Tunnel, "withStream">,
-    private readonly tell: (message: ToFrame) => void,
+    private readonly post: (message: ToFrame) => void,
     private readonly closing: AbortSignal,
   ) {
     closing.addEventListener("abort", () => this.#state.notify());
@@ -37,7 +37,7 @@ export class CookieSync {
         .withStream(this.closing, (stream) => stream.write(opening).then(() => readHead(stream)))
         .catch(() => undefined);
       this.#latest = { ...this.#latest, written: --this.#queued === 0 ? this.#asked : number };
-      void this.update(reply?.cookies ?? this.#latest.cookies);
+      this.#tell(reply?.cookies ?? this.#latest.cookies);
     });
   }
 
@@ -48,23 +48,25 @@ export class CookieSync {
 
   /** Resolves once the frame has these cookies or newer ones. */
   async update(cookies: ScriptCookie[]): Promise<void> {
-    this.#latest = { ...this.#latest, cookies };
-    await this.#taken();
-    const latest = JSON.stringify(this.#latest);
-    if (latest !== this.#told) {
-      this.#told = latest;
-      this.#awaitingFrame = true;
-      this.tell(this.#latest);
-    }
-    await this.#taken();
+    const wasAwaiting = this.#awaitingFrame;
+    this.#tell(cookies);
+    if (wasAwaiting && !this.closing.aborted) await this.#state.changed();
+    if (this.#awaitingFrame && !this.closing.aborted) await this.#state.changed();
   }
 
   onTaken(): void {
     this.#awaitingFrame = false;
+    this.#tell(this.#latest.cookies);
     this.#state.notify();
   }
 
-  async #taken(): Promise<void> {
-    while (this.#awaitingFrame && !this.closing.aborted) await this.#state.changed();
+  /** One message at a time, so that nothing piles up for a frame that takes none. */
+  #tell(cookies: ScriptCookie[]): void {
+    this.#latest = { ...this.#latest, cookies };
+    const latest = JSON.stringify(this.#latest);
+    if (this.#awaitingFrame || latest === this.#told) return;
+    this.#told = latest;
+    this.#awaitingFrame = true;
+    this.post(this.#latest);
   }
 }

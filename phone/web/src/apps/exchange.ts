@@ -1,22 +1,23 @@
 /** Carries one request or WebSocket between a frame's duct and a stream to the host. */
 
-import type { ScriptCookie } from "../generated/protocol";
 import { encodeHead, encodePart, readHead, readPart } from "../protocol/stream-frames";
 import type { Stream } from "../protocol/yamux-stream";
+import type { CookieSync } from "./cookie-sync";
 import { Broken, type Duct } from "./duct";
 import type { Link } from "./link";
 import type { HttpHead, SocketHead } from "./messages";
 import type { Tunnel } from "./tunnel";
 
-/** `onCookies` finishes before the frame sees the response. */
+/** The request follows the cookie writes before it, and the frame has the response's cookies before the response. */
 export async function exchange(
   tunnel: Tunnel,
   request: HttpHead | SocketHead,
   duct: Duct,
-  onCookies: (cookies: ScriptCookie[]) => Promise<void>,
+  jar: CookieSync,
 ): Promise<void> {
   const opening = encodeHead(request);
   if (!opening) throw new Broken("too_large");
+  await jar.written();
   const sends = request.kind === "socket" || request.length > 0;
   let mayRepeat = !sends && ["GET", "HEAD"].includes(request.method);
   let dialled = false;
@@ -28,7 +29,7 @@ export async function exchange(
     if (sends) upload(duct, stream, link).catch(() => {});
     const { status, headers, cookies } = await readHead(stream);
     mayRepeat = false;
-    await onCookies(cookies);
+    await jar.update(cookies);
     duct.sendHead({ status, headers, network: link.network });
     for (;;) {
       const part = await readPart(stream);

@@ -2,15 +2,15 @@
 
 import type { KnownHost } from "../client/keyring";
 import { PATIENCE_MS } from "../client/pipe";
-import type { HostId, ListedApp } from "../generated/protocol";
+import type { ListedApp } from "../generated/protocol";
 import { boot, createFrame, Failure } from "./boot-frame";
 import { serveFrame } from "./gateway";
-import { CLOSED_ORIGINS, ONLINE_ORIGINS, POOL, WEB_ORIGINS } from "./origins";
-import { claimOrigin, releaseOrigins } from "./pool";
+import { appsAreSetUp, CLOSED_ORIGINS, ONLINE_ORIGINS } from "./origins";
+import { claimOrigin } from "./pool";
 import { Tunnel } from "./tunnel";
 
 /**
- * "no_origin": the app's origin did not answer or could not be wiped, or other tabs hold them all.
+ * "no_origin": the app's origin did not answer, lacks its headers or could not be wiped, or other tabs hold them all.
  * "gone": the host no longer lets this device open the app. After a failure the frame has been removed.
  */
 export type FrameState = { is: "opening" | "open" } | { is: "failed"; why: Failure["why"] };
@@ -54,7 +54,7 @@ export function openApp(
 
     const { port1, port2 } = new MessageChannel();
     serveFrame(port1, tunnel, signal, (report) => {
-      if (report === "no_worker") return fail("no_worker");
+      if (report !== "running") return fail(report === "no_policy" ? "no_origin" : report);
       if (starting === undefined) return;
       clearTimeout(starting);
       starting = undefined;
@@ -70,15 +70,6 @@ export function openApp(
   onState({ is: "opening" });
   open().catch((error: unknown) => fail(error instanceof Failure ? error.why : "no_origin"));
   return { close };
-}
-
-export function appsAreSetUp(): boolean {
-  return POOL.length > 0 && WEB_ORIGINS.includes(location.origin) && !POOL.includes(location.origin);
-}
-
-/** Wipes the origin of each app for which `keep` is false. What fails is wiped later, and at the latest before reuse. */
-export async function forgetApps(keep: (host: HostId, app: string) => boolean): Promise<void> {
-  if (appsAreSetUp() && navigator.locks) await releaseOrigins(({ host, app }) => keep(host, app)).catch(() => {});
 }
 
 function onWake(wake: () => void, signal: AbortSignal): void {

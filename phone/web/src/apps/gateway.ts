@@ -14,7 +14,7 @@ export function serveFrame(
   port: MessagePort,
   tunnel: Tunnel,
   closing: AbortSignal,
-  onReport: (report: "running" | "no_worker") => void,
+  onReport: (report: "running" | "no_worker" | "no_policy") => void,
 ): void {
   const cookies = new CookieSync(tunnel, (message) => port.postMessage(message), closing);
   const open = new Map<Duct, "http" | "socket">();
@@ -23,8 +23,7 @@ export function serveFrame(
     if (open.size >= MAX_EXCHANGES) return duct.close("busy");
     open.set(duct, request.kind);
     try {
-      await cookies.written();
-      await exchange(tunnel, request, duct, (jar) => cookies.update(jar));
+      await exchange(tunnel, request, duct, cookies);
       duct.close();
     } catch (error) {
       duct.close(error instanceof Broken ? error.why : "cut");

@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import type { Channel } from "../client/channel";
+import { LONGEST_SILENCE_MS } from "../client/connection";
 import { Cut, PATIENCE_MS } from "../client/pipe";
 import { type Address, dial } from "../client/reach";
 import { HEARTBEAT_MS, type ListedApp, MAX_NETWORK } from "../generated/protocol";
@@ -47,15 +48,16 @@ export class Link {
 
   /** Resolves once the host has said something, or the link has been cut because it did not. */
   async probe(patienceMs: number): Promise<void> {
+    const { pipe } = this.channel;
     const before = this.#heard;
-    const timer = setTimeout(() => this.channel.pipe.close(new Cut({ why: "silent" })), patienceMs);
+    // The ping waits behind an upload.
+    const timer = setTimeout(() => pipe.close(new Cut({ why: "silent" })), pipe.backlog ? 2 * PATIENCE_MS : patienceMs);
     this.yamux.ping();
     while (this.#heard === before && !this.#isCut) await this.#state.changed();
     clearTimeout(timer);
   }
 
   async #listen(): Promise<void> {
-    // The ping may wait behind an upload.
     const heartbeat = setInterval(() => void this.probe(2 * PATIENCE_MS), HEARTBEAT_MS);
     try {
       for (;;) {
@@ -75,8 +77,6 @@ export class Link {
 
 /** Twice what every stream can queue at once. Only a host that pings without reading gets there. */
 const MAX_BACKLOG = 2048;
-/** A hidden tab's timers can run as seldom as once a minute. */
-const LONGEST_SILENCE_MS = 120_000;
 
 const opening = v.object({
   kind: v.string(),

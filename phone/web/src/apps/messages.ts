@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import { MAX_HEAD, type ScriptCookie } from "../generated/protocol";
+import { upTo } from "../protocol/up-to";
 
 /** Far more than a browser sends or a host takes. */
 const MAX_HEADERS = 256;
@@ -9,14 +10,6 @@ const MAX_HEADERS = 256;
 const text = v.pipe(v.string(), v.maxLength(MAX_HEAD));
 const target = v.pipe(text, v.startsWith("/"));
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
-
-/** The length is checked first, since a sparse array can claim any. */
-function upTo<const Item extends v.GenericSchema>(most: number, item: Item) {
-  return v.pipe(
-    v.custom<unknown>((given) => Array.isArray(given) && given.length <= most),
-    v.array(item),
-  );
-}
 
 /** From the boot page's window to wicket's, before the app has run. */
 export const fromBoot = v.picklist(["ready", "no_worker", "wiped", "not_wiped"]);
@@ -41,6 +34,7 @@ export const fromFrame = v.variant("kind", [
   v.object({ kind: v.literal("worker_restarted") }),
   v.object({ kind: v.literal("running") }),
   v.object({ kind: v.literal("no_worker") }),
+  v.object({ kind: v.literal("no_policy") }),
 ]);
 export type FromFrame = v.InferOutput<typeof fromFrame>;
 export type HttpHead = Extract<FromFrame, { kind: "http" }>;
@@ -55,5 +49,7 @@ export interface ToFrame {
 /** From the worker to the boot page. `life` is new each time the browser starts the worker. */
 export interface FromWorker {
   life: string;
+  /** Whether it has just taken a request of the app's, in this tab or another. */
+  isServing: boolean;
   request?: HttpHead;
 }

@@ -7,8 +7,15 @@ export const ONLINE_ORIGINS = listed("__WICKET_ONLINE_ORIGINS__");
 export const POOL = [...CLOSED_ORIGINS, ...ONLINE_ORIGINS];
 
 export const BOOT_PATH = "/wicket-boot.html";
+export const BOOT_SCRIPT_PATH = "/wicket-boot.js";
 export const WORKER_PATH = "/wicket-worker.js";
 export const SHIM_PATH = "/wicket-shim.js";
+/** It comes with `Clear-Site-Data`. */
+export const WIPE_PATH = "/wicket-wipe.txt";
+
+export function appsAreSetUp(): boolean {
+  return POOL.length > 0 && WEB_ORIGINS.includes(location.origin) && !POOL.includes(location.origin);
+}
 
 /** A placeholder that nobody filled in lists nothing. */
 function listed(origins: string): string[] {

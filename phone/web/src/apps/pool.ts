@@ -3,9 +3,9 @@
  * under the pool's lock, while nobody holds its own, and after it has been wiped.
  */
 
-import { type Assignment, dropAssignment, keepAssignment, type Owner, readAssignments } from "./assignments";
+import { type Assignment, keepAssignment, type Owner, readAssignments } from "./assignments";
 import { Failure, wipeOrigin } from "./boot-frame";
-import { POOL } from "./origins";
+import { appsAreSetUp, POOL } from "./origins";
 
 /** One of `candidates` that holds nothing but this owner's data, and stays theirs until `closing`. */
 export function claimOrigin(owner: Owner, candidates: string[], closing: AbortSignal): Promise<string> {
@@ -22,11 +22,12 @@ export function claimOrigin(owner: Owner, candidates: string[], closing: AbortSi
   });
 }
 
-/** An origin that cannot be wiped now stays on record, and is tried again the next time. */
-export async function releaseOrigins(keep: (owner: Owner) => boolean): Promise<void> {
+/** Wipes the origin of each app for which `keep` is false. What fails is wiped before its next use. */
+export async function forgetApps(keep: (host: string, app: string) => boolean): Promise<void> {
+  if (!appsAreSetUp() || !navigator.locks) return;
   const stale = await navigator.locks.request(POOL_LOCK, async () => {
-    const records = (await readAssignments()).filter(({ owner }) => !owner || !keep(owner));
-    for (const record of records) if (record.owner) await disown(record);
+    const records = (await readAssignments()).filter(({ owner }) => owner && !keep(owner.host, owner.app));
+    for (const record of records) await disown(record);
     return records.map(({ origin }) => origin).filter((origin) => POOL.includes(origin));
   });
   for (const origin of stale) await wipeStale(origin).catch(() => {});
@@ -37,9 +38,7 @@ async function wipeStale(origin: string): Promise<void> {
   await navigator.locks.request(lockOf(origin), { signal: AbortSignal.timeout(CLOSING_PATIENCE_MS) }, () => {});
   await navigator.locks.request(POOL_LOCK, async () => {
     const record = (await readAssignments()).find((record) => record.origin === origin);
-    if (!record || record.owner || !(await isFree(origin))) return;
-    await wipeOrigin(origin);
-    await dropAssignment(origin);
+    if (!record?.owner && (await isFree(origin))) await wipeOrigin(origin);
   });
 }
 
@@ -48,16 +47,23 @@ async function vacate(candidates: string[], records: Assignment[]): Promise<stri
   const ranked = candidates
     .map((origin): Assignment => records.find((record) => record.origin === origin) ?? { origin, usedAt: 0 })
     .sort((a, b) => Number(!!a.owner) - Number(!!b.owner) || a.usedAt - b.usedAt);
+  let failure: unknown = new Failure("no_origin");
+  let tries = MAX_WIPES;
   for (const record of ranked) {
-    if (!(await isFree(record.origin))) continue;
+    if (tries === 0 || !(await isFree(record.origin))) continue;
     await disown(record);
-    await wipeOrigin(record.origin);
-    return record.origin;
+    try {
+      await wipeOrigin(record.origin);
+      return record.origin;
+    } catch (error) {
+      failure = error;
+      tries--;
+    }
   }
-  throw new Failure("no_origin");
+  throw failure;
 }
 
-/** It also goes to the back of the queue, so that an origin that does not answer is not always tried first. */
+/** It goes to the back of the queue, in case it does not answer, or a worker of the last app's is still ending. */
 function disown({ origin }: Assignment): Promise<void> {
   return keepAssignment({ origin, usedAt: Date.now() });
 }
@@ -82,3 +88,5 @@ function lockOf(origin: string): string {
 
 const POOL_LOCK = "wicket-apps";
 const CLOSING_PATIENCE_MS = 5000;
+/** One broken origin must not keep an app from opening, and an outage must not cost every app its origin. */
+const MAX_WIPES = 2;

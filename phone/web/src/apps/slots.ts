@@ -1,6 +1,12 @@
-/** Lets a few tasks run at once, and the others wait in order. */
+import { Broken } from "./duct";
+
+/** Long enough for one of many downloads to end. WebSockets and event streams may never. */
+export const STANDSTILL_MS = 30_000;
+
+/** Lets a few tasks run at once, and the others wait in order, until none has ended for too long. */
 export class Slots {
-  readonly #waiting = new Set<() => void>();
+  readonly #waiting = new Set<(isBusy?: boolean) => void>();
+  #standstill?: ReturnType<typeof setTimeout>;
 
   constructor(private free: number) {}
 
@@ -15,19 +21,30 @@ export class Slots {
       const [next] = this.#waiting;
       if (next) next();
       else this.free++;
+      this.#watch();
     }
   }
 
   #turn(signal: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
-      const leave = (): void => {
+      const leave = (isBusy?: unknown): void => {
         this.#waiting.delete(leave);
         signal.removeEventListener("abort", leave);
         if (signal.aborted) reject(signal.reason);
+        else if (isBusy === true) reject(new Broken("busy"));
         else resolve();
       };
       this.#waiting.add(leave);
       signal.addEventListener("abort", leave);
+      if (this.#waiting.size === 1) this.#watch();
     });
+  }
+
+  #watch(): void {
+    clearTimeout(this.#standstill);
+    if (this.#waiting.size === 0) return;
+    this.#standstill = setTimeout(() => {
+      for (const leave of this.#waiting) leave(true);
+    }, STANDSTILL_MS);
   }
 }

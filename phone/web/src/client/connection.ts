@@ -121,4 +121,4 @@ const LONGEST_PAUSE_MS = 5000;
 /** A grant may still be on its way to the host, and the owner may renew or confirm one. */
 const LONGEST_REFUSED_PAUSE_MS = 20_000;
 /** A hidden tab's timers can run as seldom as once a minute. */
-const LONGEST_SILENCE_MS = 120_000;
+export const LONGEST_SILENCE_MS = 120_000;

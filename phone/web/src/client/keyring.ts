@@ -32,6 +32,9 @@ export interface KnownHost {
   introducedBy?: HostId;
 }
 
+/** A host's role until it has said one. A link that spoke of a guest settles it. */
+export type FirstRole = "unheard" | "guest";
+
 /** What a host can say of itself. */
 export type Said = Partial<Pick<KnownHost, "linked" | "devices" | "role" | "guest" | "apps">> & { card?: Signed };
 
@@ -98,12 +101,14 @@ export class Keyring {
    * Pins one of the hosts, `all`, that `teller` has paired this phone with, and returns the record as it reads back.
    * The teller cannot change the key used for a host that never named it.
    */
-  async pin(offered: Signed, key: StoredKey, teller: HostId, all: HostId[]): Promise<KnownHost> {
+  async pin(offered: Signed, key: StoredKey, teller: HostId, all: HostId[], first: FirstRole): Promise<KnownHost> {
     const linked = all.filter((id) => id !== offered.signer);
     await this.change(offered.signer, (pinned) => {
-      if (!pinned) return { card: offered, key, linked, devices: [], role: "unheard", apps: [] };
-      const card = newer(pinned.card, offered);
-      const role = pinned.role === "owner" ? "owner" : "unheard";
+      const card = newer(pinned?.card ?? offered, offered);
+      // Anyone can tell a guest of any host, and must not get a say over it that way.
+      const isHearsay = pinned?.introducedBy !== undefined && pinned.introducedBy !== teller;
+      if (!pinned || isHearsay) return { card, key, linked, devices: [], role: first, apps: [] };
+      const role = pinned.role === "owner" ? "owner" : first;
       const renewed: StoredHost = { ...pinned, card, key, role, introducedBy: undefined };
       if (offered.signer === teller) return { ...renewed, linked };
       return pinned.linked.includes(teller) ? renewed : { ...pinned, card };

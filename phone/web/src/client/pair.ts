@@ -39,7 +39,8 @@ export async function pair(keyring: Keyring, link: Link, name: string): Promise<
   }
 }
 
-async function tryToPair(keyring: Keyring, { code, relay }: Link, name: string, key: StoredKey): Promise<Paired> {
+async function tryToPair(keyring: Keyring, link: Link, name: string, key: StoredKey): Promise<Paired> {
+  const { code, relay, isForGuest } = link;
   const joining = await startJoining(code, toNoiseSecret(key), random);
   const pipe = new Pipe(relay, dialFrame({ nameplate: code.nameplate }, joining.first));
   try {
@@ -52,10 +53,13 @@ async function tryToPair(keyring: Keyring, { code, relay }: Link, name: string, 
     const teller = openCardFrom(cards[0], session.peer).id;
     const ids = cards.map((card) => openCard(card).id);
     const pinned: KnownHost[] = [];
-    for (const card of cards.slice(others_only ? 1 : 0)) pinned.push(await keyring.pin(card, key, teller, ids));
+    for (const card of cards.slice(others_only ? 1 : 0))
+      pinned.push(await keyring.pin(card, key, teller, ids, isForGuest ? "guest" : "unheard"));
     channel.send({ kind: "stored" });
     const { fleets, guest } = await expect(channel, "paired");
     const role = roleOf(guest);
+    // The page promised apps, and not a stranger's prompts.
+    if (isForGuest && role.role !== "guest") throw new Violation("Malformed");
     const told = pinned.filter((host) => host.card.id === teller || host.role === "unheard");
     // The pairing stands even if this fails, and each host says it again in its welcome.
     await Promise.all(told.map((host) => keyring.update(host.card.id, role))).catch(console.error);

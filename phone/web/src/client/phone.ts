@@ -1,6 +1,6 @@
 /** The whole app's state: its hosts, one inbox and one list of apps across them, and what ended lately. */
 
-import { forgetApps } from "../apps/frame";
+import { forgetApps } from "../apps/pool";
 import type { ListedApp, ListedDevice, Outcome } from "../generated/protocol";
 import { toBase64Url } from "../protocol/bytes";
 import type { Link } from "../protocol/code";
@@ -197,11 +197,13 @@ export class Phone {
     introduced: (teller, cards) => {
       const pinned = this.hosts.map((host) => host.known);
       const { pin, forget } = introductions(teller.known, cards, pinned);
-      for (const host of this.hosts.filter((host) => forget.includes(host.known))) {
-        this.forget(host).catch(console.error);
-      }
+      const forgotten = Promise.all(
+        this.hosts.filter((host) => forget.includes(host.known)).map((it) => this.forget(it)),
+      );
+      forgotten.catch(console.error);
       for (const { signed, known } of pin) {
-        this.keyring.introduce(signed, known).catch(console.error);
+        // A host that is introduced anew, with a new key, is also among the forgotten.
+        forgotten.then(() => this.keyring.introduce(signed, known)).catch(console.error);
         this.#add(known);
       }
     },

@@ -628,7 +628,7 @@ device: string | null,
  */
 rules: Array<string>, };
 
-export type RecordKind = "allow" | "deny" | "unanswered" | "reply" | "stop" | "rule_added" | "rule_removed" | "pairing" | "revocation" | "link" | "unlink" | "unknown";
+export type RecordKind = "allow" | "deny" | "unanswered" | "reply" | "stop" | "rule_added" | "rule_removed" | "pairing" | "revocation" | "link" | "unlink" | "app" | "unknown";
 
 export type Aftermath = { 
 /**
@@ -764,5 +764,6 @@ export const MAX_RECORDS = 50 as const;
 export const MAX_RUNS_SHOWN = 32 as const;
 export const MAX_TIES = 64 as const;
 export const LABEL = {"card":"wicket/v1/card","channel":"wicket/v1/channel","checkWords":"wicket/v1/check-words","letter":"wicket/v1/letter","pair":"wicket/v1/pair","pairHost":"wicket/v1/pair/host","pairJoiner":"wicket/v1/pair/joiner","prompt":"wicket/v1/prompt","ticket":"wicket/v1/ticket"} as const;
+export const RECORD_KINDS = ["allow","deny","unanswered","reply","stop","rule_added","rule_removed","pairing","revocation","link","unlink","app"] as const;
 export const HIDDEN = [[0,8],[11,31],[127,160],[173,173],[847,847],[1564,1564],[4447,4448],[5760,5760],[6068,6069],[6155,6159],[8192,8207],[8232,8239],[8287,8303],[10240,10240],[12288,12288],[12644,12644],[65024,65039],[65279,65279],[65440,65440],[65520,65532],[113824,113827],[119155,119162],[917504,921599]] as const;
 export const WORDS = "acorn album almond anchor apple apron arrow atlas autumn bacon badge bagel bamboo banana banjo barn barrel basil basket beach beaver bell bench berry bicycle biscuit blanket boat bottle branch bread brick bridge broom bubble bucket butter button cabin cactus camel candle canoe canyon carpet carrot castle chair chalk cheese cherry chimney circus cliff clock cloud clover coconut coffee comet compass copper coral cotton cradle crayon cricket crown curtain daisy desert diamond dolphin donkey dragon drum eagle elbow engine falcon feather fence ferry fiddle flag flute forest fossil fountain fox frog garden garlic giraffe ginger glacier glove goat grape guitar hammer harbor harp hazel hedge helmet heron honey horse igloo iron island ivory jacket jelly jigsaw jungle kayak kettle kitten kiwi koala ladder lagoon lamp lantern lemon lentil lily lion lizard lobster magnet mango maple marble meadow melon mirror mitten monkey moon mountain muffin mushroom napkin needle nest noodle nutmeg ocean olive onion orange orchid otter oven owl oyster paddle panda paper parrot peach peanut pebble pencil penguin pepper piano pickle pigeon pillow planet plum pocket pony poppy potato pretzel pumpkin puppy puzzle quilt rabbit radio radish rainbow raisin raven ribbon river robin rocket saddle salmon sandal scarf shadow shell shovel silver sled snail sofa spider sponge spoon squirrel stamp statue stone sugar summer sunset swan table teapot temple tent thimble thunder tiger toast tomato torch towel tower tractor train trumpet tulip tunnel turnip turtle umbrella valley velvet village violin volcano waffle wagon walnut walrus whale whistle willow window winter wizard wolf yarn yogurt zebra zipper" as const;

@@ -11,6 +11,8 @@ export interface Link {
   code: Code;
   /** The origin of the relay where the host waits. */
   relay: string;
+  /** Set where the link said so. A typed code says nothing. */
+  isForGuest?: true;
 }
 
 export type Mistake = "Length" | "Character" | "NoCode" | "Route" | "ForHost";
@@ -37,7 +39,8 @@ export function parseLink(text: string): Link | Mistake {
   const code = parseCode(given);
   if (typeof code === "string") return code;
   const relay = parseOrigin(parameters.get("r") ?? url.href);
-  return relay ? { code, relay } : "Route";
+  if (!relay) return "Route";
+  return parseInvitation(text) ? { code, relay, isForGuest: true } : { code, relay };
 }
 
 /** What a guest's link says besides its code, which the link for installing lacks. It proves nothing. */

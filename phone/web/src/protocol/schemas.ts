@@ -13,8 +13,10 @@ import {
   MAX_REPORTED,
   MAX_RUNS_SHOWN,
   MAX_TIES,
+  RECORD_KINDS,
 } from "../generated/protocol";
 import { Violation } from "./bytes";
+import { upTo } from "./up-to";
 
 export type Schema<T> = v.GenericSchema<unknown, T>;
 
@@ -42,15 +44,11 @@ function kinds<const Known extends (v.GenericSchema & Pick<Kind, "entries">)[]>(
   return v.union([...known, later]);
 }
 
-function oneOf<const Known extends string, const Other extends string>(known: Known[], other: Other) {
+function oneOf<const Known extends string, const Other extends string>(known: readonly Known[], other: Other) {
   return v.pipe(
     v.string(),
     v.transform((given): Known | Other => known.find((name) => name === given) ?? other),
   );
-}
-
-function upTo<const Item extends v.GenericSchema>(most: number, item: Item) {
-  return v.pipe(v.array(item), v.maxLength(most));
 }
 
 /** Room for a name in any script, or for an origin. */
@@ -182,22 +180,7 @@ const run: Schema<wire.RunInfo> = v.object({
 
 const record: Schema<wire.Record> = v.object({
   at: number,
-  kind: oneOf(
-    [
-      "allow",
-      "deny",
-      "unanswered",
-      "reply",
-      "stop",
-      "rule_added",
-      "rule_removed",
-      "pairing",
-      "revocation",
-      "link",
-      "unlink",
-    ],
-    "unknown",
-  ),
+  kind: oneOf(RECORD_KINDS, "unknown"),
   what: string,
   fleet: v.nullable(string),
   agent: v.nullable(string),

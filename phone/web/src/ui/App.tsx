@@ -44,7 +44,9 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   const isInvited = invitation.current !== undefined && (link !== "NoCode" || phone.ownHosts.length === 0);
   const forGuest = isInvited || (phone.isGuest && typeof link === "string");
   const leave = (next: typeof screen): void => {
-    history.replaceState(null, "", location.pathname);
+    // Until a guest has paired, a reload must still know them for one.
+    const kept = next === "pair" && isInvited ? location.hash.replace(/\bc=[^&]*&?/, "") : "";
+    history.replaceState(null, "", location.pathname + kept);
     setScreen(next);
     redraw(undefined);
   };

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { appsAreSetUp } from "../apps/frame";
+import { appsAreSetUp } from "../apps/origins";
 import type { Phone } from "../client/phone";
 import { AppScreen } from "./AppScreen";
 import { NOT_SET_UP } from "./app-words";

@@ -11,7 +11,7 @@ import { PAIRING } from "./words";
 interface Props {
   /** What the page's address holds. */
   link: Link | Mistake;
-  /** Only chooses the words. The host decides whose phone this becomes. */
+  /** Only chooses the words. */
   forGuest: boolean;
   /** Where a typed code's host is expected to wait. */
   likelyRelay?: string;

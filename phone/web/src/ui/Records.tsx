@@ -80,5 +80,6 @@ const KINDS: Record<RecordKind, [verb: string, icon: IconName, tone?: "good" | "
   revocation: ["Revoked by", "phone", "bad"],
   link: ["Linked by", "laptop"],
   unlink: ["Unlinked by", "laptop"],
+  app: ["App changed by", "laptop"],
   unknown: ["Recorded for", "dash"],
 };

@@ -21,17 +21,15 @@ export const NOT_SET_UP: Problem = {
   advice: "Each app needs a web address of its own. Give “wicket relay serve” or “wicket web export” --app-origins.",
 };
 
-const NO_WORKER: Problem = {
-  title: "This browser can’t open apps",
-  advice: "Leave private browsing or Lockdown Mode, or use an up-to-date Safari, Chrome or Firefox.",
-};
-
 const FOR_OWNER: Record<Failure, Problem> = {
   not_set_up: NOT_SET_UP,
-  no_worker: NO_WORKER,
+  no_worker: {
+    title: "This browser can’t open apps",
+    advice: "Leave private browsing or Lockdown Mode, or use an up-to-date Safari, Chrome or Firefox.",
+  },
   no_origin: {
     title: "The app’s address didn’t answer",
-    advice: "Close wicket’s other tabs. If that doesn’t help, check the DNS and the certificate of the app origins.",
+    advice: "Close wicket’s other tabs. If that doesn’t help, check the app origins’ DNS, certificate and headers.",
   },
   unreachable: { title: "Can’t reach the computer", advice: "Check this phone’s network, and try again." },
   gone: { title: "This app isn’t there any more", advice: "“wicket app list” on the computer shows those that are." },
@@ -39,7 +37,10 @@ const FOR_OWNER: Record<Failure, Problem> = {
 
 const FOR_GUEST: Record<Failure, Problem> = {
   not_set_up: { title: "Apps aren’t set up yet", advice: `It’s nothing you did. Please tell ${INVITER}.` },
-  no_worker: NO_WORKER,
+  no_worker: {
+    title: "This browser can’t open apps",
+    advice: `Try it in Safari or Chrome, outside a private tab. If that doesn’t help, please tell ${INVITER}.`,
+  },
   no_origin: {
     title: "This app didn’t open",
     advice: `If wicket is open in other tabs, close them and try again. If not, please tell ${INVITER}.`,
