@@ -3,6 +3,7 @@
 //! Machines drift, so times are compared only within one run, with the two sides taking turns.
 #![expect(clippy::unwrap_used, reason = "in a benchmark, a panic is the report")]
 
+mod apps;
 #[expect(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
 #[path = "../tests/e2e/forger.rs"]
 mod forger;
@@ -32,6 +33,7 @@ async fn main() {
     ask().await;
     hook().await;
     ledger::run().await;
+    apps::run().await;
 }
 
 async fn ask() {
