@@ -1,5 +1,6 @@
 //! The relay's server: it admits hosts, joins channels to them, keeps their mail, and serves the web app.
 
+mod guarded;
 mod host;
 mod mail;
 mod phone;
@@ -8,6 +9,7 @@ mod site;
 mod store;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use axum::Router;
@@ -18,6 +20,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::get;
 use futures_util::SinkExt;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
@@ -104,11 +107,17 @@ async fn divert_siblings(State(relay): State<Arc<Relay>>, request: Request, next
 
 async fn serve_http(stream: TcpStream, router: Router) {
     let _ = stream.set_nodelay(true);
+    let (stream, routes) = (guarded::Guarded::new(stream), TowerToHyperService::new(router));
+    let is_routed = stream.is_routed.clone();
+    let service = service_fn(move |request| {
+        is_routed.store(true, Ordering::Relaxed);
+        routes.call(request)
+    });
     let connection = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HANDSHAKE_TIMEOUT)
         .max_buf_size(MAX_HTTP_HEAD)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router))
+        .serve_connection(TokioIo::new(stream), service)
         .with_upgrades();
     let _ = timeout(HTTP_LIFETIME, connection).await;
 }

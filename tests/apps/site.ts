@@ -29,7 +29,7 @@ export async function siblingSite(world: World, { obeysHeaders = true } = {}) {
       if (obeysHeaders) response.setHeader(name, value);
     }
     response
-      .writeHead(served === file ? 200 : 404, { "content-type": TYPES[extname(served)] })
+      .writeHead(served === file ? 200 : 404, { "content-type": TYPES[extname(served)] ?? "text/plain" })
       .end(readFileSync(served));
   });
   const port = await listen(server);

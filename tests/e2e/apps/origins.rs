@@ -45,6 +45,17 @@ async fn an_app_origin_serves_the_boot_files_and_nothing_of_the_relays() {
             "{response}"
         );
     }
+    for (path, status) in [(format!("/{}", "a".repeat(16 * 1024 - 5)), 431), ("/a b".into(), 400)] {
+        let mut stream = TcpStream::connect(&url["http://".len()..]).await.unwrap();
+        let (request, mut response) = (format!("GET {path}\r\n"), [0; 512]);
+        stream.write_all(&request.as_bytes()[..request.len().min(16 * 1024)]).await.unwrap();
+        let length = soon(stream.read(&mut response)).await.unwrap();
+        let response = String::from_utf8_lossy(&response[..length]);
+        assert!(
+            response.starts_with(&format!("HTTP/1.1 {status}")) && response.contains("default-src 'none'"),
+            "{response}"
+        );
+    }
     let page = fetch(&url, "wicket.example.com", "/").await;
     assert_eq!(page.matches("frame-src https://app-01.example.com https://app-02").count(), 2, "{page}");
     for host in ["wicket.example.com", "app-13.example.com"] {
