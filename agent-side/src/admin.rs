@@ -223,6 +223,7 @@ fn without_daemon(home: &Home, lock: HomeLock, query: Query) -> Result<serde_jso
         }
         reply
     });
+    runtime.block_on(wicket_transport::settle());
     // A name that is still being looked up must not hold the command up.
     runtime.shutdown_background();
     host.state().flush();

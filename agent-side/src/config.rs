@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use url::Url;
+use wicket_pairing::card::{MAX_IROH_RELAYS, Route};
 use wicket_transport::Origin;
 
 use crate::home::replace_file;
@@ -16,10 +17,24 @@ use crate::{Error, Home};
 pub struct Config {
     /// What phones call the host.
     pub name: String,
-    /// The relay that it dials.
-    pub relay: Origin,
+    /// The wicket relay that it dials. It has this, or `iroh`, or both.
+    pub relay: Option<Origin>,
     /// Where phones load the web app from, if not from the relay.
     pub web_url: Option<WebUrl>,
+    /// How it uses iroh.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub iroh: Option<Iroh>,
+}
+
+/// How a host uses iroh.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Iroh {
+    /// The iroh relays. It waits at the nearest, and talks to no other.
+    pub relays: Vec<Origin>,
+    /// Whether it binds UDP sockets, for direct paths.
+    #[serde(default)]
+    pub direct: bool,
 }
 
 /// The address of a copy of the web app.
@@ -28,14 +43,29 @@ pub struct Config {
 pub struct WebUrl(Url);
 
 impl Config {
-    /// Where pairing links lead.
-    pub fn web_app(&self) -> Url {
-        self.web_url.as_ref().map_or_else(|| self.relay.url(), |web_url| web_url.0.clone())
+    /// Where phones load the web app from, if anywhere.
+    pub fn web_app(&self) -> Option<Url> {
+        self.web_url.as_ref().map(|web_url| web_url.0.clone()).or_else(|| self.relay.as_ref().map(Origin::url))
+    }
+
+    /// What links start with. With no web app, they are only for pasting.
+    pub fn link_base(&self) -> Url {
+        self.web_app().unwrap_or_else(|| Url::parse("wicket:").expect("a scheme alone is a URL"))
     }
 
     /// Whether the relay serves the web app's files, and so could change them.
     pub fn relay_serves_web_app(&self) -> bool {
-        self.web_app().origin() == self.relay.url().origin()
+        self.relay.as_ref().is_some_and(|relay| self.link_base().origin() == relay.url().origin())
+    }
+
+    /// What the host's card lists.
+    pub fn routes(&self) -> Vec<Route> {
+        let relay = self.relay.iter().map(|origin| Route::Relay { origin: origin.to_string() });
+        let iroh = self.iroh.iter().map(|Iroh { relays, direct }| Route::Iroh {
+            relays: relays.iter().map(Origin::to_string).collect(),
+            direct: *direct,
+        });
+        relay.chain(iroh).collect()
     }
 
     pub(crate) fn load(home: &Home) -> Result<Self, Error> {
@@ -61,6 +91,12 @@ impl Config {
             let line = before.map(|before| format!("line {}: ", before.matches('\n').count() + 1));
             format!("{}{}", line.unwrap_or_default(), error.message().trim_end())
         })?;
+        if config.routes().is_empty() {
+            return Err("it names neither a `relay` nor `[iroh]`".into());
+        }
+        if config.iroh.as_ref().is_some_and(|iroh| !(1..=MAX_IROH_RELAYS).contains(&iroh.relays.len())) {
+            return Err(format!("`relays` under `[iroh]` must list from 1 to {MAX_IROH_RELAYS}"));
+        }
         let name = wicket_pairing::text::name(&config.name).ok_or("its name is empty")?;
         Ok(Self { name, ..config })
     }
@@ -119,7 +155,9 @@ mod tests {
         for (text, expected) in [
             ("name = \"a\"\nrelay = \"ftp://x\"", "line 2: a relay's address looks like"),
             ("name = \"a\"\nrelay = \"r.example\"\nweb-url = \"https://a\"", "line 3: unknown field `web-url`"),
-            ("name = \"a\"", "missing field `relay`"),
+            ("name = \"a\"", "it names neither"),
+            ("name = \"a\"\n[iroh]\nrelays = []", "`relays` under `[iroh]` must list from 1 to 8"),
+            ("name = \"a\"\n[iroh]\nrelays = [\"r.example\"]\ndirect = \"no\"", "line 4: invalid type"),
         ] {
             let error = Config::parse(text.as_bytes()).unwrap_err();
             assert!(error.starts_with(expected), "{error}");

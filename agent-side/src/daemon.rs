@@ -1,4 +1,4 @@
-//! The daemon: it dials out to its relay and listens on two Unix sockets. It opens no port.
+//! The daemon: it dials out on its routes and listens on two Unix sockets. It opens no port unless told to.
 
 mod admin_socket;
 mod ask_socket;
@@ -34,7 +34,7 @@ impl Daemon {
         let config = Config::load(home)?;
         home.require_private()?;
         let host = Host::open(home, lock(home).await?, Some(config.clone()))?;
-        host.state().set_connection(Connection::Trying(None));
+        config.routes().iter().for_each(|route| host.state().set_connection(route, Connection::Trying(None)));
         let (ask, admin) = (caller::listen(&home.ask_socket(), 0o600)?, caller::listen(&home.admin_socket(), 0o600)?);
         Ok(Self { host: Arc::new(host), config, home: home.clone(), ask, admin })
     }
@@ -46,6 +46,7 @@ impl Daemon {
 
     /// Runs until `stop` resolves. `shortcut` is where to reach a relay that runs in the same process.
     pub async fn run(self, shortcut: Option<Origin>, stop: impl Future<Output = ()>) {
+        let routes = self.config.routes();
         let tick = async {
             loop {
                 let pause = self.host.state().tick();
@@ -55,7 +56,7 @@ impl Daemon {
         tokio::select! {
             () = stop => {}
             never = tick => never,
-            never = poller::run(&self.host, &self.config.relay, shortcut.as_ref()) => match never {},
+            never = poller::run(&self.host, &routes, shortcut.as_ref()) => match never {},
             never = peers::run(&self.host) => match never {},
             never = caller::accept::<ask::Submission>(&self.host, &self.ask, Door::Home) => match never {},
             never = ask_socket::serve_confined(&self.host) => match never {},

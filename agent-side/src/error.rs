@@ -14,8 +14,14 @@ pub enum Error {
     NoHome,
     #[error("{0} is not set up yet. Run `wicket init --relay URL --invite TOKEN`, or try `wicket demo`.")]
     NotInitialised(PathBuf),
-    #[error("A new host needs a relay. Run `wicket init --relay URL --invite TOKEN`, or try `wicket demo`.")]
+    #[error(
+        "A host needs a relay or iroh. Run `wicket init --relay URL --invite TOKEN` or `wicket init --iroh`, or try `wicket demo`."
+    )]
     NoRelay,
+    #[error("A host takes at most {} iroh relays. Name fewer.", wicket_pairing::card::MAX_IROH_RELAYS)]
+    TooManyIrohRelays,
+    #[error("This host does not use iroh yet. Add --iroh.")]
+    IrohIsOff,
     #[error("Other users can open {0}, which holds this host's keys. Run `chmod 700` on it, or choose another --home.")]
     HomeExposed(PathBuf),
     #[error(
@@ -56,7 +62,7 @@ pub enum Error {
     Daemon(String),
     #[error(transparent)]
     Transport(#[from] wicket_transport::Error),
-    #[error("The daemon is not connected to its relay. {0}")]
+    #[error("The daemon is not connected. {0}")]
     NotConnected(String),
 
     #[error(

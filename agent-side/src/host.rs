@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::timeout;
+use wicket_pairing::card::Route;
 use wicket_pairing::keys::HostKeys;
 use wicket_transport::{Arrival, HANDSHAKE_TIMEOUT, Uplink};
 
@@ -82,9 +83,10 @@ impl Host {
 
     /// Registers the tickets where there is no daemon. Letters stay in their slots, and callers are turned away.
     async fn log_in_briefly(&self) -> Option<()> {
-        let uplink = Uplink::connect(&self.keys, &self.config.as_ref()?.relay, None, None).await.ok()?;
+        let Some(route) = self.config.as_ref()?.routes().into_iter().find(Route::keeps_mail) else { return Some(()) };
+        let uplink = Uplink::connect(&self.keys, &route, None, None).await.ok()?;
         let (orders, stored) = (uplink.orders(), Notify::new());
-        orders.set_callers(&self.keys, self.state().callers().into_iter());
+        orders.set_callers(&self.keys, &self.state().callers(), &[]);
         orders.collect(1);
         let on_arrival = |arrival| {
             if let Arrival::Collected(_) = arrival {

@@ -1,16 +1,19 @@
 //! Setting a host up, or changing how it is.
 
+use wicket_pairing::card::MAX_IROH_RELAYS;
 use wicket_pairing::keys::HostKeys;
 use wicket_pairing::text;
-use wicket_transport::{Invite, Origin, Uplink};
+use wicket_transport::{Invite, Origin, Uplink, public_iroh_relays};
 
-use crate::{Config, Error, Home, WebUrl};
+use crate::{Config, Error, Home, Iroh, WebUrl};
 
 /// What to set. Whatever is left out stays as it was.
 #[derive(Debug, Default)]
 pub struct Init {
-    /// The relay.
-    pub relay: Option<Origin>,
+    /// The wicket relay, or `Some(None)` to do without.
+    pub relay: Option<Option<Origin>>,
+    /// How to use iroh.
+    pub iroh: IrohChange,
     /// Where to reach a relay that runs in the same process.
     pub shortcut: Option<Origin>,
     /// The relay's invite.
@@ -19,6 +22,17 @@ pub struct Init {
     pub web_url: Option<WebUrl>,
     /// The host's name. At first it is the computer's.
     pub name: Option<String>,
+}
+
+/// What to set of iroh. Whatever is left out stays as it was.
+#[derive(Debug, Default)]
+pub struct IrohChange {
+    /// Whether to use it.
+    pub on: Option<bool>,
+    /// Its relays. A host that has none yet, and is given none, gets the public ones.
+    pub relays: Vec<Origin>,
+    /// Whether to take direct paths.
+    pub direct: Option<bool>,
 }
 
 /// How a host was set up before, and how it is now.
@@ -31,7 +45,7 @@ pub struct Initialised {
 }
 
 impl Init {
-    /// Logs in at the relay, and only then saves the configuration. Keys and devices are always kept.
+    /// Connects on each route, and only then saves the configuration. Keys and devices are always kept.
     pub async fn run(self, home: &Home) -> Result<Initialised, Error> {
         home.require_short_path()?;
         let old = match Config::load(home) {
@@ -41,9 +55,13 @@ impl Init {
         let name = self.name.or_else(|| old.as_ref().map(|old| old.name.clone())).unwrap_or_else(computer_name);
         let new = Config {
             name: text::name(&name).ok_or(Error::EmptyName)?,
-            relay: self.relay.or_else(|| old.as_ref().map(|old| old.relay.clone())).ok_or(Error::NoRelay)?,
+            relay: self.relay.unwrap_or_else(|| old.as_ref().and_then(|old| old.relay.clone())),
+            iroh: self.iroh.apply(old.as_ref().and_then(|old| old.iroh.clone()))?,
             web_url: self.web_url.or_else(|| old.as_ref().and_then(|old| old.web_url.clone())),
         };
+        if new.routes().is_empty() {
+            return Err(Error::NoRelay);
+        }
 
         home.create()?;
         let _lock = home.try_lock()?.ok_or(Error::InitWhileRunning)?;
@@ -56,7 +74,10 @@ impl Init {
             }
             loaded => loaded?,
         };
-        Uplink::connect(&keys, &new.relay, self.shortcut.as_ref(), self.invite).await?;
+        // The relay comes last, so that its invite is not spent on a configuration that is then refused.
+        for route in new.routes().iter().rev() {
+            Uplink::connect(&keys, route, self.shortcut.as_ref(), self.invite.clone()).await?;
+        }
         if old.as_ref() != Some(&new) {
             new.save(home)?;
         }
@@ -65,7 +86,40 @@ impl Init {
     }
 }
 
+impl IrohChange {
+    fn apply(mut self, old: Option<Iroh>) -> Result<Option<Iroh>, Error> {
+        if !self.on.unwrap_or(old.is_some()) {
+            return if self.relays.is_empty() && self.direct != Some(true) { Ok(None) } else { Err(Error::IrohIsOff) };
+        }
+        self.relays.dedup();
+        let direct = self.direct.unwrap_or(old.as_ref().is_some_and(|old| old.direct));
+        let relays = match (self.relays.len(), old) {
+            (0, None) => public_iroh_relays()?,
+            (0, Some(old)) => old.relays,
+            (1..=MAX_IROH_RELAYS, _) => self.relays,
+            _ => return Err(Error::TooManyIrohRelays),
+        };
+        Ok(Some(Iroh { relays, direct }))
+    }
+}
+
 fn computer_name() -> String {
     let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
     name.split('.').next().and_then(text::name).unwrap_or_else(|| "computer".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn public_relays_are_taken_only_where_none_was_ever_named() {
+        let own = || vec!["iroh.example".parse::<Origin>().unwrap()];
+        let relays =
+            |on, relays, old| IrohChange { on, relays, direct: None }.apply(old).ok().flatten().map(|it| it.relays);
+        assert_eq!(relays(Some(true), vec![], None), public_iroh_relays().ok());
+        assert_eq!(relays(Some(true), own(), None), Some(own()));
+        assert_eq!(relays(Some(true), vec![], Some(Iroh { relays: own(), direct: false })), Some(own()));
+        assert_eq!(relays(None, vec![], None), None);
+    }
 }

@@ -22,10 +22,10 @@ mod queries;
 mod state;
 mod store;
 
-pub use config::{Config, WebUrl};
+pub use config::{Config, Iroh, WebUrl};
 pub use error::Error;
 pub use home::Home;
-pub use init::{Init, Initialised};
+pub use init::{Init, Initialised, IrohChange};
 pub use project::{project_of, scene_of};
 pub use wicket_transport::{Invite, Origin};
 

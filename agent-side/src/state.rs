@@ -24,6 +24,7 @@ mod removals;
 mod reports;
 mod requests;
 mod runs;
+mod uplinks;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -31,10 +32,9 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use wicket_pairing::code::Nameplate;
-use wicket_pairing::keys::{HostKeys, NoiseKey};
+use wicket_pairing::keys::HostKeys;
 use wicket_pairing::ledger::{Ledger, Standing};
 use wicket_pairing::time::Now;
-use wicket_transport::Orders;
 
 pub(crate) use app_channels::{Opened, Unopened};
 pub(crate) use asks::Submitted;
@@ -44,6 +44,7 @@ pub(crate) use doors::{Door, check_socket_folder};
 pub(crate) use errands::{Job, Task};
 pub(crate) use fleets::Fleet;
 pub(crate) use offers::{NewOffer, OfferEvent};
+pub(crate) use uplinks::Connection;
 
 use crate::admin::{CodeFor, Status};
 use crate::apps::App;
@@ -79,23 +80,13 @@ pub(crate) struct State {
     refusals: intake::PeerLog,
     allowances: allowances::Allowances,
     news: intake::PeerLog,
-    connection: Connection,
-    /// The keys whose tickets the relay has been given on this connection.
-    registered: Option<Vec<NoiseKey>>,
+    uplinks: uplinks::Uplinks,
     changed_jars: jars::ChangedJars,
     flushed: Now,
     warned: Option<Now>,
     changed: watch::Sender<()>,
     /// Each open board holds a receiver.
     boards: watch::Sender<()>,
-}
-
-pub(crate) enum Connection {
-    /// This process is no daemon.
-    Stopped,
-    /// With the reason why the last try failed.
-    Trying(Option<String>),
-    Up(Orders),
 }
 
 impl State {
@@ -128,8 +119,7 @@ impl State {
             refusals: Default::default(),
             allowances: Default::default(),
             news: Default::default(),
-            connection: Connection::Stopped,
-            registered: None,
+            uplinks: Default::default(),
             changed_jars: Default::default(),
             flushed: now(),
             warned: None,
@@ -145,25 +135,6 @@ impl State {
     /// Signals each change that a task may be waiting for.
     pub(crate) fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
-    }
-
-    pub(crate) fn set_connection(&mut self, connection: Connection) {
-        (self.connection, self.registered) = (connection, None);
-        self.register_callers();
-        if let Connection::Up(orders) = &self.connection {
-            self.offers.keys().for_each(|nameplate| orders.claim(*nameplate));
-        }
-        self.begin_catch_up(false);
-    }
-
-    pub(crate) fn orders(&self) -> Result<&Orders, Error> {
-        match &self.connection {
-            Connection::Up(orders) => Ok(orders),
-            Connection::Stopped => Err(Error::NotRunning),
-            Connection::Trying(problem) => {
-                Err(Error::NotConnected(problem.clone().unwrap_or_else(|| "Try again in a moment.".into())))
-            }
-        }
     }
 
     /// Does what time alone has made due. Returns how soon to call it again.
@@ -196,10 +167,11 @@ impl State {
     pub(crate) fn status(&mut self, config: Config) -> Status {
         let devices = self.devices();
         Status {
-            running: !matches!(self.connection, Connection::Stopped),
-            connected: matches!(self.connection, Connection::Up(_)),
-            synced: self.is_synced(),
-            problem: if let Connection::Trying(problem) = &self.connection { problem.clone() } else { None },
+            running: self.uplinks.is_running(),
+            connected: self.uplinks.is_up(),
+            synced: self.is_synced() && !self.uplinks.miss_mail(),
+            problem: self.uplinks.problem(),
+            routes: self.uplinks.list(),
             config,
             away: self.away,
             policy_problem: self.rules.require_readable().err().map(|error| error.to_string()),

@@ -148,6 +148,24 @@ pub(crate) struct Init {
     /// The relay to dial
     #[arg(long, value_name = "URL")]
     pub(crate) relay: Option<Origin>,
+    /// Stop using the relay, and use iroh alone
+    #[arg(long, conflicts_with = "relay")]
+    pub(crate) no_relay: bool,
+    /// Be reachable over iroh, which needs no server of your own
+    #[arg(long)]
+    pub(crate) iroh: bool,
+    /// Stop using iroh
+    #[arg(long, conflicts_with_all = ["iroh", "iroh_relays", "direct"])]
+    pub(crate) no_iroh: bool,
+    /// An iroh relay to use; up to eight [default: iroh's public ones]
+    #[arg(long = "iroh-relay", value_name = "URL")]
+    pub(crate) iroh_relays: Vec<Origin>,
+    /// Let iroh try direct paths. This opens UDP ports
+    #[arg(long)]
+    pub(crate) direct: bool,
+    /// Go back to iroh's relays alone, with no open port
+    #[arg(long, conflicts_with = "direct")]
+    pub(crate) no_direct: bool,
     /// From `wicket relay invite`; needed once
     // Parsed later, because clap would repeat a mistyped one in its error.
     #[arg(long, env = "WICKET_INVITE", hide_env_values = true, value_name = "TOKEN")]

@@ -6,11 +6,15 @@ use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 /// Runs on this thread alone, which is the quickest to start and to hand work around.
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    Builder::new_current_thread().enable_all().build()?.block_on(work)
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    runtime.block_on(wicket_transport::settle());
+    result
 }
 
 /// Runs on every core.
@@ -33,7 +37,10 @@ pub(crate) fn stop_signal() -> Result<impl Future<Output = ()>> {
 pub(crate) fn prepare_to_serve() -> Result<()> {
     let level = std::env::var("WICKET_LOG").map_or(Ok(LevelFilter::INFO), |level| level.parse());
     let level = level.context("WICKET_LOG must be off, error, warn, info, debug or trace.")?;
-    tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(std::io::stderr).init();
+    // Libraries log what peers send them, and warn of what wicket reports in its own words.
+    let own = Targets::new().with_target("wicket", level);
+    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+    tracing_subscriber::registry().with(lines).with(own).init();
     let limit = getrlimit(Resource::Nofile);
     // Where this fails the usual limit stays, which is enough for one family.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });

@@ -1,5 +1,6 @@
 //! A host's self-signed keys and routes.
 
+use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -7,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::keys::{HostId, HostKeys, IrohId, NoiseKey};
 use crate::{Signed, Violation, label};
+
+/// The most iroh relays in a route. A caller connects to each.
+pub const MAX_IROH_RELAYS: usize = 8;
 
 /// What a phone needs to reach a host and to know that it did.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +45,13 @@ pub enum Route {
         /// The relay's origin, exactly as tickets are derived from it.
         origin: String,
     },
+    /// Over iroh, to the card's endpoint.
+    Iroh {
+        /// The origins of the iroh relays, at one of which it waits.
+        relays: Vec<String>,
+        /// Whether it takes direct paths too.
+        direct: bool,
+    },
     /// A route of a later version.
     #[serde(other)]
     Unknown,
@@ -73,12 +84,36 @@ impl Card {
         if card.noise_key == *handshake_key { Ok(card) } else { Err(Violation::ForeignCard) }
     }
 
-    /// The origins of the host's relays.
+    /// The origins of the host's wicket relays.
     pub fn relays(&self) -> impl Iterator<Item = &str> {
         self.routes.iter().filter_map(|route| match route {
             Route::Relay { origin } => Some(origin.as_str()),
-            Route::Unknown => None,
+            Route::Iroh { .. } | Route::Unknown => None,
         })
+    }
+
+    /// The origins of its iroh relays.
+    pub fn iroh_relays(&self) -> impl Iterator<Item = &str> {
+        let lists =
+            self.routes.iter().filter_map(|it| if let Route::Iroh { relays, .. } = it { Some(relays) } else { None });
+        lists.flatten().map(String::as_str).take(MAX_IROH_RELAYS)
+    }
+}
+
+impl Route {
+    /// Whether letters can wait for the host there.
+    pub fn keeps_mail(&self) -> bool {
+        matches!(self, Self::Relay { .. })
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Relay { origin } => f.write_str(origin),
+            Self::Iroh { relays, .. } => write!(f, "iroh, through {}", relays.join(", ")),
+            Self::Unknown => f.write_str("a route of a later version"),
+        }
     }
 }
 

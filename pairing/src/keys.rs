@@ -185,6 +185,11 @@ impl HostKeys {
         &self.noise
     }
 
+    /// The key of the host's iroh endpoint, for iroh itself to hold.
+    pub fn expose_iroh_secret(&self) -> Zeroizing<[u8; 32]> {
+        Zeroizing::new(self.iroh.to_bytes())
+    }
+
     /// The host's iroh endpoint id.
     pub fn iroh_id(&self) -> IrohId {
         IrohId(self.iroh.verifying_key().to_bytes())

@@ -2,9 +2,9 @@
 
 use url::{Url, form_urlencoded};
 
-use crate::card::Card;
+use crate::card::{Card, Route};
 use crate::code::{Code, CodeError};
-use crate::keys::NoiseSecret;
+use crate::keys::{IrohId, NoiseSecret};
 use crate::pair::Joiner;
 
 /// What a link tells a phone, or a host that joins.
@@ -12,10 +12,21 @@ use crate::pair::Joiner;
 pub struct Link {
     /// The code.
     pub code: Code,
-    /// The origin of the relay where the host waits.
-    pub relay: String,
+    /// The origin of the wicket relay where the host waits, if it has one.
+    pub relay: Option<String>,
+    /// Where it waits on iroh, if it does.
+    pub iroh: Option<Endpoint>,
     /// Whom the code is for. This only allows a clear error: the handshake is what holds a code to it.
     pub joiner: Joiner,
+}
+
+/// A host's iroh endpoint.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Endpoint {
+    /// Its id.
+    pub id: IrohId,
+    /// The origin of the iroh relay that it is connected to.
+    pub relay: String,
 }
 
 /// Why some text is not a link.
@@ -27,22 +38,37 @@ pub enum LinkError {
     /// The route is damaged.
     #[error("The link's relay address is damaged. Copy the link again.")]
     Route,
+    /// The endpoint is damaged.
+    #[error("The link's iroh address is damaged or cut short. Copy the link again.")]
+    Endpoint,
     /// The code is damaged.
     #[error(transparent)]
     Code(#[from] CodeError),
 }
 
 impl Link {
+    /// The link to the host on this card. It names only the first iroh relay, to stay short.
+    pub fn new(code: Code, joiner: Joiner, host: &Card) -> Self {
+        let iroh = host.iroh_relays().next().map(|relay| Endpoint { id: host.iroh_id, relay: relay.into() });
+        Self { code, relay: host.relays().next().map(String::from), iroh, joiner }
+    }
+
     /// The link into the web app at `web_url`. It leaves out what it can, so that its QR stays small.
     pub fn expose(&self, web_url: &Url) -> String {
-        let mut link = format!("{web_url}#c={}{}", self.code.expose().replace('-', ""), route(web_url, &self.relay));
+        let mut link = format!("{web_url}#c={}", self.code.expose().replace('-', ""));
+        // Beside an endpoint, no relay named means that there is none.
+        let is_implied = |relay: &&str| self.iroh.is_none() && serves(relay, web_url);
+        link.extend(
+            self.relay.as_deref().filter(|relay| !is_implied(relay)).map(|relay| format!("&r={}", short(relay))),
+        );
+        link.extend(self.iroh.iter().map(|Endpoint { id, relay }| format!("&i={id}@{}", short(relay))));
         if self.joiner == Joiner::Host {
             link += "&for=host";
         }
         link
     }
 
-    /// The same for a guest's code. The mark only has the page choose a guest's words.
+    /// The same for a guest's code.
     pub fn expose_for_guest(&self, web_url: &Url) -> String {
         format!("{}&{FOR_GUEST}", self.expose(web_url))
     }
@@ -53,24 +79,38 @@ impl Link {
         let parameters = form_urlencoded::parse(url.fragment().unwrap_or_default().as_bytes());
         let find = |name: &str| parameters.into_iter().find(|(key, _)| key == name).map(|(_, value)| value);
         let code = find("c").ok_or(LinkError::NoCode)?.parse()?;
+        let iroh = find("i").map(|text| Endpoint::parse(&text).ok_or(LinkError::Endpoint)).transpose()?;
         let relay = match find("r") {
-            None => Ok(url.clone()),
-            Some(route) if route.contains("://") => Url::parse(&route),
-            Some(route) => Url::parse(&format!("https://{route}")),
+            None if iroh.is_none() && !url.has_host() => return Err(LinkError::Endpoint),
+            None if iroh.is_none() => Some(url.as_str().into()),
+            named => named,
         };
-        match relay {
-            Ok(relay) if matches!(relay.scheme(), "http" | "https") => {
-                let joiner = if find("for").as_deref() == Some("host") { Joiner::Host } else { Joiner::Device };
-                Ok(Self { code, relay: relay.origin().ascii_serialization(), joiner })
-            }
-            _ => Err(LinkError::Route),
-        }
+        let relay = relay.map(|text| origin(&text).ok_or(LinkError::Route)).transpose()?;
+        let joiner = if find("for").as_deref() == Some("host") { Joiner::Host } else { Joiner::Device };
+        Ok(Self { code, relay, iroh, joiner })
+    }
+
+    /// The ways that it gives to the host.
+    pub fn routes(&self) -> impl Iterator<Item = Route> {
+        let relay = self.relay.iter().map(|origin| Route::Relay { origin: origin.clone() });
+        relay.chain(self.iroh.iter().map(|iroh| Route::Iroh { relays: vec![iroh.relay.clone()], direct: false }))
+    }
+}
+
+impl Endpoint {
+    fn parse(text: &str) -> Option<Self> {
+        let (id, relay) = text.split_once('@')?;
+        let id = data_encoding::BASE64URL_NOPAD.decode(id.as_bytes()).ok()?.try_into().ok()?;
+        Some(Self { id: IrohId(id), relay: origin(relay)? })
     }
 }
 
 /// The link with which a guest installs the web app, before there is a code.
-pub fn for_installing(web_url: &Url, relay: &str) -> String {
-    format!("{web_url}#{FOR_GUEST}{}", route(web_url, relay))
+pub fn for_installing(web_url: &Url, relay: Option<&str>) -> String {
+    match relay {
+        Some(relay) if serves(relay, web_url) => format!("{web_url}#{FOR_GUEST}"),
+        _ => format!("{web_url}#{FOR_GUEST}&r={}", relay.map_or("none", short)),
+    }
 }
 
 /// The link that signs out all of the owner's devices. It holds all that a browser needs to write to these hosts.
@@ -79,18 +119,29 @@ pub fn for_installing(web_url: &Url, relay: &str) -> String {
 pub fn expose_recovery<'a>(web_url: &Url, key: &NoiseSecret, hosts: impl Iterator<Item = &'a Card>) -> String {
     let mut fragment = form_urlencoded::Serializer::new(String::new());
     for card in hosts {
-        let Card { id, noise_key, name, .. } = card;
-        fragment.append_pair("h", &format!("{id} {noise_key} {} {name}", card.relays().next().unwrap_or_default()));
+        let Card { id, noise_key, iroh_id, name, .. } = card;
+        fragment.append_pair("h", &format!("{id} {noise_key} {} {name}", card.relays().next().unwrap_or("-")));
+        let relays: Vec<_> = card.iroh_relays().collect();
+        if !relays.is_empty() {
+            fragment.append_pair("i", &format!("{id} {iroh_id} {}", relays.join(" ")));
+        }
     }
     fragment.append_pair("recovery", &data_encoding::BASE64URL_NOPAD.encode(key.expose()));
     format!("{web_url}#{}", fragment.finish())
 }
 
-fn route(web_url: &Url, relay: &str) -> String {
-    if web_url.origin().ascii_serialization() == relay {
-        return String::new();
-    }
-    format!("&r={}", relay.strip_prefix("https://").unwrap_or(relay))
+fn serves(relay: &str, web_url: &Url) -> bool {
+    web_url.origin().ascii_serialization() == relay
+}
+
+fn short(origin: &str) -> &str {
+    origin.strip_prefix("https://").unwrap_or(origin)
+}
+
+/// A bare name means https.
+fn origin(text: &str) -> Option<String> {
+    let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("https://{text}")) }.ok()?;
+    matches!(url.scheme(), "http" | "https").then(|| url.origin().ascii_serialization())
 }
 
 const FOR_GUEST: &str = "for=guest";

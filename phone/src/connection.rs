@@ -10,7 +10,7 @@ use wicket_pairing::message::{
 };
 use wicket_pairing::prompt::{Answer, Prompt, PromptDigest, PromptId};
 use wicket_pairing::{Signed, Violation};
-use wicket_transport::{Channel, Messages, in_time};
+use wicket_transport::{Channel, Messages, Via, Way, in_time};
 
 use crate::{Error, KnownHost, Phone};
 
@@ -18,6 +18,7 @@ use crate::{Error, KnownHost, Phone};
 pub struct Connection {
     phone: Phone,
     host: KnownHost,
+    way: Way,
     messages: Messages,
     welcome: Option<Welcome>,
     prompts: Vec<Waiting>,
@@ -40,11 +41,12 @@ pub struct Waiting {
 impl Phone {
     /// Connects, and returns once the host's current prompts are known.
     pub async fn connect(&self, host: &KnownHost) -> Result<Connection, Error> {
-        let messages = Messages::new(Channel::dial(&host.key, &host.card, Purpose::Control).await?, MAX_HOST_MESSAGE);
+        let channel = Channel::dial(&host.key, &host.card, Purpose::Control).await?;
         let mut connection = Connection {
             phone: self.clone(),
             host: host.clone(),
-            messages,
+            way: channel.way(),
+            messages: Messages::new(channel, MAX_HOST_MESSAGE),
             welcome: None,
             prompts: Vec::new(),
             apps: Vec::new(),
@@ -73,6 +75,11 @@ impl Connection {
     /// The host, with its newest card.
     pub fn host(&self) -> &KnownHost {
         &self.host
+    }
+
+    /// How the channel is carried now.
+    pub fn via(&self) -> Via {
+        self.way.via()
     }
 
     /// Who this device is to the host.

@@ -153,6 +153,11 @@ pub type Invite = Secret<16>;
 pub struct InviteError;
 
 impl<const N: usize> Secret<N> {
+    /// Its bytes, for a carrier that has its own way to send them.
+    pub fn expose_bytes(&self) -> &[u8; N] {
+        &self.0
+    }
+
     /// Wraps the bytes.
     pub fn new(bytes: &[u8; N]) -> Self {
         Self(Zeroizing::new(*bytes))

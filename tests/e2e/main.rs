@@ -14,6 +14,7 @@ mod forger;
 mod hooks;
 mod hostile_hosts;
 mod hostile_relay;
+mod iroh;
 mod links;
 mod pairing;
 mod policy;

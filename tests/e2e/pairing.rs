@@ -5,23 +5,22 @@ use wicket_pairing::keys::NoiseSecret;
 use wicket_pairing::link::Link;
 use wicket_pairing::message::{Introduction, MAX_HOST_MESSAGE, PairFromDevice, PairFromHost, PairRefusal};
 use wicket_pairing::pair::{Joiner, Joining};
-use wicket_transport::{Channel, Messages, Pipe};
+use wicket_transport::{Channel, Messages, knock};
 
 use crate::process::{Running, text, until};
 use crate::world::World;
 
 fn with_wrong_secret(offer: &Value) -> String {
-    let link = text(&offer["link"]);
-    format!("{}{}", &link[..link.len() - 1], if link.ends_with('0') { '1' } else { '0' })
+    let code = text(&offer["code"]).replace('-', "");
+    text(&offer["link"]).replace(&code, &format!("{}{}", &code[..11], if code.ends_with('0') { '1' } else { '0' }))
 }
 
 /// Pairs by hand, up to the host's first encrypted message.
 async fn approach(offer: &Value, key: &NoiseSecret) -> (Messages, PairFromHost) {
-    let Link { code, relay, .. } = Link::parse(text(&offer["link"])).unwrap();
-    let (joining, first) = Joining::start(&code, Joiner::Device, key, &mut rand::rng()).unwrap();
-    let mut pipe = Pipe::to_nameplate(&relay.parse().unwrap(), code.nameplate(), first).await.unwrap();
-    let (session, third) =
-        joining.finish(&pipe.receive().await.unwrap(), &Introduction { name: "By hand".into() }).unwrap();
+    let link = Link::parse(text(&offer["link"])).unwrap();
+    let (joining, first) = Joining::start(&link.code, Joiner::Device, key, &mut rand::rng()).unwrap();
+    let (mut pipe, reply) = knock(&link, first).await.unwrap();
+    let (session, third) = joining.finish(&reply, &Introduction { name: "By hand".into() }).unwrap();
     pipe.send(third).await.unwrap();
     let mut messages = Messages::new(Channel::new(pipe, session, Vec::new()), MAX_HOST_MESSAGE);
     let first = messages.receive().await.unwrap();
@@ -34,8 +33,12 @@ async fn both_sides_name_the_same_device_and_words() {
     let (desk, offer) = world.offer(&[]).await;
     let sloppy = text(&offer["code"]).to_lowercase().replace('0', "o").replace('1', "l");
     let words: Vec<_> = sloppy.split('-').collect();
-    let phone =
-        world.phone("a", &[&["pair", "--relay", &world.relay_url, "--name", "Pixel"], &words[..]].concat()).one().await;
+    let how = if world.over_iroh {
+        vec![text(&offer["link"])]
+    } else {
+        [&["--relay", &world.relay_url], &words[..]].concat()
+    };
+    let phone = world.phone("a", &[&["pair", "--name", "Pixel"], &how[..]].concat()).one().await;
     let desk = desk.one().await;
     for field in ["device", "name", "check_words", "fleets"] {
         assert_eq!(phone[field], desk[field], "{field}");

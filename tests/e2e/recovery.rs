@@ -101,9 +101,17 @@ async fn pairing_suggests_a_link_until_there_is_one_and_status_says_which_hosts_
     server.kill_daemon().await;
     new_key(&desk).await;
     desk.link(&vm, &[]).await;
-    desk.until_status("recovery", json!({"ready": ["laptop"], "unaware": ["server"], "left_out": ["vm"]})).await;
+    desk.until_status(
+        "recovery",
+        json!({"ready": ["laptop"], "unaware": ["server"], "left_out": ["vm"], "online_only": []}),
+    )
+    .await;
     server.up().await;
-    desk.until_status("recovery", json!({"ready": ["laptop", "server"], "unaware": [], "left_out": ["vm"]})).await;
+    desk.until_status(
+        "recovery",
+        json!({"ready": ["laptop", "server"], "unaware": [], "left_out": ["vm"], "online_only": []}),
+    )
+    .await;
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::Message;
+use wicket_pairing::card::Route;
 use wicket_pairing::channel::{Dialling, Purpose};
 use wicket_pairing::keys::HostKeys;
 use wicket_relay::client::{Login, dial};
@@ -19,7 +20,7 @@ use crate::rights::ByHand;
 use crate::world::World;
 
 /// The state of each of a process's sockets in one of the kernel's tables.
-fn sockets(pid: u32, tables: &[&str]) -> Vec<String> {
+pub(crate) fn sockets(pid: u32, tables: &[&str]) -> Vec<String> {
     let links =
         fs::read_dir(format!("/proc/{pid}/fd")).unwrap().filter_map(|entry| entry.unwrap().path().read_link().ok());
     let own: BTreeSet<_> = links.map(|link| link.to_string_lossy().into_owned()).collect();
@@ -27,6 +28,10 @@ fn sockets(pid: u32, tables: &[&str]) -> Vec<String> {
         tables.iter().filter_map(|table| fs::read_to_string(format!("/proc/{pid}/net/{table}")).ok()).collect();
     let rows = tables.lines().map(|row| row.split_whitespace().collect::<Vec<_>>());
     rows.filter(|row| own.contains(&format!("socket:[{}]", row[9]))).map(|row| row[3].to_owned()).collect()
+}
+
+fn route(origin: &str) -> Route {
+    Route::Relay { origin: origin.into() }
 }
 
 #[tokio::test]
@@ -117,8 +122,8 @@ async fn strangers_who_fill_their_pool_keep_no_paired_phone_out() {
 /// A host made by the test, online with no devices.
 async fn log_in(world: &World, keys: &HostKeys) -> Uplink {
     let invite = world.invite().await.parse().ok();
-    let uplink = Uplink::connect(keys, &world.relay_url.parse().unwrap(), None, invite).await.unwrap();
-    uplink.orders().set_callers(keys, std::iter::empty());
+    let uplink = Uplink::connect(keys, &route(&world.relay_url), None, invite).await.unwrap();
+    uplink.orders().set_callers(keys, &[], &[]);
     uplink
 }
 
@@ -181,8 +186,7 @@ async fn an_open_relay_needs_no_invite_and_takes_logins_only_for_its_public_url(
     ]);
     let local = text(&relay.next().await["url"]).parse().unwrap();
     let keys = HostKeys::generate(&mut rand::rng());
-    let signed_for =
-        async |origin: &str| Uplink::connect(&keys, &origin.parse().unwrap(), Some(&local), None).await.err();
+    let signed_for = async |origin: &str| Uplink::connect(&keys, &route(origin), Some(&local), None).await.err();
     assert_eq!(signed_for("evil.example").await, Some(Error::Refused(Refusal::Origin).into()));
     assert_eq!(signed_for("relay.example").await, None);
 }

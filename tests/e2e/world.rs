@@ -18,6 +18,10 @@ pub(crate) struct World {
     pub(crate) daemon: Option<Running>,
     pub(crate) relay_url: String,
     pub(crate) name: &'static str,
+    /// Whether its relay is iroh's. Under nextest's profile "iroh", that is how it starts.
+    pub(crate) over_iroh: bool,
+    /// A process in whose network namespace programs are started.
+    pub(crate) network: Option<u32>,
     dir: TempDir,
 }
 
@@ -28,6 +32,8 @@ impl World {
             daemon: None,
             relay_url: String::new(),
             name: "laptop",
+            over_iroh: std::env::var("NEXTEST_PROFILE").is_ok_and(|profile| profile == "iroh"),
+            network: None,
             dir: tempfile::tempdir().unwrap(),
         };
         world.folder("project");
@@ -46,10 +52,14 @@ impl World {
     }
 
     pub(crate) async fn named(name: &'static str) -> Self {
-        let mut world = Self { name, ..Self::with_relay().await };
-        world.init(&world.relay_url).await;
-        world.up().await;
-        world
+        Self { name, ..Self::empty() }.start().await
+    }
+
+    pub(crate) async fn start(mut self) -> Self {
+        self.start_relay().await;
+        self.init(&self.relay_url).await;
+        self.up().await;
+        self
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -63,7 +73,10 @@ impl World {
 
     /// Runs a program with nothing of the test's own environment.
     pub(crate) fn program(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+        let mut command = Command::new(if self.network.is_some() { "nsenter" } else { program });
+        if let Some(holder) = self.network {
+            command.args(["--user", "--preserve-credentials", "--net", "--target", &holder.to_string(), program]);
+        }
         command
             .env_clear()
             .env("HOME", self.path("user"))
@@ -100,11 +113,19 @@ impl World {
     /// After a first start, it listens on the same port again.
     pub(crate) async fn start_relay(&mut self) {
         let listen = self.relay_url.strip_prefix("http://").unwrap_or("127.0.0.1:0");
-        let mut command =
-            self.command("none", &["relay", "serve", "--listen", listen, "--data", &self.folder("relay")]);
-        let mut relay = Running::start(command.env("WICKET_LOG", "trace"));
+        let mut relay = if self.over_iroh {
+            self.iroh_relay(listen)
+        } else {
+            let serve = ["relay", "serve", "--listen", listen, "--data", &self.folder("relay")];
+            Running::start(self.command("none", &serve).env("WICKET_LOG", "trace"))
+        };
         self.relay_url = text(&relay.next().await["url"]).into();
         self.relay = Some(relay);
+    }
+
+    pub(crate) fn iroh_relay(&self, listen: &str) -> Running {
+        let program = Path::new(WICKET).with_file_name("examples/iroh-relay");
+        Running::start(self.program(program.to_str().unwrap()).arg(listen))
     }
 
     pub(crate) async fn invite(&self) -> String {
@@ -112,7 +133,16 @@ impl World {
     }
 
     pub(crate) async fn init(&self, relay: &str) {
-        self.host(&["init", "--relay", relay, "--invite", &self.invite().await, "--name", self.name]).ok().await;
+        let route = if self.over_iroh {
+            ["--iroh", "--iroh-relay", relay, "--web-url", "https://app.example"].map(String::from).to_vec()
+        } else {
+            vec!["--relay".into(), relay.into(), "--invite".into(), self.invite().await]
+        };
+        self.host(
+            &["init", "--name", self.name].into_iter().chain(route.iter().map(String::as_str)).collect::<Vec<_>>(),
+        )
+        .ok()
+        .await;
     }
 
     pub(crate) async fn up(&mut self) {

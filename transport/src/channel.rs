@@ -10,10 +10,10 @@ use wicket_pairing::card::Card;
 use wicket_pairing::channel::{Dialling, Purpose, Unconfirmed};
 use wicket_pairing::keys::{NoiseKey, NoiseSecret};
 use wicket_pairing::{MAX_PLAINTEXT, Session};
-use wicket_relay::client;
 use wicket_relay::frame::Target;
 
-use crate::{Error, Pipe, in_time, route};
+use crate::routes::{greet, race, ranked, ticket};
+use crate::{Error, Pipe, Way, in_time};
 
 /// An encrypted, ordered byte stream to a known key. After any failed decryption it only fails.
 pub struct Channel {
@@ -25,12 +25,15 @@ pub struct Channel {
 impl Channel {
     /// Opens a channel to the host on this card. The host says nothing until something is written.
     pub async fn dial(key: &NoiseSecret, host: &Card, purpose: Purpose) -> Result<Self, Error> {
-        let (origin, ticket) = route(key, host)?;
-        let target = Target::Host(host.id.0, ticket);
-        let (dialling, first) = Dialling::start(key, &host.noise_key, purpose, &mut rand::rng())?;
-        let mut pipe = Pipe::from(client::dial(&origin, target, first.into()).await?);
-        let session = dialling.finish(&in_time(pipe.receive()).await?)?;
-        Ok(Self::new(pipe, session, Vec::new()))
+        // Only hosts sync, and one that has promised to bind no socket must not do so for another's sake.
+        let routes = ranked(host, purpose != Purpose::Sync);
+        let tries = routes.into_iter().map(|route| async move {
+            let target = Target::Host(host.id.0, ticket(key, host, &route)?);
+            let (dialling, first) = Dialling::start(key, &host.noise_key, purpose, &mut rand::rng())?;
+            let (pipe, reply) = greet(&route, &host.iroh_id, target, first).await?;
+            Ok(Self::new(pipe, dialling.finish(&reply)?, Vec::new()))
+        });
+        race(tries).await
     }
 
     /// Answers a dial. It returns only once the caller has shown that its handshake was no replay.
@@ -53,6 +56,11 @@ impl Channel {
     /// The key at the other end.
     pub fn peer(&self) -> NoiseKey {
         self.session.peer()
+    }
+
+    /// How it is carried.
+    pub fn way(&self) -> Way {
+        self.pipe.1.clone()
     }
 }
 

@@ -1,13 +1,16 @@
 //! Using a code, as a phone or as a host that joins a desk.
 
+use bytes::Bytes;
 use wicket_pairing::Violation;
 use wicket_pairing::card::SignedCard;
-use wicket_pairing::keys::NoiseSecret;
+use wicket_pairing::keys::{IrohId, NoiseSecret};
 use wicket_pairing::ledger::MAX_GRANT_FLEETS;
 use wicket_pairing::link::Link;
 use wicket_pairing::message::{Introduction, MAX_HOST_MESSAGE, PairFromDevice, PairFromHost, PairRefusal};
 use wicket_pairing::pair::{Joiner, Joining, REFUSAL};
+use wicket_relay::frame::Target;
 
+use crate::routes::{greet, race};
 use crate::{Channel, Error, Messages, Pipe, in_time};
 
 /// A connection to the host that made a code, which has shown that it knows it.
@@ -34,14 +37,13 @@ pub enum JoinError {
 
 /// Stakes one guess. Never call it again unasked, since each try gives a false host one guess too.
 pub async fn join(link: &Link, joiner: Joiner, key: &NoiseSecret, name: String) -> Result<Greeted, JoinError> {
-    let relay = link.relay.parse().map_err(|_| Error::NoRoute)?;
     let (joining, first) = Joining::start(&link.code, joiner, key, &mut rand::rng())?;
-    let mut pipe = Pipe::to_nameplate(&relay, link.code.nameplate(), first).await?;
-    let reply = unless_refused(&mut pipe, JoinError::Refused(PairRefusal::Expired)).await?;
+    let (mut pipe, reply) = knock(link, first).await?;
+    let reply = unless_refused(reply, JoinError::Refused(PairRefusal::Expired))?;
     let (mut session, third) = joining.finish(&reply, &Introduction { name })?;
     pipe.send(third).await?;
     // Only now, with this opened, is the other end known to hold the code.
-    let opened = session.open(&unless_refused(&mut pipe, JoinError::WrongCode).await?)?;
+    let opened = session.open(&unless_refused(in_time(pipe.receive()).await?, JoinError::WrongCode)?)?;
     let host_key = session.peer();
     let mut messages = Messages::new(Channel::new(pipe, session, opened), MAX_HOST_MESSAGE);
 
@@ -57,6 +59,14 @@ pub async fn join(link: &Link, joiner: Joiner, key: &NoiseSecret, name: String) 
         return Err(Violation::ForeignCard.into());
     }
     Ok(Greeted { host, others, others_only, messages })
+}
+
+/// Sends the first pairing message by each of the link's routes, and returns the first reply. That tests no guess.
+pub async fn knock(link: &Link, first: Vec<u8>) -> Result<(Pipe, Bytes), Error> {
+    let (id, first) = (&link.iroh.as_ref().map_or(IrohId([0; 32]), |iroh| iroh.id), &first);
+    let target = || Target::Nameplate(link.code.nameplate());
+    let routes: Vec<_> = link.routes().collect();
+    race(routes.into_iter().map(|route| async move { greet(&route, id, target(), first.clone()).await })).await
 }
 
 impl Greeted {
@@ -88,9 +98,8 @@ impl From<Violation> for JoinError {
     }
 }
 
-async fn unless_refused(pipe: &mut Pipe, meaning: JoinError) -> Result<Vec<u8>, JoinError> {
-    let message = in_time(pipe.receive()).await?;
-    if message == REFUSAL { Err(meaning) } else { Ok(message.into()) }
+fn unless_refused(message: Bytes, meaning: JoinError) -> Result<Bytes, JoinError> {
+    if message == REFUSAL { Err(meaning) } else { Ok(message) }
 }
 
 async fn next(messages: &mut Messages) -> Result<PairFromHost, JoinError> {

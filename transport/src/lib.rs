@@ -5,27 +5,27 @@ pub mod app;
 
 mod backoff;
 mod channel;
+#[cfg_attr(not(feature = "iroh"), path = "no_iroh.rs")]
+mod iroh;
 mod joining;
 mod mail;
 mod messages;
 mod pipe;
+mod routes;
 mod uplink;
 
 pub use backoff::Backoff;
 pub use channel::Channel;
-pub use joining::{Greeted, JoinError, join};
+pub use joining::{Greeted, JoinError, join, knock};
 pub use mail::post;
 pub use messages::Messages;
-pub use pipe::Pipe;
+pub use pipe::{Pipe, Via, Way};
 pub use uplink::{Arrival, Orders, Uplink};
 pub use wicket_relay::frame::{Invite, Refusal as RelayRefusal};
 pub use wicket_relay::limits::{HANDSHAKE_TIMEOUT, MAX_NAMEPLATES_PER_HOST, MAX_TICKETS};
 pub use wicket_relay::{Error as RelayError, Origin, OriginError};
 
 use wicket_pairing::Violation;
-use wicket_pairing::card::Card;
-use wicket_pairing::keys::NoiseSecret;
-use wicket_relay::frame::Secret;
 
 /// Why a channel ended, or never began.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +50,28 @@ pub enum Error {
     /// The host's card lists no route that this version can take.
     #[error("This version of wicket knows no way to reach that computer. Update wicket.")]
     NoRoute,
+    /// The host has no route that keeps mail.
+    #[error("It uses only iroh, and so has no mailbox.")]
+    NoMailbox,
+    /// The route is iroh's, and this build lacks that.
+    #[error("This wicket was built without its `iroh` feature. Install it again without --no-default-features.")]
+    NoIroh,
+    /// No endpoint could be made.
+    #[error("iroh could not start ({0}). Check this computer's network settings.")]
+    IrohFailed(String),
+    /// No iroh relay of the route takes a connection.
+    #[error("The iroh relay cannot be reached ({0}). Check its address, that it is running, and the network.")]
+    IrohRelay(String),
+    /// An iroh relay does, but the endpoint does not answer.
+    #[error(
+        "The computer does not answer over iroh, so it is offline or busy. Wake it, and check that `wicket up` is running there."
+    )]
+    IrohOffline,
+    /// The endpoint refused the ticket. Nothing shows that it was the host that did.
+    #[error(
+        "The computer does not know this caller. If it was just paired or linked, try again. If not, do that anew."
+    )]
+    TurnedAway,
 }
 
 /// Gives `step` the time that a handshake has.
@@ -57,9 +79,16 @@ pub async fn in_time<T, E: From<Error>>(step: impl Future<Output = Result<T, E>>
     tokio::time::timeout(HANDSHAKE_TIMEOUT, step).await.unwrap_or_else(|_| Err(Error::Silent.into()))
 }
 
-/// The host's relay, and this key's ticket there.
-fn route(key: &NoiseSecret, host: &Card) -> Result<(Origin, Secret<32>), Error> {
-    let origin = host.relays().next().ok_or(Error::NoRoute)?;
-    let ticket = Secret::new(key.ticket(&host.noise_key, origin)?.expose());
-    Ok((origin.parse().map_err(|_| Error::NoRoute)?, ticket))
+/// Waits, briefly, until the peers of the channels that were dropped have been told. Call it before a runtime ends.
+pub async fn settle() {
+    iroh::settle().await;
 }
+
+/// The origins of iroh's public relays.
+pub fn public_iroh_relays() -> Result<Vec<Origin>, Error> {
+    let origins: Vec<_> = iroh::public_relays().iter().filter_map(|relay| relay.parse().ok()).collect();
+    if origins.is_empty() { Err(Error::NoIroh) } else { Ok(origins) }
+}
+
+/// Stands where a relay's origin does in a ticket. All iroh relays share it, since the host itself takes the ticket.
+const IROH_TICKETS: &str = "iroh";

@@ -1,26 +1,41 @@
 //! What a carrier gives: whole messages in both directions, with no promise about who sent them.
 
+use std::fmt;
 use std::pin::Pin;
 
 use bytes::Bytes;
 use futures_util::{Sink, SinkExt, Stream, StreamExt, TryStreamExt};
-use wicket_pairing::code::Nameplate;
-use wicket_relay::frame::Target;
-use wicket_relay::{Lane, Origin, client};
+use serde::{Deserialize, Serialize};
+use wicket_relay::Lane;
 
-use crate::Error;
+use crate::{Error, iroh};
 
 /// An unauthenticated connection to a peer. Dropping it closes it, after what was sent.
-pub struct Pipe(pub(crate) Pin<Box<dyn Carried>>);
+pub struct Pipe(pub(crate) Pin<Box<dyn Carried>>, pub(crate) Way);
+
+/// Tells how a channel is carried, for people to read. That can change while it is open.
+#[derive(Clone)]
+pub struct Way(pub(crate) Option<iroh::Path>);
+
+/// How a channel is carried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Via {
+    /// Through a wicket relay.
+    Relay,
+    /// Through an iroh relay.
+    Iroh,
+    /// Over iroh, with no relay between.
+    Direct,
+}
 
 pub(crate) trait Carried: Sink<Bytes, Error = Error> + Stream<Item = Result<Bytes, Error>> + Send {}
 
 impl<T: Sink<Bytes, Error = Error> + Stream<Item = Result<Bytes, Error>> + Send> Carried for T {}
 
 impl Pipe {
-    /// Dials whichever host holds the nameplate, with the first pairing message.
-    pub async fn to_nameplate(relay: &Origin, nameplate: Nameplate, first: Vec<u8>) -> Result<Self, Error> {
-        Ok(client::dial(relay, Target::Nameplate(nameplate), first.into()).await?.into())
+    pub(crate) fn new(carried: impl Carried + 'static, way: Way) -> Self {
+        Self(Box::pin(carried), way)
     }
 
     /// Sends one message.
@@ -36,6 +51,23 @@ impl Pipe {
 
 impl From<Lane> for Pipe {
     fn from(lane: Lane) -> Self {
-        Self(Box::pin(lane.sink_err_into::<Error>().err_into::<Error>()))
+        Self::new(lane.sink_err_into::<Error>().err_into::<Error>(), Way(None))
+    }
+}
+
+impl Way {
+    /// As it is now.
+    pub fn via(&self) -> Via {
+        self.0.as_ref().map_or(Via::Relay, |path| if path.is_direct() { Via::Direct } else { Via::Iroh })
+    }
+}
+
+impl fmt::Display for Via {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Relay => "relay",
+            Self::Iroh => "iroh",
+            Self::Direct => "iroh, direct",
+        })
     }
 }

@@ -1,17 +1,22 @@
-//! A host's one outbound connection, on which channels and letters arrive.
+//! A host's outbound connection for one route, on which channels and letters arrive.
 
 use bytes::Bytes;
+use wicket_pairing::card::Route;
 use wicket_pairing::code::Nameplate;
 use wicket_pairing::keys::{HostKeys, NoiseKey};
+use wicket_pairing::link::Link;
 use wicket_relay::client::{self, Admitted, Event, Login};
 use wicket_relay::frame::{Caller, Secret};
 
-use crate::{Error, Invite, MAX_TICKETS, Origin, Pipe};
+use crate::{Error, Invite, MAX_TICKETS, Origin, Pipe, iroh};
 
 /// A host that is logged in. It is not online until it runs, so logging in disturbs no running daemon.
-pub struct Uplink {
-    admitted: Admitted,
-    origin: Origin,
+pub struct Uplink(Carrier<Admitted, iroh::Uplink>);
+
+#[derive(Clone)]
+enum Carrier<Relay, Iroh> {
+    Relay(Relay, Origin),
+    Iroh(Iroh),
 }
 
 /// What reaches a host.
@@ -30,31 +35,43 @@ pub enum Arrival {
 
 /// Tells the carrier whom to let through.
 #[derive(Clone)]
-pub struct Orders {
-    relay: client::Orders,
-    origin: Origin,
-}
+pub struct Orders(Carrier<client::Orders, iroh::Orders>);
 
 impl Uplink {
-    /// Logs in at the relay `origin`, connecting to `shortcut` instead if there is one.
+    /// Logs in on the route. For a wicket relay, it connects to `shortcut` instead if there is one.
     pub async fn connect(
         keys: &HostKeys,
-        origin: &Origin,
+        route: &Route,
         shortcut: Option<&Origin>,
         invite: Option<Invite>,
     ) -> Result<Self, Error> {
-        let login = Login { origin: origin.clone(), shortcut: shortcut.cloned(), host: keys.id().0, invite };
-        let admitted = login.run(|nonce, origin| keys.sign_login(nonce, origin).0).await?;
-        Ok(Self { admitted, origin: origin.clone() })
+        Ok(Self(match route {
+            Route::Relay { origin } => {
+                let origin: Origin = origin.parse().map_err(|_| Error::NoRoute)?;
+                let login = Login { origin: origin.clone(), shortcut: shortcut.cloned(), host: keys.id().0, invite };
+                Carrier::Relay(login.run(|nonce, origin| keys.sign_login(nonce, origin).0).await?, origin)
+            }
+            Route::Iroh { relays, direct } => {
+                Carrier::Iroh(Box::pin(iroh::Uplink::connect(keys, relays, *direct)).await?)
+            }
+            Route::Unknown => return Err(Error::NoRoute),
+        }))
     }
 
     /// A handle for orders. The first must be [`Orders::set_callers`].
     pub fn orders(&self) -> Orders {
-        Orders { relay: self.admitted.orders(), origin: self.origin.clone() }
+        Orders(match &self.0 {
+            Carrier::Relay(admitted, origin) => Carrier::Relay(admitted.orders(), origin.clone()),
+            Carrier::Iroh(uplink) => Carrier::Iroh(uplink.orders()),
+        })
     }
 
     /// Serves the connection until it ends, and says why it did.
     pub async fn run(self, mut on_arrival: impl FnMut(Arrival)) -> Error {
+        let admitted = match self.0 {
+            Carrier::Relay(admitted, _) => admitted,
+            Carrier::Iroh(uplink) => return Box::pin(uplink.run(on_arrival)).await,
+        };
         let on_event = |event| {
             on_arrival(match event {
                 Event::Channel(Caller::Pairing(nameplate), lane) => Arrival::Pairing(nameplate, lane.into()),
@@ -64,29 +81,52 @@ impl Uplink {
                 Event::Collected(round) => Arrival::Collected(round),
             });
         };
-        self.admitted.run(on_event).await.into()
+        admitted.run(on_event).await.into()
     }
 }
 
 impl Orders {
-    /// Registers the tickets of exactly these keys.
-    pub fn set_callers(&self, keys: &HostKeys, callers: impl Iterator<Item = NoiseKey>) {
-        let tickets = callers.filter_map(|caller| keys.noise().ticket(&caller, self.origin.as_str()).ok());
-        self.relay.set_tickets(tickets.map(|ticket| Secret::new(ticket.expose()).hash()).take(MAX_TICKETS).collect());
+    /// Registers the tickets of exactly the `admitted` keys. The `former` ones get far enough to be told why not.
+    pub fn set_callers(&self, keys: &HostKeys, admitted: &[NoiseKey], former: &[NoiseKey]) {
+        match &self.0 {
+            Carrier::Relay(relay, origin) => {
+                let tickets = admitted.iter().filter_map(|caller| keys.noise().ticket(caller, origin.as_str()).ok());
+                relay.set_tickets(tickets.map(|it| Secret::new(it.expose()).hash()).take(MAX_TICKETS).collect());
+            }
+            Carrier::Iroh(iroh) => iroh.set_callers(keys, admitted, former),
+        }
     }
 
-    /// Asks for all letters. An [`Arrival::Collected`] follows them, and shows that the tickets are stored.
+    /// Asks for all letters. On a route that keeps mail, an [`Arrival::Collected`] follows them, and shows that the
+    /// tickets are stored.
     pub fn collect(&self, round: u32) {
-        self.relay.collect(round);
+        match &self.0 {
+            Carrier::Relay(relay, _) => relay.collect(round),
+            Carrier::Iroh(iroh) => iroh.wake(),
+        }
     }
 
-    /// Asks for a nameplate. The answer is an [`Arrival::Claimed`].
-    pub fn claim(&self, nameplate: Nameplate) {
-        self.relay.claim(nameplate);
+    /// Asks for a nameplate. Returns whether it leads here already; if not, the answer is an [`Arrival::Claimed`].
+    pub fn claim(&self, nameplate: Nameplate) -> bool {
+        match &self.0 {
+            Carrier::Relay(relay, _) => relay.claim(nameplate),
+            Carrier::Iroh(iroh) => iroh.claim(nameplate),
+        }
+        matches!(self.0, Carrier::Iroh(_))
     }
 
     /// Gives a nameplate up.
     pub fn release(&self, nameplate: Nameplate) {
-        self.relay.release(nameplate);
+        match &self.0 {
+            Carrier::Relay(relay, _) => relay.release(nameplate),
+            Carrier::Iroh(iroh) => iroh.release(nameplate),
+        }
+    }
+
+    /// Corrects a link, where the route leaves open at which of its relays the host waits.
+    pub fn locate(&self, link: &mut Link) {
+        if let Carrier::Iroh(iroh) = &self.0 {
+            link.iroh = iroh.endpoint().or(link.iroh.take());
+        }
     }
 }

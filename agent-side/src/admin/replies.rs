@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use wicket_pairing::activity::RunInfo;
+use wicket_pairing::card::Route;
 use wicket_pairing::keys::HostId;
 use wicket_pairing::ledger::{EXPIRY_WARNING, FleetReport, Removal, Standing, Tie};
 use wicket_pairing::prompt::PromptText;
@@ -9,6 +10,8 @@ use wicket_pairing::time::Timestamp;
 use wicket_policy::Judgement;
 
 use super::{AppInfo, PersonInfo};
+use wicket_transport::Via;
+
 use crate::{Config, now};
 
 /// How a host is doing.
@@ -16,12 +19,14 @@ use crate::{Config, now};
 pub struct Status {
     /// Whether its daemon runs.
     pub running: bool,
-    /// Whether that is logged in at the relay.
+    /// Whether that is connected on any route.
     pub connected: bool,
     /// Whether it has since read its mail, and synced with the linked hosts that it can reach.
     pub synced: bool,
     /// Why the last try to connect failed.
     pub problem: Option<String>,
+    /// How each route stands, while the daemon runs.
+    pub routes: Vec<RouteInfo>,
     /// The configuration in use.
     pub config: Config,
     /// Whether the owner is away from the desk.
@@ -74,6 +79,8 @@ pub struct DeviceInfo {
     pub standing: Standing,
     /// Whether it has a channel open to this host.
     pub online: bool,
+    /// How its newest channel is carried.
+    pub via: Option<Via>,
     /// When it first paired.
     pub paired_at: Timestamp,
     /// When it last had a channel open.
@@ -116,6 +123,8 @@ pub struct HostInfo {
 /// A host that lacks a change, and whose relay has no letter with it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Unmailed {
+    /// Without one it hears only from a host that is online at the same time.
+    pub has_mailbox: bool,
     /// The host.
     pub host: HostId,
     /// Its name.
@@ -182,6 +191,8 @@ pub struct RecoveryInfo {
     pub unaware: Vec<String>,
     /// These were linked after it was made, or have no usable relay, and hear of its use only from the others.
     pub left_out: Vec<String>,
+    /// These have no mailbox, so the link reaches them only while they are online.
+    pub online_only: Vec<String>,
 }
 
 /// A new recovery link.
@@ -311,4 +322,15 @@ impl DeviceInfo {
     pub fn ends_soon(&self) -> bool {
         self.standing == Standing::Active && self.expires_at.since(now().wall) <= EXPIRY_WARNING
     }
+}
+
+/// One of a running daemon's routes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RouteInfo {
+    /// The route.
+    pub route: Route,
+    /// Whether the host can be dialled by it.
+    pub connected: bool,
+    /// Why not.
+    pub problem: Option<String>,
 }

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use tokio::time::{sleep, timeout};
-use wicket_pairing::link::Link;
 
 use super::caller::{Caller, Serve};
 use crate::admin::{CodeFor, Offered, PairEvent, Request};
@@ -67,8 +66,8 @@ async fn routed_offer(host: &Host, code_for: &CodeFor) -> Result<NewOffer, Error
 
 async fn watch(host: &Host, offer: &mut NewOffer, caller: &mut Caller) -> Result<(), Error> {
     let config = host.config()?;
-    let link = Link { code: offer.code.clone(), relay: config.relay.to_string(), joiner: offer.joiner };
-    let (web_app, guest) = (config.web_app(), offer.guest.clone());
+    let link = host.state().link_for(offer)?;
+    let (web_app, guest) = (config.link_base(), offer.guest.clone());
     let link = if guest.is_some() { link.expose_for_guest(&web_app) } else { link.expose(&web_app) };
     let (code, expires_at, fleets) = (offer.code.expose(), offer.expires_at, offer.fleets.clone());
     caller.reply(Offered { code, link, expires_at, fleets, guest, config }).await?;

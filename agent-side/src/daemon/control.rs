@@ -13,13 +13,13 @@ use crate::host::Host;
 use crate::state::Subscription;
 
 pub(super) async fn serve(host: &Host, channel: Channel) -> Result<(), Error> {
-    let device = channel.peer();
+    let (device, way) = (channel.peer(), channel.way());
     let mut messages = Messages::new(channel, MAX_DEVICE_MESSAGE);
     host.caught_up().await?;
     if host.state().is_recovery_key(&device) {
         return in_time(sign_out(host, device, &mut messages)).await;
     }
-    let subscribed = host.state().subscribe(device);
+    let subscribed = host.state().subscribe(device, way);
     let reason = match subscribed {
         Err(refusal) => refusal.ok_or(Error::Closed)?,
         Ok(Subscription { id, snapshot, changes, mut closed }) => {

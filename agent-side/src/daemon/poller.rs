@@ -1,9 +1,11 @@
-//! Keeps the host's one outbound connection up.
+//! Keeps an outbound connection up for each of the host's routes.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
+use wicket_pairing::card::Route;
 use wicket_pairing::channel::Purpose;
 use wicket_transport::{Arrival, Backoff, Channel, Error, Origin, Pipe, RelayError, Uplink};
 
@@ -12,15 +14,20 @@ use crate::host::Host;
 use crate::state::{Connection, State};
 use crate::{apps, peers};
 
-pub(super) async fn run(host: &Arc<Host>, relay: &Origin, shortcut: Option<&Origin>) -> Infallible {
+pub(super) async fn run(host: &Arc<Host>, routes: &[Route], shortcut: Option<&Origin>) -> Infallible {
+    join_all(routes.iter().map(|route| keep_up(host, route, shortcut))).await;
+    std::future::pending().await
+}
+
+async fn keep_up(host: &Arc<Host>, route: &Route, shortcut: Option<&Origin>) -> Infallible {
     let (mut backoff, mut logged) = (Backoff::default(), None);
     loop {
-        let (error, lasted) = match Uplink::connect(&host.keys, relay, shortcut, None).await {
+        let (error, lasted) = match Uplink::connect(&host.keys, route, shortcut, None).await {
             Ok(uplink) => {
-                tracing::info!("connected to {relay}");
+                tracing::info!("connected to {route}");
                 logged = None;
                 let began = Instant::now();
-                host.state().set_connection(Connection::Up(uplink.orders()));
+                host.state().set_connection(route, Connection::Up(uplink.orders()));
                 let error = tokio::select! {
                     biased;
                     error = uplink.run(|arrival| dispatch(host, arrival)) => error,
@@ -30,7 +37,7 @@ pub(super) async fn run(host: &Arc<Host>, relay: &Origin, shortcut: Option<&Orig
             }
             Err(error) => (error, Duration::ZERO),
         };
-        host.state().set_connection(Connection::Trying(Some(error.to_string())));
+        host.state().set_connection(route, Connection::Trying(Some(error.to_string())));
         if logged.as_ref() != Some(&error) {
             tracing::warn!("not connected, and trying again by itself: {error}");
             logged = Some(error);

@@ -8,7 +8,7 @@ use wicket_pairing::mail::Letter;
 use wicket_pairing::time::Now;
 use wicket_transport::MAX_TICKETS;
 
-use super::{Connection, State};
+use super::State;
 use crate::{Error, now};
 
 pub(super) struct CatchUp {
@@ -44,7 +44,7 @@ impl State {
     pub(crate) fn notice_sleep(&mut self) {
         let now = now();
         let gap = now.since(std::mem::replace(&mut self.catch_up.awake, now));
-        if gap > SLEEP && matches!(self.connection, Connection::Up(_)) {
+        if gap > SLEEP && self.uplinks.is_up() {
             tracing::info!("awake after {} s, and catching up", gap.as_secs());
             // First, so that a device whose time ran out meanwhile is told why its channel closes.
             self.record_expiries();
@@ -67,8 +67,11 @@ impl State {
     /// Asks for the mail. The relay finishes the round only after it has stored the tickets.
     pub(crate) fn collect_mail(&mut self) -> Result<u32, Error> {
         let round = self.catch_up.asked.saturating_add(1);
-        self.orders()?.collect(round);
+        self.orders()?.for_each(|orders| orders.collect(round));
         self.catch_up.asked = round;
+        if !self.uplinks.keep_mail() {
+            self.catch_up.collected = round;
+        }
         Ok(round)
     }
 
@@ -98,6 +101,8 @@ impl State {
         self.catch_up.attempt = self.collect_mail().ok().map(attempt);
         if self.catch_up.attempt.is_some() {
             self.sync_with_all();
+            // With no mailbox, the round is over already.
+            self.note_collected(0);
         }
         self.notify();
     }

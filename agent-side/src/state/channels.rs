@@ -7,6 +7,7 @@ use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::ledger::{Admission, FleetRef};
 use wicket_pairing::message::{FromHost, MAX_PENDING, MAX_TIES, Refusal, Welcome};
 use wicket_pairing::time::Timestamp;
+use wicket_transport::{Via, Way};
 
 use super::State;
 use super::app_channels::{OpenApp, Tiles};
@@ -27,6 +28,7 @@ pub(super) struct Open {
     pub(super) device: NoiseKey,
     pub(super) watch: Watch,
     pub(super) tiles: Tiles,
+    way: Way,
     view: View,
     changes: mpsc::Sender<Arc<FromHost>>,
     refusal: oneshot::Sender<Refusal>,
@@ -63,6 +65,10 @@ pub(crate) struct Subscription {
 impl Channels {
     pub(super) fn is_online(&self, device: &NoiseKey) -> bool {
         self.open.iter().any(|open| open.device == *device)
+    }
+
+    pub(super) fn via(&self, device: &NoiseKey) -> Option<Via> {
+        self.open.iter().rfind(|open| open.device == *device).map(|open| open.way.via())
     }
 
     pub(super) fn close_all(&mut self) {
@@ -108,7 +114,7 @@ impl Ties {
 
 impl State {
     /// Admits a device whose handshake is confirmed. Without a refusal, the device should simply try again.
-    pub(crate) fn subscribe(&mut self, device: NoiseKey) -> Result<Subscription, Option<Refusal>> {
+    pub(crate) fn subscribe(&mut self, device: NoiseKey, way: Way) -> Result<Subscription, Option<Refusal>> {
         let card = self.card().filter(|_| self.is_caught_up()).ok_or(None)?.signed().clone();
         self.record_expiries();
         self.renew_guest(&device);
@@ -128,7 +134,7 @@ impl State {
         let (id, open) = (self.channels.next_id(), &mut self.channels.open);
         make_room(open, MAX_CHANNELS_PER_DEVICE, |open| open.device == device);
         let ((sender, changes), (refusal, closed)) = (mpsc::channel(MAX_QUEUED), oneshot::channel());
-        let new = Open { id, device, watch: Watch::default(), tiles, view, changes: sender, refusal };
+        let new = Open { id, device, watch: Watch::default(), tiles, way, view, changes: sender, refusal };
         snapshot.retain(|message| new.may_hear(message));
         open.push(new);
         self.note_seen(&device, now);

@@ -31,6 +31,7 @@ impl State {
             fleets: fleets.iter().map(|fleet| self.fleet_label(fleet)).collect(),
             standing: device.standing,
             online: self.channels.is_online(key),
+            via: self.channels.via(key),
             paired_at: device.paired_at,
             last_seen: self.last_seen(key),
             expires_at: device.expires_at,

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use wicket_pairing::card::{Route, SignedCard};
-use wicket_pairing::keys::{HostId, HostKeys, NoiseKey};
+use wicket_pairing::card::SignedCard;
+use wicket_pairing::keys::{HostId, HostKeys};
 use wicket_pairing::ledger::{Entry, Ledger, Merged, Suspension};
-use wicket_transport::MAX_TICKETS;
 
-use super::{Connection, Decider, State};
+use super::{Decider, State};
 use crate::store::{SUSPENSION, Store, Table};
 use crate::{Error, now};
 
@@ -23,11 +22,10 @@ impl State {
         self.ledger.card(&self.ledger.host())
     }
 
-    /// Signs whatever the ledger says wrongly of this host's name, relay, fleets and apps.
+    /// Signs whatever the ledger says wrongly of this host's name, routes, fleets and apps.
     pub(super) fn publish(&mut self) -> Result<(), Error> {
-        let card = self.config.as_ref().and_then(|config| {
-            self.ledger.draft_card(&config.name, &[Route::Relay { origin: config.relay.to_string() }], now().wall)
-        });
+        let card =
+            self.config.as_ref().and_then(|config| self.ledger.draft_card(&config.name, &config.routes(), now().wall));
         let epochs = self.fleets.all().map(|fleet| (fleet.name, fleet.epoch)).collect();
         let (fleets, apps) =
             (self.ledger.draft_fleets(&epochs, now().wall), self.ledger.draft_apps(&self.apps.epochs(), now().wall));
@@ -78,7 +76,7 @@ impl State {
         }
     }
 
-    /// Brings channels, prompts, codes, the relay's tickets and the linked hosts in line with the ledger.
+    /// Brings channels, prompts, codes, tickets and the linked hosts in line with the ledger.
     pub(super) fn enforce_rights(&mut self) {
         self.close_outdated_channels();
         self.update_apps();
@@ -89,27 +87,5 @@ impl State {
         self.update_lists();
         self.update_reports();
         self.urge_peers();
-    }
-
-    /// The keys that get a ticket. Linked hosts and the recovery key come first, so that devices cannot crowd out
-    /// the way to revoke them.
-    pub(crate) fn callers(&self) -> Vec<NoiseKey> {
-        let hosts = self.ledger.current_members().map(|member| member.card.noise_key);
-        let recovery = self.ledger.recovery_keys().iter().map(|(key, _)| *key);
-        hosts.chain(recovery).chain(self.admitted_devices()).take(MAX_TICKETS).collect()
-    }
-
-    /// The owner's come first.
-    pub(super) fn admitted_devices(&self) -> impl Iterator<Item = NoiseKey> {
-        self.ledger.admitted(now().wall).into_iter().chain(self.ledger.admitted_guests(now().wall))
-    }
-
-    pub(super) fn register_callers(&mut self) {
-        let Connection::Up(orders) = &self.connection else { return };
-        let callers = self.callers();
-        if self.registered.as_ref() != Some(&callers) {
-            orders.set_callers(&self.keys, callers.iter().copied());
-            self.registered = Some(callers);
-        }
     }
 }

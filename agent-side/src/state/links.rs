@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use wicket_pairing::card::SignedCard;
+use wicket_pairing::card::{Card, Route, SignedCard};
 use wicket_pairing::keys::{HostId, NoiseSecret};
 use wicket_pairing::ledger::{LinkId, MAX_HOSTS, Removal, RemovalId, Tie};
 use wicket_pairing::link::expose_recovery;
@@ -112,15 +112,25 @@ impl State {
     /// Ends the last recovery link, and returns a new one. Its secret is kept nowhere.
     pub(crate) fn make_recovery_link(&mut self, config: &Config) -> Result<String, Error> {
         self.require_desk()?;
-        self.orders()?;
+        self.orders().map(drop)?;
         let key = NoiseSecret::generate(&mut rand::rng());
         // One host's card must not be able to spoil the link for the others.
-        let is_usable = |relay: &str| relay.len() <= MAX_ORIGIN && relay.parse::<Origin>().is_ok();
+        let has_usable_routes = |card: &Card| {
+            let mut relays = card.relays().take(1).chain(card.iroh_relays()).peekable();
+            let is_usable =
+                |relay: &str| relay.len() <= MAX_ORIGIN && relay.parse::<Origin>().is_ok_and(|it| it.as_str() == relay);
+            relays.peek().is_some() && relays.all(is_usable)
+        };
         let cards = self.hosts().filter_map(|host| self.ledger.card(&host).cloned());
-        let cards: Vec<_> = cards.filter(|card| card.relays().next().is_some_and(is_usable)).collect();
+        let cards: Vec<_> = cards.filter(|card| has_usable_routes(card)).collect();
         let hosts = cards.iter().map(|card| card.id).collect();
         self.commit(vec![self.ledger.draft_recovery(key.public(), hosts, now().wall)])?;
-        Ok(expose_recovery(&config.web_app(), &key, cards.iter().map(|card| &**card)))
+        Ok(expose_recovery(&config.link_base(), &key, cards.iter().map(|card| &**card)))
+    }
+
+    /// Whether letters can wait for the host while it is offline.
+    pub(super) fn has_mailbox(&self, host: &HostId) -> bool {
+        self.ledger.card(host).is_some_and(|card| card.routes.iter().any(Route::keeps_mail))
     }
 
     pub(crate) fn recovery(&self) -> Option<RecoveryInfo> {
@@ -136,7 +146,9 @@ impl State {
             };
             list.push(self.host_label(&host));
         }
-        Some(RecoveryInfo { ready, unaware, left_out })
+        let online_only =
+            self.hosts().filter(|host| !self.has_mailbox(host)).map(|host| self.host_label(&host)).collect();
+        Some(RecoveryInfo { ready, unaware, left_out, online_only })
     }
 
     pub(super) fn require_room_for_a_host(&self) -> Result<(), Error> {

@@ -7,13 +7,14 @@ use wicket_pairing::card::SignedCard;
 use wicket_pairing::code::{Code, Nameplate};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{Entry, FleetId, Guest, LinkId, MAX_GRANT_FLEETS, MAX_HOSTS, Person, PersonId, Removal};
+use wicket_pairing::link::Link;
 use wicket_pairing::message::{PairFromHost, PairRefusal};
 use wicket_pairing::pair::{Death, Joiner, MAX_WRONG_TRIES, Offer, Proven, Reservation, Try, TryError, check_words};
 use wicket_pairing::text::guest_name;
 use wicket_pairing::time::Timestamp;
 use wicket_transport::{MAX_NAMEPLATES_PER_HOST, MAX_TICKETS};
 
-use super::{Connection, State};
+use super::State;
 use crate::admin::{PairEvent, Paired, Unmailed};
 use crate::{Error, now};
 
@@ -105,7 +106,8 @@ impl State {
                 break code;
             }
         };
-        self.orders()?.claim(code.nameplate());
+        let nameplate = code.nameplate();
+        let awaited = self.orders()?.filter(|orders| !orders.claim(nameplate)).count();
         let joiner = if matches!(subject, Subject::Host(_)) { Joiner::Host } else { Joiner::Device };
         let (offer, (desk, events)) = (Offer::new(code.clone(), joiner, now()), mpsc::channel(MAX_EVENTS));
         let fleets = subject.fleets().iter().map(|fleet| self.fleet_label(fleet)).collect();
@@ -117,8 +119,18 @@ impl State {
             guest: subject.guest().map(|guest| guest.name.clone()),
             events,
         };
-        self.offers.insert(code.nameplate(), LiveOffer { offer, code, subject, desk: Some(Desk(desk)) });
+        self.offers.insert(nameplate, LiveOffer { offer, code, subject, desk: Some(Desk(desk)) });
+        if awaited == 0 {
+            self.claimed(nameplate, true);
+        }
         Ok(new)
+    }
+
+    /// The link of a code.
+    pub(crate) fn link_for(&self, offer: &NewOffer) -> Result<Link, Error> {
+        let mut link = Link::new(offer.code.clone(), offer.joiner, self.card().ok_or(Error::Stopped)?);
+        self.uplinks.up().for_each(|orders| orders.locate(&mut link));
+        Ok(link)
     }
 
     pub(crate) fn claimed(&mut self, nameplate: Nameplate, granted: bool) {
@@ -312,9 +324,7 @@ impl State {
     }
 
     fn drop_offer(&mut self, nameplate: Nameplate) -> Option<LiveOffer> {
-        if let Connection::Up(orders) = &self.connection {
-            orders.release(nameplate);
-        }
+        self.uplinks.up().for_each(|orders| orders.release(nameplate));
         self.offers.remove(&nameplate)
     }
 }

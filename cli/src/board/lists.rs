@@ -167,9 +167,10 @@ fn folders(fleet: &FleetInfo) -> Vec<String> {
 }
 
 fn seen(device: &DeviceInfo) -> String {
+    let seen = devices::last_seen(device);
     match device.last_seen {
-        _ if device.online => "online".into(),
-        Some(seen) => format!("last seen {}", ago(seen)),
+        _ if device.online => seen,
+        Some(_) => format!("last seen {seen}"),
         None => "never seen".into(),
     }
 }

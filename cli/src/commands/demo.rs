@@ -77,7 +77,10 @@ async fn start(home: &Home, data: &Path, args: &Demo) -> Result<Origin> {
 
     let shortcut = Some(local.clone());
     let name = Some("Demo computer".into());
-    match (Init { relay: Some(public), shortcut: shortcut.clone(), invite, web_url: None, name }).run(home).await {
+    match (Init { relay: Some(Some(public)), shortcut: shortcut.clone(), invite, name, ..Init::default() })
+        .run(home)
+        .await
+    {
         Err(Error::HomeTooLong { .. }) => {
             bail!("The scratch folder's path is too long for a socket. Set TMPDIR to a shorter one.")
         }

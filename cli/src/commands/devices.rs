@@ -49,15 +49,19 @@ pub(super) fn table(devices: &[DeviceInfo], out: Output) {
     devices.iter().for_each(|device| out.data(describe(device)));
     let now = now().wall;
     let row = |device: &DeviceInfo| {
-        let seen = match device.last_seen {
-            _ if device.online => "online".into(),
-            Some(seen) => ago(now.since(seen)),
-            None => "never".into(),
-        };
+        let seen = last_seen(device);
         let paired = ago(now.since(device.paired_at));
         [device.id.clone(), device.name.clone(), paired, seen, access(device), holdings(device)]
     };
     out.table(["ID", "NAME", "PAIRED", "LAST SEEN", "ACCESS", "FLEETS"], devices.iter().map(row));
+}
+
+pub(crate) fn last_seen(device: &DeviceInfo) -> String {
+    match (device.via, device.last_seen) {
+        (Some(via), _) => format!("online ({via})"),
+        (None, Some(seen)) => ago(now().wall.since(seen)),
+        (None, None) => "never".into(),
+    }
 }
 
 /// Its fleets, or whose apps it has.
@@ -84,6 +88,7 @@ pub(super) fn describe(device: &DeviceInfo) -> Value {
         "fleets": device.fleets,
         "state": device.standing,
         "online": device.online,
+        "via": device.via,
         "paired_at": device.paired_at.seconds(),
         "last_seen": device.last_seen.map(|seen| seen.seconds()),
         "expires_at": device.expires_at.seconds(),

@@ -3,31 +3,44 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use wicket_agent_side::daemon::Daemon;
-use wicket_agent_side::{Config, Home, Init, Initialised, Origin};
+use wicket_agent_side::{Config, Home, Init, Initialised, Iroh, IrohChange, Origin};
+use wicket_transport::public_iroh_relays;
 
 use crate::output::{self, Output};
 use crate::{args, process};
 
 pub(super) fn init(home: &Home, args: args::Init, out: Output) -> Result<()> {
-    let args::Init { relay, invite, web_url, name } = args;
-    let init = Init { relay, shortcut: None, invite: invite.as_deref().map(str::parse).transpose()?, web_url, name };
+    let switch = |on: bool, off: bool| (on || off).then_some(on);
+    let (on, direct) = (switch(args.iroh, args.no_iroh), switch(args.direct, args.no_direct));
+    let init = Init {
+        relay: if args.no_relay { Some(None) } else { args.relay.map(Some) },
+        iroh: IrohChange { on, relays: args.iroh_relays, direct },
+        shortcut: None,
+        invite: args.invite.as_deref().map(str::parse).transpose()?,
+        web_url: args.web_url,
+        name: args.name,
+    };
     let Initialised { old, new } = process::block_on(async { Ok(init.run(home).await?) })?;
-    out.tell(describe(home, &new), format!("The relay at {} has admitted this host, {}.\n", new.relay, new.name));
-    let web_app = new.web_app();
-    out.say(if new.relay_serves_web_app() {
-        format!(
+    out.data(describe(home, &new));
+    new.relay.iter().for_each(|relay| out.say(format!("The relay at {relay} has admitted this host, {}.\n", new.name)));
+    new.iroh.iter().for_each(|iroh| out.say(about_iroh(&new.name, iroh)));
+    out.say(match new.web_app() {
+        Some(web_app) if new.relay_serves_web_app() => format!(
             "Phones load the web app from the relay, {web_app}\n\
              The relay cannot read or forge your messages, but whoever controls it could\n\
              serve a changed app. To rule that out, put the files from `wicket web export`\n\
              on another origin and run `wicket init --web-url URL` before you pair."
-        )
-    } else {
-        format!(
+        ),
+        Some(web_app) => format!(
             "Phones load the web app from {web_app}\n\
              The relay serves no code, so even a hostile one cannot read or forge anything.\n\
              Whoever controls that address could change the app. Keep the files from\n\
              `wicket web export` there, and nothing else on its origin."
-        )
+        ),
+        None => "Nothing serves the web app yet, so only `wicket phone` can pair. For a phone,\n\
+                 put the files from `wicket web export` on any static host with HTTPS, and run\n\
+                 `wicket init --web-url URL`."
+            .into(),
     });
     out.say("\nNext: `wicket up`. Then, in another terminal, `wicket pair` and\n`wicket connect claude`.");
     warn(&new, old.as_ref());
@@ -50,24 +63,53 @@ pub(super) fn describe(home: &Home, config: &Config) -> Value {
         "name": config.name,
         "home": home.path().to_string_lossy(),
         "relay": config.relay,
-        "web_url": config.web_app().as_str(),
+        "iroh": config.iroh.as_ref().map(|it| json!({ "relays": it.relays, "direct": it.direct, "public": is_public(it) })),
+        "web_url": config.web_app().map(String::from),
         "relay_serves_web_app": config.relay_serves_web_app(),
     })
 }
 
+/// What `--direct` means, or its absence.
+pub(super) fn ports(Iroh { direct, .. }: &Iroh) -> &'static str {
+    if *direct { "open UDP ports for direct paths; callers learn this computer's addresses" } else { "no open port" }
+}
+
+fn about_iroh(name: &str, iroh: &Iroh) -> String {
+    let whose = if is_public(iroh) {
+        "iroh's public relays. Their operator, n0, can read\nnothing, but sees addresses, sizes and times, and may limit the speed. To use\nothers, add --iroh-relay URL. They are:"
+    } else {
+        "these iroh relays:"
+    };
+    let relays: String = iroh.relays.iter().map(|relay| format!("  {relay}\n")).collect();
+    format!("Phones reach {name} through {whose}\n{relays}It has {}.\n", ports(iroh))
+}
+
+fn is_public(iroh: &Iroh) -> bool {
+    public_iroh_relays().is_ok_and(|public| iroh.relays == public)
+}
+
 fn warn(new: &Config, old: Option<&Config>) {
-    let web_origin = new.web_app().origin().ascii_serialization();
     let is_secure = |origin: &Origin| origin.is_loopback() || origin.as_str().starts_with("https:");
-    if !is_secure(&new.relay) || !web_origin.parse().is_ok_and(|origin| is_secure(&origin)) {
+    let web_origin = new.web_app().and_then(|url| url.origin().ascii_serialization().parse().ok());
+    if !relays(new).chain(&web_origin).all(is_secure) {
         output::complain("Browsers need HTTPS for the web app and the relay. Without it only `wicket phone` can pair.");
     }
-    if old.is_some_and(|old| old.relay != new.relay) {
+    let Some(old) = old else { return };
+    if !relays(old).any(|kept| relays(new).any(|relay| relay == kept)) {
         output::complain(
-            "Devices that paired through the old relay must pair again, and a recovery link must be made anew.",
+            "No route is left that paired devices know, so they must pair again, and a recovery link must be made \
+             anew. To spare them that, keep an old route beside the new one until each has connected once.",
         );
-    } else if old.is_some_and(|old| old.web_app().origin() != new.web_app().origin()) {
+    } else if old.routes() != new.routes() {
+        output::complain("Devices learn the new routes when they next connect. Make a recovery link anew.");
+    }
+    if old.web_app().is_some_and(|old| old.origin() != new.link_base().origin()) {
         output::complain(
             "Browsers that paired keep using the old web app. Revoke them, and pair again at the new one.",
         );
     }
+}
+
+fn relays(config: &Config) -> impl Iterator<Item = &Origin> {
+    config.relay.iter().chain(config.iroh.iter().flat_map(|iroh| &iroh.relays))
 }

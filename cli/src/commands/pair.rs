@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 use wicket_agent_side::admin::{self, CodeFor, Offered, PairEvent, Paired, Pairing};
-use wicket_agent_side::{Error, Home, now};
+use wicket_agent_side::{Error, Home, Origin, now};
 use wicket_pairing::link::for_installing;
 use wicket_pairing::text::guest_name;
 
@@ -41,7 +41,8 @@ fn offer_to_install(home: &Home, guest: &str) -> Result<()> {
     if !status.running {
         return Err(Error::NotRunning.into());
     }
-    let link = for_installing(&status.config.web_app(), status.config.relay.as_str());
+    let Some(web_app) = status.config.web_app() else { return Ok(()) };
+    let link = for_installing(&web_app, status.config.relay.as_ref().map(Origin::as_str));
     let text = [
         "First, for",
         &format!("  {guest}"),
@@ -145,11 +146,18 @@ fn show(link: &str, qr: &Qr, text: &[String], image: Option<&Path>) {
 
 pub(crate) fn instructions(Offered { code, fleets, guest, config, .. }: &Offered) -> Vec<String> {
     let address = |url: &str| format!("  {}", url.strip_prefix("https://").unwrap_or(url).trim_end_matches('/'));
-    let mut text = vec!["Scan the QR, or go to".into(), address(config.web_app().as_str())];
-    text.extend(["and type the code".into(), format!("  {code}")]);
-    if !config.relay_serves_web_app() {
-        text.extend(["and the relay".into(), address(config.relay.as_str())]);
-    }
+    let mut text: Vec<String> = match config.web_app().zip(config.relay.as_ref()) {
+        Some((web_app, relay)) => {
+            let mut text = vec!["Scan the QR, or go to".into(), address(web_app.as_str())];
+            text.extend(["and type the code".into(), format!("  {code}")]);
+            if !config.relay_serves_web_app() {
+                text.extend(["and the relay".into(), address(relay.as_str())]);
+            }
+            text
+        }
+        // Only a wicket relay can find a host by a code alone.
+        None => vec!["Scan the QR, or paste".into(), "the whole link.".into()],
+    };
     if let Some(guest) = guest {
         text.extend([String::new(), "It is for the guest".into(), format!("  {guest}")]);
         return text;

@@ -50,7 +50,7 @@ fn link(given: &str, relay: Option<Origin>) -> Result<Link> {
     }
     let code = text.parse()?;
     let relay = relay.context("A code does not say where its host is. Add --relay URL, or give the link.")?;
-    Ok(Link { code, relay: relay.into(), joiner: Joiner::Device })
+    Ok(Link { code, relay: Some(relay.into()), iroh: None, joiner: Joiner::Device })
 }
 
 async fn pair(phone: &Phone, link: &Link, name: &str, out: Output) -> Result<()> {
@@ -75,9 +75,9 @@ async fn status(phone: &Phone, out: Output) -> Result<()> {
         let (host, device) = (&host.card.name, host.key.public().device_id());
         let fleets = connection.welcome().map(|welcome| welcome.fleets.clone()).unwrap_or_default();
         let guest = connection.welcome().and_then(|welcome| welcome.guest.as_deref());
-        let text = format!("{host}: connected as {device}, for: {}", held(&fleets, guest));
+        let text = format!("{host}: connected as {device} ({}), for: {}", connection.via(), held(&fleets, guest));
         out.tell(
-            json!({ "host": host, "device": device, "connected": true, "fleets": fleets, "guest": guest }),
+            json!({ "host": host, "device": device, "connected": true, "via": connection.via(), "fleets": fleets, "guest": guest }),
             visible_line(&text),
         );
     }

@@ -2,8 +2,10 @@
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use wicket_agent_side::admin::DeviceInfo;
+use wicket_agent_side::admin::{DeviceInfo, Unmailed};
+use wicket_pairing::card::Route;
 use wicket_pairing::message::ListedDevice;
+use wicket_pairing::text::visible_line;
 use wicket_phone::{Listing, Phone, Revocation};
 
 use super::phone::{trouble, troubles};
@@ -33,8 +35,13 @@ pub(super) async fn revoke(phone: &Phone, device: &str, until: Until, out: Outpu
         return sign_out(phone, out).await;
     }
     let Revocation { fleets, unmailed } = phone.revoke(device).await?;
-    let (id, unmailed) =
-        (device.key.device_id(), unmailed.iter().map(|(host, error)| (host.card.id, trouble(host, error))));
+    let unmailed = unmailed.iter().map(|(host, error)| Unmailed {
+        host: host.card.id,
+        name: visible_line(&host.card.name),
+        has_mailbox: host.card.routes.iter().any(Route::keeps_mail),
+        problem: error.to_string(),
+    });
+    let id = device.key.device_id();
     out.say(format!("Revoking {} ({id}):", device.name));
     let mut report = Report::new(fleets, unmailed.collect(), Some(id), out);
     let mut pauses = report.pauses(until);
@@ -56,5 +63,16 @@ pub(super) async fn sign_out(phone: &Phone, out: Output) -> Result<()> {
 
 fn info(device: ListedDevice) -> DeviceInfo {
     let ListedDevice { key, name, person, standing, fleets, paired_at, last_seen, expires_at, .. } = device;
-    DeviceInfo { id: key.device_id(), name, person, fleets, standing, online: false, paired_at, last_seen, expires_at }
+    DeviceInfo {
+        id: key.device_id(),
+        name,
+        person,
+        fleets,
+        standing,
+        online: false,
+        via: None,
+        paired_at,
+        last_seen,
+        expires_at,
+    }
 }

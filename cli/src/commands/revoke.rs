@@ -6,9 +6,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use wicket_agent_side::Home;
-use wicket_agent_side::admin::{self, Removed, Spread, Target};
+use wicket_agent_side::admin::{self, Removed, Spread, Target, Unmailed};
 use wicket_pairing::activity::{AddedRule, Aftermath};
-use wicket_pairing::keys::HostId;
 use wicket_pairing::ledger::{FleetReport, Progress, Removal};
 use wicket_pairing::text::visible_line;
 
@@ -20,7 +19,7 @@ use crate::output::{self, Output};
 pub(super) struct Report {
     device: Option<String>,
     /// Why hosts lack a letter, where that is known.
-    unmailed: Vec<(HostId, String)>,
+    unmailed: Vec<Unmailed>,
     rows: Vec<FleetReport>,
     out: Output,
 }
@@ -86,16 +85,10 @@ fn follow(home: &Home, removals: &[Removal], mut report: Report, until: Until) -
 
 impl Report {
     pub(super) fn of(spread: Spread, device: Option<String>, out: Output) -> Self {
-        let unmailed = spread.unmailed.into_iter().map(|host| (host.host, format!("{}: {}", host.name, host.problem)));
-        Self::new(spread.fleets, unmailed.collect(), device, out)
+        Self::new(spread.fleets, spread.unmailed, device, out)
     }
 
-    pub(super) fn new(
-        rows: Vec<FleetReport>,
-        unmailed: Vec<(HostId, String)>,
-        device: Option<String>,
-        out: Output,
-    ) -> Self {
+    pub(super) fn new(rows: Vec<FleetReport>, unmailed: Vec<Unmailed>, device: Option<String>, out: Output) -> Self {
         let mut report = Self { device, unmailed, rows: Vec::new(), out };
         report.update(rows);
         report
@@ -112,6 +105,7 @@ impl Report {
             let state = match row.state {
                 Progress::Confirmed => "confirmed",
                 Progress::Pending if row.mailed => "pending, by mail",
+                Progress::Pending if self.lacks_mailbox(row) => "pending, until it is online",
                 Progress::Pending => "pending, NOT mailed",
                 Progress::Unlinked => "unlinked, so nothing is known of it",
             };
@@ -134,7 +128,7 @@ impl Report {
         std::iter::successors(until.wait.then_some(FIRST_PAUSE), |pause| Some((*pause * 2).min(LONGEST_PAUSE)))
     }
 
-    /// Fails if a host that has not confirmed has no letter either.
+    /// Fails if a host that has not confirmed could have a letter, and has none.
     pub(super) fn finish(self, how_to_look: &str) -> Result<()> {
         let problems = self.problems();
         if !problems.is_empty() {
@@ -144,7 +138,17 @@ impl Report {
                 problems.join("\nNo letter could be left for ")
             );
         }
-        self.out.say(if self.is_pending() {
+        let waiting = self.rows.iter().filter(|row| row.state == Progress::Pending && self.lacks_mailbox(row));
+        let waiting: BTreeSet<_> = waiting.map(|row| &row.host_name).collect();
+        for host in &waiting {
+            output::complain(format!(
+                "{host} has no mailbox. It admits as before until it is online together with a host that knows, so \
+                 keep one running."
+            ));
+        }
+        self.out.say(if !waiting.is_empty() {
+            how_to_look.into()
+        } else if self.is_pending() {
             format!("A letter waits for each pending host, which reads its mail when it returns.\n{how_to_look}")
         } else if self.rows.iter().any(|row| row.state == Progress::Unlinked && row.fleet.is_some()) {
             "Done on every linked host.".into()
@@ -156,13 +160,19 @@ impl Report {
 
     fn problems(&self) -> Vec<String> {
         let problem = |row: &FleetReport| {
-            let known = self.unmailed.iter().find(|(host, _)| *host == row.host).map(|(_, problem)| problem.clone());
+            let known =
+                self.unmailed.iter().find(|it| it.host == row.host).map(|it| format!("{}: {}", it.name, it.problem));
             known.unwrap_or_else(|| {
                 format!("{}: It has to be told by another host, and none has done so.", row.host_name)
             })
         };
-        let unmailed = self.rows.iter().filter(|row| row.state == Progress::Pending && !row.mailed);
+        let unmailed =
+            self.rows.iter().filter(|row| row.state == Progress::Pending && !row.mailed && !self.lacks_mailbox(row));
         unmailed.map(problem).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    fn lacks_mailbox(&self, row: &FleetReport) -> bool {
+        self.unmailed.iter().any(|unmailed| unmailed.host == row.host && !unmailed.has_mailbox)
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use wicket_agent_side::Home;
-use wicket_agent_side::admin::{self, Pending, Status};
+use wicket_agent_side::admin::{self, Pending, RouteInfo, Status};
 use wicket_pairing::ledger::{FleetReport, Removal};
 
 use super::{devices, fleet, link, recovery, revoke};
@@ -25,8 +25,15 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
         if status.recovery.is_some() { "a link was made" } else { "no link. Make one with `wicket recovery`." };
     out.say(format!("Host      {} ({})", config.name, home.path().display()));
     out.say(format!("Daemon    {state}"));
-    out.say(format!("Relay     {}", config.relay));
-    out.say(format!("Web app   {} ({server})", config.web_app()));
+    config.relay.iter().for_each(|relay| out.say(format!("Relay     {relay}")));
+    for iroh in config.iroh.iter() {
+        let relays: Vec<_> = iroh.relays.iter().map(ToString::to_string).collect();
+        out.say(format!("iroh      {}\n          {}", relays.join("\n          "), super::host::ports(iroh)));
+    }
+    out.say(match config.web_app() {
+        Some(web_app) => format!("Web app   {web_app} ({server})"),
+        None => "Web app   none. See `wicket web export`.".into(),
+    });
     out.say(format!("Paired    {}", output::count(status.devices, "device")));
     out.say(format!("Owner     {}", if status.away { "away" } else { "at the desk" }));
     out.say(format!("Recovery  {recovery}"));
@@ -42,7 +49,9 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
     fleet::table(&status.fleets, out);
     if !out.json {
         let devices = status.suspended.iter().chain(&status.expiring).filter_map(devices::advice);
-        let advice = status.policy_problem.iter().cloned().chain(links.iter().filter_map(link::advice)).chain(devices);
+        let down = status.routes.iter().filter(|_| *connected).filter_map(|route| route.problem.clone());
+        let advice =
+            down.chain(status.policy_problem.clone()).chain(links.iter().filter_map(link::advice)).chain(devices);
         advice.chain(status.recovery.iter().flat_map(recovery::advice)).for_each(output::complain);
     }
     Ok(())
@@ -57,6 +66,8 @@ fn describe(home: &Home, status: &Status) -> Value {
     json["running"] = json!(status.running);
     json["synced"] = json!(status.synced);
     json["problem"] = json!(status.problem);
+    let route = |RouteInfo { route, connected, problem }: &RouteInfo| json!({ "kind": json!(route)["kind"], "connected": connected, "problem": problem });
+    json["routes"] = status.routes.iter().map(route).collect();
     json["away"] = json!(status.away);
     json["policy_problem"] = json!(status.policy_problem);
     json["devices"] = json!(status.devices);

@@ -239,6 +239,16 @@ impl Ledger {
         self.grants(device).any(|(_, grant)| grant.person == Person::Owner)
     }
 
+    /// The keys of every device, host and recovery link that the ledger names, the latest first. Some come twice.
+    pub fn named_keys(&self) -> impl Iterator<Item = NoiseKey> {
+        self.log.iter().rev().filter_map(|entry| match &entry.statement {
+            Statement::Grant(grant) => Some(grant.device),
+            Statement::Link { card, .. } | Statement::Join { desk: card, .. } => Some(card.noise_key),
+            Statement::Recovery { key, .. } => Some(*key),
+            _ => None,
+        })
+    }
+
     /// All of a device's grants, live or not, each with its position.
     pub(super) fn grants(&self, device: &NoiseKey) -> impl Iterator<Item = (usize, &Grant)> {
         self.index.grants.get(device).into_iter().flatten().filter_map(|position| {

@@ -72,7 +72,7 @@ fn links_read_back_and_stay_short() {
         ("https://app.example/w/", ORIGIN, "https://app.example/w/#c=7K3M0Q1ZHV9X&r=relay.example"),
         ("http://localhost:1", "http://[::1]:2", "http://localhost:1/#c=7K3M0Q1ZHV9X&r=http://[::1]:2"),
     ] {
-        let link = Link { code: code.clone(), relay: relay.into(), joiner: Joiner::Device };
+        let link = Link { code: code.clone(), relay: Some(relay.into()), iroh: None, joiner: Joiner::Device };
         assert_eq!(link.expose(&web_url.parse().unwrap()), expected);
         assert_eq!(Link::parse(expected), Ok(link));
     }
@@ -140,7 +140,7 @@ fn links() -> Value {
     (cases.iter())
         .map(|text| {
             let result = match Link::parse(text) {
-                Ok(link) => format!("{} at {}", link.code.expose(), link.relay),
+                Ok(link) => format!("{} at {}", link.code.expose(), link.relay.unwrap()),
                 Err(LinkError::Code(_)) => "Length".into(),
                 Err(error) => format!("{error:?}"),
             };

@@ -54,7 +54,15 @@ export type Route = { "kind": "relay",
 /**
  * The relay's origin, exactly as tickets are derived from it.
  */
-origin: string, } | { "kind": "unknown" };
+origin: string, } | { "kind": "iroh", 
+/**
+ * The origins of the iroh relays, at one of which it waits.
+ */
+relays: Array<string>, 
+/**
+ * Whether it takes direct paths too.
+ */
+direct: boolean, } | { "kind": "unknown" };
 
 export type PromptId = string;
 

@@ -1,0 +1,112 @@
+//! An iroh endpoint that publishes nothing, and talks to no relay or name server of its own choosing.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use futures_util::future::select_ok;
+use iroh::dns::DnsResolver;
+use iroh::endpoint::{Builder, NetReportConfig, QuicTransportConfig, presets};
+use iroh::{Endpoint, RelayMode, RelayUrl, SecretKey};
+use iroh_relay::client::ClientBuilder;
+use iroh_relay::tls::CaTlsConfig;
+use tokio::runtime::Handle;
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use wicket_pairing::card::MAX_IROH_RELAYS;
+
+use crate::{Error, HANDSHAKE_TIMEOUT, Origin};
+
+/// Dropping it closes its connections, and tells their peers.
+pub(super) struct Bound {
+    pub(super) endpoint: Endpoint,
+    pub(super) runtime: Handle,
+    open: TaskTrackerToken,
+}
+
+/// No operating system says goodbye for a QUIC connection, so a process that ends has to wait for that itself.
+pub(crate) async fn settle() {
+    OPEN.close();
+    let _ = timeout(SETTLING, OPEN.wait()).await;
+}
+
+/// `home` are the relays at which it can be dialled. Only `direct` binds a socket.
+pub(super) fn builder(relays: &[RelayUrl], home: &[RelayUrl], direct: bool) -> Builder {
+    let mut probes = NetReportConfig::minimal();
+    probes.https_probes = !home.is_empty();
+    let builder = Endpoint::builder(presets::Minimal)
+        .relay_mode(RelayMode::custom(home.iter().cloned()))
+        .net_report_config(probes)
+        .dns_resolver(DnsResolver::builder().with_system_defaults().disable_fallback().build())
+        .transport_config(limits(WINDOW));
+    let builder =
+        if relays.iter().any(|url| url.scheme() == "https") { builder.ca_tls_config(ROOTS.clone()) } else { builder };
+    if direct { builder } else { builder.clear_ip_transports() }
+}
+
+/// One stream, and nothing else that a peer could fill.
+pub(super) fn limits(window: u32) -> QuicTransportConfig {
+    QuicTransportConfig::builder()
+        .max_concurrent_bidi_streams(1u8.into())
+        .max_concurrent_uni_streams(0u8.into())
+        .datagram_receive_buffer_size(None)
+        .stream_receive_window(window.into())
+        .receive_window(window.into())
+        .send_window(window.into())
+        .build()
+}
+
+pub(super) fn urls(relays: &[String]) -> Result<Vec<RelayUrl>, Error> {
+    let origins = relays.iter().take(MAX_IROH_RELAYS).filter_map(|relay| relay.parse::<Origin>().ok());
+    Some(origins.map(|origin| origin.url().into()).collect::<Vec<_>>())
+        .filter(|urls| !urls.is_empty())
+        .ok_or(Error::NoRoute)
+}
+
+impl Bound {
+    pub(super) async fn new(builder: Builder) -> Result<Self, Error> {
+        let endpoint = builder.bind().await.map_err(|error| Error::IrohFailed(cause(&error)))?;
+        Ok(Self { endpoint, runtime: Handle::current(), open: OPEN.token() })
+    }
+
+    /// Fails if none of the relays takes a connection. iroh itself would go on trying without a word.
+    pub(super) async fn probe(&self, relays: &[RelayUrl]) -> Result<(), Error> {
+        let resolver = self.endpoint.dns_resolver().map_err(|_| Error::Closed)?;
+        let probe = async |url: &RelayUrl| {
+            let client = ClientBuilder::new(url.clone(), SecretKey::generate(), resolver.clone());
+            let client = client.tls_client_config(self.endpoint.tls_config().clone());
+            let problem = match timeout(HANDSHAKE_TIMEOUT / 2, client.connect()).await {
+                Ok(Ok(_)) => return Ok(()),
+                Ok(Err(error)) => cause(&error),
+                Err(_) => "no answer in time".into(),
+            };
+            Err(Error::IrohRelay(format!("{}: {problem}", url.origin().ascii_serialization())))
+        };
+        select_ok(relays.iter().map(|url| Box::pin(probe(url)))).await.map(drop)
+    }
+}
+
+impl Drop for Bound {
+    fn drop(&mut self) {
+        let (endpoint, open) = (self.endpoint.clone(), self.open.clone());
+        self.runtime.spawn(async move {
+            endpoint.close().await;
+            drop(open);
+        });
+    }
+}
+
+/// The innermost error is the one that a person can act on. Part of it may be a server's own words.
+fn cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let innermost = std::iter::successors(Some(error), |error| error.source()).last();
+    wicket_pairing::text::visible_line(&innermost.map(ToString::to_string).unwrap_or_default())
+}
+
+static OPEN: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
+/// The same that a wicket relay is checked against.
+static ROOTS: LazyLock<CaTlsConfig> =
+    LazyLock::new(|| CaTlsConfig::custom_roots(rustls_native_certs::load_native_certs().certs));
+
+const SETTLING: Duration = Duration::from_secs(1);
+/// What may be on its way in each direction of a channel.
+const WINDOW: u32 = 1024 * 1024;

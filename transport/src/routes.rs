@@ -1,0 +1,116 @@
+//! Dialling a host by all of its routes, side by side.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use wicket_pairing::card::{Card, Route};
+use wicket_pairing::keys::{IrohId, NoiseSecret};
+use wicket_relay::client;
+use wicket_relay::frame::{Secret, Target};
+
+use crate::{Error, IROH_TICKETS, Pipe, RelayError, in_time, iroh};
+
+/// Sends `first` by one route, and returns the pipe with the host's reply.
+pub(crate) async fn greet(route: &Route, id: &IrohId, target: Target, first: Vec<u8>) -> Result<(Pipe, Bytes), Error> {
+    let mut pipe = match route {
+        Route::Relay { origin } => {
+            client::dial(&origin.parse().map_err(|_| Error::NoRoute)?, target, first.into()).await?.into()
+        }
+        Route::Iroh { relays, direct } => {
+            // Boxed, or every future that can dial would be as large as iroh's.
+            let mut pipe = Box::pin(iroh::dial(id, relays, *direct, &target)).await?;
+            pipe.send(first).await?;
+            pipe
+        }
+        Route::Unknown => return Err(Error::NoRoute),
+    };
+    let reply = in_time(pipe.receive()).await?;
+    Ok((pipe, reply))
+}
+
+/// The best first: a direct path, then a relay of the owner's own. Unless `may_bind`, none opens a socket.
+pub(crate) fn ranked(host: &Card, may_bind: bool) -> Vec<Route> {
+    let mut routes: Vec<_> =
+        host.routes.iter().filter(|route| **route != Route::Unknown).take(MAX_ROUTES).cloned().collect();
+    for route in &mut routes {
+        if let Route::Iroh { direct, .. } = route {
+            *direct &= may_bind;
+        }
+    }
+    routes.sort_by_key(|route| if let Route::Iroh { direct, .. } = route { 2 * u8::from(!direct) } else { 1 });
+    routes
+}
+
+pub(crate) fn ticket(key: &NoiseSecret, host: &Card, route: &Route) -> Result<Secret<32>, Error> {
+    let place = if let Route::Relay { origin } = route { origin } else { IROH_TICKETS };
+    Ok(Secret::new(key.ticket(&host.noise_key, place)?.expose()))
+}
+
+/// The first try to succeed. Each starts once the one before has failed, or has had its head start.
+pub(crate) async fn race<T>(
+    tries: impl IntoIterator<Item = impl Future<Output = Result<T, Error>>>,
+) -> Result<T, Error> {
+    let (mut waiting, mut running, mut failure) = (tries.into_iter(), FuturesUnordered::new(), Error::NoRoute);
+    loop {
+        let started = waiting.next().map(|next| running.push(next)).is_some();
+        tokio::select! {
+            ended = running.next() => match ended {
+                Some(Ok(first)) => return Ok(first),
+                Some(Err(error)) if how_far(&error) > how_far(&failure) => failure = error,
+                Some(Err(_)) => {}
+                None => return Err(failure),
+            },
+            () = tokio::time::sleep(HEAD_START), if started => {}
+        }
+    }
+}
+
+/// The try that got furthest says most about the host.
+fn how_far(error: &Error) -> u8 {
+    match error {
+        Error::NoRoute => 0,
+        Error::NoIroh => 1,
+        Error::Relay(RelayError::Unreachable(_) | RelayError::NotARelay(_)) | Error::IrohRelay(_) => 2,
+        _ => 3,
+    }
+}
+
+/// Enough for a route that works to win, so that the others are not troubled.
+const HEAD_START: Duration = Duration::from_millis(500);
+/// A card could list any number.
+const MAX_ROUTES: usize = 4;
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    /// Each try takes its milliseconds. Returns the outcome, and when it came.
+    async fn run(tries: &[(u64, Result<u8, Error>)]) -> (Result<u8, Error>, u128) {
+        let began = Instant::now();
+        let attempt = async |(takes, outcome): &(u64, Result<u8, Error>)| {
+            sleep(Duration::from_millis(*takes)).await;
+            outcome.clone()
+        };
+        (race(tries.iter().map(attempt)).await, began.elapsed().as_millis())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_best_route_has_a_head_start_which_a_failure_ends() {
+        assert_eq!(run(&[(499, Ok(1)), (0, Ok(2))]).await, (Ok(1), 499));
+        assert_eq!(run(&[(9000, Ok(1)), (100, Ok(2))]).await, (Ok(2), 600));
+        assert_eq!(run(&[(10, Err(Error::Closed)), (100, Ok(2))]).await, (Ok(2), 110));
+        assert_eq!(run(&[(9000, Ok(1)), (100, Err(Error::Closed))]).await, (Ok(1), 9000));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_failure_that_got_furthest_is_told() {
+        let down = Error::Relay(RelayError::Unreachable(String::new()));
+        assert_eq!(run(&[(0, Err(down.clone())), (9, Err(Error::IrohOffline))]).await.0, Err(Error::IrohOffline));
+        assert_eq!(run(&[(0, Err(down.clone())), (9, Err(Error::NoIroh))]).await.0, Err(down));
+        assert_eq!(run(&[]).await.0, Err(Error::NoRoute));
+    }
+}
