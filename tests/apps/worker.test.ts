@@ -54,6 +54,8 @@ describe.each(BROWSERS)("%s", (engine) => {
       await expect.poll(() => fixture.listeners.size).toBe(open);
       await app.evaluate(() => void Reflect.get(window, "cancels").shift()());
     }
+    // Firefox does not tell a worker that a body was cancelled, so that one ends with its page.
+    if (engine === "firefox") await app.reload();
     await expect.poll(() => fixture.listeners.size).toBe(0);
   });
 

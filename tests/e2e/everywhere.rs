@@ -34,7 +34,7 @@ async fn a_joined_host_revokes_everywhere_and_the_relays_forget_the_device() {
     let stolen = ByHand::stolen(&desk, "lost", "laptop");
     let (mut open, _) = ByHand::open(&stolen).await;
     let letter = wicket_pairing::mail::Letter::Revoke { devices: Vec::new() };
-    wicket_transport::post(&stolen.key, &stolen.card, &letter).await.unwrap();
+    assert_eq!(wicket_transport::post(&stolen.key, &stolen.card, &letter).await.is_ok(), desk.has_mail());
     assert_eq!(states(&server.host(&["revoke", "lost"]).ok().await), CONFIRMED);
     assert_eq!(open.read_to("none").await, [json!({"kind": "refused", "reason": "revoked"})]);
     until(async || wicket_transport::post(&stolen.key, &stolen.card, &letter).await.is_err()).await;
@@ -50,8 +50,11 @@ async fn with_every_daemon_stopped_a_revocation_goes_by_mail_and_so_does_its_con
     desk.kill_daemon().await;
     server.kill_daemon().await;
     let report = desk.host(&["revoke", "lost"]).ok().await;
-    assert_eq!((states(&report), &report[1]["mailed"]), (PENDING.map(String::from).into(), &json!(true)));
+    assert_eq!((states(&report), &report[1]["mailed"]), (PENDING.map(String::from).into(), &json!(desk.has_mail())));
     assert_eq!(states(desk.host(&["status"]).one().await["pending"].as_array().unwrap()), PENDING[1..]);
+    if !desk.has_mail() {
+        desk.up().await;
+    }
 
     server.relay.take().unwrap().stop(Signal::KILL).await;
     server.start_relay().await;
@@ -59,7 +62,9 @@ async fn with_every_daemon_stopped_a_revocation_goes_by_mail_and_so_does_its_con
     assert_eq!(ByHand::verdict(&stolen).await, "revoked");
     server.host(&["revoke", "lost"]).ok().await;
     server.kill_daemon().await;
-    desk.up().await;
+    if desk.has_mail() {
+        desk.up().await;
+    }
     assert_eq!(desk.host(&["status"]).one().await["pending"], json!([]));
 }
 
@@ -245,6 +250,9 @@ async fn the_desk_warns_a_week_ahead_an_idle_channel_ends_on_time_and_a_renewal_
     server.set_clock(0);
     assert_eq!(ByHand::verdict(&key).await, "expired");
     desk.host(&["renew", "kept"]).ok().await;
+    if !server.has_mail() {
+        until(async || ByHand::verdict(&key).await != "expired").await;
+    }
     assert_eq!(ByHand::verdict(&key).await, json!(["api"]));
 }
 

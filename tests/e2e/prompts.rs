@@ -169,7 +169,7 @@ async fn no_prompt_is_lost_when_the_relay_restarts_or_loses_its_disk() {
 
     world.kill_relay().await;
     world.kill_daemon().await;
-    std::fs::remove_dir_all(world.path("relay")).unwrap();
+    std::fs::remove_dir_all(world.folder("relay")).unwrap();
     world.start_relay().await;
     world.phone("a", &["prompts"]).fails_with(&["offline"]).await;
     world.init(&world.relay_url).await;

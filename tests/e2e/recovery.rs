@@ -62,7 +62,8 @@ async fn the_key_can_do_nothing_but_sign_out_and_a_new_link_ends_it_on_every_hos
         (allow_for(&desk, "a").await, ["laptop", "server"].map(|host| ByHand::stolen(&desk, "a", host)));
     let with = |key: &NoiseSecret, host: usize| KnownHost { key: key.clone(), ..phones[host].clone() };
     let sign_out = json!({"kind": "sign_out", "id": RemovalId([2; 16])});
-    post(&old, &phones[0].card, &Letter::Revoke { devices: vec![phones[0].key.public()] }).await.unwrap();
+    let posted = post(&old, &phones[0].card, &Letter::Revoke { devices: vec![phones[0].key.public()] }).await;
+    assert_eq!(posted.is_ok(), desk.has_mail());
 
     let new = new_key(&desk).await;
     for (host, phone) in phones.iter().enumerate() {
@@ -101,15 +102,16 @@ async fn pairing_suggests_a_link_until_there_is_one_and_status_says_which_hosts_
     server.kill_daemon().await;
     new_key(&desk).await;
     desk.link(&vm, &[]).await;
+    let online_only = if desk.has_mail() { vec![] } else { vec!["laptop", "server", "vm"] };
     desk.until_status(
         "recovery",
-        json!({"ready": ["laptop"], "unaware": ["server"], "left_out": ["vm"], "online_only": []}),
+        json!({"ready": ["laptop"], "unaware": ["server"], "left_out": ["vm"], "online_only": online_only}),
     )
     .await;
     server.up().await;
     desk.until_status(
         "recovery",
-        json!({"ready": ["laptop", "server"], "unaware": [], "left_out": ["vm"], "online_only": []}),
+        json!({"ready": ["laptop", "server"], "unaware": [], "left_out": ["vm"], "online_only": online_only}),
     )
     .await;
 }

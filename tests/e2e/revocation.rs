@@ -95,7 +95,7 @@ async fn a_store_that_has_lost_a_revocation_admits_nobody_until_it_is_moved_away
         fs::rename(world.path("host/store"), world.path("damaged")).unwrap();
         world.host(&["init"]).ok().await;
         world.up().await;
-        assert_eq!(reply_to_stolen_key(&world, "a").await, [json!({"kind": "refused", "reason": "unknown"})]);
+        ByHand::is_unknown(&world, &ByHand::host_of(&world, "a"), json!({"kind": "hello"})).await;
     }
 }
 

@@ -37,6 +37,17 @@ impl ByHand {
         heard.iter().find_map(|said| said.get("fleets").or(said.get("reason"))).unwrap().clone()
     }
 
+    /// Expects a key that the host never knew to get nothing for its message. Over iroh it gets no channel at all.
+    pub(crate) async fn is_unknown(world: &World, host: &KnownHost, message: Value) {
+        if world.over_iroh {
+            let dialled = Channel::dial(&host.key, &host.card, Purpose::Control).await;
+            return assert_eq!(dialled.err(), Some(wicket_transport::Error::TurnedAway));
+        }
+        let mut channel = Self::dial(host, Purpose::Control).await;
+        let _ = channel.0.send(&message).await;
+        assert_eq!(channel.read_to("receipt").await, [json!({"kind": "refused", "reason": "unknown"})]);
+    }
+
     pub(crate) async fn dial(host: &KnownHost, purpose: Purpose) -> Self {
         Self(Messages::new(Channel::dial(&host.key, &host.card, purpose).await.unwrap(), MAX_HOST_MESSAGE))
     }
@@ -117,10 +128,7 @@ async fn strangers_other_purposes_and_malformed_answers_allow_nothing() {
     };
 
     let stranger = KnownHost { key: NoiseSecret::generate(&mut rand::rng()), ..host.clone() };
-    assert_eq!(
-        reply_to(&stranger, Purpose::Control, allow.clone()).await,
-        [json!({"kind": "refused", "reason": "unknown"})]
-    );
+    ByHand::is_unknown(&world, &stranger, allow.clone()).await;
     for purpose in [Purpose::App, Purpose::Sync] {
         assert!(reply_to(&host, purpose, allow.clone()).await.iter().all(|said| said["entries"] == json!([])));
     }

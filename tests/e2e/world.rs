@@ -62,6 +62,11 @@ impl World {
         self
     }
 
+    /// Without it, one informed host has to stay up.
+    pub(crate) fn has_mail(&self) -> bool {
+        !self.over_iroh
+    }
+
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.dir.path().canonicalize().unwrap().join(name)
     }

@@ -37,7 +37,8 @@ pub struct Opener {
 pub async fn send_first(channel: &mut Channel, message: &impl Serialize) -> Result<(), Error> {
     let json = serde_json::to_vec(message).map_err(|_| Violation::Malformed)?;
     let length = u32::try_from(json.len()).map_err(|_| Violation::Malformed)?;
-    channel.write_all(&[&length.to_be_bytes(), json.as_slice()].concat()).await.map_err(cause)
+    channel.write_all(&[&length.to_be_bytes(), json.as_slice()].concat()).await.map_err(cause)?;
+    channel.flush().await.map_err(cause)
 }
 
 /// Receives that message, and not a byte more.

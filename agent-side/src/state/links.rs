@@ -146,8 +146,9 @@ impl State {
             };
             list.push(self.host_label(&host));
         }
-        let online_only =
+        let mut online_only: Vec<_> =
             self.hosts().filter(|host| !self.has_mailbox(host)).map(|host| self.host_label(&host)).collect();
+        online_only.sort();
         Some(RecoveryInfo { ready, unaware, left_out, online_only })
     }
 

@@ -117,9 +117,12 @@ async fn the_grant_of_a_guest_who_keeps_coming_never_ends() {
 #[tokio::test]
 async fn at_a_terminal_the_code_is_made_only_once_the_app_is_installed() {
     let world = World::new().await;
-    let terminal = Terminal::running(&world, 80, 24, r#""$WICKET" pair --guest Grandma"#);
+    // An endpoint's id makes the QR larger.
+    let terminal =
+        Terminal::running(&world, 80, if world.over_iroh { 28 } else { 24 }, r#""$WICKET" pair --guest Grandma"#);
     assert!(!terminal.showing("Press Enter").await.contains("#c="));
-    assert_eq!(terminal.scan(true), format!("{}/#for=guest", world.relay_url));
+    let own = format!("{}/#for=guest", world.relay_url);
+    assert_eq!(terminal.scan(true), if world.over_iroh { "https://app.example/#for=guest&r=none" } else { &own });
     terminal.tmux(&["send-keys", "Enter"]);
     assert!(terminal.showing("Expires in").await.contains("It is for the guest"));
     let paired = world.phone("a", &["pair", &terminal.scan(true)]).one().await;
