@@ -7,6 +7,7 @@ mod apps;
 #[expect(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
 #[path = "../tests/e2e/forger.rs"]
 mod forger;
+mod iroh;
 mod ledger;
 #[expect(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
 #[path = "../tests/e2e/process.rs"]
@@ -20,6 +21,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use futures_util::future::LocalBoxFuture;
 use serde_json::json;
 use wicket_agent_side::policy::DEFAULTS;
 use wicket_pairing::message::FromHost;
@@ -30,10 +32,20 @@ use world::{WICKET, World};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    ask().await;
-    hook().await;
-    ledger::run().await;
-    apps::run().await;
+    // cargo passes `--bench` too.
+    let named: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let parts: [(_, LocalBoxFuture<()>); _] = [
+        ("ask", Box::pin(ask())),
+        ("hook", Box::pin(hook())),
+        ("ledger", Box::pin(ledger::run())),
+        ("apps", Box::pin(apps::run())),
+        ("iroh", Box::pin(iroh::run())),
+    ];
+    for (name, part) in parts {
+        if named.is_empty() || named.iter().any(|given| given == name) {
+            part.await;
+        }
+    }
 }
 
 async fn ask() {

@@ -2,6 +2,8 @@
 
 mod pool;
 
+use std::borrow::Cow;
+
 pub use pool::{Pool, PoolError};
 
 /// One built file, with a pool's origins in it.
@@ -12,7 +14,7 @@ pub struct Filled {
     /// Its media type.
     pub content_type: &'static str,
     /// Its content.
-    pub bytes: Vec<u8>,
+    pub bytes: Cow<'static, [u8]>,
 }
 
 /// Where an export puts the boot files.
@@ -32,6 +34,8 @@ pub fn files(pool: &Pool) -> Vec<Filled> {
         "index.html",
         "app.js",
         "app.css",
+        "iroh.wasm",
+        "iroh-licenses.txt",
         "icon.svg",
         "icon-192.png",
         "icon-512.png",
@@ -70,7 +74,7 @@ pub fn headers_in(files: &[Filled], rule: &str) -> Vec<(String, String)> {
     headers.map(|(name, value)| (name.into(), value.into())).collect()
 }
 
-fn fill(pool: &Pool, name: &'static str, bytes: &[u8]) -> Filled {
+fn fill(pool: &Pool, name: &'static str, bytes: &'static [u8]) -> Filled {
     let content_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",
@@ -78,9 +82,10 @@ fn fill(pool: &Pool, name: &'static str, bytes: &[u8]) -> Filled {
         Some("svg") => "image/svg+xml",
         Some("png") => "image/png",
         Some("json") => "application/json",
+        Some("wasm") => "application/wasm",
         _ => "text/plain; charset=utf-8",
     };
-    let bytes = str::from_utf8(bytes).map_or_else(|_| bytes.into(), |text| pool.fill(text).into());
+    let bytes = str::from_utf8(bytes).map_or_else(|_| bytes.into(), |text| pool.fill(text).into_bytes().into());
     Filled { name, content_type, bytes }
 }
 

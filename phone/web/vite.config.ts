@@ -39,15 +39,33 @@ function appOriginScripts(): Plugin {
   };
 }
 
+/** Vite's list of licences knows nothing of the crates in the wasm. */
+function wasmLicenses(): Plugin {
+  return {
+    name: "wasm-licenses",
+    apply: "build",
+    generateBundle() {
+      const crates = readFileSync(new URL("../wasm/generated/licenses.txt", import.meta.url), "utf8");
+      const source = `iroh.wasm is built from these Rust crates, whose sources hold their licences' texts.\n\n${crates}`;
+      this.emitFile({ type: "asset", fileName: "iroh-licenses.txt", source });
+    },
+  };
+}
+
 export default defineConfig({
   base: "./",
-  plugins: [policyInPage(), appOriginScripts()],
+  plugins: [policyInPage(), appOriginScripts(), wasmLicenses()],
   build: {
     target,
     modulePreload: false,
     assetsInlineLimit: 0,
     license: { fileName: "licenses.txt" },
     // Fixed names, because the bundle is committed and the binary embeds it by name.
-    rolldownOptions: { output: { entryFileNames: "app.js", assetFileNames: "app[extname]" } },
+    rolldownOptions: {
+      output: {
+        entryFileNames: "app.js",
+        assetFileNames: ({ names }) => (names[0]?.endsWith(".wasm") ? "iroh.wasm" : "app[extname]"),
+      },
+    },
   },
 });

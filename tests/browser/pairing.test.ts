@@ -187,7 +187,7 @@ test("the app runs under a strict policy, and neither in a frame nor without HTT
   const page = await newPhone();
   const headers = (await page.goto(world.relayUrl))?.headers() ?? {};
   expect(headers["content-security-policy"]).toMatch(
-    /^default-src 'none'; script-src 'self';.*frame-ancestors 'none'$/,
+    /^default-src 'none'; script-src 'self' 'wasm-unsafe-eval';.*frame-ancestors 'none'$/,
   );
   expect(headers["content-security-policy"]).not.toContain("unsafe");
   expect((await fetch(world.relayUrl, { headers: { "if-none-match": headers.etag ?? "" } })).status).toBe(304);

@@ -6,7 +6,10 @@ import { type Options, Running } from "./process";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const SHOPPING_LIST = join(ROOT, "examples/shopping-list");
-export const WICKET = process.env.WICKET_BIN ?? resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/wicket");
+const BUILT = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", process.env.WICKET_PROFILE ?? "debug");
+export const WICKET = process.env.WICKET_BIN ?? join(BUILT, "wicket");
+
+export type Carrier = "relay" | "iroh";
 
 /** A scratch folder and the processes that one test starts in it. All of it goes when the test ends. */
 export class World {
@@ -19,6 +22,8 @@ export class World {
   };
   relayUrl = "";
   relay?: Running;
+  irohUrl = "";
+  irohRelay?: Running;
   readonly #started: Running[] = [];
 
   constructor() {
@@ -61,13 +66,32 @@ export class World {
     this.relayUrl = (await this.relay.next()).url;
   }
 
+  /** After a first start, it listens on the same port again. */
+  async startIrohRelay() {
+    this.irohRelay = this.spawn(join(BUILT, "examples/iroh-relay"), this.irohUrl ? [new URL(this.irohUrl).host] : []);
+    this.irohUrl = (await this.irohRelay.next()).url;
+  }
+
+  /** The flags that give a host these carriers. Their relays are started if need be. */
+  async routeFlags(carriers: Carrier[], relay = "") {
+    const flags: string[] = [];
+    if (carriers.includes("relay")) {
+      if (!this.relay) await this.startRelay();
+      const [{ invite }] = await this.wicket("none", ["relay", "invite", "--data", join(this.dir, "relay")]).all();
+      flags.push("--relay", relay || this.relayUrl, "--invite", invite);
+    }
+    if (carriers.includes("iroh")) {
+      if (!this.irohRelay) await this.startIrohRelay();
+      flags.push("--iroh", "--iroh-relay", this.irohUrl);
+    }
+    return flags;
+  }
+
   /** Sets a host up and starts its daemon. */
-  async host({ name = "laptop", relay = "", webUrl = "" } = {}) {
-    if (!this.relay) await this.startRelay();
-    const [{ invite }] = await this.wicket("none", ["relay", "invite", "--data", join(this.dir, "relay")]).all();
+  async host({ name = "laptop", relay = "", webUrl = "", carriers = ["relay"] as Carrier[] } = {}) {
     const host = new Host(this, name);
     const web = webUrl ? ["--web-url", webUrl] : [];
-    await host.run(["init", "--relay", relay || this.relayUrl, "--invite", invite, "--name", name, ...web]).all();
+    await host.run(["init", ...(await this.routeFlags(carriers, relay)), "--name", name, ...web]).all();
     await host.up();
     return host;
   }

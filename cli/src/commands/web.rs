@@ -1,5 +1,6 @@
 //! `web`, and the web app as a relay serves it.
 
+use std::borrow::Cow;
 use std::fs;
 use std::net::SocketAddr;
 use std::path::Path;
@@ -48,7 +49,13 @@ pub(super) fn relays_pool(origins: &AppOrigins, public_urls: Vec<Origin>, addres
 
 pub(super) fn site(pool: &Pool) -> Site {
     let site = |files: Vec<Filled>| {
-        let file = |Filled { name, content_type, bytes }| SiteFile { path: name, content_type, bytes: bytes.into() };
+        let file = |Filled { name, content_type, bytes }| {
+            let bytes = match bytes {
+                Cow::Borrowed(embedded) => embedded.into(),
+                Cow::Owned(filled) => filled.into(),
+            };
+            SiteFile { path: name, content_type, bytes }
+        };
         let site = Site::new(files.iter().cloned().map(file), web::headers_in(&files, "/*"));
         let own = |file: &Filled| web::headers_in(&files, &format!("/{}", file.name));
         files.iter().fold(site, |site, file| site.with_headers_for(file.name, own(file)))

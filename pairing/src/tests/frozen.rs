@@ -11,7 +11,7 @@ use crate::channel::{Dialling, Purpose, Unconfirmed};
 use crate::code::{Code, CodeError};
 use crate::keys::{HostKeys, NoiseSecret};
 use crate::ledger::{Entry, Epoch, FleetId, Ledger, Person, Removal};
-use crate::link::{Link, LinkError};
+use crate::link::{Link, LinkError, expose_recovery};
 use crate::message::*;
 use crate::pair::{Joiner, Joining, Offer, check_words};
 use crate::prompt::*;
@@ -62,6 +62,26 @@ fn the_frozen_messages_about_apps_read_back_and_its_entries_give_the_same_rights
         "entries": entries.collect::<Value>(),
     });
     assert_eq!(read, frozen);
+}
+
+#[test]
+fn hosts_on_iroh_give_the_frozen_links() {
+    let frozen: Value = serde_json::from_str(include_str!("../../../tests/vectors/iroh-v1.json")).unwrap();
+    for case in frozen["hosts"].as_array().unwrap() {
+        let routes = serde_json::from_value(case["routes"].clone()).unwrap();
+        let card = Card::open(&Card::sign(&host(), "laptop", routes, 7)).unwrap();
+        let web_url = case["web_url"].as_str().unwrap().parse().unwrap();
+        let link = Link::new("7K3M0Q1ZHV9X".parse().unwrap(), Joiner::Device, &card);
+        let computed = json!({
+            "routes": card.routes, "web_url": case["web_url"], "link": link.expose(&web_url),
+            "recovery_link": expose_recovery(&web_url, &device(), std::iter::once(&card)),
+        });
+        assert_eq!(computed, *case);
+        assert_eq!(Link::parse(&link.expose(&web_url)), Ok(link));
+    }
+    for text in frozen["damaged_links"].as_array().unwrap() {
+        assert_eq!(Link::parse(text.as_str().unwrap()), Err(LinkError::Endpoint), "{text}");
+    }
 }
 
 #[test]

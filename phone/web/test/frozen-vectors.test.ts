@@ -8,6 +8,7 @@ import { openCardFrom } from "../src/protocol/card";
 import { type Code, parseCode, parseLink } from "../src/protocol/code";
 import * as frames from "../src/protocol/frames";
 import { sealLetter, startDialling, startJoining } from "../src/protocol/handshakes";
+import * as iroh from "../src/protocol/iroh";
 import { checkWords, fromSecretBytes, ticket } from "../src/protocol/keys";
 import { encodeMessage, promptDigest } from "../src/protocol/messages";
 import { parseRecovery } from "../src/protocol/recovery";
@@ -120,6 +121,23 @@ test("the messages about apps and guests", () => {
     expect(schemas.parseJson(schemas.fromHost, JSON.stringify(message))).toEqual(message);
   for (const message of pair_from_host)
     expect(schemas.parseJson(schemas.pairFromHost, JSON.stringify(message))).toEqual(message);
+});
+
+test("links to hosts on iroh, and what a caller shows there", async () => {
+  const { iroh_id: id, hosts, damaged_links, alpns, ...unknown } = load("iroh-v1.json");
+  expect(unknown).toEqual({});
+  for (const { routes, link, recovery_link } of hosts) {
+    const [relay, relays] = [routes[0].origin, routes.at(-1).relays];
+    const code = { nameplate: "7K3M", secret: "0Q1ZHV9X" };
+    expect(parseLink(link)).toEqual({ code, relay, iroh: { id, relays: relays.slice(0, 1) } });
+    expect(parseRecovery(new URL(recovery_link).hash)).toEqual({
+      secret: unhex(keys.device_secret),
+      hosts: [{ id: keys.host_id, noiseKey: keys.host_key, relay, iroh: { id, relays }, name: "laptop" }],
+    });
+  }
+  for (const text of damaged_links) expect(parseLink(text), text).toBe("Endpoint");
+  const target = { host: fromBase64Url(keys.host_id), ticket: await ticket(device, hostKey, iroh.TICKET_ORIGIN) };
+  expect({ ticket: iroh.alpns(target).map(hex), nameplate: iroh.alpns({ nameplate: "7K3M" }).map(hex) }).toEqual(alpns);
 });
 
 test("letters, the recovery link and the messages about devices", async () => {

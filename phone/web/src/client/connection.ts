@@ -4,12 +4,13 @@ import { type FromDevice, type FromHost, HEARTBEAT_MS, type Refusal } from "../g
 import { fromHost } from "../protocol/schemas";
 import type { Channel } from "./channel";
 import type { KnownHost } from "./keyring";
-import { Cut, PATIENCE_MS } from "./pipe";
+import { type Carrier, Cut, PATIENCE_MS } from "./pipe";
 import { addressOf, dial } from "./reach";
 
 /** Only "online" means that the prompts on screen are current. Only the host itself can cause "refused". */
 export type Status =
-  | { is: "connecting" | "online" | "no_relay" | "trouble" }
+  | { is: "connecting" | "no_relay" | "no_iroh_relay" | "no_wasm" | "turned_away" | "trouble" }
+  | { is: "online"; via: Carrier }
   /** `since` is on this phone's clock. */
   | { is: "offline"; since?: number }
   | { is: "refused"; reason: Refusal };
@@ -53,6 +54,15 @@ export class Connection {
     this.#replyTimer ??= setTimeout(() => channel.pipe.close(new Cut({ why: "silent" })), PATIENCE_MS);
   }
 
+  /** Resolves when the channel that is open now has ended, or has had time to. */
+  ending(): Promise<void> {
+    return new Promise((resolve) => {
+      if (!this.#channel) return resolve();
+      this.#attempt.signal.addEventListener("abort", () => resolve());
+      setTimeout(resolve, PATIENCE_MS);
+    });
+  }
+
   async #connect(): Promise<void> {
     this.stop();
     this.#attempt = new AbortController();
@@ -66,7 +76,7 @@ export class Connection {
 
     // Pauses double and are spread out, so that a restarted relay's phones do not all return at once.
     if (performance.now() - began >= LONGEST_PAUSE_MS) this.#failures = 0;
-    const longest = status.is === "refused" ? LONGEST_REFUSED_PAUSE_MS : LONGEST_PAUSE_MS;
+    const longest = ["refused", "turned_away"].includes(status.is) ? LONGEST_REFUSED_PAUSE_MS : LONGEST_PAUSE_MS;
     const ceiling = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, longest);
     const timer = setTimeout(() => void this.#connect(), (ceiling * (1 + Math.random())) / 2);
     this.#attempt = new AbortController();
@@ -88,7 +98,7 @@ export class Connection {
       if (message.kind === "refused") return { is: "refused", reason: message.reason };
       if (message.kind === "current") this.#channel = channel;
       this.listener.onMessage(message);
-      if (message.kind === "current") this.listener.onStatus({ is: "online" });
+      if (message.kind === "current") this.listener.onStatus({ is: "online", via: channel.pipe.carrier });
     }
   }
 
@@ -97,6 +107,10 @@ export class Connection {
     switch (reason?.why) {
       case "unreachable":
         return { is: "no_relay" };
+      case "no_iroh_relay":
+      case "no_wasm":
+      case "turned_away":
+        return { is: reason.why };
       case "offline":
         return {
           is: "offline",

@@ -20,6 +20,7 @@ import {
 import { fromBase64Url, Violation } from "../protocol/bytes";
 import { openCardFrom } from "../protocol/card";
 import { promptDigest } from "../protocol/messages";
+import { routesOf } from "../protocol/routes";
 import * as schemas from "../protocol/schemas";
 import { Activity } from "./activity";
 import { Connection, type Status } from "./connection";
@@ -87,6 +88,11 @@ export class Host {
   /** Whether it is a computer of this phone's holder, and not one where they are a guest. */
   get isOwn(): boolean {
     return this.known.role === "owner";
+  }
+
+  /** Whether a letter can wait for it. Only a wicket relay keeps any. */
+  get hasMailbox(): boolean {
+    return routesOf(this.known.card).relay !== undefined;
   }
 
   /** Whether this host has named the other as one that may speak for it. */

@@ -4,14 +4,13 @@ import type { PairFromHost, PairRefusal } from "../generated/protocol";
 import { Violation } from "../protocol/bytes";
 import { openCard, openCardFrom } from "../protocol/card";
 import type { Link } from "../protocol/code";
-import { dialFrame } from "../protocol/frames";
 import { isRefusal, startJoining } from "../protocol/handshakes";
 import { checkWords } from "../protocol/keys";
 import { pairFromHost } from "../protocol/schemas";
 import { Channel, random } from "./channel";
 import { type StoredKey, toNoiseSecret } from "./device-key";
 import { type Keyring, type KnownHost, roleOf } from "./keyring";
-import { Pipe } from "./pipe";
+import { race } from "./race";
 
 export interface Paired {
   hosts: KnownHost[];
@@ -40,14 +39,20 @@ export async function pair(keyring: Keyring, link: Link, name: string): Promise<
 }
 
 async function tryToPair(keyring: Keyring, link: Link, name: string, key: StoredKey): Promise<Paired> {
-  const { code, relay, isForGuest } = link;
-  const joining = await startJoining(code, toNoiseSecret(key), random);
-  const pipe = new Pipe(relay, dialFrame({ nameplate: code.nameplate }, joining.first));
+  const { code, isForGuest } = link;
+  const begin = async () => {
+    const { first, finish } = await startJoining(code, toNoiseSecret(key), random);
+    const target = { nameplate: code.nameplate };
+    return { target, first, finish: (reply: Uint8Array) => finish(unlessRefused(reply, "expired"), { name }) };
+  };
+  const attempt = new AbortController();
   try {
-    const { session, third } = await joining.finish(await unlessRefused(pipe, "expired"), { name });
+    const { pipe, finished } = await race(link, begin, attempt.signal);
+    const { session, third } = finished;
+    // The one guess, on the one pipe that is left.
     pipe.send(third);
     // Only now, with this opened, is the other end known to hold the code.
-    const channel = new Channel(pipe, session, await unlessRefused(pipe, "wrong"));
+    const channel = new Channel(pipe, session, unlessRefused(await pipe.receive(), "wrong"));
     const { cards, others_only } = await expect(channel, "cards");
     if (!cards[0]) throw new Violation("Malformed");
     const teller = openCardFrom(cards[0], session.peer).id;
@@ -66,12 +71,11 @@ async function tryToPair(keyring: Keyring, link: Link, name: string, key: Stored
     const hosts = pinned.map((host) => (told.includes(host) ? { ...host, ...role } : host));
     return { hosts, fleets, guest: role.guest, checkWords: checkWords(session.peer, key.publicKey) };
   } finally {
-    pipe.close();
+    attempt.abort();
   }
 }
 
-async function unlessRefused(pipe: Pipe, meaning: PairingRefused["reason"]): Promise<Uint8Array> {
-  const message = await pipe.receive();
+function unlessRefused(message: Uint8Array, meaning: PairingRefused["reason"]): Uint8Array {
   if (isRefusal(message)) throw new PairingRefused(meaning);
   return message;
 }

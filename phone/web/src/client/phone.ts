@@ -131,6 +131,8 @@ export class Phone {
       // A guest has no other way to be rid of a host that no longer lets them in.
       const isShutOut = !host.isOwn && host.status.is === "refused";
       if (isShutOut || (await this.revocations.write(host, [device]))) this.#events.revoked(host);
+      // Without a letter only the host's own refusal tells, and that ends the channel.
+      else await host.connection.ending();
     };
     await Promise.all(this.hosts.map(tell));
   }

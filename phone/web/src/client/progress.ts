@@ -9,6 +9,8 @@ export interface HostProgress {
   state: Progress;
   /** Whether its relay took a letter, from here or from another host. Unset while the first is on its way. */
   mailed?: boolean;
+  /** Set for a host with no wicket relay, which can be told only while it is online. */
+  lacksMailbox?: boolean;
 }
 
 /** Whether a host's report says that the host itself has stored the removal. */

@@ -1,48 +1,49 @@
-/** The two ways to reach a host: a channel while it is online, and a letter at its relay at any time. */
+/** The two ways to reach a host: a channel while it is online, and a letter at its wicket relay at any time. */
 
 import type { HostId, NoiseKey } from "../generated/protocol";
 import { fromBase64Url } from "../protocol/bytes";
-import { dialFrame, postFrame } from "../protocol/frames";
+import { postFrame } from "../protocol/frames";
 import { type Letter, type Purpose, sealLetter, startDialling } from "../protocol/handshakes";
 import { type NoiseSecret, ticket } from "../protocol/keys";
+import { type Routes, routesOf } from "../protocol/routes";
 import { Channel, random } from "./channel";
 import { toNoiseSecret } from "./device-key";
 import type { KnownHost } from "./keyring";
-import { Cut, Pipe } from "./pipe";
+import { Cut, type Pipe } from "./pipe";
+import { race } from "./race";
+import { RelayPipe } from "./relay-pipe";
 
-export interface Address {
+export interface Address extends Routes {
   id: HostId;
   noiseKey: NoiseKey;
-  /** None if this version knows none of the host's routes. */
-  relay?: string;
   /** The caller's own key there. */
   secret: NoiseSecret;
 }
 
 export function addressOf({ card, key }: KnownHost): Address {
-  const relay = card.routes.find((route) => route.kind === "relay")?.origin;
-  return { id: card.id, noiseKey: card.noise_key, relay, secret: toNoiseSecret(key) };
+  return { id: card.id, noiseKey: card.noise_key, ...routesOf(card), secret: toNoiseSecret(key) };
 }
 
 /** Opens a channel, which `signal` closes. */
 export async function dial(address: Address, signal: AbortSignal, purpose: Purpose = "control"): Promise<Channel> {
-  const { relay, hostKey, target } = await route(address);
-  const dialling = await startDialling(address.secret, hostKey, random, purpose);
-  signal.throwIfAborted();
-  const pipe = new Pipe(relay, dialFrame(target, dialling.first));
-  signal.addEventListener("abort", () => pipe.close());
-  return new Channel(pipe, await dialling.finish(await pipe.receive()));
+  const begin = async (origin: string) => ({
+    target: await targetAt(origin, address),
+    ...(await startDialling(address.secret, fromBase64Url(address.noiseKey), random, purpose)),
+  });
+  const { pipe, finished } = await race(address, begin, signal);
+  return new Channel(pipe, finished);
 }
 
 export type Posting = "posted" | "no_slot" | "failed";
 
 /** Leaves a letter in place of this key's last. "posted" is only the relay's word, and confirms nothing. */
 export async function post(address: Address, letter: Letter): Promise<Posting> {
+  if (!address.relay) return "failed";
   let pipe: Pipe | undefined;
   try {
-    const { relay, hostKey, target } = await route(address);
-    const sealed = await sealLetter(letter, address.secret, hostKey, random);
-    pipe = new Pipe(relay, postFrame(target.host, target.ticket, sealed));
+    const target = await targetAt(address.relay, address);
+    const sealed = await sealLetter(letter, address.secret, fromBase64Url(address.noiseKey), random);
+    pipe = new RelayPipe(address.relay, postFrame(target.host, target.ticket, sealed));
     await pipe.receive();
     return "failed";
   } catch (ending) {
@@ -58,14 +59,7 @@ export function stillMailed(outcome: Posting, wasMailed = false): boolean {
   return outcome === "posted" || (outcome === "failed" && wasMailed);
 }
 
-interface Route {
-  relay: string;
-  hostKey: Uint8Array;
-  target: { host: Uint8Array; ticket: Uint8Array };
-}
-
-async function route({ id, noiseKey, relay, secret }: Address): Promise<Route> {
-  if (!relay) throw new Cut({ why: "version" });
-  const hostKey = fromBase64Url(noiseKey);
-  return { relay, hostKey, target: { host: fromBase64Url(id), ticket: await ticket(secret, hostKey, relay) } };
+async function targetAt(origin: string, address: Address): Promise<{ host: Uint8Array; ticket: Uint8Array }> {
+  const { id, noiseKey, secret } = address;
+  return { host: fromBase64Url(id), ticket: await ticket(secret, fromBase64Url(noiseKey), origin) };
 }

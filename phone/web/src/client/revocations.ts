@@ -92,12 +92,13 @@ export class Revocations {
       return { name: label.slice(0, slash), fleet: label.slice(slash + 1) };
     });
     const fleetsOn = (host: string): string[] => listed.filter(({ name }) => name === host).map(({ fleet }) => fleet);
-    const line = ({ id, known: { card } }: Host): HostProgress => ({
+    const line = ({ id, known: { card }, hasMailbox }: Host): HostProgress => ({
       id,
       name: card.name,
       fleets: fleetsOn(card.name),
       state: confirmedBy.includes(id) ? "confirmed" : "pending",
-      mailed: mailed.get(id),
+      mailed: hasMailbox && mailed.get(id),
+      lacksMailbox: !hasMailbox,
     });
     const lines = mergeReports(direct.map(line), reported);
     // Until a host that knows the device has spoken, its last listing says where else it holds fleets.
@@ -141,7 +142,7 @@ export class Revocations {
   /** A relay can lose a letter, so it is posted again for as long as the page is open. */
   #writeToAll(): void {
     clearTimeout(this.#timer);
-    const behind = this.hosts().filter((host) => this.#unconfirmedBy(host).length > 0);
+    const behind = this.hosts().filter((host) => host.hasMailbox && this.#unconfirmedBy(host).length > 0);
     if (behind.length === 0) return;
     void Promise.all(behind.map((host) => this.write(host))).then((posted) => {
       clearTimeout(this.#timer);

@@ -6,6 +6,7 @@ import { fromSecretBytes } from "../protocol/keys";
 import type { RecoveryLink } from "../protocol/recovery";
 import { fromHost } from "../protocol/schemas";
 import { random } from "./channel";
+import { Cut } from "./pipe";
 import { confirms, type HostProgress, mergeReports } from "./progress";
 import { type Address, dial, post, stillMailed } from "./reach";
 
@@ -29,20 +30,21 @@ export class SignOut {
     const secret = fromSecretBytes(link.secret);
     this.#targets = link.hosts.map((host) => ({ ...host, secret }));
     for (const target of this.#targets) {
-      void this.#keepWriting(target);
+      if (target.relay) void this.#keepWriting(target);
       void this.#keepAsking(target);
     }
   }
 
   progress(): HostProgress[] {
     const line = (target: Target): HostProgress => {
-      const { id, name, mailed } = target;
+      const { id, name, relay, mailed } = target;
       // The desk comes first in the link, and only it can put a host out for all.
       const isUnlinked = this.#targets[0]?.report?.some((row) => row.host === id && row.state === "unlinked");
       return {
         id,
         name,
-        mailed,
+        mailed: relay ? mailed : false,
+        lacksMailbox: !relay,
         fleets: [],
         state: isConfirmed(target) ? "confirmed" : isUnlinked ? "unlinked" : "pending",
       };
@@ -73,7 +75,9 @@ export class SignOut {
     const isNeeded = (): boolean => !isConfirmed(target) || !!target.report?.some((row) => this.#isOpenHearsay(row));
     for (let tries = 0; isNeeded(); tries++) {
       const attempt = new AbortController();
-      await this.#ask(target, attempt.signal).catch(() => undefined);
+      await this.#ask(target, attempt.signal).catch((error: unknown) => {
+        if (error instanceof Cut && error.reason.why === "turned_away") target.unknown = true;
+      });
       attempt.abort();
       this.changed();
       await pause(Math.min(FIRST_PAUSE_MS * 2 ** tries, RETRY_MS));

@@ -1,21 +1,21 @@
 /** Pairing codes and links, as people type and paste them. */
 
 import { ALPHABET, CODE_LEN, NAMEPLATE_LEN } from "../generated/protocol";
+import { parseIrohRoute, parseOrigin, parseUrl, type Routes } from "./routes";
 
 export interface Code {
   nameplate: string;
   secret: string;
 }
 
-export interface Link {
+/** Its routes are where the host waits. */
+export interface Link extends Routes {
   code: Code;
-  /** The origin of the relay where the host waits. */
-  relay: string;
   /** Set where the link said so. A typed code says nothing. */
   isForGuest?: true;
 }
 
-export type Mistake = "Length" | "Character" | "NoCode" | "Route" | "ForHost";
+export type Mistake = "Length" | "Character" | "NoCode" | "Route" | "Endpoint" | "ForHost";
 
 /** Forgives lower case, spaces, any dashes, O for 0, and I or L for 1. */
 export function parseCode(text: string): Code | Mistake {
@@ -38,28 +38,36 @@ export function parseLink(text: string): Link | Mistake {
   if (parameters.get("for") === "host") return "ForHost";
   const code = parseCode(given);
   if (typeof code === "string") return code;
-  const relay = parseOrigin(parameters.get("r") ?? url.href);
-  if (!relay) return "Route";
-  return parseInvitation(text) ? { code, relay, isForGuest: true } : { code, relay };
+  const routes = parseRoutes(parameters, url);
+  if (typeof routes === "string") return routes;
+  return parseInvitation(text) ? { code, ...routes, isForGuest: true } : { code, ...routes };
+}
+
+export interface Invitation {
+  relay?: string;
+  /** Set where the host has no wicket relay. iroh cannot find a host by a typed code. */
+  needsLink?: true;
 }
 
 /** What a guest's link says besides its code, which the link for installing lacks. It proves nothing. */
-export function parseInvitation(text: string): { relay?: string } | undefined {
+export function parseInvitation(text: string): Invitation | undefined {
   const parameters = new URLSearchParams(parseUrl(text.trim())?.hash.slice(1));
   if (parameters.get("for") !== "guest") return undefined;
-  return { relay: parseOrigin(parameters.get("r") ?? "") };
+  const relay = parameters.get("r");
+  if (relay === NO_RELAY || (relay === null && parameters.has("i"))) return { needsLink: true };
+  return { relay: parseOrigin(relay ?? "") };
 }
 
-/** A bare name means https. */
-export function parseOrigin(text: string): string | undefined {
-  const url = parseUrl(text.includes("://") ? text.trim() : `https://${text.trim()}`);
-  return url && /^https?:$/.test(url.protocol) ? url.origin : undefined;
+/** A link that names no route at all means the relay that served it. */
+function parseRoutes(parameters: URLSearchParams, url: URL): Routes | Mistake {
+  const endpoint = parameters.get("i");
+  const [, id = "", at = ""] = /^([^@]*)@(.*)$/.exec(endpoint ?? "") ?? [];
+  const iroh = parseIrohRoute(id, [at]);
+  if (!iroh && (endpoint !== null || !(url.host || parameters.has("r")))) return "Endpoint";
+  const named = parameters.get("r") ?? (iroh ? undefined : url.href);
+  if (named === undefined) return { iroh };
+  const relay = parseOrigin(named);
+  return relay ? { relay, iroh } : "Route";
 }
 
-function parseUrl(text: string): URL | undefined {
-  try {
-    return new URL(text);
-  } catch {
-    return undefined;
-  }
-}
+const NO_RELAY = "none";

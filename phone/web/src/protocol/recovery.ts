@@ -2,10 +2,11 @@
 
 import { type HostId, MAX_HOSTS, type NoiseKey } from "../generated/protocol";
 import { fromBase64Url } from "./bytes";
+import { KEY, parseIrohRoute, type Routes } from "./routes";
 
 export interface RecoveryLink {
   secret: Uint8Array;
-  hosts: { id: HostId; noiseKey: NoiseKey; relay: string; name: string }[];
+  hosts: (Routes & { id: HostId; noiseKey: NoiseKey; name: string })[];
 }
 
 /** Nothing if the fragment is not a recovery link's at all. One that is cut short leaves no host out unnoticed. */
@@ -13,13 +14,23 @@ export function parseRecovery(fragment: string): RecoveryLink | "Damaged" | unde
   const parameters = new URLSearchParams(fragment.replace(/^#/, ""));
   const [secret, given] = [parameters.get("recovery"), parameters.getAll("h")];
   if (secret === null && given.length === 0) return undefined;
-  const hosts = given.flatMap((text) => {
-    const [, id, noiseKey, relay, name] = HOST.exec(text) ?? [];
-    return id && noiseKey && relay && name ? { id, noiseKey, relay, name } : [];
+  const endpoints = parameters.getAll("i").map((text) => {
+    const [host, id = "", ...relays] = text.split(" ");
+    return { host, route: parseIrohRoute(id, relays) };
   });
-  const isWhole = hosts.length === given.length && hosts.length > 0 && hosts.length <= MAX_HOSTS;
+  const hosts = given.flatMap((text) => {
+    const [, id, noiseKey, origin, name] = HOST.exec(text) ?? [];
+    const relay = origin === NO_RELAY ? undefined : origin;
+    const iroh = endpoints.find(({ host }) => host === id)?.route;
+    return id && noiseKey && name && (relay || iroh) ? { id, noiseKey, relay, iroh, name } : [];
+  });
+  const isWhole =
+    hosts.length === given.length &&
+    hosts.length > 0 &&
+    hosts.length <= MAX_HOSTS &&
+    hosts.filter((host) => host.iroh).length === endpoints.length;
   return isWhole && secret !== null && KEY.test(secret) ? { secret: fromBase64Url(secret), hosts } : "Damaged";
 }
 
-const KEY = /^[\w-]{43}$/;
 const HOST = /^([\w-]{43}) ([\w-]{43}) (\S+) (.+)$/s;
+const NO_RELAY = "-";

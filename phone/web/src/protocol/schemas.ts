@@ -16,6 +16,7 @@ import {
   RECORD_KINDS,
 } from "../generated/protocol";
 import { Violation } from "./bytes";
+import { MAX_IROH_RELAYS } from "./routes";
 import { upTo } from "./up-to";
 
 export type Schema<T> = v.GenericSchema<unknown, T>;
@@ -75,7 +76,12 @@ export const card: Schema<wire.Card> = v.object({
   name: string,
   noise_key: key,
   iroh_id: key,
-  routes: v.array(kinds(kind("relay", { origin: string }))),
+  routes: v.array(
+    kinds(
+      kind("relay", { origin: string }),
+      kind("iroh", { relays: upTo(MAX_IROH_RELAYS, string), direct: v.boolean() }),
+    ),
+  ),
   serial: number,
 });
 

@@ -2,8 +2,8 @@ import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
 import type { Paired } from "../client/pair";
 import type { Phone } from "../client/phone";
-import { addressOf } from "../client/reach";
-import { parseInvitation, parseLink } from "../protocol/code";
+import { type Invitation, parseInvitation, parseLink } from "../protocol/code";
+import { routesOf } from "../protocol/routes";
 import { Apps } from "./Apps";
 import { Computers } from "./Computers";
 import { Devices } from "./Devices";
@@ -39,7 +39,7 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   // The code stays in the address until it is used, so that a preview can still hand the link to a browser.
   const link = isLinkStale ? "NoCode" : parseLink(location.href);
   // A guest's link outlasts the address, for the code that is typed when the link's own has failed.
-  const invitation = useRef<ReturnType<typeof parseInvitation>>(undefined);
+  const invitation = useRef<Invitation>(undefined);
   if (location.hash) invitation.current = parseInvitation(location.href);
   const isInvited = invitation.current !== undefined && (link !== "NoCode" || phone.ownHosts.length === 0);
   const forGuest = isInvited || (phone.isGuest && typeof link === "string");
@@ -60,16 +60,15 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
     return forGuest ? <GuestRemovedPage onPair={onPair} /> : <RevokedPage {...phone.revoked} onPair={onPair} />;
   }
   if (link === "NoCode" && isInvited && !hasHosts && screen !== "pair" && !isInstalled()) {
-    return <InstallPage onCode={() => setScreen("pair")} />;
+    return <InstallPage needsLink={invitation.current?.needsLink === true} onCode={() => setScreen("pair")} />;
   }
   if (link !== "NoCode" || screen === "pair" || !hasHosts) {
-    const paired = phone.hosts.find((host) => !host.known.introducedBy);
     return (
       <PairPage
         key={location.hash}
         link={link}
         forGuest={forGuest}
-        likelyRelay={forGuest ? (invitation.current?.relay ?? (paired && addressOf(paired.known).relay)) : undefined}
+        likely={forGuest ? likelyInvitation(phone, invitation.current) : {}}
         pair={(link, name) => phone.pair(link, name).then(leave)}
         onTypeInstead={() => leave("pair")}
         onCancel={hasHosts ? () => leave("home") : undefined}
@@ -87,4 +86,11 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   if (screen === "runs") return <Runs hosts={phone.ownHosts} onBack={home} />;
   if (screen === "history") return <History hosts={phone.ownHosts} onBack={home} />;
   return <Inbox phone={phone} onOpen={setScreen} />;
+}
+
+/** A guest's next code most likely comes from where their link points, or else from the host that they have. */
+function likelyInvitation(phone: Phone, invitation?: Invitation): Invitation {
+  const paired = phone.hosts.find((host) => !host.known.introducedBy);
+  if (invitation?.relay || invitation?.needsLink || !paired) return invitation ?? {};
+  return paired.hasMailbox ? { relay: routesOf(paired.known.card).relay } : { needsLink: true };
 }

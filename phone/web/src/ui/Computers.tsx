@@ -4,11 +4,12 @@ import type { Host } from "../client/host";
 import type { Phone } from "../client/phone";
 import { fromBase64Url } from "../protocol/bytes";
 import { checkWords } from "../protocol/keys";
+import { routesOf } from "../protocol/routes";
 import { hostProblem } from "./app-words";
 import { Facts } from "./Facts";
 import { ListPage } from "./ListPage";
 import { Text } from "./Text";
-import { daysLeft, statusLabel } from "./words";
+import { daysLeft, shortOrigin, statusLabel } from "./words";
 
 interface Props {
   phone: Phone;
@@ -35,12 +36,15 @@ function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Ele
   const [confirming, setConfirming] = useState(false);
   const { known, welcome, status } = host;
   const problem = hostProblem(host);
+  const { relay, iroh } = routesOf(known.card);
   const facts = {
     "Guest as": known.guest,
     Fleets: host.isOwn ? welcome && (welcome.fleets.join(", ") || "none") : undefined,
     "This phone": welcome && `${welcome.name} (${welcome.device})`,
     Access: welcome && daysLeft(welcome.expires_at - host.now()),
-    Relay: known.card.routes.find((route) => route.kind === "relay")?.origin.replace("https://", ""),
+    Via: status.is === "online" ? CARRIERS[status.via] : undefined,
+    Relay: relay && shortOrigin(relay),
+    "iroh relay": iroh?.relays.map(shortOrigin).join(", "),
     Words: checkWords(fromBase64Url(known.card.noise_key), known.key.publicKey),
   };
   return (
@@ -79,3 +83,5 @@ function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Ele
     </section>
   );
 }
+
+const CARRIERS = { relay: "wicket relay", iroh: "iroh" };

@@ -12,13 +12,15 @@ interface Props {
   isOwn: boolean;
   /** On a host's clock. */
   now: number;
+  /** Whether a computer has to be online to be told. */
+  needsComputer: boolean;
   /** Unset while no host is connected. */
   onRename?: (name: string) => void;
   /** If it works, this panel goes away. */
   onRevoke(): Promise<void>;
 }
 
-export function DevicePanel({ device, isOwn, now, onRename, onRevoke }: Props): JSX.Element {
+export function DevicePanel({ device, isOwn, now, needsComputer, onRename, onRevoke }: Props): JSX.Element {
   const [step, setStep] = useState<"showing" | "renaming" | "confirming" | "revoking" | "failed">("showing");
   const [name, setName] = useState(device.name);
   const panel = useRef<HTMLElement>(null);
@@ -89,7 +91,7 @@ export function DevicePanel({ device, isOwn, now, onRename, onRevoke }: Props): 
           <p class={step === "failed" ? "alert bad" : "alert"} role="alert">
             <Icon name="warning" />
             {step === "failed"
-              ? "Not every computer could be told. Check this phone’s network, and try again."
+              ? `Not every computer could be told. Check this phone’s network${needsComputer ? " and that they are online" : ""}, and try again.`
               : `${isOwn ? "This phone" : "It"} will be shut out of every computer. Coming back takes a new code.`}
           </p>
           {/* Cancel lies where the first tap was, so that a double tap revokes nothing. */}

@@ -59,7 +59,13 @@ export function GuestHome({ phone, onPair }: { phone: Phone; onPair(): void }): 
           </button>
         </footer>
       </main>
-      {isLeaving && <LeaveSheet leave={() => phone.signOut()} onClose={() => setLeaving(false)} />}
+      {isLeaving && (
+        <LeaveSheet
+          leave={() => phone.signOut()}
+          needsComputer={phone.hosts.some((host) => !host.hasMailbox)}
+          onClose={() => setLeaving(false)}
+        />
+      )}
     </div>
   );
 }

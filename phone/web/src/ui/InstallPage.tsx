@@ -4,7 +4,7 @@ import { Page } from "./Page";
 import { isSafariTab } from "./platform";
 
 /** Comes before the code, because an installed app on iOS has nothing of what was paired in Safari. */
-export function InstallPage({ onCode }: { onCode(): void }): JSX.Element {
+export function InstallPage({ needsLink, onCode }: { needsLink: boolean; onCode(): void }): JSX.Element {
   const isApple = isSafariTab() || /iPhone|iPad/.test(navigator.userAgent);
   return (
     <Page forGuest icon="gate" title="Add wicket to your Home Screen" lead="Your apps will be one tap away.">
@@ -24,11 +24,12 @@ export function InstallPage({ onCode }: { onCode(): void }): JSX.Element {
             {isApple ? "." : ", or Install."}
           </li>
           <li>
-            Open <strong>wicket</strong> from your Home Screen, and type your code there.
+            Open <strong>wicket</strong> from your Home Screen, and {needsLink ? "paste your link" : "type your code"}{" "}
+            there.
           </li>
         </ol>
         <button type="button" class="secondary" onClick={onCode}>
-          Type the code here
+          {needsLink ? "Paste the link here" : "Type the code here"}
         </button>
       </div>
     </Page>

@@ -7,11 +7,13 @@ import { Sheet } from "./Sheet";
 interface Props {
   /** If it works, this sheet goes away. */
   leave(): Promise<void>;
+  /** Whether a computer has to be awake for it. */
+  needsComputer: boolean;
   onClose(): void;
 }
 
 /** Asks a guest before removing their phone. */
-export function LeaveSheet({ leave, onClose }: Props): JSX.Element {
+export function LeaveSheet({ leave, needsComputer, onClose }: Props): JSX.Element {
   const [step, setStep] = useState<"asking" | "leaving" | "failed">("asking");
   const remove = (): void => {
     setStep("leaving");
@@ -23,7 +25,8 @@ export function LeaveSheet({ leave, onClose }: Props): JSX.Element {
       {step === "failed" && (
         <p class="alert bad" role="alert">
           <Icon name="warning" />
-          That didn’t get through. Check that Wi-Fi or mobile data is on, and try again.
+          That didn’t get through. Check that Wi-Fi or mobile data is on{needsComputer && " and the computer is awake"},
+          and try again.
         </p>
       )}
       <GuardedButton layout={step} look="secondary" disabled={step === "leaving"} onPress={remove}>

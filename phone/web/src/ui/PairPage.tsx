@@ -1,12 +1,13 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { type Link, type Mistake, parseCode, parseLink, parseOrigin } from "../protocol/code";
+import { type Invitation, type Link, type Mistake, parseCode, parseLink } from "../protocol/code";
+import { parseOrigin } from "../protocol/routes";
 import { GUEST_PAIRING } from "./guest-words";
 import { Icon } from "./Icon";
 import { NameField } from "./NameField";
 import { Page } from "./Page";
 import { isSafariTab, usualName } from "./platform";
-import { PAIRING } from "./words";
+import { PAIRING, type Slip, shortOrigin } from "./words";
 
 interface Props {
   /** What the page's address holds. */
@@ -14,29 +15,26 @@ interface Props {
   /** Only chooses the words. */
   forGuest: boolean;
   /** Where a typed code's host is expected to wait. */
-  likelyRelay?: string;
+  likely: Invitation;
   pair(link: Link, name: string): Promise<void>;
   onTypeInstead(): void;
   onCancel?: () => void;
 }
 
 /** Opening this spends nothing. Pressing Pair does. */
-export function PairPage({ link, forGuest, likelyRelay, pair, onTypeInstead, onCancel }: Props): JSX.Element {
+export function PairPage({ link, forGuest, likely, pair, onTypeInstead, onCancel }: Props): JSX.Element {
   const words = forGuest ? GUEST_PAIRING : PAIRING;
-  const elsewhere = likelyRelay === location.origin ? undefined : likelyRelay;
+  const elsewhere = likely.relay === location.origin ? undefined : likely.relay;
   const opened = typeof link === "string" ? undefined : link;
+  const needsLink = opened ? !opened.relay : likely.needsLink === true;
   const [code, setCode] = useState("");
-  const [relay, setRelay] = useState(elsewhere?.replace("https://", "") ?? "");
+  const [relay, setRelay] = useState(shortOrigin(elsewhere ?? ""));
   const [name, setName] = useState(usualName);
   const [busy, setBusy] = useState(false);
   const [failure, setFailure] = useState(
-    link === "ForHost"
-      ? words.mistakes.ForHost
-      : opened || link === "NoCode"
-        ? undefined
-        : "That link is damaged. Type the code instead.",
+    typeof link !== "string" || link === "NoCode" ? undefined : words.mistakes[slipIn(link)],
   );
-  const ownRelay = useOwnRelay(!opened && !elsewhere);
+  const ownRelay = useOwnRelay(!opened && !elsewhere && !needsLink);
 
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
@@ -50,42 +48,48 @@ export function PairPage({ link, forGuest, likelyRelay, pair, onTypeInstead, onC
 
   const lead = opened ? (
     words.opened
+  ) : needsLink ? (
+    "Copy the link from the person who invited you, and paste it here."
   ) : forGuest ? (
     "Type the code from the person who invited you. It has 12 letters and numbers."
   ) : (
     <>
-      Run <code>wicket pair</code> on your computer. Scan its QR with the camera, or type its code here.
+      Run <code>wicket pair</code> on your computer. Scan its QR with the camera, or type its code or paste its link
+      here.
     </>
   );
   return (
     <Page forGuest={forGuest} icon="gate" title={words.title} lead={lead}>
       <form class="stack" onSubmit={submit}>
-        {opened && opened.relay !== location.origin && (
+        {opened?.relay && opened.relay !== location.origin && (
           <p class="quiet">
-            {words.relay.through} <strong>{opened.relay.replace("https://", "")}</strong>
+            {words.relay.through} <strong>{shortOrigin(opened.relay)}</strong>
+          </p>
+        )}
+        {opened?.iroh && (
+          <p class="quiet">
+            {words.relay.throughIroh} <strong>{opened.iroh.relays.map(shortOrigin).join(", ")}</strong>
           </p>
         )}
         {isSafariTab() && (
           <p class="alert">
             <Icon name="warning" />
-            {words.safari}
+            {words.safari(needsLink ? "paste the link" : "type the code")}
           </p>
         )}
         {!opened && (
           <label class="field">
-            Code
+            {needsLink ? "Link" : "Code"}
             <input
               type="text"
-              class="code-input"
-              placeholder="XXXX-XXXX-XXXX"
+              {...(needsLink ? LINK_INPUT : CODE_INPUT)}
               {...VERBATIM}
-              autocapitalize="characters"
               value={code}
               onInput={(event) => setCode(event.currentTarget.value)}
             />
           </label>
         )}
-        {!opened && ownRelay.absent && (
+        {!opened && !needsLink && ownRelay.absent && (
           <label class="field">
             {words.relay.label}
             <input
@@ -111,7 +115,7 @@ export function PairPage({ link, forGuest, likelyRelay, pair, onTypeInstead, onC
         </button>
         {opened && failure && (
           <button type="button" class="plain" onClick={onTypeInstead}>
-            Type a new code
+            {needsLink ? "Paste a new link" : "Type a new code"}
           </button>
         )}
         {onCancel && (
@@ -125,11 +129,19 @@ export function PairPage({ link, forGuest, likelyRelay, pair, onTypeInstead, onC
 }
 
 /** A whole link may be pasted in place of the code. */
-function typedLink(text: string, relayText: string): Link | Mistake {
-  if (/[/#]/.test(text)) return parseLink(text);
+function typedLink(text: string, relayText: string): Link | Slip {
+  if (/[/#]/.test(text)) {
+    const link = parseLink(text);
+    return typeof link === "string" ? slipIn(link) : link;
+  }
   const [code, relay] = [parseCode(text), parseOrigin(relayText)];
   if (typeof code === "string") return code;
-  return relay ? { code, relay } : "Route";
+  return relay ? { code, relay } : relayText.trim() ? "Route" : "NeedsLink";
+}
+
+/** Nobody typed a link's parts, so any that is wrong gets the words for a damaged link. */
+function slipIn(link: Mistake): Slip {
+  return link === "NoCode" || link === "ForHost" ? link : "Endpoint";
 }
 
 /** Whether a relay served this page. A code says nothing of where its host waits, so elsewhere the person must. */
@@ -147,4 +159,6 @@ function useOwnRelay(needed: boolean): { known: Promise<boolean>; absent: boolea
   return { known, absent };
 }
 
+const CODE_INPUT = { class: "code-input", placeholder: "XXXX-XXXX-XXXX", autocapitalize: "characters" } as const;
+const LINK_INPUT = { inputMode: "url", autocapitalize: "none" } as const;
 const VERBATIM = { autocomplete: "off", autocorrect: "off", spellcheck: false } as const;

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import type { HostProgress } from "../client/progress";
+import { visible } from "../protocol/text";
 import { Text } from "./Text";
 
 /** How a revocation or a sign-out stands on each host. */
@@ -30,6 +31,12 @@ export function ProgressList({ lines }: { lines: HostProgress[] }): JSX.Element 
 export function verdict(lines: HostProgress[]): string | undefined {
   const pending = lines.filter((line) => line.state === "pending");
   if (pending.length === 0) return undefined;
+  const unmailable = pending.filter((line) => line.lacksMailbox && !line.mailed);
+  if (unmailable.length > 0) {
+    const names = unmailable.map((line) => visible(line.name)).join(" and ");
+    const subject = unmailable.length > 1 ? "each of them" : "that computer";
+    return `No message can wait for ${names}, so this completes only while ${subject} is online and this page is open. It keeps trying.`;
+  }
   if (pending.some((line) => line.mailed === false)) {
     return "Not every computer could be told. Keep this page open: it keeps trying.";
   }

@@ -32,7 +32,10 @@ export function RecoveryPage({ link }: { link: RecoveryLink | "Damaged" }): JSX.
             .join(", ")}
         />
       </strong>
-      , even while a computer is asleep. To come back, you pair again at your computer.
+      {link.hosts.every((host) => host.relay)
+        ? ", even while a computer is asleep."
+        : ". A computer that uses only iroh must be online while this page is open."}{" "}
+      To come back, you pair again at your computer.
     </>
   );
   return (

@@ -26,7 +26,7 @@ export function TopBar({ phone, waiting, showsRecent, onOpen }: Props): JSX.Elem
   const notice = !showsRecent && latest !== faded ? latest : undefined;
 
   const troubled = phone.ownHosts.filter((host) => host.status.is !== "online");
-  const status = troubled[0]?.status ?? { is: "online" };
+  const status = (troubled[0] ?? phone.ownHosts[0])?.status ?? { is: "connecting" };
   const online = phone.ownHosts.length - troubled.length;
   const label = online > 0 && troubled.length > 0 ? `${online} of ${phone.ownHosts.length}` : statusLabel(status);
   const title = waiting > 0 ? `${waiting} waiting` : "wicket";

@@ -96,6 +96,9 @@ export function statusLabel(status: Status): string {
     connecting: "Connecting",
     offline: "Offline",
     no_relay: "No connection",
+    no_iroh_relay: "No connection",
+    no_wasm: "No connection",
+    turned_away: "Not let in",
     trouble: "Retrying",
   };
   if (status.is === "refused") return refusal(status.reason, "").label;
@@ -121,6 +124,18 @@ export function statusProblem(status: Status, name: string): Problem | undefined
         title: `Can’t reach ${host}`,
         advice: "Check this phone’s network. If that works, the relay is down. This page keeps trying.",
       };
+    case "no_iroh_relay":
+      return {
+        title: `Can’t reach ${host}`,
+        advice: "Check this phone’s network. If that works, the iroh relay is down. This page keeps trying.",
+      };
+    case "no_wasm":
+      return { title: "Can’t load iroh", advice: NO_WASM };
+    case "turned_away":
+      return {
+        title: `${host} turned this phone away`,
+        advice: "It may not know this phone yet. This page keeps trying. If that goes on, pair again.",
+      };
     case "trouble":
       return {
         title: `Can’t connect to ${host}`,
@@ -132,6 +147,9 @@ export function statusProblem(status: Status, name: string): Problem | undefined
       return undefined;
   }
 }
+
+const NO_WASM =
+  "Check this phone’s network, leave Lockdown Mode, and reload. If that doesn’t help, check that this site serves iroh.wasm.";
 
 function refusal(reason: Refusal, host: string): { label: string; title: string; advice: string } {
   const advice = "Run “wicket pair” on your computer, and pair again.";
@@ -155,12 +173,18 @@ function refusal(reason: Refusal, host: string): { label: string; title: string;
   }
 }
 
-const MISTAKES: Record<Mistake, string> = {
+/** "NeedsLink" is a typed code with no wicket relay to look it up at. */
+export type Slip = Mistake | "NeedsLink";
+
+const MISTAKES: Record<Slip, string> = {
   Length: "A code has 12 letters and digits. Compare yours with the computer’s screen.",
   Character: "One of these characters can’t be part of a code. Compare them with the computer’s screen.",
   NoCode: "That link has no code in it. Copy all of it, or type the code.",
   ForHost: "That link is for another computer to join. Run “wicket pair” for a phone’s code.",
   Route: "That isn’t a relay’s address. The computer shows it under the code.",
+  Endpoint: "That link is damaged. Scan the QR again, or copy all of the link.",
+  NeedsLink:
+    "A typed code needs the relay’s address, which the computer shows under it. Over iroh there is none: scan the QR, or paste the whole link.",
 };
 
 export const MISFITS: Record<Misfit | "lost", string> = {
@@ -191,6 +215,7 @@ function pairingFailure(error: unknown): string {
     case "spent":
       return `Another device already used this code. ${getNew}`;
     case "expired":
+    case "turned_away":
       return `This code has expired. ${getNew}`;
     case "no_such_code":
       return `This code has expired, was already used, or is mistyped. ${getNew}`;
@@ -201,6 +226,12 @@ function pairingFailure(error: unknown): string {
       return "The computer is offline. Wake it, check that “wicket up” is running, and try again.";
     case "unreachable":
       return "Can’t reach the relay. Check this phone’s network, and try again.";
+    case "no_iroh_relay":
+      return "Can’t reach the iroh relay. Check this phone’s network, and try again.";
+    case "no_wasm":
+      return `Can’t load iroh. ${NO_WASM}`;
+    case "bad_endpoint":
+      return MISTAKES.Endpoint;
     case "busy":
       return "The relay is too busy. Try again in a moment.";
     case "version":
@@ -214,22 +245,32 @@ export interface PairingWords {
   title: string;
   /** The lead where the link has a code. */
   opened: string;
-  /** The label of the relay's field, an example for it, and what comes before a link's relay. */
-  relay: { label: string; example: string; through: string };
-  safari: string;
-  mistakes: Record<Mistake, string>;
+  /** The label of the relay's field, an example for it, and what comes before a link's relay of either kind. */
+  relay: { label: string; example: string; through: string; throughIroh: string };
+  /** `carry` is how the code gets into the installed app. */
+  safari(carry: "type the code" | "paste the link"): string;
+  mistakes: Record<Slip, string>;
   failure(error: unknown): string;
 }
 
 export const PAIRING: PairingWords = {
   title: "Pair this phone",
   opened: "It will show your agents’ questions and let you answer them. Only pair with a code from your own computer.",
-  relay: { label: "Relay", example: "relay.example.com", through: "This link pairs through the relay" },
-  safari:
-    "Safari and the Home Screen keep separate pairings. To use wicket from there, first choose Share, then Add to Home Screen, and type the code in that app.",
+  relay: {
+    label: "Relay",
+    example: "relay.example.com",
+    through: "This link pairs through the relay",
+    throughIroh: "This link pairs through the iroh relay",
+  },
+  safari: (carry) =>
+    `Safari and the Home Screen keep separate pairings. To use wicket from there, first choose Share, then Add to Home Screen, and ${carry} in that app.`,
   mistakes: MISTAKES,
   failure: pairingFailure,
 };
+
+export function shortOrigin(origin: string): string {
+  return origin.replace("https://", "");
+}
 
 export function age(milliseconds: number): string {
   const minutes = Math.floor(milliseconds / 60_000);

@@ -1,0 +1,102 @@
+/** Tries a host's routes side by side, and keeps the first on which the host answers. */
+
+import { dialFrame, type Target } from "../protocol/frames";
+import { TICKET_ORIGIN } from "../protocol/iroh";
+import type { Routes } from "../protocol/routes";
+import { IrohPipe } from "./iroh-pipe";
+import { Cut, type Pipe } from "./pipe";
+import { RelayPipe } from "./relay-pipe";
+
+/** The start of one handshake. Each route gets its own, so that a false reply on one spoils nothing on the other. */
+export interface Opening<T> {
+  target: Target;
+  first: Uint8Array;
+  /** It cannot send, so a pipe that loses has carried nothing but `first`. */
+  finish(reply: Uint8Array): Promise<T>;
+}
+
+export interface Winner<T> {
+  pipe: Pipe;
+  finished: T;
+}
+
+/** `begin` is given what stands for the route in a ticket. `signal` closes every pipe, the winner's too. */
+export async function race<T>(
+  { relay, iroh }: Routes,
+  begin: (origin: string) => Promise<Opening<T>>,
+  signal: AbortSignal,
+): Promise<Winner<T>> {
+  const runs: Run<T>[] = [];
+  if (relay) {
+    runs.push(
+      run(
+        signal,
+        () => begin(relay),
+        ({ target, first }) => new RelayPipe(relay, dialFrame(target, first)),
+      ),
+    );
+  }
+  if (iroh) {
+    const turn = runs[0] && headStart(runs[0].outcome);
+    const beginInTurn = async (): Promise<Opening<T>> => {
+      await turn;
+      return begin(TICKET_ORIGIN);
+    };
+    runs.push(run(signal, beginInTurn, ({ target, first }, lost) => IrohPipe.open(iroh, target, first, lost)));
+  }
+  try {
+    const [best, winner] = await Promise.any(runs.map(async (each) => [each, await each.outcome] as const));
+    for (const other of runs) if (other !== best) other.stop();
+    return winner;
+  } catch (failure) {
+    throw mostTelling(failure instanceof AggregateError ? failure.errors : [failure]);
+  }
+}
+
+interface Run<T> {
+  outcome: Promise<Winner<T>>;
+  stop(): void;
+}
+
+function run<T>(
+  outer: AbortSignal,
+  begin: () => Promise<Opening<T>>,
+  open: (opening: Opening<T>, signal: AbortSignal) => Pipe | Promise<Pipe>,
+): Run<T> {
+  const own = new AbortController();
+  const { signal } = own;
+  const stop = (): void => own.abort();
+  if (outer.aborted) stop();
+  outer.addEventListener("abort", stop, { signal });
+  const attempt = async (): Promise<Winner<T>> => {
+    const opening = await begin();
+    signal.throwIfAborted();
+    const pipe = await open(opening, signal);
+    if (signal.aborted) pipe.close();
+    signal.addEventListener("abort", () => pipe.close());
+    return { pipe, finished: await opening.finish(await pipe.receive()) };
+  };
+  const outcome = attempt();
+  outcome.catch(stop);
+  return { outcome, stop };
+}
+
+/** Ends early if the other route does. */
+function headStart(other: Promise<unknown>): Promise<unknown> {
+  return Promise.race([other.catch(() => undefined), new Promise((resolve) => setTimeout(resolve, HEAD_START_MS))]);
+}
+
+/** The failure of the route that got furthest. Among equals, the wicket relay's says more. */
+function mostTelling(failures: unknown[]): unknown {
+  const whyOf = (failure: unknown): string => (failure instanceof Cut ? failure.reason.why : "");
+  return (
+    failures.find((failure) => whyOf(failure) === "turned_away") ??
+    failures.find((failure) => !GOT_NOWHERE.includes(whyOf(failure))) ??
+    failures[0] ??
+    new Cut({ why: "version" })
+  );
+}
+
+/** A wicket relay usually answers within this, and then iroh is never loaded. */
+const HEAD_START_MS = 500;
+const GOT_NOWHERE = ["unreachable", "no_wasm", "bad_endpoint", "no_iroh_relay"];

@@ -1,0 +1,94 @@
+/** A pipe through a wicket relay, on a WebSocket of its own. */
+
+import { type Bytes, Violation } from "../protocol/bytes";
+import * as frames from "../protocol/frames";
+import { Cut } from "./pipe";
+import { QueuedPipe } from "./queued-pipe";
+
+export class RelayPipe extends QueuedPipe {
+  readonly carrier = "relay";
+  readonly #socket: WebSocket;
+  #credit = frames.WINDOW;
+  #window = frames.WINDOW;
+  #consumed = 0;
+  #opened = false;
+
+  /** `opening` is a frame that dials or posts. */
+  constructor(relay: string, opening: Bytes) {
+    super();
+    try {
+      this.#socket = new WebSocket(`${relay.replace(/^http/, "ws")}/v1/dial`);
+    } catch {
+      // An HTTPS page may not dial a plain relay.
+      throw new Cut({ why: "unreachable" });
+    }
+    this.#socket.binaryType = "arraybuffer";
+    this.#socket.onopen = () => {
+      this.#opened = true;
+      this.#socket.send(opening);
+    };
+    this.#socket.onclose = () => this.close(new Cut({ why: this.#opened ? "closed" : "unreachable" }));
+    this.#socket.onmessage = ({ data }: MessageEvent<unknown>) => {
+      try {
+        if (!(data instanceof ArrayBuffer)) throw new Violation("Malformed");
+        this.#take(frames.decodeFrame(new Uint8Array(data)));
+        this.state.notify();
+      } catch (error) {
+        this.close(error instanceof Error ? error : new Violation("Malformed"));
+      }
+    };
+  }
+
+  protected onQueued(): void {
+    this.#flush();
+  }
+
+  protected onTaken(message: Uint8Array): void {
+    this.#consumed += frames.cost(message);
+    if (this.#consumed < frames.WINDOW / 2 || this.ended) return;
+    this.#socket.send(frames.creditFrame(this.#consumed));
+    this.#window += this.#consumed;
+    this.#consumed = 0;
+  }
+
+  protected onEnded(): void {
+    this.#socket.onmessage = null;
+    this.#socket.close();
+  }
+
+  protected silence(): Cut {
+    return new Cut({ why: this.#opened ? "silent" : "unreachable" });
+  }
+
+  #take(frame: frames.Frame): void {
+    switch (frame.kind) {
+      case "data":
+        if (this.#window <= 0) throw new Violation("Malformed");
+        this.#window -= frames.cost(frame.bytes);
+        this.inbox.push(frame.bytes);
+        break;
+      case "credit":
+        this.#credit += frame.amount;
+        this.#flush();
+        break;
+      case "ping":
+        this.#socket.send(frames.pongFrame());
+        break;
+      case "refused":
+        throw new Cut(frame.refusal);
+      case "posted":
+        throw new Cut({ why: "posted" });
+      case "close":
+        throw new Cut({ why: "closed" });
+    }
+  }
+
+  #flush(): void {
+    while (this.#credit > 0) {
+      const message = this.outbox.shift();
+      if (!message) return;
+      this.#credit -= frames.cost(message);
+      this.#socket.send(frames.dataFrame(message));
+    }
+  }
+}
