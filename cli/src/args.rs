@@ -157,7 +157,7 @@ pub(crate) struct Init {
     /// Stop using iroh
     #[arg(long, conflicts_with_all = ["iroh", "iroh_relays", "direct"])]
     pub(crate) no_iroh: bool,
-    /// An iroh relay to use; up to eight [default: iroh's public ones]
+    /// An iroh relay; the first of up to eight that answers is used [default: iroh's public ones]
     #[arg(long = "iroh-relay", value_name = "URL")]
     pub(crate) iroh_relays: Vec<Origin>,
     /// Let iroh try direct paths. This opens UDP ports

@@ -21,10 +21,13 @@ test("with only a wicket relay, iroh is never loaded, even when that relay is do
   expect(urls.filter((url) => /app\.js|iroh/.test(url)).map((url) => url.split("/").at(-1))).toEqual(["app.js"]);
 });
 
-test("when the wicket relay is killed with a prompt pending, the phone moves to iroh and answers once", async () => {
+test("when the relay that serves the page is killed with a prompt pending, the phone moves to iroh and answers once", async () => {
   const world = new World();
-  const host = await world.host({ carriers: ["relay", "iroh"], webUrl: await serveExportedApp(world) });
-  const page = await pairedPhone(host);
+  const host = await world.host({ carriers: ["relay", "iroh"] });
+  const page = await newPhone();
+  const fetched = page.waitForEvent("requestfinished", (request) => request.url().endsWith("/iroh.wasm"));
+  await pairByLink(page, (await host.offer()).link);
+  await fetched;
   await connectsVia(page, "wicket relay");
   const asker = host.ask("make deploy");
   await card(page, "make deploy").waitFor();

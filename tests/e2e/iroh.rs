@@ -143,6 +143,36 @@ async fn a_host_moves_from_its_relay_to_iroh_without_pairing_again() {
 }
 
 #[tokio::test]
+async fn a_host_moves_from_one_iroh_relay_to_another_without_pairing_again() {
+    let mut world = World::on_iroh("laptop").await;
+    world.pair("a", &[]).await;
+    let (old, mut second) = (world.relay_url.clone(), world.iroh_relay("127.0.0.1:0"));
+    let new = text(&second.next().await["url"]).to_owned();
+    let said = world.init_again(&["--iroh-relay", &old, "--iroh-relay", &new]).await;
+    assert!(said.contains("learn the new routes"), "{said}");
+    world.phone("a", &["prompts"]).ok().await;
+
+    world.relay.take().unwrap().stop(Signal::KILL).await;
+    until(async || world.phone("a", &["status"]).one().await["connected"] == true).await;
+    let said = world.init_again(&["--iroh-relay", "http://127.0.0.1:1", "--iroh-relay", &new]).await;
+    assert!(said.contains("must pair again"), "{said}");
+}
+
+#[tokio::test]
+async fn a_relay_that_keeps_returning_cuts_no_channel_over_iroh() {
+    let (mut world, _iroh) = with_both().await;
+    world.pair("a", &[]).await;
+    world.relay.take().unwrap().stop(Signal::KILL).await;
+    let mut open = world.connect("a").await;
+    world.start_relay().await;
+    world.until_status("synced", true).await;
+    until(async || world.routes().await[0]["connected"] == true).await;
+    let _asker = world.ask("ls");
+    soon(open.next()).await.unwrap();
+    assert_eq!((open.via(), open.prompts().len()), (wicket_transport::Via::Iroh, 1));
+}
+
+#[tokio::test]
 async fn with_no_mailbox_a_revocation_is_pending_until_the_starting_host_has_synced_which_comes_before_any_phone() {
     let (desk, mut server) = (World::on_iroh("laptop").await, World::on_iroh("server").await);
     desk.link(&server, &["api"]).await;

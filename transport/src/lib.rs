@@ -67,6 +67,9 @@ pub enum Error {
         "The computer does not answer over iroh, so it is offline or busy. Wake it, and check that `wicket up` is running there."
     )]
     IrohOffline,
+    /// The host's endpoint has to be replaced.
+    #[error("So many have called over iroh that it starts afresh, to free their memory.")]
+    IrohWorn,
     /// The endpoint refused the ticket. Nothing shows that it was the host that did.
     #[error(
         "The computer does not know this caller. If it was just paired or linked, try again. If not, do that anew."

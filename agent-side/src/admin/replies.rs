@@ -123,8 +123,8 @@ pub struct HostInfo {
 /// A host that lacks a change, and whose relay has no letter with it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Unmailed {
-    /// Without one it hears only from a host that is online at the same time.
-    pub has_mailbox: bool,
+    /// Whether nothing is wrong but that. It then hears from a host that is online at the same time.
+    pub lacks_mailbox: bool,
     /// The host.
     pub host: HostId,
     /// Its name.

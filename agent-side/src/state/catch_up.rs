@@ -59,9 +59,9 @@ impl State {
 
     /// Whether the connection has not been heard from since a sleep, and so most likely died in it.
     pub(crate) fn connection_is_stale(&self) -> bool {
-        let attempt = self.catch_up.attempt.as_ref();
-        attempt
-            .is_some_and(|attempt| attempt.after_sleep && attempt.syncs.is_none() && attempt.began.elapsed() >= STALE)
+        let Some(attempt) = self.catch_up.attempt.as_ref().filter(|attempt| attempt.after_sleep) else { return false };
+        // With no mail to hear, only a new connection shows that the network is back, and that a failed sync counts.
+        !self.uplinks.keep_mail() || attempt.syncs.is_none() && attempt.began.elapsed() >= STALE
     }
 
     /// Asks for the mail. The relay finishes the round only after it has stored the tickets.

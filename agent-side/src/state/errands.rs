@@ -136,8 +136,8 @@ impl State {
         let behind = self.ledger.current_members().filter(|member| self.ledger.is_behind(&member.card.id));
         let unmailed = behind.filter_map(|member| {
             let host = member.card.id;
-            let (name, has_mailbox) = (self.host_label(&host), self.has_mailbox(&host));
-            Some(Unmailed { host, name, has_mailbox, problem: problem(host, member.tie)? })
+            let lacks_mailbox = member.tie != Tie::Suspended && !self.has_mailbox(&host);
+            Some(Unmailed { host, name: self.host_label(&host), lacks_mailbox, problem: problem(host, member.tie)? })
         });
         unmailed.collect()
     }

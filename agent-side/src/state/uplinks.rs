@@ -1,5 +1,7 @@
 //! The host's connections, one for each of its routes, and the orders that go out on all of them.
 
+use std::time::{Duration, Instant};
+
 use wicket_pairing::card::Route;
 use wicket_pairing::keys::NoiseKey;
 use wicket_transport::{MAX_TICKETS, Orders};
@@ -14,6 +16,8 @@ pub(super) struct Uplinks {
     all: Vec<(Route, Connection)>,
     /// The admitted and the former callers, as every connection has been given them.
     registered: Option<[Vec<NoiseKey>; 2]>,
+    /// When the route that keeps mail last came up.
+    mail_returned: Option<Instant>,
 }
 
 pub(crate) enum Connection {
@@ -78,9 +82,14 @@ impl State {
             self.register_callers();
             self.offers.keys().for_each(|nameplate| _ = orders.claim(*nameplate));
         }
+        let may_have_mail = fresh.is_some() && route.keeps_mail();
+        let is_flapping = may_have_mail
+            && self.uplinks.mail_returned.replace(Instant::now()).is_some_and(|last| last.elapsed() < FLAPPING);
         // While one route stays up its channels stay open, unless there may be a revocation to learn of.
-        if fresh.is_some() && route.keeps_mail() || !was_up || !self.uplinks.is_up() {
+        if may_have_mail && !is_flapping || !was_up || !self.uplinks.is_up() {
             self.begin_catch_up(false);
+        } else if may_have_mail {
+            let _ = self.collect_mail();
         }
         self.notify();
     }
@@ -120,3 +129,6 @@ impl State {
         }
     }
 }
+
+/// A relay that returns more often than this would otherwise keep closing the other route's channels.
+const FLAPPING: Duration = Duration::from_secs(60);

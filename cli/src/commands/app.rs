@@ -137,7 +137,7 @@ fn share(home: &Home, app: &str, person: &str, access: Option<Access>, out: Outp
         ));
     }
     match unmailed.iter().find(|unmailed| unmailed.host == host) {
-        Some(unmailed) if access.is_none() && unmailed.has_mailbox => {
+        Some(unmailed) if access.is_none() && !unmailed.lacks_mailbox => {
             bail!(
                 "No letter could be left for {host_name}, which admits as before. Run this again, or run it there. {}",
                 unmailed.problem

@@ -95,10 +95,11 @@ fn warn(new: &Config, old: Option<&Config>) {
         output::complain("Browsers need HTTPS for the web app and the relay. Without it only `wicket phone` can pair.");
     }
     let Some(old) = old else { return };
-    if !relays(old).any(|kept| relays(new).any(|relay| relay == kept)) {
+    let mut waits_at = new.relay.iter().chain(new.iroh.iter().filter_map(|iroh| iroh.relays.first()));
+    if !waits_at.any(|relay| relays(old).any(|known| known == relay)) {
         output::complain(
             "No route is left that paired devices know, so they must pair again, and a recovery link must be made \
-             anew. To spare them that, keep an old route beside the new one until each has connected once.",
+             anew. To spare them that, keep an old route ahead of the new one until each has connected once.",
         );
     } else if old.routes() != new.routes() {
         output::complain("Devices learn the new routes when they next connect. Make a recovery link anew.");

@@ -38,7 +38,7 @@ pub(super) async fn revoke(phone: &Phone, device: &str, until: Until, out: Outpu
     let unmailed = unmailed.iter().map(|(host, error)| Unmailed {
         host: host.card.id,
         name: visible_line(&host.card.name),
-        has_mailbox: host.card.routes.iter().any(Route::keeps_mail),
+        lacks_mailbox: !host.card.routes.iter().any(Route::keeps_mail),
         problem: error.to_string(),
     });
     let id = device.key.device_id();

@@ -172,7 +172,7 @@ impl Report {
     }
 
     fn lacks_mailbox(&self, row: &FleetReport) -> bool {
-        self.unmailed.iter().any(|unmailed| unmailed.host == row.host && !unmailed.has_mailbox)
+        self.unmailed.iter().any(|unmailed| unmailed.host == row.host && unmailed.lacks_mailbox)
     }
 }
 

@@ -22,6 +22,7 @@ pub(super) struct Gate {
     strangers: usize,
     /// When the current second began, and how many strangers have had an answer in it.
     answered: Option<(Instant, u32)>,
+    endpoints: HashSet<[u8; 32]>,
 }
 
 /// The capacity that a connection uses.
@@ -85,6 +86,12 @@ impl Gate {
         }
     }
 
+    /// Counts a caller's endpoint, and says whether there may be more.
+    pub(super) fn remember(&mut self, endpoint: [u8; 32]) -> bool {
+        self.endpoints.insert(endpoint);
+        self.endpoints.len() <= MAX_ENDPOINTS
+    }
+
     fn place_for(&self, caller: &[u8]) -> Option<Place> {
         match caller.split_first()? {
             (&TICKET, ticket) => {
@@ -99,6 +106,8 @@ impl Gate {
 
 /// It bounds the handshakes that strangers cause, and makes finding a live nameplate take hours.
 const MAX_STRANGERS_A_SECOND: u32 = 32;
+/// iroh keeps some 200 bytes for each that has ever called, until the host's own endpoint is replaced.
+const MAX_ENDPOINTS: usize = 50_000;
 const SECOND: Duration = Duration::from_secs(1);
 
 #[cfg(test)]
@@ -135,6 +144,14 @@ mod tests {
         assert_eq!(gate.enter(&callers[1], now + SECOND * 2), Err(Turn::Ignored));
         gate.leave(Place::Former);
         assert!(gate.enter(&callers[1], now + SECOND * 2).is_ok());
+    }
+
+    #[test]
+    fn only_new_endpoints_wear_it_out() {
+        let mut gate = Gate::default();
+        let endpoint = |number: usize| std::array::from_fn(|at| number.to_le_bytes().get(at).copied().unwrap_or(0));
+        assert!((0..MAX_ENDPOINTS).chain([0, 1]).all(|number| gate.remember(endpoint(number))));
+        assert!(!gate.remember(endpoint(MAX_ENDPOINTS)));
     }
 
     #[test]

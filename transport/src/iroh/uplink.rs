@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use iroh::endpoint::{Accepting, Connection, Incoming, RecvStream, RelayStatus, SendStream, ServerConfig};
-use iroh::{Endpoint, SecretKey, Watcher};
+use iroh::endpoint::{
+    Accepting, Connection, Incoming, IncomingAddr, RecvStream, RelayStatus, SendStream, ServerConfig,
+};
+use iroh::{Endpoint, RelayUrl, SecretKey, Watcher};
 use tokio::time::timeout;
 use wicket_pairing::code::Nameplate;
 use wicket_pairing::keys::{HostKeys, IrohId, NoiseKey};
@@ -15,7 +17,7 @@ use wicket_relay::limits::{STRANGER_BUDGET, STRANGER_LIFETIME};
 
 use super::endpoint::{Bound, builder, limits, urls};
 use super::gate::{Gate, Place, Turn};
-use super::{ALPN, stream};
+use super::{ALPN, public_relays, stream};
 use crate::{Arrival, Error, HANDSHAKE_TIMEOUT};
 
 pub(crate) struct Uplink {
@@ -30,15 +32,28 @@ pub(crate) struct Orders {
 }
 
 impl Uplink {
-    /// Returns once it can be dialled at the nearest of `relays`.
+    /// Returns once it can be dialled: at the nearest of the public relays, or else at the first that answers. So
+    /// a relay that is added to the list does not take the host away from phones that have yet to learn of it.
     pub(crate) async fn connect(keys: &HostKeys, relays: &[String], direct: bool) -> Result<Self, Error> {
-        let (relays, key) = (urls(relays)?, SecretKey::from_bytes(&keys.expose_iroh_secret()));
-        let bound = Bound::new(builder(&relays, &relays, direct).secret_key(key).alpns(vec![ALPN.into()])).await?;
+        let at_once = if relays == public_relays() { relays.len() } else { 1 };
+        let mut failure = None;
+        for choice in urls(relays)?.chunks(at_once) {
+            match Self::connect_at(keys, choice, direct).await {
+                Ok(uplink) => return Ok(uplink),
+                Err(error) => _ = failure.get_or_insert(error),
+            }
+        }
+        Err(failure.unwrap_or(Error::NoRoute))
+    }
+
+    async fn connect_at(keys: &HostKeys, relays: &[RelayUrl], direct: bool) -> Result<Self, Error> {
+        let key = SecretKey::from_bytes(&keys.expose_iroh_secret());
+        let bound = Bound::new(builder(relays, relays, direct).secret_key(key).alpns(vec![ALPN.into()])).await?;
         tokio::select! {
             online = timeout(HANDSHAKE_TIMEOUT, bound.endpoint.online()) => {
                 online.map_err(|_| Error::IrohRelay("none has answered in time".into()))?;
             }
-            Err(error) = bound.probe(&relays) => return Err(error),
+            Err(error) = bound.probe(relays) => return Err(error),
         }
         Ok(Self { orders: Orders { endpoint: bound.endpoint.clone(), gate: Arc::default() }, bound })
     }
@@ -57,6 +72,7 @@ impl Uplink {
             tokio::select! {
                 () = &mut lost => return Error::IrohRelay("the connection to it was cut".into()),
                 incoming = endpoint.accept() => match incoming {
+                    Some(incoming) if !self.has_room_for(&incoming) => return Error::IrohWorn,
                     Some(incoming) => opening.extend(self.admit(incoming, &for_strangers)),
                     None => return Error::Closed,
                 },
@@ -70,6 +86,11 @@ impl Uplink {
                 Some(place) = open.next() => self.orders.gate().leave(place),
             }
         }
+    }
+
+    fn has_room_for(&self, incoming: &Incoming) -> bool {
+        let IncomingAddr::Relay { endpoint_id, .. } = incoming.remote_addr() else { return true };
+        self.orders.gate().remember(*endpoint_id.as_bytes())
     }
 
     fn admit(

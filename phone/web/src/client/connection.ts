@@ -1,8 +1,10 @@
 /** Keeps a control channel to one host open, and says honestly how that is going. */
 
 import { type FromDevice, type FromHost, HEARTBEAT_MS, type Refusal } from "../generated/protocol";
+import { routesOf } from "../protocol/routes";
 import { fromHost } from "../protocol/schemas";
 import type { Channel } from "./channel";
+import { prepareFallback } from "./iroh-wasm";
 import type { KnownHost } from "./keyring";
 import { type Carrier, Cut, PATIENCE_MS } from "./pipe";
 import { addressOf, dial } from "./reach";
@@ -87,6 +89,7 @@ export class Connection {
     const channel = await dial(addressOf(this.host()), signal);
     signal.throwIfAborted();
     channel.send({ kind: "hello" });
+    prepareFallback(routesOf(this.host().card));
     const heartbeat = setInterval(() => this.send({ kind: "ping" }), HEARTBEAT_MS);
     signal.addEventListener("abort", () => clearInterval(heartbeat));
     for (;;) {

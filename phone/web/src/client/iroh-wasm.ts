@@ -1,6 +1,7 @@
 /** Loads iroh, which is larger than all the rest of the app, once a route needs it. */
 
 import instantiate from "../../../wasm/generated/iroh";
+import type { Routes } from "../protocol/routes";
 import { Cut } from "./pipe";
 
 /** After a failure, the next call tries again. */
@@ -10,6 +11,11 @@ export function loadIroh(): Promise<void> {
     throw new Cut({ why: "no_wasm" });
   });
   return loading;
+}
+
+/** A relay that serves this page could not serve iroh at the moment when that has to take over. */
+export function prepareFallback({ relay, iroh }: Routes): void {
+  if (iroh && relay && relay === globalThis.location?.origin) loadIroh().catch(() => undefined);
 }
 
 async function download(): Promise<void> {
