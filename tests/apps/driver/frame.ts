@@ -110,11 +110,13 @@ function find(selector: string, name: string | null) {
     ...root.querySelectorAll<HTMLElement>(selector),
     ...[...root.querySelectorAll("*")].flatMap(({ shadowRoot }) => (shadowRoot ? within(shadowRoot) : [])),
   ];
-  return within(document).find(
+  const found = within(document).find(
     (element) =>
       element.getClientRects().length > 0 &&
       !element.matches(":disabled") &&
       // Styles may change the case.
       (name === null || names(element).some((text) => text?.trim().toLowerCase() === name.toLowerCase())),
   );
+  // WebKit gives no box to a custom element whose content is a block, so its driver cannot click that.
+  return found?.shadowRoot?.querySelector<HTMLElement>("div") ?? found;
 }
