@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use wicket_pairing::prompt::Flag;
+use wicket_pairing::prompt::{Flag, MAX_COMMAND_PARTS, Part};
 pub use wicket_policy::{Analysis, Call, DEFAULTS, JudgedPart, Judgement, Listed, Risk, Verdict, analyse};
 use wicket_policy::{Anchors, Policy, PolicyError};
 
@@ -133,15 +133,35 @@ pub(crate) fn denial_without_daemon(home: &Home, analysis: &Analysis, project: &
 
 /// The warnings that an analysis earns.
 pub fn flags(analysis: &Analysis) -> Vec<Flag> {
-    let flag = |risk| match risk {
+    analysis.risks().into_iter().map(flag).collect()
+}
+
+/// A command's parts, if it has several.
+pub(crate) fn parts(analysis: &Analysis) -> Vec<Part> {
+    let part = |(text, risks): (&str, Vec<Risk>)| {
+        // A caller can send any text, and a prompt must fit a message.
+        let text = text.chars().take(MAX_PART_TEXT).collect();
+        Part { text, flags: risks.into_iter().map(flag).collect() }
+    };
+    let mut parts: Vec<_> = analysis.outline().map(part).collect();
+    let mut room = MAX_COMMAND_PARTS.saturating_sub(parts.iter().filter(|part| !part.flags.is_empty()).count());
+    parts.retain(|part| !part.flags.is_empty() || room.checked_sub(1).map(|left| room = left).is_some());
+    parts.truncate(if parts.len() > 1 { MAX_COMMAND_PARTS } else { 0 });
+    parts
+}
+
+/// With the mark of a cut.
+const MAX_PART_TEXT: usize = 201;
+
+fn flag(risk: Risk) -> Flag {
+    match risk {
         Risk::Deletes => Flag::Deletes,
         Risk::SendsData => Flag::SendsData,
         Risk::RunsDownloadedCode => Flag::RunsDownloadedCode,
         Risk::RewritesHistory => Flag::RewritesHistory,
         Risk::UsesPrivilege => Flag::UsesPrivilege,
         Risk::WritesOutsideProject => Flag::WritesOutsideProject,
-    };
-    analysis.risks().into_iter().map(flag).collect()
+    }
 }
 
 /// The last good policy or else the defaults, without its allows.

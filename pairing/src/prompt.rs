@@ -23,6 +23,8 @@ pub const MAX_LINES: usize = 4000;
 pub const MAX_FEEDBACK: usize = 4 * 1024;
 /// The most questions in a prompt, options in a question, or details. Agents use up to four of each.
 pub const MAX_PARTS: usize = 16;
+/// The most parts of a command that are listed. Those with a warning are the last to be left out.
+pub const MAX_COMMAND_PARTS: usize = 32;
 /// The most files of a patch that are shown.
 pub const MAX_FILES: usize = 200;
 
@@ -62,6 +64,19 @@ pub struct Prompt {
     /// Whether a denial can also stop the run.
     #[serde(default, skip_serializing_if = "is_false")]
     pub can_stop: bool,
+    /// What the host's parser found in a command of several parts. It only helps with reading the exact text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Part>,
+}
+
+/// A simple command or a redirect, which may stand inside another.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Part {
+    /// Its first 200 characters, and `…` if there are more.
+    pub text: String,
+    /// The warnings that it earns.
+    pub flags: Vec<Flag>,
 }
 
 /// What an agent asks for.

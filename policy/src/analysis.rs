@@ -112,6 +112,11 @@ impl Analysis {
         self.parts.iter().flat_map(|part| &part.risks).copied().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
+    /// The start of each part's text, with its risks.
+    pub fn outline(&self) -> impl Iterator<Item = (&str, Vec<Risk>)> {
+        self.parts.iter().map(|part| (part.text.as_str(), part.risks.iter().copied().collect()))
+    }
+
     /// Whether it may show the agent file contents or the environment. MCP tools count.
     pub fn reads_private(&self) -> bool {
         self.flow.private

@@ -3,7 +3,7 @@
 use tokio::sync::oneshot;
 use wicket_pairing::activity::{Record, RecordKind};
 use wicket_pairing::ledger::FleetRef;
-use wicket_pairing::prompt::{Answer, Decision, Flag, Outcome, Prompt, PromptId};
+use wicket_pairing::prompt::{Action, Answer, Decision, Flag, Outcome, Prompt, PromptId};
 use wicket_policy::Verdict;
 
 use super::decisions::{Decider, record};
@@ -91,6 +91,7 @@ impl State {
         let always = judged
             .filter(|_| may_allow && request.cut == 0 && !context.may_leak)
             .map(|call| self.rules.always(&call.analysis, &fleet.name));
+        let command = ask.call.as_ref().filter(|_| matches!(request.action, Action::Command { .. }));
         let (asked_at, folder) = (now().wall, &ask.source.folder);
         let prompt = Prompt {
             id: PromptId::generate(&mut rand::rng()),
@@ -103,6 +104,7 @@ impl State {
             flags,
             always: always.unwrap_or_default(),
             can_stop: context.origin.is_some() && ask.manner != Manner::Finished,
+            parts: command.map(|call| policy::parts(&call.analysis)).unwrap_or_default(),
         };
         let (id, name) = (prompt.id, fleet.name.clone());
         let resolution = self.raise(door, fleet, prompt, ask.manner, context.origin)?;

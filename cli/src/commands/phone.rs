@@ -160,7 +160,7 @@ pub(super) fn trouble(host: &KnownHost, error: &Error) -> String {
 }
 
 fn show(Waiting { host, prompt, .. }: &Waiting, out: Output) {
-    let Prompt { id, fleet, agent, folder, asked_at, deadline, request, flags, always, can_stop } = prompt;
+    let Prompt { id, fleet, agent, folder, asked_at, deadline, request, flags, always, can_stop, parts } = prompt;
     out.data(json!({
         "id": id,
         "fleet": fleet,
@@ -176,6 +176,7 @@ fn show(Waiting { host, prompt, .. }: &Waiting, out: Output) {
         "flags": flags,
         "always": always,
         "can_stop": can_stop,
+        "parts": parts,
     }));
 
     let (wants, body) = output::describe(&request.action);

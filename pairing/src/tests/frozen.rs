@@ -319,6 +319,7 @@ fn messages() -> Value {
             flags,
             always: vec![],
             can_stop: false,
+            parts: Vec::new(),
         })
     });
     let answered =

@@ -46,6 +46,7 @@ fn the_worst_prompt_fits_a_message() {
     let prompt = Prompt {
         always: vec![],
         can_stop: false,
+        parts: Vec::new(),
         id: PromptId::generate(&mut World::from_seed(1).rng),
         fleet: "f".repeat(64),
         agent: "a".repeat(64),

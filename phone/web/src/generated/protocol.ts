@@ -110,7 +110,21 @@ always?: Array<string>,
 /**
  * Whether a denial can also stop the run.
  */
-can_stop?: boolean, };
+can_stop?: boolean, 
+/**
+ * What the host's parser found in a command of several parts. It only helps with reading the exact text.
+ */
+parts?: Array<Part>, };
+
+export type Part = { 
+/**
+ * Its first 200 characters, and `…` if there are more.
+ */
+text: string, 
+/**
+ * The warnings that it earns.
+ */
+flags: Array<Flag>, };
 
 export type Request = { 
 /**
@@ -758,6 +772,7 @@ export const MAX_ICON = 16384 as const;
 export const MAX_NETWORK = 16 as const;
 export const MAX_PIECE = 1048576 as const;
 export const MAX_STREAMS = 32 as const;
+export const MAX_COMMAND_PARTS = 32 as const;
 export const MAX_FEEDBACK = 4096 as const;
 export const MAX_GRANT_FLEETS = 8 as const;
 export const MAX_HOST_MESSAGE = 1048576 as const;

@@ -4,6 +4,7 @@ import * as v from "valibot";
 import type * as wire from "../generated/protocol";
 import {
   MAX_APPS,
+  MAX_COMMAND_PARTS,
   MAX_GRANT_FLEETS,
   MAX_HOSTS,
   MAX_ICON,
@@ -132,6 +133,7 @@ export const prompt: Schema<wire.Prompt> = v.object({
   flags: v.array(flag),
   always: v.optional(strings),
   can_stop: v.optional(v.boolean()),
+  parts: v.optional(upTo(MAX_COMMAND_PARTS, v.object({ text: string, flags: v.array(flag) }))),
 });
 
 const outcome: Schema<wire.Outcome> = kinds(
