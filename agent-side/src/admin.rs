@@ -3,6 +3,7 @@
 
 mod agents;
 mod apps;
+mod phones;
 mod replies;
 
 use std::time::{Duration, Instant};
@@ -13,6 +14,7 @@ use wicket_pairing::ledger::{FleetReport, Removal, RemovalId};
 
 pub use agents::*;
 pub use apps::*;
+pub use phones::*;
 pub use replies::*;
 
 use crate::home::HomeLock;
@@ -87,6 +89,7 @@ pub(crate) enum Query {
     AuditEnds,
     Agents(AgentQuery),
     Apps(AppQuery),
+    Phones(PhoneQuery),
 }
 
 /// How the host is doing.

@@ -9,6 +9,7 @@ use wicket_pairing::card::{MAX_IROH_RELAYS, Route};
 use wicket_transport::Origin;
 
 use crate::home::replace_file;
+use crate::notify::Settings;
 use crate::{Error, Home};
 
 /// How a host is set up.
@@ -24,6 +25,9 @@ pub struct Config {
     /// How it uses iroh.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub iroh: Option<Iroh>,
+    /// Whom it notifies besides phones, and through which other push services.
+    #[serde(default, skip_serializing_if = "Settings::is_empty")]
+    pub notify: Settings,
 }
 
 /// How a host uses iroh.
@@ -97,6 +101,7 @@ impl Config {
         if config.iroh.as_ref().is_some_and(|iroh| !(1..=MAX_IROH_RELAYS).contains(&iroh.relays.len())) {
             return Err(format!("`relays` under `[iroh]` must list from 1 to {MAX_IROH_RELAYS}"));
         }
+        config.notify.check()?;
         let name = wicket_pairing::text::name(&config.name).ok_or("its name is empty")?;
         Ok(Self { name, ..config })
     }

@@ -16,7 +16,7 @@ use wicket_transport::Origin;
 use crate::home::HomeLock;
 use crate::host::Host;
 use crate::state::{Connection, Door};
-use crate::{Config, Error, Home, admin, ask, peers};
+use crate::{Config, Error, Home, admin, ask, notify, peers};
 
 /// A daemon that holds its home and its sockets, and is ready to run.
 pub struct Daemon {
@@ -57,6 +57,7 @@ impl Daemon {
             () = stop => {}
             never = tick => never,
             never = poller::run(&self.host, &routes, shortcut.as_ref()) => match never {},
+            never = notify::run(&self.host) => match never {},
             never = peers::run(&self.host) => match never {},
             never = caller::accept::<ask::Submission>(&self.host, &self.ask, Door::Home) => match never {},
             never = ask_socket::serve_confined(&self.host) => match never {},

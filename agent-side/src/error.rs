@@ -228,6 +228,13 @@ pub enum Error {
     #[error("Cannot start {program}: {cause}. Check its name, and that it is installed.")]
     Program { program: String, cause: io::Error },
 
+    #[error("Nothing was changed, because {0}.")]
+    Notifier(String),
+    #[error("{0} holds no fleet on this host. Choose one of your own devices from `wicket devices`.")]
+    NoFleetHere(String),
+    #[error("The time for setting a passkey up is over. Run `wicket passkey enrol DEVICE`.")]
+    NotEnrolling,
+
     #[error("{path} was left as it is, because {cause}. Mend it, then run this again.")]
     Settings { path: PathBuf, cause: String },
     #[error("{0} cannot be written in an agent's settings. Move it to a path that is plain UTF-8 text.")]

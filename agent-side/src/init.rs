@@ -58,6 +58,7 @@ impl Init {
             relay: self.relay.unwrap_or_else(|| old.as_ref().and_then(|old| old.relay.clone())),
             iroh: self.iroh.apply(old.as_ref().and_then(|old| old.iroh.clone()))?,
             web_url: self.web_url.or_else(|| old.as_ref().and_then(|old| old.web_url.clone())),
+            notify: old.as_ref().map(|old| old.notify.clone()).unwrap_or_default(),
         };
         if new.routes().is_empty() {
             return Err(Error::NoRelay);

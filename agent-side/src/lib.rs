@@ -7,6 +7,7 @@ pub mod ask;
 pub mod audit;
 pub mod backup;
 pub mod daemon;
+pub mod notify;
 pub mod policy;
 
 mod config;

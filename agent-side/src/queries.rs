@@ -1,14 +1,15 @@
 //! Carries out the owner's commands, alike in the daemon and without it.
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use wicket_pairing::ledger::Removal;
 use wicket_pairing::text::visible_line;
 
-use crate::admin::{AgentQuery, AppQuery, Changed, Query, RecoveryLink, Removed, Shared, Spread, Unlinked};
+use crate::admin::{AgentQuery, AppQuery, Changed, PhoneQuery, Query, RecoveryLink, Removed, Shared, Spread, Unlinked};
 use crate::host::{Host, MAIL_WAIT, RELAY_WAIT, SYNC_WAIT};
 use crate::state::Decider;
-use crate::{Error, join};
+use crate::{Error, join, notify};
 
 pub(crate) async fn run(host: &Host, query: Query) -> Result<Value, Error> {
     Ok(match query {
@@ -70,6 +71,7 @@ pub(crate) async fn run(host: &Host, query: Query) -> Result<Value, Error> {
         Query::AuditEnds => json!(host.state().audit_ends()?),
         Query::Agents(query) => about_agents(host, query).await?,
         Query::Apps(query) => about_apps(host, query).await?,
+        Query::Phones(query) => about_phones(host, query).await?,
     })
 }
 
@@ -133,6 +135,24 @@ async fn about_apps(host: &Host, query: AppQuery) -> Result<Value, Error> {
             let own = host.state().set_app_offer(apps)?;
             json!(changed(host, own).await)
         }
+    })
+}
+
+async fn about_phones(host: &Host, query: PhoneQuery) -> Result<Value, Error> {
+    Ok(match query {
+        PhoneQuery::Notifying => json!(host.state().notifying()),
+        PhoneQuery::ChangeNotifying(change) => json!(host.state().change_notifying(change)?),
+        PhoneQuery::TestNotifications => {
+            let jobs = host.state().test_notifications();
+            join_all(jobs.into_iter().map(|job| notify::send(host, job))).await;
+            json!(host.state().notifying())
+        }
+        PhoneQuery::Passkeys => json!(host.state().passkeys()),
+        PhoneQuery::Require { device, requirement } => {
+            let passkeys = host.state().require_passkey(device.as_deref(), requirement)?;
+            json!(changed(host, passkeys).await)
+        }
+        PhoneQuery::InviteToEnrol(device) => json!(host.state().invite_to_enrol(&device)?),
     })
 }
 

@@ -17,13 +17,16 @@ mod jars;
 mod ledger;
 mod links;
 mod names;
+mod notifications;
 mod offers;
+mod passkeys;
 mod people;
 mod prompts;
 mod removals;
 mod reports;
 mod requests;
 mod runs;
+mod subscriptions;
 mod uplinks;
 
 use std::collections::HashMap;
@@ -75,6 +78,9 @@ pub(crate) struct State {
     runs: runs::Runs,
     channels: channels::Channels,
     offers: HashMap<Nameplate, offers::LiveOffer>,
+    enrolling: passkeys::Enrolling,
+    subscriptions: subscriptions::Subscriptions,
+    schedules: notifications::Schedules,
     errands: errands::Errands,
     catch_up: catch_up::CatchUp,
     refusals: intake::PeerLog,
@@ -101,6 +107,7 @@ impl State {
             ledger: ledger::load(&store, keys.clone())?,
             fleets: fleets::Fleets::load(&store, keys.id())?,
             apps: apps::Apps::load(&store)?,
+            subscriptions: subscriptions::Subscriptions::load(&store, config.as_ref())?,
             listening: Vec::new(),
             rules: Rules::open(home)?,
             audit: Audit::open(home, store.get(Table::Host, AUDIT_ENDS)?)?,
@@ -114,6 +121,8 @@ impl State {
             runs: Default::default(),
             channels: Default::default(),
             offers: HashMap::new(),
+            enrolling: Default::default(),
+            schedules: Default::default(),
             errands: Default::default(),
             catch_up: catch_up::CatchUp::new(),
             refusals: Default::default(),
@@ -182,6 +191,7 @@ impl State {
             pending: self.pending(),
             expiring: devices.iter().filter(|device| device.ends_soon()).cloned().collect(),
             suspended: devices.into_iter().filter(|device| device.standing == Standing::Suspended).collect(),
+            notifying: self.notifying(),
             recovery: self.recovery(),
         }
     }

@@ -43,6 +43,8 @@ pub(crate) enum Table {
     Apps,
     /// By the app's epoch, the device's key and the person.
     Jars,
+    /// By device.
+    Push,
 }
 
 impl Store {
@@ -191,6 +193,7 @@ impl Table {
             Self::Receipts => "receipts",
             Self::Apps => "apps",
             Self::Jars => "jars",
+            Self::Push => "push",
         };
         format!("{table}/{key}")
     }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod apps;
+mod phones;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use wicket_pairing::prompt::PromptId;
 
 pub(crate) use agents::*;
 pub(crate) use apps::*;
+pub(crate) use phones::*;
 
 /// Answer your coding agents' permission prompts from your phone, end-to-end encrypted.
 #[derive(Parser)]
@@ -62,6 +64,16 @@ pub(crate) enum Command {
         device: String,
         /// Its new name
         name: String,
+    },
+    /// Show and change who is notified of prompts
+    Notify {
+        #[command(subcommand)]
+        command: Option<Notify>,
+    },
+    /// Require Face ID or a fingerprint, in case a phone is taken while it is unlocked
+    Passkey {
+        #[command(subcommand)]
+        command: Option<Passkey>,
     },
     /// Make a link that signs all your phones out, to keep in a password manager
     Recovery,

@@ -10,7 +10,9 @@ pub(crate) mod devices;
 pub(crate) mod fleet;
 mod host;
 mod link;
+mod notify;
 pub(crate) mod pair;
+mod passkey;
 pub(crate) mod people;
 mod phone;
 mod phone_apps;
@@ -49,6 +51,8 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Revoke(args) => revoke::run(&home?, args, out),
         Command::Renew { device } => devices::renew(&home?, &device, out),
         Command::Rename { device, name } => devices::rename(&home?, &device, &name, out),
+        Command::Notify { command } => notify::run(&home?, command, out),
+        Command::Passkey { command } => passkey::run(&home?, command, out),
         Command::Recovery => recovery::run(&home?, out),
         Command::Link { command } => link::run(&home?, command, out),
         Command::Backup(args) => backup::save(&home?, args, out),

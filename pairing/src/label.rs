@@ -17,6 +17,7 @@ pub(crate) const LOGIN: &str = "wicket/v1/login";
 pub(crate) const PAIR: &str = "wicket/v1/pair";
 pub(crate) const PAIR_HOST: &str = "wicket/v1/pair/host";
 pub(crate) const PAIR_JOINER: &str = "wicket/v1/pair/joiner";
+pub(crate) const PASSKEY: &str = "wicket/v1/passkey";
 pub(crate) const PROMPT: &str = "wicket/v1/prompt";
 pub(crate) const RANGE: &str = "wicket/v1/range";
 pub(crate) const ROTATIONS: &str = "wicket/v1/rotations";

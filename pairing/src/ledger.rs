@@ -10,6 +10,7 @@ mod events;
 mod guests;
 mod index;
 mod letters;
+mod passkeys;
 mod progress;
 mod rights;
 mod roster;

@@ -17,7 +17,9 @@ pub mod link;
 pub mod mail;
 pub mod message;
 pub mod pair;
+pub mod passkey;
 pub mod prompt;
+pub mod push;
 pub mod text;
 pub mod time;
 

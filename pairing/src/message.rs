@@ -11,7 +11,9 @@ use crate::activity::{Aftermath, Record, RunId, RunInfo};
 use crate::app::ListedApp;
 use crate::keys::{HostId, NoiseKey};
 use crate::ledger::{FleetReport, LinkId, RemovalId, Standing};
+use crate::passkey::{Assertion, Credential, PasskeyTerms, Requirement};
 use crate::prompt::{Answer, Misfit, Outcome, PromptDigest, PromptId, PromptText};
+use crate::push::{PushState, Subscription};
 use crate::time::Timestamp;
 
 /// The largest message from a host. A prompt's text is escaped twice, which can grow it sevenfold.
@@ -166,6 +168,34 @@ pub enum FromDevice {
         /// First remove the rules that it added there. This works only once it is revoked.
         remove_rules: bool,
     },
+    /// Asks what takes a passkey, now and whenever that changes.
+    Passkeys,
+    /// Sets a passkey up. This works once, shortly after pairing or after the desk has allowed it.
+    Enrol {
+        /// The passkey.
+        credential: Credential,
+        /// The least that is to take it.
+        requirement: Requirement,
+    },
+    /// Another message, for which a passkey vouches.
+    Vouched {
+        /// Its exact text.
+        request: String,
+        /// Its challenge covers that text.
+        assertion: Assertion,
+    },
+    /// Says how to notify this device, and asks how that stands.
+    Subscribe {
+        /// None turns notifications off.
+        subscription: Option<Subscription>,
+    },
+    /// Asks for a test notification.
+    TestPush,
+    /// The person has looked at the prompts up to this one, so this device need not be notified of them.
+    Seen {
+        /// The newest.
+        prompt: PromptId,
+    },
     /// Asks for a pong.
     Ping,
     /// A message of a later version.
@@ -258,6 +288,13 @@ pub enum FromHost {
         /// Their cards.
         cards: Vec<Signed>,
     },
+    /// What takes a passkey.
+    Passkeys(PasskeyTerms),
+    /// How notifying the device stands. It answers a subscription, and follows a test and each change.
+    Push {
+        /// The state.
+        state: PushState,
+    },
     /// The device is not admitted. The channel closes.
     Refused {
         /// Why.
@@ -285,7 +322,38 @@ impl FromDevice {
             | Self::Away { .. }
             | Self::History
             | Self::Aftermath { .. }
+            | Self::Passkeys
+            | Self::Enrol { .. }
+            | Self::Vouched { .. }
+            | Self::Subscribe { .. }
+            | Self::TestPush
+            | Self::Seen { .. }
             | Self::Unknown => false,
+        }
+    }
+
+    /// Whether it takes a passkey wherever anything does. For an answer, that depends on its prompt.
+    pub fn takes_passkey(&self) -> bool {
+        match self {
+            // A new name could get the wrong phone revoked.
+            Self::Away { .. } | Self::Rename { .. } => true,
+            // These only look, take rights away, or concern the device's own notifications.
+            Self::Hello
+            | Self::Ping
+            | Self::Devices
+            | Self::Runs
+            | Self::History
+            | Self::Passkeys
+            | Self::Revoke { .. }
+            | Self::SignOut { .. }
+            | Self::Stop { .. }
+            | Self::Aftermath { .. }
+            | Self::Subscribe { .. }
+            | Self::TestPush
+            | Self::Seen { .. }
+            | Self::Unknown => false,
+            // Each has a check of its own.
+            Self::Answer { .. } | Self::Enrol { .. } | Self::Vouched { .. } => false,
         }
     }
 }
@@ -311,6 +379,8 @@ impl FromHost {
             | Self::Away { .. }
             | Self::History { .. }
             | Self::Aftermath { .. }
+            | Self::Passkeys(_)
+            | Self::Push { .. }
             | Self::Unknown => false,
         }
     }

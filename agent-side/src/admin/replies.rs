@@ -47,6 +47,8 @@ pub struct Status {
     pub expiring: Vec<DeviceInfo>,
     /// The devices that wait for the owner's word after a restore.
     pub suspended: Vec<DeviceInfo>,
+    /// Who is notified.
+    pub notifying: super::Notifying,
     /// The recovery link, if one was made.
     pub recovery: Option<RecoveryInfo>,
 }

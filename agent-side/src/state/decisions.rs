@@ -129,6 +129,10 @@ impl State {
                 }
                 Event::Removed(Removal::Dismissal { person }) => (RecordKind::Revocation, guest(person)),
                 Event::Renewed(key) => (RecordKind::Pairing, format!("{}, renewed", device(key))),
+                Event::Passkey(key, requirement) => {
+                    let who = key.as_ref().map_or("every device".into(), device);
+                    (RecordKind::Pairing, format!("{who}, passkey required: {requirement:?}"))
+                }
                 Event::Linked(host) => (RecordKind::Link, format!("{} ({})", self.host_label(host), host.short())),
                 Event::Unlinked(host) => (RecordKind::Unlink, format!("{} ({})", self.host_label(host), host.short())),
                 Event::Removed(Removal::Revocation { device: key }) => (RecordKind::Revocation, device(key)),

@@ -20,7 +20,7 @@ impl State {
             if !away {
                 self.hand_back_to_desk();
             }
-            self.notify_boards();
+            self.notify();
         }
         Ok(())
     }

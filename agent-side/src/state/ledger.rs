@@ -84,6 +84,8 @@ impl State {
         self.end_unheld_prompts();
         self.cancel_ungrantable_offers();
         self.register_callers();
+        self.drop_subscriptions();
+        self.update_passkeys();
         self.update_lists();
         self.update_reports();
         self.urge_peers();

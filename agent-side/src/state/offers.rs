@@ -257,6 +257,10 @@ impl State {
             };
             state.commit(vec![grant.ok_or_else(|| Error::CodeOutdated("one of its fleets".into()))?])
         })?;
+        // Only the first time, so that finishing the same pairing again does not open this anew.
+        if desk.is_some() && subject.guest().is_none() {
+            self.let_enrol(device);
+        }
         let name = self.ledger.name(&device).ok_or(PairRefusal::Failed)?.into();
         let fleets = subject.fleets().iter().map(|fleet| self.fleet_label(fleet)).collect();
         Ok((PairFromHost::Paired { name, fleets, guest: subject.guest().map(|guest| guest.name.clone()) }, desk))

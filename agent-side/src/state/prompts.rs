@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::sync::oneshot;
 use wicket_pairing::activity::{Record, RecordKind, RunId};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{FleetRef, MayAnswer};
 use wicket_pairing::message::{FromHost, MAX_PENDING, Receipt};
+use wicket_pairing::passkey::Vouch;
 use wicket_pairing::prompt::{Answer, Decision, Misfit, Outcome, Prompt, PromptDigest, PromptId, PromptText};
 use wicket_policy::Verdict;
 
@@ -25,9 +27,21 @@ pub(super) struct Prompts {
     /// The latest to end, so that a repeated or late answer gets a true receipt.
     ended: VecDeque<Ended>,
     hasher: RandomState,
+    /// How many there have been.
+    count: u64,
+}
+
+/// A pending prompt, as notifying sees it.
+pub(super) struct Raised<'a> {
+    pub(super) prompt: &'a Prompt,
+    pub(super) fleet: &'a FleetRef,
+    pub(super) number: u64,
+    pub(super) at: Instant,
 }
 
 struct Pending {
+    number: u64,
+    at: Instant,
     prompt: Prompt,
     fleet: FleetRef,
     door: Door,
@@ -51,6 +65,16 @@ struct Ended {
 impl Prompts {
     pub(super) fn len(&self) -> usize {
         self.pending.len()
+    }
+
+    /// The number of the last to be raised.
+    pub(super) fn newest(&self) -> u64 {
+        self.count
+    }
+
+    /// Oldest first.
+    pub(super) fn raised(&self) -> impl Iterator<Item = Raised<'_>> {
+        self.pending.iter().map(|it| Raised { prompt: &it.prompt, fleet: &it.fleet, number: it.number, at: it.at })
     }
 
     pub(super) fn announcements(&self, holds: impl Fn(&FleetRef) -> bool) -> impl Iterator<Item = Arc<FromHost>> {
@@ -106,16 +130,48 @@ impl State {
         }
         let (announcement, door) = (Arc::new(FromHost::Prompt { text }), door.clone());
         self.broadcast(&fleet, &announcement);
-        self.prompts.pending.push(Pending { prompt, fleet, door, manner, digest, size, announcement, origin, asker });
-        self.notify_boards();
+        self.prompts.count += 1;
+        let (number, at) = (self.prompts.count, Instant::now());
+        self.prompts.pending.push(Pending {
+            number,
+            at,
+            prompt,
+            fleet,
+            door,
+            manner,
+            digest,
+            size,
+            announcement,
+            origin,
+            asker,
+        });
+        if self.subscriptions.is_empty() {
+            self.notify_boards()
+        } else {
+            self.notify()
+        }
         Ok(resolution)
     }
 
-    pub(super) fn answer(&mut self, device: NoiseKey, id: PromptId, digest: PromptDigest, answer: Answer) -> Receipt {
+    pub(super) fn answer(
+        &mut self,
+        device: NoiseKey,
+        id: PromptId,
+        digest: PromptDigest,
+        answer: Answer,
+        vouch: Option<&Vouch>,
+    ) -> Receipt {
         let prompts = &self.prompts;
         let fleet = prompts.pending(id).map(|pending| &pending.fleet).or_else(|| Some(&prompts.ended(id)?.fleet));
         let proof = fleet.and_then(|fleet| self.ledger.authorize(device, id, fleet, now().wall));
         proof.map_or(Receipt::Unknown, |proof: MayAnswer| {
+            let is_met = |Pending { prompt, fleet, .. }: &Pending| {
+                self.ledger.passkey_terms(&device, &fleet.id()).allow_answer(prompt, &answer, vouch)
+            };
+            if !self.prompts.pending(id).is_none_or(is_met) {
+                self.refusals.note("an answer", "it needs a passkey");
+                return Receipt::Misfit { reason: Misfit::Passkey };
+            }
             self.apply(proof.prompt(), &self.decider(&proof.device()), digest, answer)
         })
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{FleetReport, MAX_HOSTS, Progress, Removal};
 use wicket_pairing::message::{FromDevice, FromHost, ListedDevice, MAX_REPORTED, MAX_WATCHED};
+use wicket_pairing::passkey::PasskeyTerms;
 
 use super::State;
 use crate::now;
@@ -14,6 +15,7 @@ use crate::now;
 pub(super) struct Watch {
     /// Runs, and where the owner is.
     pub(super) runs: bool,
+    pub(super) passkeys: Option<PasskeyTerms>,
     devices: Option<Arc<Vec<ListedDevice>>>,
     /// Oldest first.
     revocations: Vec<(NoiseKey, Vec<FleetReport>)>,
@@ -31,9 +33,33 @@ impl State {
         if admission.guest.is_some() && !request.is_for_guests(&device) {
             return None;
         }
+        let (request, vouch) = match request {
+            FromDevice::Vouched { request, assertion } => {
+                self.unwrap_vouched(channel, &device, &request, assertion).map(|(it, vouch)| (it, Some(vouch)))?
+            }
+            request => (request, None),
+        };
+        if request.takes_passkey() && !self.meets_all_terms(&device, vouch.as_ref()) {
+            return None;
+        }
         match request {
             FromDevice::Answer { prompt, digest, answer } => {
-                Some(FromHost::Receipt { prompt, receipt: self.answer(device, prompt, digest, answer) })
+                Some(FromHost::Receipt { prompt, receipt: self.answer(device, prompt, digest, answer, vouch.as_ref()) })
+            }
+            FromDevice::Passkeys => self.tell_terms(channel, &device),
+            FromDevice::Enrol { credential, requirement } => {
+                if let Err(error) = self.enrol(device, credential, requirement) {
+                    self.refusals.note("a passkey", error);
+                }
+                self.tell_terms(channel, &device)
+            }
+            FromDevice::Subscribe { subscription } => {
+                Some(FromHost::Push { state: self.set_subscription(device, subscription) })
+            }
+            FromDevice::TestPush => self.want_test(device),
+            FromDevice::Seen { prompt } => {
+                self.note_looked_at(device, prompt);
+                None
             }
             FromDevice::Ping => Some(FromHost::Pong),
             FromDevice::Devices if self.is_owners_phone(&device) => {
@@ -131,7 +157,7 @@ impl State {
         fit_report(self.progress(&[Removal::Revocation { device }]))
     }
 
-    fn watch(&mut self, channel: u64) -> Option<&mut Watch> {
+    pub(super) fn watch(&mut self, channel: u64) -> Option<&mut Watch> {
         self.channels.open.iter_mut().find(|open| open.id == channel).map(|open| &mut open.watch)
     }
 }

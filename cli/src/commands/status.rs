@@ -6,7 +6,7 @@ use wicket_agent_side::Home;
 use wicket_agent_side::admin::{self, Pending, RouteInfo, Status};
 use wicket_pairing::ledger::{FleetReport, Removal};
 
-use super::{devices, fleet, link, recovery, revoke};
+use super::{devices, fleet, link, notify, recovery, revoke};
 use crate::output::{self, Output};
 
 pub(super) fn run(home: &Home, out: Output) -> Result<()> {
@@ -52,6 +52,7 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
         let down = status.routes.iter().filter(|_| *connected).filter_map(|route| route.problem.clone());
         let advice =
             down.chain(status.policy_problem.clone()).chain(links.iter().filter_map(link::advice)).chain(devices);
+        let advice = advice.chain(notify::advice(&status.notifying));
         advice.chain(status.recovery.iter().flat_map(recovery::advice)).for_each(output::complain);
     }
     Ok(())
@@ -77,6 +78,7 @@ fn describe(home: &Home, status: &Status) -> Value {
     json["pending"] = pending.collect();
     json["expiring"] = status.expiring.iter().map(devices::describe).collect();
     json["suspended"] = status.suspended.iter().map(devices::describe).collect();
+    json["notifying"] = notify::describe(&status.notifying).collect();
     json["recovery"] = json!(status.recovery);
     json
 }

@@ -7,6 +7,7 @@ use super::{EntryError, GRANT_LIFETIME, MAX_GRANT_FLEETS, MAX_HOSTS};
 use crate::app::Access;
 use crate::card::SignedCard;
 use crate::keys::{HostId, HostKeys, NoiseKey};
+use crate::passkey::{Credential, Requirement};
 use crate::time::Timestamp;
 use crate::{Signed, Violation, label, text};
 
@@ -161,6 +162,16 @@ pub(crate) struct Share {
     pub(crate) serial: u64,
 }
 
+/// What takes a passkey, on the fleets that the signer may grant.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Passkey {
+    /// None stands for every device, and has no credential.
+    pub(crate) device: Option<NoiseKey>,
+    pub(crate) credential: Option<Credential>,
+    pub(crate) requirement: Requirement,
+    pub(crate) serial: u64,
+}
+
 /// What an entry says. Of those with a serial, the highest about one subject counts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -188,6 +199,7 @@ pub(crate) enum Statement {
     Fleet(Listing),
     App(Listing),
     Share(Share),
+    Passkey(Passkey),
     /// The signer's own.
     Card {
         card: SignedCard,
@@ -283,6 +295,7 @@ impl Statement {
             }
             Self::App(Listing { name, .. }) | Self::Share(Share { app: name, .. }) => text::is_app_name(name),
             Self::Card { card } | Self::Link { card, .. } | Self::Join { desk: card, .. } => is_name(&card.name),
+            Self::Passkey(Passkey { device, credential: Some(it), .. }) => device.is_some() && it.is_well_formed(),
             Self::Recovery { hosts, .. } => hosts.len() <= MAX_HOSTS,
             _ => true,
         }

@@ -3,6 +3,7 @@
 use super::{AppId, FleetId, FleetRef, Grant, Ledger, Person, PersonId, Removal, Statement};
 use crate::app::Access;
 use crate::keys::{HostId, NoiseKey};
+use crate::passkey::Requirement;
 
 /// A change in who may do what.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub enum Event {
     Shared(AppId, PersonId, Option<Access>),
     /// A device's grant was renewed.
     Renewed(NoiseKey),
+    /// A passkey was enrolled for a device, or what takes one changed: for it or, with none, for all.
+    Passkey(Option<NoiseKey>, Requirement),
     /// A host was linked, or this one joined it.
     Linked(HostId),
     /// A host was unlinked, or left.
@@ -37,6 +40,7 @@ impl Ledger {
                     Statement::Grant(grant) => Event::Renewed(grant.device),
                     _ => return None,
                 },
+                Statement::Passkey(it) => Event::Passkey(it.device, it.requirement),
                 Statement::Link { card, .. } if card.id != self.host => Event::Linked(card.id),
                 Statement::Join { desk, .. } if entry.signer() == self.host => Event::Linked(desk.id),
                 Statement::Unlink { host, .. } => Event::Unlinked(*host),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
 use std::sync::OnceLock;
 
-use super::entry::Listing;
+use super::entry::{Listing, Passkey};
 use super::{AppId, Entry, EntryId, Epoch, FleetId, Grant, Person, PersonId, Removal, RemovalId, Statement};
 use crate::keys::{HostId, NoiseKey};
 use crate::label;
@@ -25,6 +25,8 @@ pub(super) struct Index {
     /// Each guest's grants.
     pub(super) people: BTreeMap<PersonId, Vec<usize>>,
     pub(super) sharings: BTreeMap<(PersonId, AppId), Vec<usize>>,
+    /// The newest word of each signer on each device, and on all.
+    pub(super) passkeys: HashMap<(HostId, Option<NoiseKey>), (EntryId, Passkey)>,
     pub(super) ever_offered: HashSet<FleetId>,
     pub(super) roster: Vec<usize>,
     /// With each host that has signed it.
@@ -90,6 +92,12 @@ impl Index {
             Statement::Share(share) => {
                 let app = AppId { host: share.host, name: share.app.clone() };
                 self.sharings.entry((share.person, app)).or_default().push(position);
+            }
+            Statement::Passkey(new) => {
+                let held = self.passkeys.get(&(signer, new.device));
+                if held.is_none_or(|(id, held)| (held.serial, *id) < (new.serial, entry.id)) {
+                    self.passkeys.insert((signer, new.device), (entry.id, new.clone()));
+                }
             }
             Statement::Removal(removal) => self.add_removal(position, signer, removal),
             Statement::Card { .. }

@@ -65,6 +65,9 @@ pub enum Misfit {
     /// A reply to a finished turn has no text.
     #[error("a reply needs the next instruction as its feedback")]
     NoText,
+    /// It takes a passkey, and none of the device's has vouched for it.
+    #[error("this answer needs the device's passkey; see `wicket passkey` on the computer")]
+    Passkey,
     /// The prompt or the reason belongs to a later version.
     #[error("this version of wicket cannot allow this prompt; update it")]
     #[serde(other)]

@@ -10,7 +10,9 @@ use crate::keys::*;
 use crate::ledger::{EXPIRY_WARNING, FleetReport, LinkId, MAX_GRANT_FLEETS, MAX_HOSTS, Progress, RemovalId, Standing};
 use crate::mail::MAX_LETTER_DEVICES;
 use crate::message::*;
+use crate::passkey::*;
 use crate::prompt::*;
+use crate::push::*;
 use crate::time::Timestamp;
 use crate::{MAX_PLAINTEXT, Signed, VERSION, code, label, text, words};
 
@@ -83,7 +85,17 @@ fn generate() -> String {
         AppOpening,
         RequestHead,
         ResponseHead,
-        ScriptCookie
+        ScriptCookie,
+        P256Key,
+        Nonce,
+        Requirement,
+        Credential,
+        Assertion,
+        PasskeyTerms,
+        FleetTerms,
+        Subscription,
+        Concealed,
+        PushState
     );
     let constants = json!({
         "VERSION": VERSION,
@@ -99,6 +111,8 @@ fn generate() -> String {
         "MAX_PIECE": MAX_PIECE,
         "MAX_STREAMS": MAX_STREAMS,
         "MAX_COMMAND_PARTS": MAX_COMMAND_PARTS,
+        "MAX_CREDENTIAL_ID": MAX_CREDENTIAL_ID,
+        "USUAL_DELAY": USUAL_DELAY,
         "MAX_FEEDBACK": MAX_FEEDBACK,
         "MAX_GRANT_FLEETS": MAX_GRANT_FLEETS,
         "MAX_HOST_MESSAGE": MAX_HOST_MESSAGE,
@@ -114,7 +128,7 @@ fn generate() -> String {
         "MAX_TIES": MAX_TIES,
         "LABEL": {
             "card": label::CARD, "channel": label::CHANNEL, "checkWords": label::CHECK_WORDS, "letter": label::LETTER,
-            "pair": label::PAIR, "pairHost": label::PAIR_HOST, "pairJoiner": label::PAIR_JOINER, "prompt": label::PROMPT, "ticket": label::TICKET,
+            "pair": label::PAIR, "pairHost": label::PAIR_HOST, "pairJoiner": label::PAIR_JOINER, "passkey": label::PASSKEY, "prompt": label::PROMPT, "ticket": label::TICKET,
         },
         "RECORD_KINDS": RecordKind::NAMES,
         "HIDDEN": text::HIDDEN,

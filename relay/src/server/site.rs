@@ -1,12 +1,16 @@
 //! Serves the files that the relay was handed.
 
 use std::collections::HashMap;
+use std::io::Write;
+use std::sync::OnceLock;
 
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use data_encoding::HEXLOWER;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 
 use crate::Origin;
@@ -25,19 +29,30 @@ pub struct SiteFile {
 /// The web app's files, and the headers that go with every one.
 #[derive(Debug)]
 pub struct Site {
-    files: HashMap<&'static str, (String, SiteFile)>,
+    files: HashMap<&'static str, Served>,
     headers: HeaderMap,
     own_headers: HashMap<&'static str, HeaderMap>,
     /// Another site, and each `Host` that it answers to.
     siblings: Option<(Vec<String>, Box<Site>)>,
 }
 
+#[derive(Debug)]
+struct Served {
+    file: SiteFile,
+    tag: String,
+    /// Made at the first request. None where it saves too little.
+    gzipped: OnceLock<Option<Bytes>>,
+}
+
 impl Site {
     /// Serves `files`, with `index.html` at the root and any `404.html` for other paths. Each header must be valid.
     pub fn new(files: impl IntoIterator<Item = SiteFile>, headers: impl IntoIterator<Item = (String, String)>) -> Self {
-        let tag = |file: &SiteFile| format!("\"{}\"", HEXLOWER.encode(&Sha256::digest(&file.bytes)[..16]));
+        let served = |file: SiteFile| {
+            let tag = HEXLOWER.encode(&Sha256::digest(&file.bytes)[..16]);
+            (file.path, Served { file, tag, gzipped: OnceLock::new() })
+        };
         Self {
-            files: files.into_iter().map(|file| (file.path, (tag(&file), file))).collect(),
+            files: files.into_iter().map(served).collect(),
             headers: header_map(headers),
             own_headers: HashMap::new(),
             siblings: None,
@@ -65,21 +80,40 @@ impl Site {
 
     pub(super) fn respond(&self, request: &Request) -> Response {
         let path = request.uri().path().trim_start_matches('/');
-        let Some((tag, file)) = self.files.get(if path.is_empty() { "index.html" } else { path }) else {
-            let page = self.files.get("404.html").map(|(_, page)| (page.content_type, page.bytes.clone()));
+        let Some(Served { file, tag, gzipped }) = self.files.get(if path.is_empty() { "index.html" } else { path })
+        else {
+            let page = self.files.get("404.html").map(|page| (page.file.content_type, page.file.bytes.clone()));
             let (content_type, bytes) = page.unwrap_or(("text/plain; charset=utf-8", "Not found\n".into()));
             return (StatusCode::NOT_FOUND, self.headers.clone(), [(header::CONTENT_TYPE, content_type)], bytes)
                 .into_response();
         };
         let mut headers = self.headers.clone();
         headers.extend(self.own_headers.get(file.path).cloned().unwrap_or_default());
-        let own = [(header::CONTENT_TYPE, file.content_type), (header::ETAG, tag.as_str())];
+        let gzipped = takes_gzip(request).then(|| gzipped.get_or_init(|| gzip(&file.bytes)).as_ref()).flatten();
+        headers.extend(gzipped.map(|_| (header::CONTENT_ENCODING, HeaderValue::from_static("gzip"))));
+        let tag = format!("\"{tag}{}\"", if gzipped.is_some() { "-gzip" } else { "" });
+        let own = [(header::CONTENT_TYPE, file.content_type), (header::ETAG, &tag), (header::VARY, "accept-encoding")];
         if request.headers().get(header::IF_NONE_MATCH).is_some_and(|known| known == tag.as_str()) {
             return (StatusCode::NOT_MODIFIED, headers, own).into_response();
         }
-        (headers, own, file.bytes.clone()).into_response()
+        (headers, own, gzipped.unwrap_or(&file.bytes).clone()).into_response()
     }
 }
+
+/// Browsers give no weights, and whoever does gets the file as it is.
+fn takes_gzip(request: &Request) -> bool {
+    let codings = request.headers().get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
+    codings.is_some_and(|codings| codings.split(',').any(|coding| coding.trim() == "gzip"))
+}
+
+fn gzip(bytes: &[u8]) -> Option<Bytes> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).ok()?;
+    encoder.finish().ok().filter(|gzipped| gzipped.len() + LEAST_SAVING <= bytes.len()).map(Bytes::from)
+}
+
+/// About one packet.
+const LEAST_SAVING: usize = 1400;
 
 fn header_map(headers: impl IntoIterator<Item = (String, String)>) -> HeaderMap {
     let header = |(name, value): (String, String)| {

@@ -15,6 +15,7 @@ use wicket_transport::Channel;
 use wicket_transport::app::send_first;
 
 use super::{get, send};
+use crate::passkeys::Authenticator;
 use crate::process::{Running, soon, until};
 use crate::proxy::world_behind_proxy;
 use crate::rights::{ByHand, allow_for};
@@ -37,17 +38,27 @@ fn reply_to_a_guest(message: &FromDevice) -> Option<&'static str> {
         | FromDevice::Away { .. }
         | FromDevice::History
         | FromDevice::Aftermath { .. }
+        | FromDevice::Passkeys
+        | FromDevice::Enrol { .. }
+        | FromDevice::Vouched { .. }
+        | FromDevice::Subscribe { .. }
+        | FromDevice::TestPush
+        | FromDevice::Seen { .. }
         | FromDevice::Unknown => None,
     }
 }
 
 /// One of every kind, each of which would take effect if the owner's phone sent it.
 fn every_message(allow: Value, run: &Value, victim: NoiseKey) -> Vec<FromDevice> {
+    let passkey = Authenticator::new();
     let messages = json!([
         {"kind": "hello"}, {"kind": "ping"}, allow, {"kind": "devices"}, {"kind": "revoke", "device": victim},
         {"kind": "rename", "device": victim, "name": "Renamed"}, {"kind": "sign_out", "id": RemovalId([1; 16])},
         {"kind": "runs"}, {"kind": "stop", "run": run}, {"kind": "away", "away": true}, {"kind": "history"},
         {"kind": "aftermath", "device": victim, "remove_rules": true}, {"kind": "unknown"},
+        {"kind": "passkeys"}, {"kind": "enrol", "credential": passkey.credential(), "requirement": "all"},
+        passkey.vouch(&[0; 32], &json!({"kind": "devices"})), {"kind": "subscribe", "subscription": null},
+        {"kind": "test_push"}, {"kind": "seen", "prompt": allow["prompt"]},
     ]);
     // The generated types are the one list of the kinds that the compiler keeps complete.
     let generated = include_str!("../../../phone/web/src/generated/protocol.ts");

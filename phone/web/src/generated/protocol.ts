@@ -244,7 +244,7 @@ always?: boolean,
  */
 stop?: boolean, };
 
-export type Misfit = "digest" | "cut" | "choices" | "too_long" | "not_offered" | "rule_not_added" | "no_text" | "unknown";
+export type Misfit = "digest" | "cut" | "choices" | "too_long" | "not_offered" | "rule_not_added" | "no_text" | "passkey" | "unknown";
 
 export type Outcome = { "kind": "answered", 
 /**
@@ -348,7 +348,31 @@ device: NoiseKey,
 /**
  * First remove the rules that it added there. This works only once it is revoked.
  */
-remove_rules: boolean, } | { "kind": "ping" } | { "kind": "unknown" };
+remove_rules: boolean, } | { "kind": "passkeys" } | { "kind": "enrol", 
+/**
+ * The passkey.
+ */
+credential: Credential, 
+/**
+ * The least that is to take it.
+ */
+requirement: Requirement, } | { "kind": "vouched", 
+/**
+ * Its exact text.
+ */
+request: string, 
+/**
+ * Its challenge covers that text.
+ */
+assertion: Assertion, } | { "kind": "subscribe", 
+/**
+ * None turns notifications off.
+ */
+subscription: Subscription | null, } | { "kind": "test_push" } | { "kind": "seen", 
+/**
+ * The newest.
+ */
+prompt: PromptId, } | { "kind": "ping" } | { "kind": "unknown" };
 
 export type FromHost = { "kind": "welcome" } & Welcome | { "kind": "prompt", 
 /**
@@ -422,7 +446,11 @@ apps: Array<ListedApp>, } | { "kind": "hosts",
 /**
  * Their cards.
  */
-cards: Array<Signed>, } | { "kind": "refused", 
+cards: Array<Signed>, } | { "kind": "passkeys" } & PasskeyTerms | { "kind": "push", 
+/**
+ * The state.
+ */
+state: PushState, } | { "kind": "refused", 
 /**
  * Why.
  */
@@ -760,6 +788,118 @@ value: string,
  */
 path: string, };
 
+export type P256Key = string;
+
+export type Nonce = string;
+
+export type Requirement = "never" | "flagged" | "all";
+
+export type Credential = { 
+/**
+ * Its id, in base64url.
+ */
+id: string, 
+/**
+ * Its public key.
+ */
+key: P256Key, 
+/**
+ * The web app's exact host.
+ */
+rp_id: string, 
+/**
+ * The web app's origin.
+ */
+origin: string, };
+
+export type Assertion = { 
+/**
+ * WebAuthn's `authenticatorData`.
+ */
+authenticator_data: string, 
+/**
+ * WebAuthn's `clientDataJSON`.
+ */
+client_data: string, 
+/**
+ * Over the first and the hash of the second, in DER.
+ */
+signature: string, };
+
+export type PasskeyTerms = { 
+/**
+ * For each of its fleets. A request that is no answer has to meet them all.
+ */
+fleets: Array<FleetTerms>, 
+/**
+ * Whether it may enrol a passkey now.
+ */
+may_enrol: boolean, 
+/**
+ * For its next request that is no answer.
+ */
+nonce: Nonce, };
+
+export type FleetTerms = { 
+/**
+ * The fleet's name.
+ */
+fleet: string, 
+/**
+ * The strictest that applies.
+ */
+requirement: Requirement, 
+/**
+ * Any of these will do.
+ */
+credentials: Array<Credential>, };
+
+export type Subscription = { 
+/**
+ * Its address at the push service.
+ */
+endpoint: Concealed, 
+/**
+ * The browser's public key.
+ */
+p256dh: P256Key, 
+/**
+ * The browser's secret, in base64url.
+ */
+auth: Concealed, 
+/**
+ * The secret half of the VAPID key, in base64url. The phone makes it, so that one subscription serves all hosts.
+ */
+vapid: Concealed, 
+/**
+ * Where a notification leads.
+ */
+web_url: string, 
+/**
+ * Whether a notification says what is asked.
+ */
+shows_command: boolean, 
+/**
+ * This host's fleets that notify of nothing.
+ */
+muted: Array<string>, 
+/**
+ * The seconds during which the desk may answer first.
+ */
+delay: number, };
+
+export type Concealed = string;
+
+export type PushState = { "kind": "off" } | { "kind": "ready" } | { "kind": "accepted" } | { "kind": "gone" } | { "kind": "unknown_service", 
+/**
+ * Its origin.
+ */
+service: string, } | { "kind": "failed", 
+/**
+ * Why.
+ */
+cause: string, } | { "kind": "unknown" };
+
 export const VERSION = 1 as const;
 export const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ" as const;
 export const CODE_LEN = 12 as const;
@@ -773,6 +913,8 @@ export const MAX_NETWORK = 16 as const;
 export const MAX_PIECE = 1048576 as const;
 export const MAX_STREAMS = 32 as const;
 export const MAX_COMMAND_PARTS = 32 as const;
+export const MAX_CREDENTIAL_ID = 1364 as const;
+export const USUAL_DELAY = 15 as const;
 export const MAX_FEEDBACK = 4096 as const;
 export const MAX_GRANT_FLEETS = 8 as const;
 export const MAX_HOST_MESSAGE = 1048576 as const;
@@ -786,7 +928,7 @@ export const MAX_REPORTED = 1024 as const;
 export const MAX_RECORDS = 50 as const;
 export const MAX_RUNS_SHOWN = 32 as const;
 export const MAX_TIES = 64 as const;
-export const LABEL = {"card":"wicket/v1/card","channel":"wicket/v1/channel","checkWords":"wicket/v1/check-words","letter":"wicket/v1/letter","pair":"wicket/v1/pair","pairHost":"wicket/v1/pair/host","pairJoiner":"wicket/v1/pair/joiner","prompt":"wicket/v1/prompt","ticket":"wicket/v1/ticket"} as const;
+export const LABEL = {"card":"wicket/v1/card","channel":"wicket/v1/channel","checkWords":"wicket/v1/check-words","letter":"wicket/v1/letter","pair":"wicket/v1/pair","pairHost":"wicket/v1/pair/host","pairJoiner":"wicket/v1/pair/joiner","passkey":"wicket/v1/passkey","prompt":"wicket/v1/prompt","ticket":"wicket/v1/ticket"} as const;
 export const RECORD_KINDS = ["allow","deny","unanswered","reply","stop","rule_added","rule_removed","pairing","revocation","link","unlink","app"] as const;
 export const HIDDEN = [[0,8],[11,31],[127,160],[173,173],[847,847],[1564,1564],[4447,4448],[5760,5760],[6068,6069],[6155,6159],[8192,8207],[8232,8239],[8287,8303],[10240,10240],[12288,12288],[12644,12644],[65024,65039],[65279,65279],[65440,65440],[65520,65532],[113824,113827],[119155,119162],[917504,921599]] as const;
 export const WORDS = "acorn album almond anchor apple apron arrow atlas autumn bacon badge bagel bamboo banana banjo barn barrel basil basket beach beaver bell bench berry bicycle biscuit blanket boat bottle branch bread brick bridge broom bubble bucket butter button cabin cactus camel candle canoe canyon carpet carrot castle chair chalk cheese cherry chimney circus cliff clock cloud clover coconut coffee comet compass copper coral cotton cradle crayon cricket crown curtain daisy desert diamond dolphin donkey dragon drum eagle elbow engine falcon feather fence ferry fiddle flag flute forest fossil fountain fox frog garden garlic giraffe ginger glacier glove goat grape guitar hammer harbor harp hazel hedge helmet heron honey horse igloo iron island ivory jacket jelly jigsaw jungle kayak kettle kitten kiwi koala ladder lagoon lamp lantern lemon lentil lily lion lizard lobster magnet mango maple marble meadow melon mirror mitten monkey moon mountain muffin mushroom napkin needle nest noodle nutmeg ocean olive onion orange orchid otter oven owl oyster paddle panda paper parrot peach peanut pebble pencil penguin pepper piano pickle pigeon pillow planet plum pocket pony poppy potato pretzel pumpkin puppy puzzle quilt rabbit radio radish rainbow raisin raven ribbon river robin rocket saddle salmon sandal scarf shadow shell shovel silver sled snail sofa spider sponge spoon squirrel stamp statue stone sugar summer sunset swan table teapot temple tent thimble thunder tiger toast tomato torch towel tower tractor train trumpet tulip tunnel turnip turtle umbrella valley velvet village violin volcano waffle wagon walnut walrus whale whistle willow window winter wizard wolf yarn yogurt zebra zipper" as const;

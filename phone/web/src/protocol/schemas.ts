@@ -5,6 +5,7 @@ import type * as wire from "../generated/protocol";
 import {
   MAX_APPS,
   MAX_COMMAND_PARTS,
+  MAX_CREDENTIAL_ID,
   MAX_GRANT_FLEETS,
   MAX_HOSTS,
   MAX_ICON,
@@ -149,7 +150,7 @@ const receipt: Schema<wire.Receipt> = kinds(
   kind("accepted", {}),
   kind("late", { outcome }),
   kind("misfit", {
-    reason: oneOf(["digest", "cut", "choices", "too_long", "not_offered", "rule_not_added", "no_text"], "unknown"),
+    reason: oneOf(["digest", "cut", "choices", "too_long", "not_offered", "rule_not_added", "no_text", "passkey"], "unknown"),
   }),
 );
 
@@ -225,6 +226,24 @@ export const listedApp: Schema<wire.ListedApp> = v.object({
   network: upTo(MAX_NETWORK, short),
 });
 
+const base64Url = (most: number) => v.pipe(string, v.maxLength(most), v.regex(/^[\w-]+$/));
+
+const fleetTerms: Schema<wire.FleetTerms> = v.object({
+  fleet: string,
+  requirement: oneOf(["never", "flagged"], "all"),
+  // The host's own, and its desk's.
+  credentials: upTo(2, v.object({ id: base64Url(MAX_CREDENTIAL_ID), key: short, rp_id: short, origin: short })),
+});
+
+const pushState: Schema<wire.PushState> = kinds(
+  kind("off", {}),
+  kind("ready", {}),
+  kind("accepted", {}),
+  kind("gone", {}),
+  kind("unknown_service", { service: string }),
+  kind("failed", { cause: string }),
+);
+
 export const fromHost: Schema<wire.FromHost> = kinds(
   kind("welcome", {
     card: signed,
@@ -250,6 +269,8 @@ export const fromHost: Schema<wire.FromHost> = kinds(
   kind("apps", { apps: upTo(MAX_APPS, listedApp) }),
   kind("hosts", { cards: upTo(MAX_HOSTS, signed) }),
   kind("refused", { reason: oneOf(["revoked", "expired", "signed_out", "suspended"], "unknown") }),
+  kind("passkeys", { fleets: v.array(fleetTerms), may_enrol: v.boolean(), nonce: base64Url(MAX_SHORT) }),
+  kind("push", { state: pushState }),
   kind("pong", {}),
 );
 

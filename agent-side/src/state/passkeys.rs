@@ -1,0 +1,145 @@
+//! Enrolling passkeys, requiring them, and checking the requests that take one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use wicket_pairing::keys::NoiseKey;
+use wicket_pairing::ledger::{FleetId, Standing};
+use wicket_pairing::message::{FromDevice, FromHost};
+use wicket_pairing::passkey::{Assertion, Credential, FleetTerms, Nonce, PasskeyTerms, Requirement, Vouch};
+use wicket_pairing::time::Now;
+
+use super::State;
+use crate::admin::{DevicePasskey, Passkeys};
+use crate::{Error, now};
+
+/// The devices that may enrol one passkey, each with when the desk said so. As with codes, a restart ends that.
+pub(super) type Enrolling = HashMap<NoiseKey, Now>;
+
+impl State {
+    pub(crate) fn passkeys(&self) -> Passkeys {
+        let listed = |key: NoiseKey| {
+            let device = self.ledger.device(&key, now().wall).filter(|it| it.standing == Standing::Active)?;
+            let terms: Vec<_> = device.fleets.iter().map(|fleet| self.ledger.passkey_terms(&key, fleet)).collect();
+            Some(DevicePasskey {
+                id: key.device_id(),
+                name: device.name,
+                requirement: terms.iter().map(|terms| terms.requirement).max()?,
+                enrolled: terms.iter().any(|terms| !terms.credentials.is_empty()),
+                is_stuck: terms.iter().any(|it| it.requirement != Requirement::Never && it.credentials.is_empty()),
+            })
+        };
+        Passkeys {
+            of_all: self.ledger.own_requirement(None),
+            devices: self.ledger.devices().filter_map(listed).collect(),
+        }
+    }
+
+    pub(crate) fn require_passkey(
+        &mut self,
+        device: Option<&str>,
+        requirement: Requirement,
+    ) -> Result<Passkeys, Error> {
+        let device = device.map(|device| self.owners_device(device)).transpose()?;
+        if self.ledger.own_requirement(device) != requirement {
+            self.commit(vec![self.ledger.draft_requirement(device, requirement, now().wall)])?;
+        }
+        Ok(self.passkeys())
+    }
+
+    /// Returns the device's name.
+    pub(crate) fn invite_to_enrol(&mut self, device: &str) -> Result<String, Error> {
+        self.orders().map(drop)?;
+        let key = self.owners_device(device)?;
+        let name = self.ledger.name(&key).unwrap_or_default().to_owned();
+        if self.fleets_held_by(&key).is_empty() {
+            return Err(Error::NoFleetHere(name));
+        }
+        self.let_enrol(key);
+        Ok(name)
+    }
+
+    pub(super) fn let_enrol(&mut self, device: NoiseKey) {
+        self.enrolling.retain(|_, since| now().since(*since) < ENROLLING);
+        self.enrolling.insert(device, now());
+        self.update_passkeys();
+    }
+
+    pub(super) fn enrol(&mut self, device: NoiseKey, credential: Credential, asked: Requirement) -> Result<(), Error> {
+        if !self.may_enrol(&device) {
+            return Err(Error::NotEnrolling);
+        }
+        let entry = self.ledger.draft_enrolment(device, credential, asked, now().wall);
+        self.enrolling.remove(&device);
+        self.commit_for(&self.decider(&device), vec![entry])
+    }
+
+    /// Unwraps a request. One that is no answer uses the channel's nonce up, whatever comes of it.
+    pub(super) fn unwrap_vouched(
+        &mut self,
+        channel: u64,
+        device: &NoiseKey,
+        text: &str,
+        assertion: Assertion,
+    ) -> Option<(FromDevice, Vouch)> {
+        let request = serde_json::from_str(text).ok()?;
+        let mut nonce = None;
+        if !matches!(request, FromDevice::Answer { .. }) {
+            nonce = Some(self.watch(channel)?.passkeys.as_ref()?.nonce);
+            let terms = self.tell_terms(channel, device)?;
+            self.channels.open.retain(|open| open.id != channel || open.tell(Arc::new(terms.clone())));
+        }
+        Some((request, Vouch::new(&self.ledger.host(), device, nonce, text, assertion)))
+    }
+
+    /// Whether a request that concerns no one fleet meets the terms of all that the device holds.
+    pub(super) fn meets_all_terms(&mut self, device: &NoiseKey, vouch: Option<&Vouch>) -> bool {
+        let meets = self.fleet_terms(device).iter().all(|terms| terms.allow_request(vouch));
+        if !meets {
+            self.refusals.note("a phone's request", "it needs a passkey");
+        }
+        meets
+    }
+
+    /// The terms with a new nonce. From now on the channel hears of changes to them.
+    pub(super) fn tell_terms(&mut self, channel: u64, device: &NoiseKey) -> Option<FromHost> {
+        let terms = self.terms_with(device, Nonce(rand::random()));
+        self.watch(channel)?.passkeys = Some(terms.clone());
+        Some(FromHost::Passkeys(terms))
+    }
+
+    pub(super) fn update_passkeys(&mut self) {
+        for mut open in std::mem::take(&mut self.channels.open) {
+            let told = open.watch.passkeys.as_mut();
+            let news = told.and_then(|told| {
+                let terms = self.terms_with(&open.device, told.nonce);
+                (std::mem::replace(told, terms.clone()) != terms).then_some(terms)
+            });
+            if news.is_none_or(|terms| open.keeps_up() && open.tell(Arc::new(FromHost::Passkeys(terms)))) {
+                self.channels.open.push(open);
+            }
+        }
+    }
+
+    fn terms_with(&self, device: &NoiseKey, nonce: Nonce) -> PasskeyTerms {
+        PasskeyTerms { fleets: self.fleet_terms(device), may_enrol: self.may_enrol(device), nonce }
+    }
+
+    fn fleet_terms(&self, device: &NoiseKey) -> Vec<FleetTerms> {
+        let fleets = self.fleets_held_by(device).into_iter().map(|name| FleetId { host: self.ledger.host(), name });
+        fleets.map(|fleet| self.ledger.passkey_terms(device, &fleet)).collect()
+    }
+
+    fn may_enrol(&self, device: &NoiseKey) -> bool {
+        self.enrolling.get(device).is_some_and(|since| now().since(*since) < ENROLLING)
+    }
+
+    fn owners_device(&self, id_or_name: &str) -> Result<NoiseKey, Error> {
+        let (key, info) = self.find_device(id_or_name)?;
+        if self.ledger.is_owners(&key) { Ok(key) } else { Err(Error::NoFleetHere(info.name)) }
+    }
+}
+
+/// As long as a code lasts.
+const ENROLLING: Duration = Duration::from_secs(5 * 60);

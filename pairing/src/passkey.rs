@@ -1,0 +1,170 @@
+//! Passkeys: what the owner can require of a device, and how the host checks that it was met.
+
+use data_encoding::BASE64URL_NOPAD;
+use ring::signature::{ECDSA_P256_SHA256_ASN1, UnparsedPublicKey};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use crate::keys::{HostId, NoiseKey};
+use crate::label;
+use crate::prompt::{Answer, Decision, Prompt};
+
+/// WebAuthn's longest credential id, in base64url.
+pub const MAX_CREDENTIAL_ID: usize = 1364;
+
+public_bytes! {
+    /// An uncompressed point of the curve P-256.
+    P256Key, 65
+}
+
+public_bytes! {
+    /// Good for one request that is no answer, on the channel that it was sent on.
+    Nonce, 16
+}
+
+/// What takes a passkey, from the least strict. Denying without words, stopping and revoking never do.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Requirement {
+    /// Nothing.
+    #[default]
+    Never,
+    /// All but a plain allow of a prompt without flags.
+    Flagged,
+    /// That too. A requirement of a later version counts as this.
+    #[serde(other)]
+    All,
+}
+
+/// An ES256 passkey.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Credential {
+    /// Its id, in base64url.
+    pub id: String,
+    /// Its public key.
+    pub key: P256Key,
+    /// The web app's exact host.
+    pub rp_id: String,
+    /// The web app's origin.
+    pub origin: String,
+}
+
+/// What an authenticator said, each part in base64url.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Assertion {
+    /// WebAuthn's `authenticatorData`.
+    pub authenticator_data: String,
+    /// WebAuthn's `clientDataJSON`.
+    pub client_data: String,
+    /// Over the first and the hash of the second, in DER.
+    pub signature: String,
+}
+
+/// What a device has to meet on one host.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct PasskeyTerms {
+    /// For each of its fleets. A request that is no answer has to meet them all.
+    pub fleets: Vec<FleetTerms>,
+    /// Whether it may enrol a passkey now.
+    pub may_enrol: bool,
+    /// For its next request that is no answer.
+    pub nonce: Nonce,
+}
+
+/// What a device has to meet in one fleet.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct FleetTerms {
+    /// The fleet's name.
+    pub fleet: String,
+    /// The strictest that applies.
+    pub requirement: Requirement,
+    /// Any of these will do.
+    pub credentials: Vec<Credential>,
+}
+
+/// An assertion, with the challenge that the host has worked out for what came with it.
+#[derive(Debug)]
+pub struct Vouch {
+    challenge: [u8; 32],
+    assertion: Assertion,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ClientData {
+    r#type: String,
+    challenge: String,
+    origin: String,
+    #[serde(default)]
+    cross_origin: bool,
+}
+
+impl Vouch {
+    /// `request` is the exact text of a message. An answer names its prompt, and so needs no nonce.
+    pub fn new(host: &HostId, device: &NoiseKey, nonce: Option<Nonce>, request: &str, assertion: Assertion) -> Self {
+        let nonce = nonce.as_ref().map_or(&[][..], |nonce| &nonce.0);
+        Self { challenge: label::digest(label::PASSKEY, &[&host.0, &device.0, nonce, request.as_bytes()]), assertion }
+    }
+
+    fn is_by(&self, credential: &Credential) -> Option<()> {
+        let decode = |text: &String| BASE64URL_NOPAD.decode(text.as_bytes()).ok();
+        let Assertion { authenticator_data, client_data, signature } = &self.assertion;
+        let (authenticator, client) = (decode(authenticator_data)?, decode(client_data)?);
+        let said: ClientData = serde_json::from_slice(&client).ok()?;
+        let (rp_id_hash, [flags, _counter @ ..]) = authenticator.split_first_chunk::<32>()? else { return None };
+        // Any page below the RP ID, or in a frame, could have asked for this passkey too.
+        let is_ours = said.origin == credential.origin && !said.cross_origin;
+        let is_for_this = said.r#type == "webauthn.get" && said.challenge == BASE64URL_NOPAD.encode(&self.challenge);
+        let is_verified = flags & PRESENT_AND_VERIFIED == PRESENT_AND_VERIFIED;
+        (is_ours && is_for_this && is_verified && Sha256::digest(&credential.rp_id)[..] == rp_id_hash[..])
+            .then_some(())?;
+        let signed = [authenticator.as_slice(), &Sha256::digest(&client)].concat();
+        UnparsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, credential.key.0).verify(&signed, &decode(signature)?).ok()
+    }
+}
+
+impl FleetTerms {
+    /// Whether the device may give this answer.
+    pub fn allow_answer(&self, prompt: &Prompt, answer: &Answer, vouch: Option<&Vouch>) -> bool {
+        // Words can steer an agent as well as an allow can.
+        let is_reply = answer.feedback.is_some() || !answer.choices.is_empty();
+        let least = match answer.decision {
+            _ if is_reply => Requirement::Flagged,
+            Decision::Deny => return true,
+            Decision::Allow if answer.always || !prompt.flags.is_empty() => Requirement::Flagged,
+            // What was cut may hold what would have been flagged.
+            Decision::Allow if prompt.request.cut > 0 => Requirement::Flagged,
+            Decision::Allow => Requirement::All,
+        };
+        self.requirement < least || self.accept(vouch)
+    }
+
+    /// Whether it may make another request that takes a passkey.
+    pub fn allow_request(&self, vouch: Option<&Vouch>) -> bool {
+        self.requirement == Requirement::Never || self.accept(vouch)
+    }
+
+    fn accept(&self, vouch: Option<&Vouch>) -> bool {
+        vouch.is_some_and(|vouch| self.credentials.iter().any(|credential| vouch.is_by(credential).is_some()))
+    }
+}
+
+impl Credential {
+    pub(crate) fn is_well_formed(&self) -> bool {
+        let is_origin =
+            |url: Url| url.origin().ascii_serialization() == self.origin && url.domain() == Some(&self.rp_id);
+        (1..=MAX_CREDENTIAL_ID).contains(&self.id.len())
+            && BASE64URL_NOPAD.decode(self.id.as_bytes()).is_ok()
+            && self.rp_id.len() <= MAX_DOMAIN
+            && Url::parse(&self.origin).is_ok_and(is_origin)
+    }
+}
+
+const PRESENT_AND_VERIFIED: u8 = 0b101;
+const MAX_DOMAIN: usize = 253;
