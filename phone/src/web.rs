@@ -34,12 +34,15 @@ pub fn files(pool: &Pool) -> Vec<Filled> {
         "index.html",
         "app.js",
         "app.css",
+        "worker.js",
+        "scanner.js",
         "iroh.wasm",
         "iroh-licenses.txt",
         "icon.svg",
         "icon-192.png",
         "icon-512.png",
         "manifest.json",
+        "manifest-guest.json",
         "licenses.txt",
         "_headers"
     )

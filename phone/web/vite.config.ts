@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build, defineConfig, type Plugin } from "vite";
+import { offlineShell } from "./shell-plugin";
 
 const target = ["safari16", "chrome111", "firefox115"];
 
@@ -18,6 +19,18 @@ function policyInPage(): Plugin {
   };
 }
 
+async function classicScript(entry: string): Promise<string> {
+  const input = fileURLToPath(new URL(entry, import.meta.url));
+  const built = await build({
+    configFile: false,
+    publicDir: false,
+    logLevel: "warn",
+    build: { target, write: false, modulePreload: false, rolldownOptions: { input, output: { format: "iife" } } },
+  });
+  if (!("output" in built)) throw new Error(`${input} did not build to one script`);
+  return built.output[0].code;
+}
+
 /** The scripts of an app origin. Each is one classic script, since a worker and a parser-blocking shim need that. */
 function appOriginScripts(): Plugin {
   return {
@@ -25,26 +38,21 @@ function appOriginScripts(): Plugin {
     apply: "build",
     async generateBundle() {
       for (const name of ["boot", "worker", "shim"]) {
-        const input = fileURLToPath(new URL(`apps/${name}/main.ts`, import.meta.url));
-        const built = await build({
-          configFile: false,
-          publicDir: false,
-          logLevel: "warn",
-          build: { target, write: false, modulePreload: false, rolldownOptions: { input, output: { format: "iife" } } },
-        });
-        if (!("output" in built)) throw new Error(`${input} did not build to one script`);
-        this.emitFile({ type: "asset", fileName: `apps/wicket-${name}.js`, source: built.output[0].code });
+        const source = await classicScript(`apps/${name}/main.ts`);
+        this.emitFile({ type: "asset", fileName: `apps/wicket-${name}.js`, source });
       }
     },
   };
 }
 
-/** Vite's list of licences knows nothing of the crates in the wasm. */
-function wasmLicenses(): Plugin {
+/** The page fetches the wasm by name, and Vite's list of licences knows nothing of the crates in it. */
+function irohWasm(): Plugin {
   return {
-    name: "wasm-licenses",
+    name: "iroh-wasm",
     apply: "build",
     generateBundle() {
+      const wasm = readFileSync(new URL("../wasm/generated/iroh_bg.wasm", import.meta.url));
+      this.emitFile({ type: "asset", fileName: "iroh.wasm", source: wasm });
       const crates = readFileSync(new URL("../wasm/generated/licenses.txt", import.meta.url), "utf8");
       const source = `iroh.wasm is built from these Rust crates, whose sources hold their licences' texts.\n\n${crates}`;
       this.emitFile({ type: "asset", fileName: "iroh-licenses.txt", source });
@@ -54,7 +62,7 @@ function wasmLicenses(): Plugin {
 
 export default defineConfig({
   base: "./",
-  plugins: [policyInPage(), appOriginScripts(), wasmLicenses()],
+  plugins: [policyInPage(), appOriginScripts(), irohWasm(), offlineShell(() => classicScript("shell/main.ts"))],
   build: {
     target,
     modulePreload: false,
@@ -64,7 +72,8 @@ export default defineConfig({
     rolldownOptions: {
       output: {
         entryFileNames: "app.js",
-        assetFileNames: ({ names }) => (names[0]?.endsWith(".wasm") ? "iroh.wasm" : "app[extname]"),
+        chunkFileNames: "[name].js",
+        assetFileNames: "app[extname]",
       },
     },
   },

@@ -127,6 +127,10 @@ test("the install link comes before the code, and the installed app takes the co
   }
   await sees(safari, "In Safari, tap");
   expect(safari.url(), "the address that is installed").toBe(install);
+  const manifest = await safari.locator("link[rel=manifest]").evaluate((link: HTMLLinkElement) => link.href);
+  expect(Object.keys(await (await fetch(manifest)).json()), "which a start_url would replace").not.toContain(
+    "start_url",
+  );
 
   const { code } = await host.offerGuest("Grandma");
   expect(await installed.getByLabel("Address").inputValue()).toBe(world.relayUrl);

@@ -192,7 +192,8 @@ test("a paired phone names what is wrong, wipes nothing when it is turned away, 
   await host.daemon?.stop("SIGTERM");
   cpSync(home, unpaired, { recursive: true });
   await host.up();
-  const page = await newPhone();
+  // A worker would have kept the wasm.
+  const page = await newPhone({ serviceWorkers: "block" });
   await pairByLink(page, (await host.offer()).link);
 
   await page.route("**/iroh.wasm", (route) => route.fulfill({ status: 404 }));

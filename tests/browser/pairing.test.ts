@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { button, card, newPhone, pairByLink, pairedPhone, sees, stored } from "../support/browser";
+import { checker } from "../support/screens";
 import { serveExportedApp } from "../support/servers";
 import { type Host, WICKET, World } from "../support/world";
 
@@ -128,20 +129,52 @@ test("a phone whose clock is hours off pairs, counts down and approves", async (
   expect(await asker.exit).toBe(0);
 });
 
-test("a Safari tab on iOS warns of its separate storage, and the installed app takes a pasted link", async () => {
+test("a Safari tab on iOS says to install first and spends nothing, and the installed app takes the copied link", async () => {
   const { link } = await (await new World().host()).offer();
   const open = async (standalone: boolean, url: string) => {
-    const page = await newPhone();
+    const page = await newPhone({ permissions: ["clipboard-read", "clipboard-write"] });
     await page.addInitScript((value) => void Object.defineProperty(navigator, "standalone", { value }), standalone);
     await page.goto(url);
-    await button(page, "Pair").waitFor();
-    expect(await page.getByText("Add to Home Screen").isVisible()).toBe(!standalone);
     return page;
   };
-  await open(false, link);
+  const safari = await open(false, link);
+  await sees(safari, "Your code is still unused");
+  expect(await button(safari, "Pair").count()).toBe(0);
+  await checker(safari, "light")("install-first");
+  await button(safari, "Copy the link").tap();
+  await sees(safari, "Copied");
+  expect(await safari.evaluate(() => navigator.clipboard.readText())).toBe(link);
+  await button(safari, "Pair in Safari instead").tap();
+  await sees(safari, "keep separate pairings");
+
   const installed = await open(true, new URL(link).origin);
-  await type(installed, link);
+  await installed.evaluate((link) => navigator.clipboard.writeText(link), link);
+  await button(installed, "Paste").tap();
+  await sees(installed, "Only pair with a code from your own computer");
+  expect(await installed.getByText("Home Screen").count()).toBe(0);
+  await button(installed, "Pair").tap();
   await sees(installed, "same words");
+});
+
+test("Paste takes a code, and explains other text or a clipboard that is shut", async () => {
+  const world = new World();
+  const { code } = await (await world.host()).offer();
+  const page = await newPhone();
+  await page.goto(world.relayUrl);
+  await button(page, "Paste").tap();
+  await sees(page, "didn’t hand over what you copied");
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  const paste = async (text: string) => {
+    await page.evaluate((text) => navigator.clipboard.writeText(text), text);
+    await button(page, "Paste").tap();
+  };
+  await paste("my secret shopping list");
+  await sees(page, "isn’t a wicket link or code");
+  expect(await page.getByLabel("Code").inputValue()).toBe("");
+  await paste(`${code}\n`);
+  await expect.poll(() => page.getByLabel("Code").inputValue()).toBe(code);
+  await button(page, "Pair").tap();
+  await sees(page, "same words");
 });
 
 test("a phone whose storage was cleared pairs as a new device, and the desk points out the old one", async () => {

@@ -5,28 +5,47 @@ import type { Host } from "./world";
 
 let browser: Browser;
 
-beforeAll(async () => {
-  browser = await chromium.launch({
+function launch(args: string[] = []) {
+  return chromium.launch({
     executablePath: process.env.WICKET_CHROMIUM ?? onPath("chromium", "chromium-browser", "google-chrome"),
     args: [
       // Replaces Playwright's list, which turns off the partitioned storage that an app's frame has in a real browser.
       "--disable-features=DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding",
       // No name resolves but these, so the browser reaches nothing beyond this machine.
       "--host-resolver-rules=MAP insecure.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1",
+      ...args,
     ],
   });
+}
+
+beforeAll(async () => {
+  browser = await launch();
 });
 
 afterAll(() => browser.close());
 
+interface PhoneOptions extends BrowserContextOptions {
+  /** A Y4M file for its camera to show. */
+  camera?: string;
+  /** Whether it grants persistent storage, which Chromium by itself denies to a site that it has just met. */
+  keepsStorage?: boolean;
+}
+
 /** A small phone with empty storage. A script error or a breach of the page's policy fails the test. */
-export async function newPhone(options: BrowserContextOptions = {}) {
-  const context = await browser.newContext({
+export async function newPhone({ camera, keepsStorage = true, ...options }: PhoneOptions = {}) {
+  const own =
+    camera && (await launch(["--use-fake-device-for-media-stream", `--use-file-for-fake-video-capture=${camera}`]));
+  const context = await (own || browser).newContext({
     viewport: { width: 360, height: 640 },
     isMobile: true,
     hasTouch: true,
     ...options,
   });
+  if (keepsStorage) {
+    await context.addInitScript(() => {
+      if (isSecureContext) StorageManager.prototype.persist = StorageManager.prototype.persisted = async () => true;
+    });
+  }
   const faults: string[] = [];
   context.on("weberror", (fault) => faults.push(String(fault.error())));
   context.on(
@@ -35,6 +54,7 @@ export async function newPhone(options: BrowserContextOptions = {}) {
   );
   onTestFinished(async () => {
     await context.close();
+    if (own) await own.close();
     expect(faults).toEqual([]);
   });
   return context.newPage();
@@ -147,11 +167,11 @@ export async function deny(page: Page, text: string, feedback = "") {
 }
 
 /** Everything in one of the app's object stores, with keys reduced to whether they can be read out. */
-export function stored(page: Page, table: "hosts" | "device") {
+export function stored(page: Page, table: "hosts" | "device" | "prompts" | "times") {
   return page.evaluate(async (table) => {
     const result = <T>(request: IDBRequest<T>) =>
       new Promise<T>((done) => request.addEventListener("success", () => done(request.result)));
-    const database = await result(indexedDB.open("wicket"));
+    const database = await result(indexedDB.open(["hosts", "device"].includes(table) ? "wicket" : "wicket-prompts"));
     const values = await result(database.transaction(table).objectStore(table).getAll());
     return JSON.parse(
       JSON.stringify(values, (_, value) => (value instanceof CryptoKey ? { extractable: value.extractable } : value)),

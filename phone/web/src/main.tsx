@@ -1,8 +1,14 @@
 import { render } from "preact";
 import { Phone } from "./client/phone";
+import { onWaking } from "./client/waking";
+import { parseInvitation } from "./protocol/code";
 import { parseRecovery } from "./protocol/recovery";
+import { keepUpToDate } from "./shell/updates";
+import { pageIsOfThisVersion } from "./shell/version";
 import { App } from "./ui/App";
+import { isInstalled } from "./ui/platform";
 import { RecoveryPage } from "./ui/RecoveryPage";
+import { watchRest } from "./ui/rest";
 import { Unusable } from "./ui/Unusable";
 import "./styles/tokens.css";
 import "./styles/base.css";
@@ -15,20 +21,32 @@ async function start(root: Element): Promise<void> {
   // In a frame, another site could cover the page and steer a tap onto Allow.
   if (window.top !== window) return render(<Unusable why="framed" />, root);
   if (!isSecureContext) return render(<Unusable why="insecure" />, root);
+  if (!pageIsOfThisVersion()) {
+    // A reload alone would take these from the browser's cache again.
+    await Promise.allSettled(["./", "app.js", "app.css"].map((file) => fetch(file, { cache: "reload" })));
+    return render(<Unusable why="mixed" />, root);
+  }
+  chooseManifest();
   const recovery = parseRecovery(location.hash);
   addEventListener("hashchange", () => (recovery || parseRecovery(location.hash)) && location.reload());
+  // Before the worker and the databases, since this may be a stranger's browser.
   if (recovery) return render(<RecoveryPage link={recovery} />, root);
   const phone = await Phone.open().catch(() => undefined);
   if (!phone) return render(<Unusable why="storage" />, root);
 
-  const wake = (): void => {
-    if (!document.hidden) phone.reconnect();
-  };
-  document.addEventListener("visibilitychange", wake);
-  addEventListener("online", wake);
-  addEventListener("offline", wake);
-  addEventListener("pageshow", (event) => event.persisted && wake());
   render(<App phone={phone} />, root);
+  const lookForUpdate = keepUpToDate(watchRest(phone));
+  onWaking(() => {
+    phone.reconnect();
+    lookForUpdate();
+  });
+  if (phone.hosts.length > 0) void (isInstalled() ? phone.persistence.ask() : phone.persistence.check());
+}
+
+/** An installed app starts where its manifest says, and a guest's must start with their invitation. */
+function chooseManifest(): void {
+  const link = document.querySelector("link[rel=manifest]");
+  if (parseInvitation(location.href)) link?.setAttribute("href", "./manifest-guest.json");
 }
 
 const root = document.getElementById("app");

@@ -25,12 +25,17 @@ import * as schemas from "../protocol/schemas";
 import { Activity } from "./activity";
 import { Connection, type Status } from "./connection";
 import { grown, type KnownHost, roleOf, type Said } from "./keyring";
+import type { Snapshot } from "./last-known";
 
 export interface Waiting {
   /** The host whose channel it came on, whatever the prompt says of itself. */
   readonly host: Host;
   readonly prompt: Prompt;
+  /** As the host sent it. */
+  readonly text: string;
   readonly digest: string;
+  /** Set if it came from this phone's storage, until the host has sent the same. */
+  isRestored?: boolean;
   /** Its place among all prompts that this page has seen. */
   readonly arrival: number;
   /** The answer that has no receipt yet. */
@@ -43,6 +48,8 @@ export interface Waiting {
 
 export interface HostEvents {
   changed(): void;
+  /** Its prompts are current as of now, or else must no longer be kept. */
+  settled(host: Host): void;
   /** `own` is set if this page's answer is the one that counted. */
   ended(waiting: Waiting, outcome: Outcome, own: boolean): void;
   /** A prompt that had already ended turns out to have ended otherwise. */
@@ -65,6 +72,10 @@ export class Host {
   status: Status = { is: "connecting" };
   welcome?: Welcome;
   readonly waiting = new Map<string, Waiting>();
+  /** When `waiting` was last known to be current, on this phone's clock. */
+  currentAt?: number;
+  /** How many more were waiting then, which this phone did not store. */
+  omitted = 0;
   activity = new Activity();
   readonly connection: Connection;
   /** The full state, while it is still arriving. */
@@ -76,7 +87,10 @@ export class Host {
     private readonly events: HostEvents,
   ) {
     this.connection = new Connection(() => this.known, {
-      onMessage: (message) => this.#onMessage(message),
+      onMessage: (message) => {
+        this.#onMessage(message);
+        if (this.status.is === "online") this.#noteCurrent();
+      },
       onStatus: (status) => this.#onStatus(status),
     });
   }
@@ -105,6 +119,28 @@ export class Host {
     return Date.now() + this.#clockOffset;
   }
 
+  /** Nothing where no prompt may be kept. */
+  snapshot(): Snapshot | undefined {
+    if (!this.isOwn || this.currentAt === undefined) return undefined;
+    const prompts = [...this.waiting.values()].map(({ text }) => text);
+    return { prompts, omitted: this.omitted, currentAt: this.currentAt, clockOffset: this.#clockOffset };
+  }
+
+  /** Shows what an earlier page knew. Like any stale prompt, these take no answer until the host has sent them again. */
+  restore({ prompts, omitted, currentAt, clockOffset }: Snapshot): void {
+    this.currentAt = currentAt;
+    this.omitted = omitted;
+    this.#clockOffset = clockOffset;
+    for (const text of prompts) {
+      try {
+        const waiting = this.#read(text);
+        this.waiting.set(waiting.prompt.id, { ...waiting, isRestored: true });
+      } catch {
+        this.omitted++;
+      }
+    }
+  }
+
   /** Does nothing unless the prompt is known to be current, so that no answer is saved up for later. */
   answer(waiting: Waiting, answer: Answer): void {
     if (this.status.is !== "online" || waiting.sending || this.waiting.get(waiting.prompt.id) !== waiting) return;
@@ -127,8 +163,15 @@ export class Host {
     if (sending) this.connection.send({ kind: "answer", prompt: prompt.id, digest, answer: sending });
   }
 
+  #noteCurrent(): void {
+    this.currentAt = Date.now();
+    this.omitted = 0;
+    this.events.settled(this);
+  }
+
   #onStatus(status: Status): void {
     this.status = status;
+    if (status.is === "online") this.#noteCurrent();
     if (status.is === "online" && this.isOwn) {
       // Asked for at once, so that the list is at hand when a phone is lost and the host is asleep.
       this.connection.send({ kind: "devices" });
@@ -139,6 +182,8 @@ export class Host {
       this.waiting.clear();
       this.activity = new Activity();
       this.welcome = undefined;
+      this.currentAt = undefined;
+      this.events.settled(this);
     }
     if (status.is === "refused" && status.reason === "revoked") this.events.revoked(this);
     this.events.changed();
@@ -240,12 +285,17 @@ export class Host {
     const prompts = this.#arriving?.prompts ?? this.waiting;
     // Ended prompts stay while their receipts are on the way.
     if (prompts.size >= 2 * MAX_PENDING) throw new Violation("Malformed");
+    const sent = this.#read(text);
+    const shown = this.waiting.get(sent.prompt.id);
+    // A prompt's text never changes, so what is on the screen is never swapped under a thumb. Storage has no such say.
+    const stays = shown && (!shown.isRestored || shown.digest === sent.digest);
+    if (stays) shown.isRestored = false;
+    prompts.set(sent.prompt.id, stays ? shown : sent);
+  }
+
+  #read(text: string): Waiting {
     const prompt = schemas.parseJson(schemas.prompt, text);
-    // A prompt's text never changes, so what is on the screen is never swapped under a thumb.
-    prompts.set(
-      prompt.id,
-      this.waiting.get(prompt.id) ?? { host: this, prompt, digest: promptDigest(text), arrival: arrivals++ },
-    );
+    return { host: this, prompt, text, digest: promptDigest(text), arrival: arrivals++ };
   }
 
   #onCurrent(): void {

@@ -2,6 +2,7 @@
 
 import instantiate from "../../../wasm/generated/iroh";
 import type { Routes } from "../protocol/routes";
+import { fetchPart } from "../shell/version";
 import { Cut } from "./pipe";
 
 /** After a failure, the next call tries again. */
@@ -21,13 +22,8 @@ export function prepareFallback({ relay, iroh }: Routes): void {
 async function download(): Promise<void> {
   // Lockdown Mode has none, and would fetch the file anew at every try.
   if (typeof WebAssembly === "undefined") throw new Error("no WebAssembly");
-  const url = new URL("../../../wasm/generated/iroh_bg.wasm", import.meta.url);
-  // The name is fixed, so a cached copy could be another version's.
-  const response = await fetch(url, { cache: "no-cache", signal: AbortSignal.timeout(LONGEST_DOWNLOAD_MS) });
   // Compiling it as a stream would need the right media type, which not every static host sends.
-  await instantiate({ module_or_path: await response.arrayBuffer() });
+  await instantiate({ module_or_path: await fetchPart("iroh.wasm") });
 }
 
 let loading: Promise<void> | undefined;
-/** Enough for 2 MB at 150 kbit/s. */
-const LONGEST_DOWNLOAD_MS = 120_000;

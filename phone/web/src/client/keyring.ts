@@ -1,4 +1,4 @@
-/** All that the app stores: its key, its hosts' cards and tiles, and what it needs to revoke a device. Never a prompt. */
+/** What the app must not lose: its key, its hosts' cards and tiles, and what it needs to revoke a device. */
 
 import * as v from "valibot";
 import {

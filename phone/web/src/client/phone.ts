@@ -8,7 +8,9 @@ import { isSameKey } from "./device-key";
 import { Host, type HostEvents, type Waiting } from "./host";
 import { introductions } from "./introductions";
 import { Keyring, type KnownHost } from "./keyring";
+import { LastKnown, type Snapshot } from "./last-known";
 import { type Paired, pair } from "./pair";
+import { Persistence } from "./persistence";
 import { Revocations } from "./revocations";
 
 export interface Ended {
@@ -34,14 +36,19 @@ export class Phone {
   /** The name of a host that was forgotten because it was unlinked. */
   unlinked?: string;
   readonly revocations: Revocations;
+  readonly persistence = new Persistence(() => this.onChange?.());
   /** Grows whenever prompts may have moved on the screen. */
   shifts = 0;
   onChange?: () => void;
 
   #isSigningOut = false;
   #wasGuest = false;
+  readonly #unsaved = new Set<Host>();
 
-  private constructor(private readonly keyring: Keyring) {
+  private constructor(
+    private readonly keyring: Keyring,
+    private readonly lastKnown: LastKnown,
+  ) {
     this.revocations = new Revocations(
       keyring,
       () => this.ownHosts,
@@ -50,11 +57,13 @@ export class Phone {
   }
 
   static async open(): Promise<Phone> {
-    const phone = new Phone(await Keyring.open());
+    const phone = new Phone(...(await Promise.all([Keyring.open(), LastKnown.open()])));
     const known = await phone.keyring.hosts();
     if (known.length === 0 && (await phone.keyring.wasRevoked())) phone.revoked = {};
     phone.#wasGuest = await phone.keyring.wasGuest();
-    for (const host of known) phone.#add(host);
+    const own = known.filter((host) => host.role === "owner");
+    const snapshots = await phone.lastKnown.load(own.map((host) => host.card.id));
+    for (const host of known) phone.#add(host, snapshots.get(host.card.id));
     // A wipe may have been cut short when the page closed.
     forgetApps((id) => known.some((host) => host.card.id === id)).catch(console.error);
     await phone.revocations.resume();
@@ -95,6 +104,7 @@ export class Phone {
     }
     this.revoked = undefined;
     this.#isSigningOut = false;
+    void this.persistence.ask();
     return paired;
   }
 
@@ -162,17 +172,30 @@ export class Phone {
     this.#shift();
   }
 
-  #add(known: KnownHost): void {
+  #add(known: KnownHost, snapshot?: Snapshot): void {
     const host = new Host(known, this.#events);
+    if (snapshot) host.restore(snapshot);
     this.hosts = [...this.hosts, host].sort((one, other) => one.known.card.name.localeCompare(other.known.card.name));
     host.connection.restart();
   }
 
   #drop(host: Host): void {
     host.connection.stop();
+    void this.lastKnown.wipe(host.id);
     this.hosts = this.hosts.filter((other) => other !== host);
     this.recent = this.recent.filter((ended) => ended.waiting.host !== host);
     this.#shift();
+  }
+
+  /** A burst of prompts makes one write. */
+  #save(host: Host): void {
+    if (this.#unsaved.has(host)) return;
+    this.#unsaved.add(host);
+    setTimeout(() => {
+      this.#unsaved.delete(host);
+      const snapshot = this.hosts.includes(host) && host.snapshot();
+      if (snapshot) void this.lastKnown.keep(host.id, snapshot);
+    }, SAVE_AFTER_MS);
   }
 
   #shift(): void {
@@ -183,6 +206,10 @@ export class Phone {
   // If storage fails below, the host says the same again at the next connection.
   readonly #events: HostEvents = {
     changed: () => this.onChange?.(),
+    settled: (host) => {
+      if (host.isOwn && host.currentAt !== undefined) this.#save(host);
+      else void this.lastKnown.wipe(host.id);
+    },
     ended: (waiting, outcome, own) => {
       this.recent = [{ waiting, outcome, own }, ...this.recent].slice(0, MAX_RECENT);
       this.#shift();
@@ -235,3 +262,5 @@ function forgetAppsOf(host: Host, kept: ListedApp[]): void {
 }
 
 const MAX_RECENT = 4;
+/** Short, since a phone may freeze the page just after an answer. */
+const SAVE_AFTER_MS = 100;

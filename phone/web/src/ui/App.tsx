@@ -15,9 +15,10 @@ import { Inbox } from "./Inbox";
 import { InstallPage } from "./InstallPage";
 import { PairedPage } from "./PairedPage";
 import { PairPage } from "./PairPage";
-import { isInstalled, isInstalledOnIos } from "./platform";
+import { isInstalled, isInstalledOnIos, isSafariTab } from "./platform";
 import { RevokedPage } from "./RevokedPage";
 import { Runs } from "./Runs";
+import { useHoldUpdates } from "./rest";
 import type { Place } from "./TopBar";
 
 /** Chooses the screen. */
@@ -28,6 +29,8 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
     phone.onChange = () => redraw(undefined);
     addEventListener("hashchange", phone.onChange);
   }, [phone]);
+
+  useHoldUpdates(screen !== "home");
 
   const waiting = phone.inbox().length;
   useEffect(() => {
@@ -59,8 +62,11 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
     };
     return forGuest ? <GuestRemovedPage onPair={onPair} /> : <RevokedPage {...phone.revoked} onPair={onPair} />;
   }
-  if (link === "NoCode" && isInvited && !hasHosts && screen !== "pair" && !isInstalled()) {
-    return <InstallPage needsLink={invitation.current?.needsLink === true} onCode={() => setScreen("pair")} />;
+  const hasCode = typeof link !== "string";
+  const installsFirst = isSafariTab() ? hasCode || link === "NoCode" : link === "NoCode" && isInvited;
+  if (installsFirst && !hasHosts && screen !== "pair" && !isInstalled()) {
+    const needsLink = invitation.current?.needsLink === true;
+    return <InstallPage forGuest={forGuest} needsLink={needsLink} hasCode={hasCode} onStay={() => setScreen("pair")} />;
   }
   if (link !== "NoCode" || screen === "pair" || !hasHosts) {
     return (

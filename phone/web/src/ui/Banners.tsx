@@ -4,6 +4,7 @@ import type { Phone } from "../client/phone";
 import { EXPIRY_WARNING_MS } from "../generated/protocol";
 import { visible } from "../protocol/text";
 import { Icon, type IconName } from "./Icon";
+import { storageWarning, when } from "./shell-words";
 import { daysLeft, statusProblem } from "./words";
 
 export interface Banner {
@@ -12,6 +13,8 @@ export interface Banner {
   advice: string;
   /** News can be dismissed. A state cannot. */
   isNews?: boolean;
+  /** Lets advice be dismissed by itself. */
+  dismiss?: () => void;
 }
 
 /** What stands above the inbox. Hosts share a banner, so that eight of them leave room for a prompt. */
@@ -28,9 +31,18 @@ export function bannersOf(phone: Phone, hasPrompts: boolean): Banner[] {
 
   const troubled = phone.ownHosts.filter((host) => statusProblem(host.status, ""));
   const problem = troubled[0] && statusProblem(troubled[0].status, troubled[0].known.card.name);
+  const stale = phone.ownHosts.filter((host) => host.status.is !== "online" && host.currentAt !== undefined);
+  const since = Math.min(...stale.flatMap((host) => host.currentAt ?? []));
+  const lastCurrent = stale.length > 0 && `Last up to date ${when(since)}`;
+  const omitted = stale.reduce((sum, host) => sum + host.omitted, 0);
+  const more = omitted > 0 ? ` ${omitted} more ${omitted === 1 ? "was" : "were"} waiting then.` : "";
   if (problem && (hasPrompts || phone.ownHosts.length > 1)) {
     const title = troubled.length > 1 ? `Not connected to ${names(troubled)}` : problem.title;
-    banners.push({ icon: "warning", title, advice: "What you see may be out of date." });
+    const advice = lastCurrent ? `${lastCurrent}.${more}` : "What you see may be out of date.";
+    banners.push({ icon: "warning", title, advice });
+  } else if (lastCurrent && (problem || (hasPrompts && Date.now() - since > ROUTINE_GAP_MS))) {
+    const advice = hasPrompts ? "What you see may have ended since." : omitted > 0 ? "" : "Nothing was waiting then.";
+    banners.push({ icon: "clock", title: lastCurrent, advice: advice + more });
   }
 
   const left = (host: Host): number => (host.welcome?.expires_at ?? Number.POSITIVE_INFINITY) - host.now();
@@ -40,21 +52,26 @@ export function bannersOf(phone: Phone, hasPrompts: boolean): Banner[] {
     const advice = `To keep access, run “wicket renew ${visible(ending[0].welcome?.device ?? "")}” on your computer.`;
     banners.push({ icon: "warning", title, advice });
   }
-  return banners;
+  // It can wait, and a prompt needs the room.
+  return hasPrompts || problem ? banners : [...banners, ...storageBanners(phone)];
+}
+
+export function storageBanners({ persistence }: Phone): Banner[] {
+  return persistence.needsWarning ? [{ icon: "phone", ...storageWarning(), dismiss: () => persistence.dismiss() }] : [];
 }
 
 export function Banners({ of, onDismiss }: { of: Banner[]; onDismiss(): void }): JSX.Element {
   return (
     <>
-      {of.map(({ icon, title, advice, isNews }) => (
+      {of.map(({ icon, title, advice, isNews, dismiss }) => (
         <div class="banner" role={isNews ? "alert" : "status"}>
           <Icon name={icon} />
           <p>
             <strong>{title}</strong>
             {advice}
           </p>
-          {isNews && (
-            <button type="button" class="plain" aria-label="Dismiss" onClick={onDismiss}>
+          {(isNews || dismiss) && (
+            <button type="button" class="plain" aria-label="Dismiss" onClick={dismiss ?? onDismiss}>
               <Icon name="cross" />
             </button>
           )}
@@ -71,3 +88,5 @@ export function names(hosts: Host[]): string {
 }
 
 const MAX_NAMED = 2;
+/** While it reconnects after a shorter one, the cards alone say that they are stale. */
+const ROUTINE_GAP_MS = 60_000;

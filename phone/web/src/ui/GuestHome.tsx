@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Host } from "../client/host";
 import type { Phone } from "../client/phone";
 import { AppScreen } from "./AppScreen";
-import { type Banner, Banners } from "./Banners";
+import { type Banner, Banners, storageBanners } from "./Banners";
 import { guestProblem } from "./guest-words";
 import { Hero } from "./Hero";
 import { LeaveSheet } from "./LeaveSheet";
@@ -24,6 +24,7 @@ export function GuestHome({ phone, onPair }: { phone: Phone; onPair(): void }): 
   const refusing = paired.find((host) => host.status.is === "refused");
   const problem = problemOf(refusing ? [refusing] : paired);
   const isCurrent = paired.every((host) => host.status.is === "online");
+  const states = !problem ? storageBanners(phone) : tiles.length > 0 ? [problem] : [];
   return (
     <div class="screen roomy">
       <main class="page guest-home">
@@ -35,7 +36,7 @@ export function GuestHome({ phone, onPair }: { phone: Phone; onPair(): void }): 
           )}
           <h1>Your apps</h1>
         </header>
-        <Banners of={problem && tiles.length > 0 ? [...notices, problem] : notices} onDismiss={close} />
+        <Banners of={[...notices, ...states]} onDismiss={close} />
         {tiles.length > 0 ? (
           <Tiles tiles={tiles} namesHosts={false} onOpen={open} />
         ) : problem ? (

@@ -1,13 +1,40 @@
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import { Icon } from "./Icon";
 import { Page } from "./Page";
 import { isSafariTab } from "./platform";
 
+interface Props {
+  forGuest: boolean;
+  needsLink: boolean;
+  /** Whether the page's address holds a code. */
+  hasCode: boolean;
+  onStay(): void;
+}
+
 /** Comes before the code, because an installed app on iOS has nothing of what was paired in Safari. */
-export function InstallPage({ needsLink, onCode }: { needsLink: boolean; onCode(): void }): JSX.Element {
+export function InstallPage({ forGuest, needsLink, hasCode, onStay }: Props): JSX.Element {
   const isApple = isSafariTab() || /iPhone|iPad/.test(navigator.userAgent);
+  const [copying, setCopying] = useState<keyof typeof COPYING>("ready");
+  const copy = async (): Promise<void> => {
+    try {
+      await navigator.clipboard.writeText(location.href);
+      setCopying("done");
+    } catch {
+      setCopying("failed");
+    }
+  };
+  const lead = hasCode
+    ? "Do this first: the app there won’t know of a pairing in Safari. Your code is still unused."
+    : forGuest
+      ? "Your apps will be one tap away."
+      : "Do this first: only the app there gets notifications, and it won’t know of a pairing in Safari.";
+  const carry =
+    hasCode || !forGuest ? "scan the QR or paste the link" : needsLink ? "paste your link" : "type your code";
+  const stay =
+    hasCode || !forGuest ? "Pair in Safari instead" : needsLink ? "Paste the link here" : "Type the code here";
   return (
-    <Page forGuest icon="gate" title="Add wicket to your Home Screen" lead="Your apps will be one tap away.">
+    <Page forGuest={forGuest} icon="gate" title="Add wicket to your Home Screen" lead={lead}>
       <div class="stack">
         <ol class="panel steps">
           {isApple ? (
@@ -24,14 +51,20 @@ export function InstallPage({ needsLink, onCode }: { needsLink: boolean; onCode(
             {isApple ? "." : ", or Install."}
           </li>
           <li>
-            Open <strong>wicket</strong> from your Home Screen, and {needsLink ? "paste your link" : "type your code"}{" "}
-            there.
+            Open <strong>wicket</strong> from your Home Screen, and {carry} there.
           </li>
         </ol>
-        <button type="button" class="secondary" onClick={onCode}>
-          {needsLink ? "Paste the link here" : "Type the code here"}
+        {hasCode && (
+          <button type="button" class="secondary" aria-live="polite" onClick={copy}>
+            {COPYING[copying]}
+          </button>
+        )}
+        <button type="button" class={hasCode || !forGuest ? "plain" : "secondary"} onClick={onStay}>
+          {stay}
         </button>
       </div>
     </Page>
   );
 }
+
+const COPYING = { ready: "Copy the link", done: "Copied", failed: "Copy it from the address bar" };

@@ -1,12 +1,15 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { type Invitation, type Link, type Mistake, parseCode, parseLink } from "../protocol/code";
+import { type Invitation, type Link, type Mistake, parseCode, parseInvitation, parseLink } from "../protocol/code";
 import { parseOrigin } from "../protocol/routes";
 import { GUEST_PAIRING } from "./guest-words";
 import { Icon } from "./Icon";
 import { NameField } from "./NameField";
 import { Page } from "./Page";
 import { isSafariTab, usualName } from "./platform";
+import { useHoldUpdates } from "./rest";
+import { Scanner } from "./Scanner";
+import { NO_CLIPBOARD, NOT_OUR_QR, NOT_OUR_TEXT } from "./shell-words";
 import { PAIRING, type Slip, shortOrigin } from "./words";
 
 interface Props {
@@ -21,11 +24,15 @@ interface Props {
   onCancel?: () => void;
 }
 
-/** Opening this spends nothing. Pressing Pair does. */
-export function PairPage({ link, forGuest, likely, pair, onTypeInstead, onCancel }: Props): JSX.Element {
+/** Opening this spends nothing, and nor does scanning or pasting. Pressing Pair does. */
+export function PairPage({ link, forGuest: expectsGuest, likely, pair, onTypeInstead, onCancel }: Props): JSX.Element {
+  // A link that was scanned or pasted. Its own words say what pairing with it means.
+  const [taken, setTaken] = useState<Link>();
+  const [isScanning, setScanning] = useState(false);
+  const forGuest = taken ? taken.isForGuest === true : expectsGuest;
   const words = forGuest ? GUEST_PAIRING : PAIRING;
   const elsewhere = likely.relay === location.origin ? undefined : likely.relay;
-  const opened = typeof link === "string" ? undefined : link;
+  const opened = typeof link === "string" ? taken : link;
   const needsLink = opened ? !opened.relay : likely.needsLink === true;
   const [code, setCode] = useState("");
   const [relay, setRelay] = useState(shortOrigin(elsewhere ?? ""));
@@ -35,6 +42,34 @@ export function PairPage({ link, forGuest, likely, pair, onTypeInstead, onCancel
     typeof link !== "string" || link === "NoCode" ? undefined : words.mistakes[slipIn(link)],
   );
   const ownRelay = useOwnRelay(!opened && !elsewhere && !needsLink);
+
+  useHoldUpdates(busy || isScanning || Boolean(taken || code || failure));
+
+  /** Returns what is wrong with the text, or `foreign` if it has nothing to do with wicket. */
+  const take = (text: string, foreign: string): string | undefined => {
+    if (text.length > MAX_LINK) return foreign;
+    const found = parseLink(text);
+    if (found === "NoCode") return parseInvitation(text) ? words.mistakes.NoCode : foreign;
+    if (typeof found === "string") return words.mistakes[slipIn(found)];
+    setTaken(found);
+    setScanning(false);
+    setFailure(undefined);
+    return undefined;
+  };
+  const paste = async (): Promise<void> => {
+    const text = await readClipboard();
+    if (text === undefined) return setFailure(NO_CLIPBOARD);
+    const isCode = text.length <= MAX_LINK && typeof parseCode(text) !== "string";
+    if (isCode) setCode(text.trim());
+    setFailure(isCode ? undefined : take(text, NOT_OUR_TEXT));
+  };
+  const putBack = (): void => {
+    setTaken(undefined);
+    setFailure(undefined);
+  };
+  if (isScanning) {
+    return <Scanner forGuest={forGuest} onText={(text) => take(text, NOT_OUR_QR)} onClose={() => setScanning(false)} />;
+  }
 
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
@@ -49,13 +84,12 @@ export function PairPage({ link, forGuest, likely, pair, onTypeInstead, onCancel
   const lead = opened ? (
     words.opened
   ) : needsLink ? (
-    "Copy the link from the person who invited you, and paste it here."
+    "Scan the QR from the person who invited you, or copy their link and paste it here."
   ) : forGuest ? (
-    "Type the code from the person who invited you. It has 12 letters and numbers."
+    "Scan the QR from the person who invited you, or type their code. It has 12 letters and numbers."
   ) : (
     <>
-      Run <code>wicket pair</code> on your computer. Scan its QR with the camera, or type its code or paste its link
-      here.
+      Run <code>wicket pair</code> on your computer. Scan its QR, paste its link or type its code.
     </>
   );
   return (
@@ -76,6 +110,16 @@ export function PairPage({ link, forGuest, likely, pair, onTypeInstead, onCancel
             <Icon name="warning" />
             {words.safari(needsLink ? "paste the link" : "type the code")}
           </p>
+        )}
+        {!opened && (
+          <div class="pair-ways">
+            <button type="button" class="secondary" disabled={busy} onClick={() => setScanning(true)}>
+              Scan QR
+            </button>
+            <button type="button" class="secondary" disabled={busy} onClick={paste}>
+              Paste
+            </button>
+          </div>
         )}
         {!opened && (
           <label class="field">
@@ -113,7 +157,12 @@ export function PairPage({ link, forGuest, likely, pair, onTypeInstead, onCancel
         <button type="submit" class="primary" disabled={busy}>
           {busy ? "Pairing…" : "Pair"}
         </button>
-        {opened && failure && (
+        {taken && (
+          <button type="button" class="plain" disabled={busy} onClick={putBack}>
+            Use another code
+          </button>
+        )}
+        {opened && !taken && failure && (
           <button type="button" class="plain" onClick={onTypeInstead}>
             {needsLink ? "Paste a new link" : "Type a new code"}
           </button>
@@ -126,6 +175,15 @@ export function PairPage({ link, forGuest, likely, pair, onTypeInstead, onCancel
       </form>
     </Page>
   );
+}
+
+/** Nothing where the browser or the person refuses. */
+async function readClipboard(): Promise<string | undefined> {
+  try {
+    return await navigator.clipboard.readText();
+  } catch {
+    return undefined;
+  }
 }
 
 /** A whole link may be pasted in place of the code. */
@@ -159,6 +217,8 @@ function useOwnRelay(needed: boolean): { known: Promise<boolean>; absent: boolea
   return { known, absent };
 }
 
+/** More than the largest QR holds. */
+const MAX_LINK = 8192;
 const CODE_INPUT = { class: "code-input", placeholder: "XXXX-XXXX-XXXX", autocapitalize: "characters" } as const;
 const LINK_INPUT = { inputMode: "url", autocapitalize: "none" } as const;
 const VERBATIM = { autocomplete: "off", autocorrect: "off", spellcheck: false } as const;

@@ -1,0 +1,117 @@
+/**
+ * Each host's prompts as they last were, to show until it is reached. Never an answer. They have a database of their
+ * own, so that no failure here can touch the keys.
+ */
+
+import * as v from "valibot";
+import type { HostId } from "../generated/protocol";
+
+export interface Snapshot {
+  /** As the host sent them, oldest first. */
+  prompts: string[];
+  /** How many more were waiting. */
+  omitted: number;
+  /** When they were last known to be current, on this phone's clock. */
+  currentAt: number;
+  clockOffset: number;
+}
+
+/** More than anyone reads offline. */
+export const MAX_KEPT_PROMPTS = 50;
+/** In characters for each host, so that writing them does not hold up a tap. */
+export const MAX_KEPT_TEXT = 512 * 1024;
+/** After a week they tell the owner nothing, and could still tell a finder something. */
+export const KEPT_FOR_MS = 7 * 24 * 60 * 60_000;
+
+export class LastKnown {
+  /** What is on the disk, so that a heartbeat writes only the time. */
+  readonly #written = new Map<HostId, string[]>();
+
+  private constructor(private readonly database?: IDBDatabase) {}
+
+  /** Where the database cannot be opened, nothing is kept and all else works. */
+  static async open(): Promise<LastKnown> {
+    const database = await new Promise<IDBDatabase>((resolve, reject) => {
+      const opening = indexedDB.open("wicket-prompts", FORMAT);
+      opening.onupgradeneeded = () => {
+        for (const table of TABLES) opening.result.createObjectStore(table);
+      };
+      opening.onsuccess = () => resolve(opening.result);
+      opening.onerror = () => reject(opening.error);
+    }).catch(() => undefined);
+    database?.addEventListener("versionchange", () => database.close());
+    return new LastKnown(database);
+  }
+
+  /** Wipes whatever it does not return, since an earlier wipe may have been cut short when the page closed. */
+  async load(hosts: HostId[]): Promise<Map<HostId, Snapshot>> {
+    const found = new Map<HostId, Snapshot>();
+    await this.#change((prompts, times) => {
+      const ids = prompts.getAllKeys();
+      ids.onsuccess = () => {
+        for (const key of ids.result) {
+          const [texts, time] = [prompts.get(key), times.get(key)];
+          time.onsuccess = () => {
+            const id = hosts.find((host) => host === key);
+            const read = v.safeParse(snapshot, { ...time.result, prompts: texts.result });
+            if (id && read.success && Date.now() - read.output.currentAt < KEPT_FOR_MS) found.set(id, read.output);
+            else for (const store of [prompts, times]) store.delete(key);
+          };
+        }
+      };
+    });
+    return found;
+  }
+
+  async keep(id: HostId, { prompts: all, omitted, ...time }: Snapshot): Promise<void> {
+    const [kept, before] = [withinBounds(all), this.#written.get(id)];
+    const isSame = before?.length === kept.length && before.every((text, index) => text === kept[index]);
+    this.#written.set(id, kept);
+    const isWritten = await this.#change((prompts, times) => {
+      if (!isSame) prompts.put(kept, id);
+      times.put({ ...time, omitted: omitted + all.length - kept.length }, id);
+    });
+    // Older prompts must not pass for the latest.
+    if (!isWritten) await this.wipe(id);
+  }
+
+  async wipe(id: HostId): Promise<void> {
+    this.#written.delete(id);
+    await this.#change((...stores) => {
+      for (const store of stores) store.delete(id);
+    });
+  }
+
+  /** Resolves to whether it took effect. Changes apply in the order of the calls, so no write overtakes a wipe. */
+  #change(edit: (prompts: IDBObjectStore, times: IDBObjectStore) => void): Promise<boolean> {
+    return new Promise<boolean>((resolve) => {
+      const transaction = this.database?.transaction(TABLES, "readwrite");
+      if (!transaction) return resolve(false);
+      transaction.oncomplete = () => resolve(true);
+      transaction.onabort = () => resolve(false);
+      edit(transaction.objectStore("prompts"), transaction.objectStore("times"));
+    }).catch(() => false);
+  }
+}
+
+/** The oldest that fit. One is kept whole or not at all, so a huge one does not crowd the others out. */
+export function withinBounds(prompts: string[]): string[] {
+  const kept: string[] = [];
+  let room = MAX_KEPT_TEXT;
+  for (const text of prompts) {
+    if (kept.length === MAX_KEPT_PROMPTS) break;
+    if (text.length > room) continue;
+    room -= text.length;
+    kept.push(text);
+  }
+  return kept;
+}
+
+const FORMAT = 1;
+const TABLES = ["prompts", "times"];
+const snapshot = v.object({
+  prompts: v.pipe(v.array(v.string()), v.maxLength(MAX_KEPT_PROMPTS)),
+  omitted: v.number(),
+  currentAt: v.number(),
+  clockOffset: v.number(),
+});

@@ -1,0 +1,24 @@
+/** What the build, the page and its service worker agree on. */
+
+/** The files that are fetched, and kept, only once they are needed. */
+export const PARTS = ["iroh.wasm", "scanner.js"] as const;
+export type Part = (typeof PARTS)[number];
+
+/** What a page tells a worker. */
+export type ToWorker = { kind: "take_over" } | { kind: "keep"; part: Part };
+
+export const PAGE = "index.html";
+
+/** One version of the app. Whoever serves it fills the app origins in here, as in the files themselves. */
+export interface Version {
+  stamp: string;
+  files: BuiltFile[];
+}
+
+export interface BuiltFile {
+  name: string;
+  /** Of its bytes without the holes, in base64. */
+  sha256: string;
+  /** What was filled in, each after so many bytes of fixed content. */
+  holes: { after: number; text: string }[];
+}

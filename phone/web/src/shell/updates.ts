@@ -1,0 +1,44 @@
+/** Installs the offline shell, looks for new versions, and changes to one at a moment when that loses nothing. */
+
+import { registration, tell } from "./registration";
+import { watchParts } from "./version";
+
+/** Returns a function that looks for a new version now. */
+export function keepUpToDate(isAtRest: () => boolean): () => void {
+  if (!("serviceWorker" in navigator)) return () => undefined;
+  let registered: ServiceWorkerRegistration | undefined;
+  let controller = navigator.serviceWorker.controller;
+  let isOutdated = false;
+
+  // In two steps, each only at rest: the person may begin something in between, or another tab take the first.
+  const advance = (): void => {
+    if (!(isOutdated || registered?.waiting) || !isAtRest()) return;
+    if (isOutdated) location.reload();
+    else tell(registered?.waiting, { kind: "take_over" });
+    // A second reload would cut a slow first one short.
+    isOutdated = false;
+  };
+  navigator.serviceWorker.addEventListener("controllerchange", () => {
+    // The first worker brings the version that the page already has.
+    isOutdated ||= controller !== null;
+    controller = navigator.serviceWorker.controller;
+    advance();
+  });
+  document.addEventListener("visibilitychange", advance);
+  setInterval(advance, REST_CHECK_MS);
+
+  const look = async (): Promise<void> => {
+    registered = await registration();
+    advance();
+    // Offline, or with half of a version on the server, the next look will do.
+    await registered?.update().catch(() => undefined);
+  };
+  setInterval(look, LOOK_EVERY_MS);
+  void look();
+  watchParts(async (part) => tell((await registration())?.active, { kind: "keep", part }));
+  return () => void look();
+}
+
+const REST_CHECK_MS = 1000;
+/** For a screen that stays on. Others look whenever they wake. */
+const LOOK_EVERY_MS = 60 * 60_000;

@@ -1,0 +1,37 @@
+/** Keeps this script from working with another version's files. The build fills the marks in. */
+
+import type { Part } from "./contract";
+
+/** A browser's own cache, or an update between two requests, can give a page another version's script. */
+export function pageIsOfThisVersion(): boolean {
+  return document.querySelector<HTMLMetaElement>("meta[name=wicket-build]")?.content === "__BUILD_STAMP__";
+}
+
+/** Fails unless the bytes are the ones that this script was built with. */
+export async function fetchPart(part: Part): Promise<ArrayBuffer> {
+  const response = await fetch(part, {
+    // The name is fixed, so a cached copy could be another version's.
+    cache: "no-cache",
+    integrity: `sha256-${DIGESTS[part]}`,
+    signal: AbortSignal.timeout(LONGEST_DOWNLOAD_MS),
+  });
+  const bytes = await response.arrayBuffer();
+  used.add(part);
+  onUse?.(part);
+  return bytes;
+}
+
+/** Reports each part that was or will be used. The recovery page, which must store nothing, never asks. */
+export function watchParts(listener: (part: Part) => void): void {
+  onUse = listener;
+  for (const part of used) listener(part);
+}
+
+const DIGESTS: Record<Part, string> = {
+  "iroh.wasm": "__SHA256_OF_iroh.wasm__",
+  "scanner.js": "__SHA256_OF_scanner.js__",
+};
+/** Enough for 2 MB at 150 kbit/s. */
+const LONGEST_DOWNLOAD_MS = 120_000;
+const used = new Set<Part>();
+let onUse: ((part: Part) => void) | undefined;
