@@ -31,18 +31,18 @@ function lookForUpdate(page: Page) {
   });
 }
 
-/** Offers the page the best moment for an update that there is, and expects it to let that pass. */
-async function expectNoUpdate(page: Page) {
-  await page.evaluate(() => {
+/** Has the page consider a waiting update, by default at the best moment that there is, and expects it to decline. */
+async function expectNoUpdate(page: Page, { isHidden = true } = {}) {
+  await page.evaluate((value) => {
     const { postMessage } = ServiceWorker.prototype;
     const told: unknown[] = [];
     ServiceWorker.prototype.postMessage = (message) => void told.push(message);
-    Object.defineProperty(document, "hidden", { value: true, configurable: true });
+    Object.defineProperty(document, "hidden", { value, configurable: true });
     document.dispatchEvent(new Event("visibilitychange"));
     Reflect.deleteProperty(document, "hidden");
     ServiceWorker.prototype.postMessage = postMessage;
     if (told.length > 0) throw new Error(`the page said ${JSON.stringify(told)}`);
-  });
+  }, isHidden);
   expect(await page.evaluate(async () => (await navigator.serviceWorker.ready).waiting?.state)).toBe("installed");
 }
 
@@ -132,6 +132,7 @@ test("an update waits for a prompt on the screen, typed feedback and an answer u
   await card(page, "make deploy").waitFor();
   await site.publish("second");
   expect(await lookForUpdate(page)).toBe("installed");
+  await expectNoUpdate(page, { isHidden: false });
   await button(page, "Deny").tap();
   await page.getByLabel("Feedback for the agent").fill("Not on a Friday");
   await expectNoUpdate(page);

@@ -19,8 +19,10 @@ export async function pairingScreen({ world, name }: Host, theme: "dark" | "ligh
   const command = [WICKET, "--home", join(world.dir, name), "pair", ...flags];
   tmux("new-session", "-d", "-x", "80", "-y", "24", "sh", "-c", '"$@"; exec cat', "sh", ...command);
   onTestFinished(() => void tmux("kill-server"));
+  // A guest is first shown the link for installing, and Enter brings the code.
+  if (flags.includes("--guest")) tmux("send-keys", "Enter");
   // The countdown is drawn last.
-  await expect.poll(() => tmux("capture-pane", "-p")).toMatch(/█[\s\S]*\d:\d\d|\d:\d\d[\s\S]*█/);
+  await expect.poll(() => tmux("capture-pane", "-p")).toMatch(/Expires in \d/);
   return draw(tmux("capture-pane", "-p", "-e", "-N"), theme === "dark");
 }
 

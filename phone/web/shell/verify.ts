@@ -8,6 +8,8 @@ export async function isOfVersion(bytes: Uint8Array, file: BuiltFile, stamp: str
     const page = new TextDecoder().decode(bytes);
     return page.includes(stamp) && file.holes.every(({ text }) => page.includes(`${text};`));
   }
+  // Some recompress pictures too, and an icon of any version will do.
+  if (/\.(png|svg)$/.test(file.name)) return true;
   const fixed: BlobPart[] = [];
   let at = 0;
   for (const { after, text } of file.holes) {

@@ -9,7 +9,7 @@ import { Page } from "./Page";
 import { isSafariTab, usualName } from "./platform";
 import { useHoldUpdates } from "./rest";
 import { Scanner } from "./Scanner";
-import { NO_CLIPBOARD, NOT_OUR_QR, NOT_OUR_TEXT } from "./shell-words";
+import { NO_CLIPBOARD, NOT_OUR_QR, NOT_OUR_TEXT, ONLY_INSTALLS } from "./shell-words";
 import { PAIRING, type Slip, shortOrigin } from "./words";
 
 interface Props {
@@ -49,7 +49,7 @@ export function PairPage({ link, forGuest: expectsGuest, likely, pair, onTypeIns
   const take = (text: string, foreign: string): string | undefined => {
     if (text.length > MAX_LINK) return foreign;
     const found = parseLink(text);
-    if (found === "NoCode") return parseInvitation(text) ? words.mistakes.NoCode : foreign;
+    if (found === "NoCode") return parseInvitation(text) ? ONLY_INSTALLS : foreign;
     if (typeof found === "string") return words.mistakes[slipIn(found)];
     setTaken(found);
     setScanning(false);
@@ -95,6 +95,12 @@ export function PairPage({ link, forGuest: expectsGuest, likely, pair, onTypeIns
   return (
     <Page forGuest={forGuest} icon="gate" title={words.title} lead={lead}>
       <form class="stack" onSubmit={submit}>
+        {taken && !failure && (
+          <p class="alert taken" role="status">
+            <Icon name="check" />
+            Got the link. Tap Pair to use it.
+          </p>
+        )}
         {opened?.relay && opened.relay !== location.origin && (
           <p class="quiet">
             {words.relay.through} <strong>{shortOrigin(opened.relay)}</strong>

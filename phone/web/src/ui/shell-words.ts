@@ -22,6 +22,7 @@ export const CAMERA_TROUBLES: Record<CameraTrouble, Problem> = {
 };
 
 export const NOT_OUR_QR = "That QR isn’t a wicket link for pairing.";
+export const ONLY_INSTALLS = "That one is only for installing wicket. Ask for the next one, which holds your code.";
 export const NOT_OUR_TEXT = "What you copied isn’t a wicket link or code. Copy all of it, and try again.";
 export const NO_CLIPBOARD = "This browser didn’t hand over what you copied. Press and hold the box, and choose Paste.";
 
