@@ -24,7 +24,7 @@ export function offlineShell(buildWorker: () => Promise<string>): Plugin {
       for (const part of PARTS) fill("app.js", `__SHA256_OF_${part}__`, sha256(read(part)));
 
       const names = readdirSync(dir)
-        .filter((name) => SHELL_FILE.test(name))
+        .filter((name) => SHELL_FILE.test(name) && name !== INSTALLERS_ICON)
         .sort();
       const stamp = createHash("sha256")
         .update([...names, "_headers"].map((name) => sha256(read(name))).join())
@@ -50,5 +50,7 @@ function sha256(bytes: Buffer): string {
   return createHash("sha256").update(bytes).digest("base64");
 }
 
+/** Only installing needs it, and the system keeps its own copy. */
+const INSTALLERS_ICON = "icon-512.png";
 /** The licences and the app origins' folder are no part of the shell. */
 const SHELL_FILE = /\.(html|js|css|json|svg|png|wasm)$/;

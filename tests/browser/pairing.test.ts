@@ -138,7 +138,7 @@ test("a Safari tab on iOS says to install first and spends nothing, and the inst
     return page;
   };
   const safari = await open(false, link);
-  await sees(safari, "Your code is still unused");
+  await sees(safari, "This page hasn’t used your code");
   expect(await button(safari, "Pair").count()).toBe(0);
   await checker(safari, "light")("install-first");
   await button(safari, "Copy the link").tap();
@@ -222,7 +222,7 @@ test("the app runs under a strict policy, and neither in a frame nor without HTT
   expect(headers["content-security-policy"]).toMatch(
     /^default-src 'none'; script-src 'self' 'wasm-unsafe-eval';.*frame-ancestors 'none'$/,
   );
-  expect(headers["content-security-policy"]).not.toContain("unsafe");
+  expect(headers["content-security-policy"]).not.toContain("'unsafe-");
   expect((await fetch(world.relayUrl, { headers: { "if-none-match": headers.etag ?? "" } })).status).toBe(304);
   expect((await fetch(`${world.relayUrl}/..%2fCargo.toml`)).status).toBe(404);
 

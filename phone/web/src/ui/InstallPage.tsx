@@ -25,7 +25,7 @@ export function InstallPage({ forGuest, needsLink, hasCode, onStay }: Props): JS
     }
   };
   const lead = hasCode
-    ? "Do this first: the app there won’t know of a pairing in Safari. Your code is still unused."
+    ? "Do this first: the app there won’t know of a pairing in Safari. This page hasn’t used your code."
     : forGuest
       ? "Your apps will be one tap away."
       : "Do this first: only the app there gets notifications, and it won’t know of a pairing in Safari.";
