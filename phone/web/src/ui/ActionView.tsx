@@ -1,14 +1,27 @@
 import type { JSX } from "preact";
-import type { Action } from "../generated/protocol";
-import { Code, Diff } from "./Code";
+import type { Action, Part } from "../generated/protocol";
+import { Code } from "./Code";
+import { Diff } from "./Diff";
+import { Markdown } from "./Markdown";
+import { Parts } from "./Parts";
 import { Patch } from "./Patch";
 import { Text } from "./Text";
 
+interface Props {
+  action: Exclude<Action, { kind: "questions" }>;
+  parts?: Part[];
+}
+
 /** The real action, in full. */
-export function ActionView({ action }: { action: Exclude<Action, { kind: "questions" }> }): JSX.Element {
+export function ActionView({ action, parts = [] }: Props): JSX.Element {
   switch (action.kind) {
     case "command":
-      return <Code text={action.command} />;
+      return (
+        <>
+          <Code text={action.command} />
+          <Parts of={parts} />
+        </>
+      );
     case "edit":
       return (
         <>
@@ -28,13 +41,7 @@ export function ActionView({ action }: { action: Exclude<Action, { kind: "questi
         </>
       );
     case "finished":
-      return action.message ? (
-        <p class="prose plan">
-          <Text of={action.message} />
-        </p>
-      ) : (
-        <p class="quiet">The agent left no message.</p>
-      );
+      return action.message ? <Markdown source={action.message} /> : <p class="quiet">The agent left no message.</p>;
     case "tool":
       return (
         <>
@@ -50,9 +57,7 @@ export function ActionView({ action }: { action: Exclude<Action, { kind: "questi
       );
     case "plan":
       return action.plan ? (
-        <p class="prose plan">
-          <Text of={action.plan} />
-        </p>
+        <Markdown source={action.plan} />
       ) : (
         <p class="quiet">The agent sent no text with its plan.</p>
       );

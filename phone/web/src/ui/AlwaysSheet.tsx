@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import type { Waiting } from "../client/host";
 import type { Answer } from "../generated/protocol";
+import { AllowButton } from "./AllowButton";
 import { Code } from "./Code";
 import { Flags } from "./Flags";
-import { GuardedButton } from "./GuardedButton";
 import { Gist } from "./Recent";
 import { Scroller } from "./Scroller";
 import { Sheet } from "./Sheet";
@@ -42,13 +42,16 @@ export function AlwaysSheet({ waiting, allow, layout, onClose }: Props): JSX.Ele
         <p class="quiet">Deny rules still win. To undo it, run “wicket policy” on the computer.</p>
       </Scroller>
       <Flags of={prompt.flags.filter((flag) => flag !== "hidden_characters")} />
+      {!isCurrent && (
+        <p class="alert" role="status">
+          Not connected. You can answer once it is back.
+        </p>
+      )}
       <footer>
         <button type="button" class="secondary" onClick={onClose}>
           Back
         </button>
-        <GuardedButton layout={layout} look="primary" disabled={!isCurrent} onPress={send}>
-          {isCurrent ? "Allow always" : "Not connected"}
-        </GuardedButton>
+        <AllowButton waiting={waiting} layout={layout} verb="Allow always" disabled={!isCurrent} onPress={send} />
       </footer>
     </Sheet>
   );

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import type { Tile } from "../client/phone";
 import { AppFrame } from "./AppFrame";
 import { hostProblem } from "./app-words";
+import { Heading } from "./Heading";
 import { Icon } from "./Icon";
 import { Text } from "./Text";
 
@@ -23,9 +24,9 @@ export function AppScreen({ host, app, inbox, onBack }: Props): JSX.Element {
           Back
         </button>
         <div class="titles">
-          <h1>
+          <Heading>
             <Text of={app.title} />
-          </h1>
+          </Heading>
           <p>
             <Icon name="gate" />
             <span>{note ? `${kind} · ${note}` : kind}</span>

@@ -6,6 +6,7 @@ import { NOT_SET_UP } from "./app-words";
 import { Banners } from "./Banners";
 import { Icon } from "./Icon";
 import { ListPage } from "./ListPage";
+import { NotYet } from "./NotYet";
 import { Tiles } from "./Tiles";
 import { Unheard } from "./Unheard";
 import { useOpenApp } from "./use-open-app";
@@ -32,6 +33,9 @@ export function Apps({ phone, onBack }: { phone: Phone; onBack(): void }): JSX.E
           <p>To put a folder’s web app here, run this on your computer:</p>
           <code>wicket app deploy NAME DIR</code>
         </div>
+      )}
+      {tiles.length === 0 && !phone.hosts.some((host) => host.status.is === "online") && (
+        <NotYet hosts={phone.hosts} what="the list of apps" />
       )}
     </ListPage>
   );

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Host } from "../client/host";
 import type { Phone } from "../client/phone";
 import { fromBase64Url } from "../protocol/bytes";
@@ -9,6 +9,7 @@ import { hostProblem } from "./app-words";
 import { Facts } from "./Facts";
 import { ListPage } from "./ListPage";
 import { Text } from "./Text";
+import { useFocus } from "./use-focus";
 import { daysLeft, shortOrigin, statusLabel } from "./words";
 
 interface Props {
@@ -34,6 +35,8 @@ export function Computers({ phone, onBack, onPair }: Props): JSX.Element {
 
 function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Element {
   const [confirming, setConfirming] = useState(false);
+  const panel = useRef<HTMLElement>(null);
+  useFocus(panel, confirming);
   const { known, welcome, status } = host;
   const problem = hostProblem(host);
   const { relay, iroh } = routesOf(known.card);
@@ -48,7 +51,7 @@ function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Ele
     Words: checkWords(fromBase64Url(known.card.noise_key), known.key.publicKey),
   };
   return (
-    <section class="panel">
+    <section class="panel" ref={panel} tabIndex={-1}>
       <header>
         <h2>
           <Text of={known.card.name} />
@@ -63,7 +66,7 @@ function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Ele
       <Facts of={facts} />
       {confirming ? (
         <>
-          <p class="quiet">
+          <p class="quiet" role="alert">
             You’ll need a new code to come back. The computer lists this phone until you revoke it there.
           </p>
           <footer>

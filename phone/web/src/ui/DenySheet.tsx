@@ -4,7 +4,7 @@ import type { Waiting } from "../client/host";
 import { MAX_FEEDBACK } from "../generated/protocol";
 import { Gist } from "./Recent";
 import { Sheet } from "./Sheet";
-import { wording } from "./words";
+import { quickReplies, wording } from "./words";
 
 /** Asks for optional feedback. It belongs to one prompt, whatever happens behind it. */
 export function DenySheet({ waiting, onClose }: { waiting: Waiting; onClose(): void }): JSX.Element {
@@ -24,10 +24,22 @@ export function DenySheet({ waiting, onClose }: { waiting: Waiting; onClose(): v
   return (
     <Sheet title="Tell the agent why?" onClose={onClose}>
       <Gist of={waiting.prompt} />
+      <fieldset class="replies" aria-label="Quick replies">
+        {quickReplies(waiting.prompt.request.action).map((reply) => (
+          <button
+            type="button"
+            class="secondary"
+            aria-pressed={feedback === reply}
+            onClick={() => setFeedback(feedback === reply ? "" : reply)}
+          >
+            {reply}
+          </button>
+        ))}
+      </fieldset>
       <textarea
         aria-label="Feedback for the agent"
         placeholder="Optional: what should it do instead?"
-        rows={3}
+        rows={2}
         // The limit is in bytes, of which a character takes up to four.
         maxLength={MAX_FEEDBACK / 4}
         value={feedback}

@@ -5,6 +5,7 @@ import { Facts } from "./Facts";
 import { Icon } from "./Icon";
 import { NameField } from "./NameField";
 import { Text } from "./Text";
+import { useFocus } from "./use-focus";
 import { ago, day, daysLeft } from "./words";
 
 interface Props {
@@ -24,6 +25,7 @@ export function DevicePanel({ device, isOwn, now, needsComputer, onRename, onRev
   const [step, setStep] = useState<"showing" | "renaming" | "confirming" | "revoking" | "failed">("showing");
   const [name, setName] = useState(device.name);
   const panel = useRef<HTMLElement>(null);
+  useFocus(panel, step);
   useEffect(() => {
     if (step !== "showing") panel.current?.scrollIntoView({ block: "nearest" });
   }, [step]);
@@ -57,7 +59,7 @@ export function DevicePanel({ device, isOwn, now, needsComputer, onRename, onRev
   );
 
   return (
-    <section class="panel" aria-label={device.name} ref={panel}>
+    <section class="panel" aria-label={device.name} ref={panel} tabIndex={-1}>
       <header>
         <h2>
           <Text of={device.name} />

@@ -8,6 +8,7 @@ import { Icon } from "./Icon";
 import { ListPage } from "./ListPage";
 import { ProgressList, verdict } from "./ProgressList";
 import { Text } from "./Text";
+import { useFocus } from "./use-focus";
 
 export function Devices({ phone, onBack }: { phone: Phone; onBack(): void }): JSX.Element {
   useEffect(() => {
@@ -45,16 +46,19 @@ export function Devices({ phone, onBack }: { phone: Phone; onBack(): void }): JS
 function Revoking({ phone, revocation }: { phone: Phone; revocation: Revocation }): JSX.Element {
   const panel = useRef<HTMLElement>(null);
   useEffect(() => panel.current?.scrollIntoView({ block: "nearest" }), []);
+  useFocus(panel);
   const lines = phone.revocations.progress(revocation);
   const open = verdict(lines);
   return (
-    <section class="panel" ref={panel}>
+    <section class="panel" ref={panel} tabIndex={-1}>
       <h2>
         {open ? "Revoking " : "Revoked "}
         <Text of={revocation.device.name} />
       </h2>
       <ProgressList lines={lines} />
-      <p class="quiet">{open ?? "Every linked computer has confirmed it. That device can never connect again."}</p>
+      <p class="quiet" role="status">
+        {open ?? "Every linked computer has confirmed it. That device can never connect again."}
+      </p>
       <Aftermath
         hosts={phone.ownHosts}
         of={revocation.aftermaths}

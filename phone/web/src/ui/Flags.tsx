@@ -4,12 +4,12 @@ import { Icon } from "./Icon";
 
 /** A prompt's warnings. They stand outside what scrolls, next to the buttons. */
 export function Flags({ of }: { of: Flag[] }): JSX.Element {
-  const risks = Object.entries(RISKS).filter(([flag]) => of.some((given) => given === flag));
+  const risks = risksOf(of);
   return (
     <>
       {risks.length > 0 && (
         <p class="risks">
-          {risks.map(([, name]) => (
+          {risks.map((name) => (
             <strong>
               <Icon name="warning" />
               {name}
@@ -40,6 +40,10 @@ export function Flags({ of }: { of: Flag[] }): JSX.Element {
       )}
     </>
   );
+}
+
+export function risksOf(flags: Flag[]): string[] {
+  return Object.entries(RISKS).flatMap(([flag, name]) => (flags.some((given) => given === flag) ? name : []));
 }
 
 const RISKS: Record<Exclude<Flag, "possible_leak" | "hidden_characters" | "unknown">, string> = {

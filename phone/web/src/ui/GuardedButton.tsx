@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
+import { useSettled } from "./use-settled";
 
 interface Props {
   /** Changes whenever the button may have moved. */
@@ -12,17 +13,9 @@ interface Props {
 
 /** Takes only a press that began after it had been in its place for a moment, and so was meant for it. */
 export function GuardedButton({ layout, look, disabled, onPress, children }: Props): JSX.Element {
-  // A new object for each spell, so that a layout that comes back does not count as settled.
-  const spell = useRef({ layout });
-  if (spell.current.layout !== layout) spell.current = { layout };
-  const now = spell.current;
-  const [settled, setSettled] = useState<object>();
+  const now = useSettled(layout);
   const pressedIn = useRef<object | undefined>(undefined);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(now), SETTLE_MS);
-    return () => clearTimeout(timer);
-  }, [now]);
-  const isArmed = settled === now && !disabled;
+  const isArmed = now !== undefined && !disabled;
 
   return (
     <button
@@ -42,6 +35,3 @@ export function GuardedButton({ layout, look, disabled, onPress, children }: Pro
     </button>
   );
 }
-
-/** Longer than it takes to notice a change and hold a thumb back. */
-const SETTLE_MS = 600;

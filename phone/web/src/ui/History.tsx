@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Host } from "../client/host";
 import { ListPage } from "./ListPage";
+import { NotYet } from "./NotYet";
 import { merged, Records } from "./Records";
 import { Unheard } from "./Unheard";
 
@@ -33,6 +34,7 @@ export function History({ hosts, onBack }: { hosts: Host[]; onBack(): void }): J
           </div>
         )
       )}
+      {!hosts.some((host) => host.activity.history) && <NotYet hosts={hosts} what="the list of decisions" />}
     </ListPage>
   );
 }

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useCallback, useRef, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
 import type { Phone } from "../client/phone";
 import type { Answer } from "../generated/protocol";
@@ -8,21 +8,25 @@ import { AwaySwitch } from "./AwaySwitch";
 import { Banners, bannersOf } from "./Banners";
 import { DenySheet } from "./DenySheet";
 import { Hero } from "./Hero";
+import { Moved } from "./moved";
+import { Pile } from "./Pile";
 import { PromptCard } from "./PromptCard";
 import { Recent } from "./Recent";
 import { type Place, TopBar } from "./TopBar";
 import { useInView } from "./use-in-view";
-import { type Problem, statusProblem } from "./words";
+import { needsPairing, type Problem, statusProblem } from "./words";
 
 interface Props {
   phone: Phone;
-  onOpen(place: Place): void;
+  onOpen(place: Place | "pair"): void;
 }
 
 /** Prompts stack from the bottom, oldest first: that one is under the thumb, and a new one moves nothing. */
 export function Inbox({ phone, onOpen }: Props): JSX.Element {
   // With `allow`, the sheet is for allowing always; without, for denying.
   const [chosen, setSheet] = useState<{ waiting: Waiting; allow?: Answer }>();
+  const [moves, setMoves] = useState(0);
+  const moved = useCallback(() => setMoves((count) => count + 1), []);
   const recent = useRef<HTMLDivElement>(null);
   const showsRecent = useInView(recent);
   const inbox = phone.inbox();
@@ -33,6 +37,7 @@ export function Inbox({ phone, onOpen }: Props): JSX.Element {
   // Whatever can move a button, or uncover one, is in here.
   const layout = [
     phone.shifts,
+    moves,
     banners.length,
     sheet?.waiting.arrival,
     inbox.filter((waiting) => waiting.misfit).length,
@@ -40,29 +45,38 @@ export function Inbox({ phone, onOpen }: Props): JSX.Element {
   ].join();
 
   return (
-    <div class="screen">
-      <TopBar phone={phone} waiting={inbox.length} showsRecent={showsRecent} onOpen={onOpen} />
-      <Banners of={banners} onDismiss={() => phone.dismissNotices()} />
-      <main class="inbox">
-        {inbox.map((waiting) => (
-          <PromptCard
-            key={waiting.arrival}
-            waiting={waiting}
-            layout={layout}
-            namesHost={phone.ownHosts.length > 1}
-            onDeny={() => setSheet({ waiting })}
-            onAlways={(allow) => setSheet({ waiting, allow })}
+    <Moved.Provider value={moved}>
+      <div class="screen">
+        <TopBar phone={phone} waiting={inbox.length} showsRecent={showsRecent} onOpen={onOpen} />
+        <Banners of={banners} onDismiss={() => phone.dismissNotices()} />
+        <main class="inbox">
+          <Pile
+            inbox={inbox}
+            card={(waiting) => (
+              <PromptCard
+                waiting={waiting}
+                layout={layout}
+                namesHost={phone.ownHosts.length > 1}
+                onDeny={() => setSheet({ waiting })}
+                onAlways={(allow) => setSheet({ waiting, allow })}
+              />
+            )}
           />
-        ))}
-        <div ref={recent}>
-          <Recent recent={phone.recent} />
-        </div>
-        {inbox.length === 0 && <Empty phone={phone} problem={problems[0]} />}
-        {inbox.length === 0 && <AwaySwitch hosts={phone.ownHosts} />}
-      </main>
-      {sheet?.allow && <AlwaysSheet waiting={sheet.waiting} allow={sheet.allow} layout={layout} onClose={close} />}
-      {sheet && !sheet.allow && <DenySheet waiting={sheet.waiting} onClose={close} />}
-    </div>
+          <div ref={recent}>
+            <Recent recent={phone.recent} />
+          </div>
+          {inbox.length === 0 && phone.ownHosts.some(({ status }) => needsPairing(status)) && (
+            <button type="button" class="secondary" onClick={() => onOpen("pair")}>
+              Pair again
+            </button>
+          )}
+          {inbox.length === 0 && <Empty phone={phone} problem={problems[0]} />}
+          {inbox.length === 0 && <AwaySwitch hosts={phone.ownHosts} />}
+        </main>
+        {sheet?.allow && <AlwaysSheet waiting={sheet.waiting} allow={sheet.allow} layout={layout} onClose={close} />}
+        {sheet && !sheet.allow && <DenySheet waiting={sheet.waiting} onClose={close} />}
+      </div>
+    </Moved.Provider>
   );
 }
 
@@ -75,5 +89,6 @@ function Empty({ phone, problem }: { phone: Phone; problem?: Problem }): JSX.Ele
   const isCurrent = online.length === phone.ownHosts.length;
   const words = isCurrent ? calm : online.length > 0 ? partly : (problem ?? connecting);
   if (isCurrent) return <Hero icon="check" tone="good" {...words} />;
-  return problem ? <Hero icon="moon" tone="warn" {...words} /> : <Hero icon="gate" {...words} />;
+  const icon = phone.ownHosts.every((host) => host.status.is === "refused") ? "lock" : "moon";
+  return problem ? <Hero icon={icon} tone="warn" {...words} /> : <Hero icon="gate" {...words} />;
 }

@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
+import { Heading } from "./Heading";
 import { Icon, type IconName } from "./Icon";
 
 interface Props {
@@ -15,12 +16,13 @@ export function ListPage({ icon, title, action, onBack, children }: Props): JSX.
   return (
     <div class="screen">
       <header class="bar">
-        <h1 class="brand">
+        <Heading class="brand">
           <Icon name={icon} />
           {title}
-        </h1>
+        </Heading>
       </header>
-      <main class="page">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls by keyboard only what has the focus. */}
+      <main class="page" tabIndex={0}>
         <div class="stack grow">{children}</div>
         {action}
       </main>

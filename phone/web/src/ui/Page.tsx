@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
+import { Heading } from "./Heading";
 import { Icon, type IconName } from "./Icon";
 
 interface Props {
@@ -20,7 +21,7 @@ export function Page({ icon, tone, title, forGuest, lead, children }: Props): JS
         <span class={`badge ${tone ?? "brand"}`}>
           <Icon name={icon} />
         </span>
-        <h1>{title}</h1>
+        <Heading step={title}>{title}</Heading>
         <p>{lead}</p>
       </div>
       {children}

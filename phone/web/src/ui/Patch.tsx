@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { FileChange } from "../generated/protocol";
-import { Diff } from "./Code";
+import { Diff } from "./Diff";
 import { Text } from "./Text";
 
 export function Patch({ files }: { files: FileChange[] }): JSX.Element {
@@ -18,7 +18,7 @@ export function Patch({ files }: { files: FileChange[] }): JSX.Element {
               </>
             )}
           </p>
-          {file.diff && <Diff diff={file.diff} />}
+          {file.diff && <Diff diff={file.diff} share={1 / files.length} />}
         </div>
       ))}
     </>

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
-import { useMemo, useRef, useState } from "preact/hooks";
+import { useId, useMemo, useRef, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
 import { type Answer, MAX_FEEDBACK } from "../generated/protocol";
 import { ActionView } from "./ActionView";
+import { AllowButton } from "./AllowButton";
 import { Flags } from "./Flags";
 import { GuardedButton } from "./GuardedButton";
 import { Icon } from "./Icon";
@@ -12,7 +13,7 @@ import { Text } from "./Text";
 import { useInView } from "./use-in-view";
 import { useTick } from "./use-tick";
 import { Where } from "./Where";
-import { age, countdown, MISFITS, size, wording } from "./words";
+import { age, MISFITS, size, timeLeft, wording } from "./words";
 
 interface Props {
   waiting: Waiting;
@@ -33,7 +34,8 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
   const [card, header] = [useRef<HTMLElement>(null), useRef<HTMLElement>(null)];
   // A card that has scrolled up to its buttons must not be allowed unread. On a tiny screen it cannot be helped.
   const isInSight =
-    useInView(header) || (card.current?.offsetHeight ?? 0) > (card.current?.parentElement?.clientHeight ?? 0);
+    useInView(header) || (card.current?.offsetHeight ?? 0) > (card.current?.closest("main")?.clientHeight ?? 0);
+  const title = useId();
   const words = wording(action);
   const isCurrent = host.status.is === "online";
   const isFinished = action.kind === "finished";
@@ -48,15 +50,15 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
       action.kind === "questions" ? (
         <Questions questions={action.questions} onChange={setChoices} />
       ) : (
-        <ActionView action={action} />
+        <ActionView action={action} parts={prompt.parts} />
       ),
     [action],
   );
 
   return (
-    <article class={isCurrent ? "card" : "card stale"} ref={card}>
+    <article class={isCurrent ? "card" : "card stale"} ref={card} aria-labelledby={title}>
       <header ref={header}>
-        <h2>
+        <h2 id={title} class="card-title">
           <strong>
             <Text of={prompt.agent} />
           </strong>{" "}
@@ -142,14 +144,13 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
             <GuardedButton layout={layout} look="secondary" onPress={isFinished ? dismiss : onDeny}>
               {words.deny}
             </GuardedButton>
-            <GuardedButton
+            <AllowButton
+              waiting={waiting}
               layout={layout}
-              look="primary"
+              verb={words.allow}
               disabled={!mayAllow}
               onPress={() => host.answer(waiting, allow)}
-            >
-              {words.allow}
-            </GuardedButton>
+            />
           </>
         )}
       </footer>
@@ -162,7 +163,7 @@ function Clock({ waiting: { host, prompt } }: { waiting: Waiting }): JSX.Element
   useTick(prompt.deadline === null ? 10_000 : 500);
   return (
     <span class="clock">
-      {prompt.deadline !== null && <strong>{countdown(prompt.deadline - host.now())} left</strong>}
+      {prompt.deadline !== null && <strong role="timer">{timeLeft(prompt.deadline - host.now())}</strong>}
       <time>{age(host.now() - prompt.asked_at)}</time>
     </span>
   );

@@ -20,6 +20,7 @@ export function RevokedPage({ by, byItself, onPair }: Props): JSX.Element {
   return (
     <Page icon="lock" tone="warn" title={byItself ? "This phone is signed out" : "This phone was revoked"} lead={lead}>
       <div class="stack">
+        <p class="quiet centred">To come back, run “wicket pair” on your computer for a new code.</p>
         <button type="button" class="secondary" onClick={onPair}>
           Pair again
         </button>

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { Host } from "../client/host";
 import type { RunInfo } from "../generated/protocol";
+import { Markdown } from "./Markdown";
 import { StopRun } from "./StopRun";
 import { Text } from "./Text";
 import { Where } from "./Where";
@@ -21,7 +22,14 @@ export function RunPanel({ host, run }: { host: Host; run: RunInfo }): JSX.Eleme
         <span class={`status ${isCurrent ? tone : "unlinked"}`}>{isCurrent ? label : `Was ${run.state}`}</span>
       </header>
       <Where fleet={run.fleet} host={host} folder={run.folder} />
-      {run.request && <Said title="You asked" text={run.request} />}
+      {run.request && (
+        <div>
+          <h3 class="caption">You asked</h3>
+          <p class="said">
+            <Text of={run.request} />
+          </p>
+        </div>
+      )}
       {run.calls.length > 0 && (
         <div>
           <h3 class="caption">Recent calls</h3>
@@ -37,7 +45,12 @@ export function RunPanel({ host, run }: { host: Host; run: RunInfo }): JSX.Eleme
           </ol>
         </div>
       )}
-      {run.message && <Said title="It said" text={run.message} />}
+      {run.message && (
+        <div>
+          <h3 class="caption">It said</h3>
+          <Markdown source={run.message} />
+        </div>
+      )}
       {run.state !== "finished" &&
         (run.stopping ? (
           <p class="alert" role="status">
@@ -47,17 +60,6 @@ export function RunPanel({ host, run }: { host: Host; run: RunInfo }): JSX.Eleme
           isCurrent && <StopRun onStop={() => host.request({ kind: "stop", run: run.id })} />
         ))}
     </section>
-  );
-}
-
-function Said({ title, text }: { title: string; text: string }): JSX.Element {
-  return (
-    <div>
-      <h3 class="caption">{title}</h3>
-      <p class="said">
-        <Text of={text} />
-      </p>
-    </div>
   );
 }
 

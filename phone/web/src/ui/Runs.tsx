@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import type { Host } from "../client/host";
 import { AwaySwitch } from "./AwaySwitch";
 import { ListPage } from "./ListPage";
+import { NotYet } from "./NotYet";
 import { RunPanel } from "./RunPanel";
 import { Unheard } from "./Unheard";
 import { useTick } from "./use-tick";
@@ -27,6 +28,7 @@ export function Runs({ hosts, onBack }: { hosts: Host[]; onBack(): void }): JSX.
           <p>A connected agent appears here once it starts work.</p>
         </div>
       )}
+      {!hosts.some((host) => host.activity.runs) && <NotYet hosts={hosts} what="the list of runs" />}
     </ListPage>
   );
 }

@@ -11,7 +11,8 @@ export function Scroller({ children }: { children: ComponentChildren }): JSX.Ele
 
   return (
     <div class="scroller">
-      <div class="scrolled" ref={area}>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls by keyboard only what has the focus. */}
+      <div class="scrolled" ref={area} tabIndex={0}>
         {children}
         <div class="end" ref={end} />
       </div>

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
 
 interface Props {
   title: string;
@@ -11,14 +11,20 @@ interface Props {
 export function Sheet({ title, onClose, children }: Props): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useRef<HTMLHeadingElement>(null);
+  const id = useId();
   useLayoutEffect(() => {
-    dialog.current?.showModal();
+    const [opener, sheet] = [document.activeElement, dialog.current];
+    sheet?.showModal();
     // Not a text box or a button: a keyboard would cover the sheet, and a second Enter would answer it.
     heading.current?.focus();
+    return () => {
+      // A dialog that is removed while open does not hand the focus back, and the page is inert until it is gone.
+      queueMicrotask(() => opener instanceof HTMLElement && opener.focus({ preventScroll: true }));
+    };
   }, []);
   return (
-    <dialog class="sheet" ref={dialog} aria-labelledby="sheet-title" onClose={onClose}>
-      <h2 id="sheet-title" ref={heading} tabIndex={-1}>
+    <dialog class="sheet" ref={dialog} aria-labelledby={id} onClose={onClose}>
+      <h2 id={id} ref={heading} tabIndex={-1}>
         {title}
       </h2>
       {children}

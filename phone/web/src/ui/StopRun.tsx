@@ -1,17 +1,19 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { useFocus } from "./use-focus";
 
 /** Asks before stopping. It stays until the host says that the run is stopping. */
 export function StopRun({ onStop }: { onStop(): void }): JSX.Element {
   const [isConfirming, setConfirming] = useState(false);
   const footer = useRef<HTMLElement>(null);
+  useFocus(footer, isConfirming);
   useEffect(() => {
     if (isConfirming) footer.current?.scrollIntoView({ block: "nearest" });
   }, [isConfirming]);
 
   if (!isConfirming) {
     return (
-      <footer class="slim halved">
+      <footer class="slim halved" ref={footer} tabIndex={-1}>
         <button type="button" class="secondary bad" onClick={() => setConfirming(true)}>
           Stop…
         </button>
@@ -20,9 +22,11 @@ export function StopRun({ onStop }: { onStop(): void }): JSX.Element {
   }
   return (
     <>
-      <p class="quiet">Stop this run at its next tool call? A call that is already running goes on.</p>
+      <p class="quiet" role="alert">
+        Stop this run at its next tool call? A call that is already running goes on.
+      </p>
       {/* Cancel lies where the first tap was, so that a double tap stops nothing. */}
-      <footer class="slim" ref={footer}>
+      <footer class="slim" ref={footer} tabIndex={-1}>
         <button type="button" class="danger" onClick={onStop}>
           Stop
         </button>

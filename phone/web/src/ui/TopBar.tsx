@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Ended, Phone } from "../client/phone";
+import { Heading } from "./Heading";
 import { Icon } from "./Icon";
 import { EndedLine } from "./Recent";
 import { statusLabel } from "./words";
@@ -32,7 +33,8 @@ export function TopBar({ phone, waiting, showsRecent, onOpen }: Props): JSX.Elem
   const title = waiting > 0 ? `${waiting} waiting` : "wicket";
   return (
     <header class="bar">
-      <h1>
+      {/* After an answer the focus comes here, and never to the next prompt's buttons. */}
+      <Heading step={latest}>
         <button
           type="button"
           class="plain home"
@@ -53,7 +55,7 @@ export function TopBar({ phone, waiting, showsRecent, onOpen }: Props): JSX.Elem
             </span>
           )}
         </button>
-      </h1>
+      </Heading>
       <nav>
         {TABS.map(({ place, icon, name }) => (
           <button type="button" class="plain tab" onClick={() => onOpen(place)}>
@@ -62,6 +64,9 @@ export function TopBar({ phone, waiting, showsRecent, onOpen }: Props): JSX.Elem
           </button>
         ))}
       </nav>
+      <p class="spoken" aria-live="polite" aria-atomic="true">
+        {`${label}, ${waiting || "no"} ${waiting === 1 ? "prompt" : "prompts"}`}
+      </p>
     </header>
   );
 }

@@ -71,6 +71,13 @@ export function wording(action: Action): Wording {
   }
 }
 
+/** What is most often said with a denial. */
+export function quickReplies(action: Action): string[] {
+  if (action.kind === "plan") return ["Make it simpler", "Give more detail", "Add tests", "Take smaller steps"];
+  if (action.kind === "questions") return ["Choose for me", "Explain the options", "Wait for me"];
+  return ["Explain why first", "Find a safer way", "Skip this step", "Wait for me"];
+}
+
 export function ending({ waiting, outcome, own, ranAnyway }: Ended): string {
   if (ranAnyway) return "It ran: the desk allowed it first";
   const reasons = {
@@ -146,6 +153,11 @@ export function statusProblem(status: Status, name: string): Problem | undefined
     default:
       return undefined;
   }
+}
+
+/** Whether only a new code helps. The desk can renew an expired phone, and confirm a suspended one. */
+export function needsPairing(status: Status): boolean {
+  return status.is === "refused" && status.reason !== "expired" && status.reason !== "suspended";
 }
 
 const NO_WASM =
@@ -292,7 +304,12 @@ export function day(time: number): string {
   return new Date(time).toLocaleDateString([], { dateStyle: "medium" });
 }
 
-export function countdown(milliseconds: number): string {
+/** At zero the host ends the prompt, but a phone that is not connected has yet to hear of it. */
+export function timeLeft(milliseconds: number): string {
+  return milliseconds > 0 ? `${countdown(milliseconds)} left` : "Time is up";
+}
+
+function countdown(milliseconds: number): string {
   const seconds = Math.max(0, Math.ceil(milliseconds / 1000));
   return seconds >= 3600 ? age(milliseconds) : `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 }

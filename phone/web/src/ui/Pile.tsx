@@ -1,0 +1,73 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Waiting } from "../client/host";
+import { Moved } from "./moved";
+import { watchNear } from "./watch-near";
+
+interface Props {
+  inbox: Waiting[];
+  card(waiting: Waiting): ComponentChildren;
+}
+
+/**
+ * Draws only the cards near the screen, so the others cost no elements, timers or observers. The pile grows at its top
+ * and a card that is put away leaves its exact height, so no height is guessed and nothing in sight moves.
+ */
+export function Pile({ inbox, card }: Props): JSX.Element {
+  const [reached, setReached] = useState(ALWAYS_DRAWN);
+  const top = useRef<HTMLParagraphElement>(null);
+  const rest = inbox.length - reached;
+  // Watching anew gives a new report, for when a step has not pushed the top out of range.
+  useEffect(() => watchNear(top.current, (isNear) => isNear && setReached(reached + STEP)), [reached, rest > 0]);
+  return (
+    <>
+      {inbox.slice(0, reached).map((waiting, index) => (
+        <Slot key={waiting.arrival} stays={index < ALWAYS_DRAWN}>
+          {card(waiting)}
+        </Slot>
+      ))}
+      {rest > 0 && (
+        <p class="quiet rest" ref={top}>
+          {rest} more
+        </p>
+      )}
+    </>
+  );
+}
+
+function Slot({ stays, children }: { stays: boolean; children: ComponentChildren }): JSX.Element {
+  const slot = useRef<HTMLDivElement>(null);
+  const [keptHeight, setKeptHeight] = useState<number>();
+  // What was typed or chosen lives in the card.
+  const [wasEdited, setEdited] = useState(false);
+  const moved = useContext(Moved);
+  const isPinned = stays || wasEdited;
+  useEffect(() => {
+    if (isPinned) return setKeptHeight(undefined);
+    return watchNear(slot.current, (isNear, height) => setKeptHeight(isNear ? undefined : height));
+  }, [isPinned]);
+
+  const before = useRef(keptHeight);
+  useLayoutEffect(() => {
+    // The phone may have been turned while the card was away.
+    const isBack = before.current !== undefined && keptHeight === undefined;
+    if (isBack && Math.abs((slot.current?.offsetHeight ?? 0) - (before.current ?? 0)) > 1) moved();
+    before.current = keptHeight;
+  }, [keptHeight]);
+
+  return (
+    <div
+      class="slot"
+      ref={slot}
+      style={{ height: keptHeight ? `${keptHeight}px` : "" }}
+      onInput={() => setEdited(true)}
+    >
+      {keptHeight === undefined && children}
+    </div>
+  );
+}
+
+/** An ordinary inbox is whole, for searching and for screen readers. */
+const ALWAYS_DRAWN = 8;
+/** Few enough to draw within a frame. */
+const STEP = 1;
