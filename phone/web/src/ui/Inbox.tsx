@@ -28,7 +28,7 @@ export function Inbox({ phone, onOpen }: Props): JSX.Element {
   const [moves, setMoves] = useState(0);
   const moved = useCallback(() => setMoves((count) => count + 1), []);
   const recent = useRef<HTMLDivElement>(null);
-  const showsRecent = useInView(recent);
+  const showsRecent = useInView(recent) !== false;
   const inbox = phone.inbox();
   const sheet = chosen && inbox.includes(chosen.waiting) ? chosen : undefined;
   const close = (): void => setSheet(undefined);

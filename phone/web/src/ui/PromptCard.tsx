@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useId, useMemo, useRef, useState } from "preact/hooks";
+import { useId, useMemo, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
 import { type Answer, MAX_FEEDBACK } from "../generated/protocol";
 import { ActionView } from "./ActionView";
@@ -10,7 +10,7 @@ import { Icon } from "./Icon";
 import { Questions } from "./Questions";
 import { Scroller } from "./Scroller";
 import { Text } from "./Text";
-import { useInView } from "./use-in-view";
+import { useSight } from "./use-sight";
 import { useTick } from "./use-tick";
 import { Where } from "./Where";
 import { age, MISFITS, size, timeLeft, wording } from "./words";
@@ -31,10 +31,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
   const [choices, setChoices] = useState<string[]>(action.kind === "questions" ? action.questions.map(() => "") : []);
   const [acceptsCut, setAcceptsCut] = useState(false);
   const [instruction, setInstruction] = useState("");
-  const [card, header] = [useRef<HTMLElement>(null), useRef<HTMLElement>(null)];
-  // A card that has scrolled up to its buttons must not be allowed unread. On a tiny screen it cannot be helped.
-  const isInSight =
-    useInView(header) || (card.current?.offsetHeight ?? 0) > (card.current?.closest("main")?.clientHeight ?? 0);
+  const { card, header, isInSight, show } = useSight();
   const title = useId();
   const words = wording(action);
   const isCurrent = host.status.is === "online";
@@ -136,7 +133,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
             {sending ? "Sending…" : "You can answer once connected"}
           </p>
         ) : !isInSight ? (
-          <button type="button" class="secondary" onClick={() => card.current?.scrollIntoView({ block: "nearest" })}>
+          <button type="button" class="secondary" onClick={show}>
             Show this prompt
           </button>
         ) : (

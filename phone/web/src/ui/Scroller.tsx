@@ -7,7 +7,7 @@ import { useInView } from "./use-in-view";
 export function Scroller({ children }: { children: ComponentChildren }): JSX.Element {
   const area = useRef<HTMLDivElement>(null);
   const end = useRef<HTMLDivElement>(null);
-  const hasMore = !useInView(end, area);
+  const hasMore = useInView(end, area) === false;
 
   return (
     <div class="scroller">

@@ -2,7 +2,6 @@ import type { JSX } from "preact";
 import { useId } from "preact/hooks";
 import type { Tile } from "../client/phone";
 import type { ListedApp } from "../generated/protocol";
-import { visible } from "../protocol/text";
 import { hostProblem } from "./app-words";
 import { Text } from "./Text";
 
@@ -31,18 +30,12 @@ function AppTile({ host, app, namesHost, onOpen }: Tile & { namesHost: boolean; 
   const notes = useId();
   const isAway = hostProblem(host) !== undefined;
   return (
-    <button
-      type="button"
-      class={isAway ? "tile resting" : "tile"}
-      aria-label={visible(app.title)}
-      aria-describedby={notes}
-      onClick={onOpen}
-    >
+    <button type="button" class={isAway ? "tile resting" : "tile"} aria-describedby={notes} onClick={onOpen}>
       <Picture of={app} />
       <strong>
         <Text of={app.title} />
       </strong>
-      <span class="notes" id={notes}>
+      <span class="notes" id={notes} aria-hidden="true">
         {namesHost && <Text of={host.known.card.name} />}
         {app.access === "view" && <span>View only</span>}
         {isAway && <span>Not available now</span>}
@@ -54,5 +47,9 @@ function AppTile({ host, app, namesHost, onOpen }: Tile & { namesHost: boolean; 
 /** An emoji is joined by characters that `Text` would mark, so this text is only isolated and clipped. */
 function Picture({ of: { icon, title } }: { of: ListedApp }): JSX.Element {
   if (icon?.kind === "image") return <img class="picture" src={icon.url} alt="" />;
-  return <bdi class="picture">{icon?.kind === "text" ? icon.text : [...title][0]?.toUpperCase()}</bdi>;
+  return (
+    <bdi class="picture" aria-hidden="true">
+      {icon?.kind === "text" ? icon.text : [...title][0]?.toUpperCase()}
+    </bdi>
+  );
 }

@@ -35,12 +35,7 @@ export function TopBar({ phone, waiting, showsRecent, onOpen }: Props): JSX.Elem
     <header class="bar">
       {/* After an answer the focus comes here, and never to the next prompt's buttons. */}
       <Heading step={latest}>
-        <button
-          type="button"
-          class="plain home"
-          aria-label={`${title}. ${label}. Show computers`}
-          onClick={() => onOpen("computers")}
-        >
+        <button type="button" class="plain home" onClick={() => onOpen("computers")}>
           {notice ? (
             <span class="notice">
               <EndedLine ended={notice} />
@@ -54,6 +49,7 @@ export function TopBar({ phone, waiting, showsRecent, onOpen }: Props): JSX.Elem
               </span>
             </span>
           )}
+          <span class="spoken">Show computers</span>
         </button>
       </Heading>
       <nav>
