@@ -1,6 +1,7 @@
 import type { Locator } from "playwright-core";
 import { expect, test } from "vitest";
 import { button, card, deny, newPhone, pairByLink, pairedPhone, sees } from "../support/browser";
+import { hold } from "../support/hold";
 import type { Running } from "../support/process";
 import { faultyNetwork } from "../support/servers";
 import { World } from "../support/world";
@@ -83,9 +84,9 @@ test("a prompt that is scrolled up to its buttons must be shown before it can be
   await card(page, "echo a line").waitFor();
   const asker = host.ask("rm -r important");
   await button(card(page, "rm -r"), "Show this prompt").waitFor();
-  expect(await button(card(page, "rm -r"), "Allow").count()).toBe(0);
+  expect(await button(card(page, "rm -r"), "Hold to allow").count()).toBe(0);
   await button(card(page, "rm -r"), "Show this prompt").tap();
-  await button(card(page, "rm -r"), "Allow").tap();
+  await hold(card(page, "rm -r"));
   expect(await asker.exit).toBe(0);
 });
 
@@ -176,15 +177,17 @@ test.for([
   const asker = host.ask(command);
   expect(await page.locator("article pre").textContent()).toBe(command);
   await sees(page, "Scroll to read it all");
-  const reach = await centre(button(page, "Allow"));
+  const isFlagged = command.includes("rm -r");
+  const allow = button(page, isFlagged ? "Hold to allow" : "Allow");
+  const reach = await centre(allow);
   expect(reach.y > 480 && reach.y < 620 && (await centre(page.getByText("wants to run"))).y > 56).toBe(true);
 
   const area = page.locator(".scrolled");
   expect(await area.evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0);
   await area.evaluate((box) => box.scrollTo(0, box.scrollHeight));
   await page.getByText("Scroll to read it all").waitFor({ state: "hidden" });
-  expect(await centre(button(page, "Allow"))).toEqual(reach);
-  await button(page, "Allow").tap();
+  expect(await centre(allow)).toEqual(reach);
+  await (isFlagged ? hold(page) : allow.tap());
   expect(await asker.exit).toBe(0);
 });
 

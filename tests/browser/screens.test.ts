@@ -1,8 +1,8 @@
-/** Walks through every screen. With WICKET_SCREENSHOTS set to a folder, it saves a picture of each. */
+/** Walks through every screen. With WICKET_SCREENSHOTS set to a folder, it saves pictures of each. */
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import {
   addItem,
   agentRun,
@@ -19,7 +19,24 @@ import {
   setAway,
 } from "../support/browser";
 import { checker } from "../support/screens";
+import { faultyNetwork } from "../support/servers";
 import { SHOPPING_LIST, World } from "../support/world";
+
+// Each test checks up to thirty screens.
+vi.setConfig({ testTimeout: 300_000 });
+
+const PLAN = `# Comments
+
+1. Add the table \`comments\`.
+2. Show them under **each post**:
+   - newest first
+   - as in [the guide](https://example.com/ui)
+
+> Old posts stay closed.
+
+\`\`\`sh
+npm test -- comments
+\`\`\``;
 
 test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", async (colorScheme) => {
   const world = new World();
@@ -59,7 +76,7 @@ test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", a
   await card(page, "git push").waitFor();
   await check("inbox");
   await button(card(page, "git push"), "Deny").tap();
-  await page.getByLabel("Feedback for the agent").fill("Open a pull request instead");
+  await button(page, "Find a safer way").tap();
   await check("deny");
   await button(page.getByRole("dialog"), "Deny").tap();
   await sees(page, "Denied");
@@ -80,6 +97,14 @@ test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", a
     new_string: "  if (sum >= 50) return sum;\n  return sum + TAX +",
   };
   await shown("edit", "cart.js", host.hook("Edit", edit, shop));
+  const steps = ["round", "checkStock", "reserve", "applyCoupons", "log", "notify"].map((step) => `  ${step}(cart);\n`);
+  const checkout = (fee: string, tries: number) =>
+    `  const fee = ${fee};\n${steps.join("")}  pay(cart, fee, ${tries});\n`;
+  const [old_string, new_string] = [checkout("SHIPPING", 1), checkout("SHIPPING + TAX", 3)];
+  writeFileSync(file_path, `function checkout(cart) {\n${old_string}}\n`);
+  await shown("folded", "unchanged lines", host.hook("Edit", { file_path, old_string, new_string }, shop));
+  const parts = { command: "cd web && rm -r build && npm run build" };
+  await shown("parts", "Parts found", host.hook("Bash", parts, shop));
   const options = [
     { label: "SQLite", description: "One file, no server" },
     { label: "Postgres", description: "A separate server" },
@@ -89,15 +114,7 @@ test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", a
     "SQLite",
     host.hook("AskUserQuestion", { questions: [{ question: "Where should comments be stored?", options }] }, blog),
   );
-  await shown(
-    "plan",
-    "Add the table",
-    host.hook(
-      "ExitPlanMode",
-      { plan: "# Comments\n\n1. Add the table.\n2. Show them under each post.\n3. Test it." },
-      blog,
-    ),
-  );
+  await shown("plan", "Add the table", host.hook("ExitPlanMode", { plan: PLAN }, blog));
   await shown(
     "fetch",
     "example.com",
@@ -127,15 +144,26 @@ test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", a
   await page.getByRole("button", { name: "Show computers" }).tap();
   await sees(page, "days left");
   await check("computers");
+  await button(page, "Forget this computer").tap();
+  await button(page, "Keep").scrollIntoViewIfNeeded();
+  await check("computers-forget");
   await button(page, "Back to inbox").tap();
   host.hook("Bash", { command: "npm publish" }, shop);
-  await card(page, "npm publish").waitFor();
+  await button(page, "Hold to allow").tap({ trial: true });
+  await button(page, "Hold to allow").press("Enter");
+  await sees(page, "despite the warnings");
+  await check("hold-confirm");
+  await button(page, "Back").tap();
   await host.daemon?.stop();
   await sees(page, "offline since");
   await check("stale");
   await page.reload();
   await sees(page, "offline since");
   await check("offline");
+  await button(page, "History").tap();
+  await sees(page, "Nothing to show yet");
+  await check("history-offline");
+  await button(page, "Back to inbox").tap();
   await host.run(["revoke", "Android phone"]).all();
   await host.up();
   await sees(page, "was revoked");
@@ -251,7 +279,11 @@ test.for(["light", "dark"] as const)("the screens for runs and rules fit too, in
   ];
   await codex.begin("Add tax to the total");
   await shown("patch", "NOTES.md", codex.ask("apply_patch", { command: patch.join("\n") }));
-  await shown("finished", "All 42", codex.finish("Tax is now part of the total. All 42 tests pass."));
+  await shown(
+    "finished",
+    "All 42",
+    codex.finish("**Tax is now part of the total.**\n\n| Suite | Result |\n|-|-|\n| `cart` | All 42 pass |"),
+  );
 
   await button(page, "Runs").tap();
   await sees(page, "Make shipping free");
@@ -347,4 +379,62 @@ test.for(["light", "dark"] as const)("the screens for guests and apps fit too, i
   await host.run(["people", "remove", "Grandma"]).all();
   await sees(page, "was removed");
   await check("guest-removed");
+});
+
+test.for(["light", "dark"] as const)("the screens for waiting and failing fit too, in %s", async (colorScheme) => {
+  const world = new World();
+  await world.startRelay();
+  const network = await faultyNetwork(world.relayUrl);
+  const host = await world.host({ relay: network.url });
+  await host.run(["fleet", "add", "work"]).all();
+  const page = await newPhone({ colorScheme, deviceScaleFactor: 2 });
+  const check = checker(page, colorScheme);
+  await pairByLink(page, (await host.offer("work")).link);
+  await button(page, "History").tap();
+  await page.getByText("Loading…").waitFor({ state: "detached" });
+  await check("history-first");
+  await button(page, "Back to inbox").tap();
+  await button(page, "Runs").tap();
+  await sees(page, "No runs to show");
+  await check("runs-empty");
+  await button(page, "Back to inbox").tap();
+
+  host.ask("deploy", "--fleet", "work");
+  await button(page, "Allow").tap({ trial: true });
+  network.lose("to the phone");
+  await button(page, "Allow").tap();
+  await sees(page, "Sending…");
+  await check("sending");
+  network.cut();
+  await sees(page, /^Allowed$/);
+
+  await host.daemon?.stop();
+  await host.up(world.clockAhead(91));
+  await sees(page, "wicket renew");
+  await check("expired");
+  await host.daemon?.stop();
+  await host.up();
+  await pairByLink(page, (await host.offer("work")).link, "Second");
+  await host.run(["fleet", "remove", "work"]).all();
+  await sees(page, "was signed out");
+  await check("signed-out");
+  await button(page, "Pair again").tap();
+  await sees(page, "Pair this phone");
+
+  // A socket that nothing answers.
+  await page.routeWebSocket(/./, () => {});
+  await page.reload();
+  await sees(page, "Checking for prompts");
+  await check("connecting");
+  await button(page, "Runs").tap();
+  await sees(page, "Loading…");
+  await check("runs-loading");
+
+  await page.addInitScript(() => Object.defineProperty(window, "indexedDB", { value: undefined }));
+  await page.reload();
+  await sees(page, "can’t open its storage");
+  await check("no-storage");
+  await page.goto(world.relayUrl.replace(/127\.0\.0\.1|localhost/, "insecure.test"));
+  await sees(page, "needs HTTPS");
+  await check("insecure");
 });
