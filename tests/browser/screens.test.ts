@@ -153,7 +153,7 @@ test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", a
   await button(page, "Hold to allow").press("Enter");
   await sees(page, "despite the warnings");
   await check("hold-confirm");
-  await button(page, "Back").tap();
+  await page.keyboard.press("Escape");
   await host.daemon?.stop();
   await sees(page, "offline since");
   await check("stale");

@@ -56,7 +56,12 @@ async function violations(page: Page, onlyColours: boolean) {
     // A mini app's frame is not wicket's, and thousands of lines are as legible as the first hundred.
     const { violations } = await loaded.run(
       { exclude: [".line:nth-child(n + 100)"] },
-      { iframes: false, preload: false, resultTypes: ["violations"], ...(onlyColours && { runOnly: ["color-contrast"] }) },
+      {
+        iframes: false,
+        preload: false,
+        resultTypes: ["violations"],
+        ...(onlyColours && { runOnly: ["color-contrast"] }),
+      },
     );
     return violations
       .filter(({ impact }) => impact === "serious" || impact === "critical")

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
 import { Moved } from "./moved";
 import { watchNear } from "./watch-near";
@@ -19,13 +19,19 @@ export function Pile({ inbox, card }: Props): JSX.Element {
   const rest = inbox.length - reached;
   // Watching anew gives a new report, for when a step has not pushed the top out of range.
   useEffect(() => watchNear(top.current, (isNear) => isNear && setReached(reached + STEP)), [reached, rest > 0]);
-  return (
-    <>
-      {inbox.slice(0, reached).map((waiting, index) => (
+  // Preact skips a node that it has seen, so a step draws only its own card.
+  const slots = useMemo(
+    () =>
+      inbox.map((waiting, index) => (
         <Slot key={waiting.arrival} stays={index < ALWAYS_DRAWN}>
           {card(waiting)}
         </Slot>
-      ))}
+      )),
+    [inbox, card],
+  );
+  return (
+    <>
+      {slots.slice(0, reached)}
       {rest > 0 && (
         <p class="quiet rest" ref={top}>
           {rest} more
@@ -57,7 +63,7 @@ function Slot({ stays, children }: { stays: boolean; children: ComponentChildren
 
   return (
     <div
-      class="slot"
+      class={stays ? "slot" : "slot far"}
       ref={slot}
       style={{ height: keptHeight ? `${keptHeight}px` : "" }}
       onInput={() => setEdited(true)}

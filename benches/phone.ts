@@ -1,0 +1,112 @@
+/** How soon the web app shows a prompt on a slow phone, and how it scrolls a full inbox. Run it with `--mode measure`. */
+
+import type { Page } from "playwright-core";
+import { expect, test } from "vitest";
+import { card, pairedPhone, sees } from "../tests/support/browser";
+import { raiseAll } from "../tests/support/crowd";
+import { World } from "../tests/support/world";
+
+const SLOWDOWN = 4;
+const ROUNDS = 5;
+const PROMPTS = 500;
+/** A brisk flick: 3,600 px a second at 60 frames. */
+const PIXELS_PER_FRAME = 60;
+const FRAMES = 300;
+
+test("the inbox in Chromium", { timeout: 900_000 }, async () => {
+  const host = await new World().host();
+  const page = await pairedPhone(host);
+  const browser = await page.context().newCDPSession(page);
+  const slowBy = (rate: number) => browser.send("Emulation.setCPUThrottlingRate", { rate });
+  const report = (what: string, figures: string) => process.stdout.write(`${what.padEnd(44)}${figures}\n`);
+  await page.addInitScript(markFirstPrompt);
+  const actions = Array.from({ length: PROMPTS }, (_, number) => sample(number));
+
+  await slowBy(SLOWDOWN);
+  await raiseAll(host, actions.slice(0, 1));
+  report(`first prompt of 1, CPU slowed ${SLOWDOWN}x`, await firstPrompt(page));
+  await raiseAll(host, actions.slice(1));
+  report(`first prompt of ${PROMPTS}, CPU slowed ${SLOWDOWN}x`, await firstPrompt(page));
+  await sees(page, `${PROMPTS} waiting`);
+
+  await browser.send("Performance.enable", { timeDomain: "threadTicks" });
+  const busy = async () =>
+    (await browser.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration")?.value ?? 0;
+  const scroll = async (way: string, step: number, rate: number) => {
+    await slowBy(rate);
+    const before = await busy();
+    report(`frames ${way}, CPU slowed ${rate}x`, await frames(page, step));
+    // Other work on the machine stretches frames, but hardly this.
+    if (rate === 1)
+      report("  the page's CPU time", `${((((await busy()) - before) * 1000) / FRAMES).toFixed(1)} ms a frame`);
+  };
+
+  for (const rate of [SLOWDOWN, 1]) {
+    await scroll("up from the oldest", -PIXELS_PER_FRAME, rate);
+    await page.reload();
+    await sees(page, `${PROMPTS} waiting`);
+  }
+  await page.waitForFunction(
+    () => {
+      document.querySelector("main")?.scrollBy(0, -innerHeight);
+      return !document.querySelector(".rest");
+    },
+    undefined,
+    { timeout: 300_000 },
+  );
+  await card(page, `task ${PROMPTS - 1}`).waitFor();
+  for (const rate of [SLOWDOWN, 1]) await scroll("down from the newest", PIXELS_PER_FRAME, rate);
+});
+
+function sample(number: number) {
+  const task = `task ${number}`;
+  const diff = `@@ -1,3 +1,3 @@\n // ${task}\n-  return sum + SHIPPING;\n+  return sum + TAX;\n }\n`;
+  if (number % 5 === 1) return { kind: "edit", path: "src/cart.js", creates: false, diff };
+  if (number % 5 === 2) return { kind: "plan", plan: `# ${task}\n\n1. Add the **table**.\n2. Run \`npm test\`.` };
+  return { kind: "command", command: `npm run ${task}` };
+}
+
+/** Runs in the page. A task that is queued from a frame's callback runs once that frame is painted. */
+function markFirstPrompt() {
+  const look = () =>
+    document.querySelector(".card:not(.stale)")
+      ? setTimeout(() => performance.mark("prompt"))
+      : requestAnimationFrame(look);
+  look();
+}
+
+/** From the start of a reload, so with the script's loading, the keys' and the handshake. */
+async function firstPrompt(page: Page) {
+  const times: number[] = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    await page.reload();
+    const marked = await page.waitForFunction(() => performance.getEntriesByName("prompt")[0]?.startTime);
+    times.push(Number(await marked.jsonValue()));
+  }
+  const [middle, least, most] = [0.5, 0, 1].map((share) => quantile(times, share).toFixed(0));
+  return `${middle} ms (median of ${ROUNDS}, ${least} to ${most})`;
+}
+
+async function frames(page: Page, step: number) {
+  const { gaps, travelled } = await page.locator("main").evaluate(
+    async (inbox, { step, count }) => {
+      const [gaps, start] = [[] as number[], inbox.scrollTop];
+      for (let last = await new Promise(requestAnimationFrame); gaps.length < count; ) {
+        inbox.scrollBy(0, step);
+        const now = await new Promise(requestAnimationFrame);
+        gaps.push(now - last);
+        last = now;
+      }
+      return { gaps, travelled: inbox.scrollTop - start };
+    },
+    { step, count: FRAMES },
+  );
+  // Frames spent against an end of the list would flatter the figures.
+  expect(travelled / (step * FRAMES)).toBeGreaterThan(0.95);
+  const [middle, high, most] = [0.5, 0.95, 1].map((share) => quantile(gaps, share).toFixed(1));
+  return `${middle} ms median, ${high} at the 95th percentile, ${most} at most (${FRAMES} frames)`;
+}
+
+function quantile(values: number[], share: number) {
+  return values.toSorted((one, other) => one - other)[Math.round((values.length - 1) * share)] ?? 0;
+}
