@@ -7,11 +7,12 @@ import { useInView } from "./use-in-view";
 export function Scroller({ children }: { children: ComponentChildren }): JSX.Element {
   const area = useRef<HTMLDivElement>(null);
   const end = useRef<HTMLDivElement>(null);
-  const hasMore = !useInView(end, area);
+  const hasMore = useInView(end, area) === false;
 
   return (
     <div class="scroller">
-      <div class="scrolled" ref={area}>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls by keyboard only what has the focus. */}
+      <div class="scrolled" ref={area} tabIndex={0}>
         {children}
         <div class="end" ref={end} />
       </div>
