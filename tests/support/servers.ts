@@ -19,8 +19,8 @@ export async function serveExportedApp(world: World) {
   return `http://localhost:${/port (\d+)/.exec(server.stdout)?.[1]}/app`;
 }
 
-/** An HTTPS proxy in front of the relay, with a certificate that only `trust` vouches for. */
-export async function httpsProxy(world: World) {
+/** A key and a certificate for localhost, which only the file `trust` vouches for. */
+export async function certificate(world: World) {
   const [key, trust] = [join(world.dir, "key.pem"), join(world.dir, "certificate.pem")];
   const subject = [
     "-subj",
@@ -44,10 +44,13 @@ export async function httpsProxy(world: World) {
       ...subject,
     ])
     .all();
-  const server = createTlsServer(
-    { key: readFileSync(key), cert: readFileSync(trust) },
-    (client) => void forward(client, world.relayUrl),
-  );
+  return { key: readFileSync(key), cert: readFileSync(trust), trust };
+}
+
+/** An HTTPS proxy in front of the relay. */
+export async function httpsProxy(world: World) {
+  const { trust, ...keys } = await certificate(world);
+  const server = createTlsServer(keys, (client) => void forward(client, world.relayUrl));
   return { url: `https://localhost:${await listen(server)}`, trust };
 }
 

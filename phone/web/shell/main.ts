@@ -2,6 +2,7 @@
 
 import { PAGE, PARTS, type ToWorker } from "../src/shell/contract";
 import { fileAt, install, keep, respond, respondWithPage, sweep } from "./files";
+import { onPush, onTap } from "./push";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -21,3 +22,7 @@ self.addEventListener("message", (event) => {
   if (message?.kind === "take_over") event.waitUntil(self.skipWaiting());
   if (message?.kind === "keep" && PARTS.includes(message.part)) event.waitUntil(keep(message.part));
 });
+
+self.addEventListener("push", (event) => event.waitUntil(onPush(event)));
+
+self.addEventListener("notificationclick", (event) => event.waitUntil(onTap(event)));

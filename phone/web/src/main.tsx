@@ -16,6 +16,7 @@ import "./styles/inbox.css";
 import "./styles/pages.css";
 import "./styles/activity.css";
 import "./styles/apps.css";
+import "./styles/settings.css";
 
 async function start(root: Element): Promise<void> {
   // In a frame, another site could cover the page and steer a tap onto Allow.

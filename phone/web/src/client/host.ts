@@ -3,6 +3,7 @@
 import {
   type Aftermath,
   type Answer,
+  type Credential,
   type FleetReport,
   type FromDevice,
   type FromHost,
@@ -13,7 +14,9 @@ import {
   type NoiseKey,
   type Outcome,
   type Prompt,
+  type PushState,
   type Receipt,
+  type Requirement,
   type Signed,
   type Welcome,
 } from "../generated/protocol";
@@ -26,6 +29,7 @@ import { Activity } from "./activity";
 import { Connection, type Status } from "./connection";
 import { grown, type KnownHost, roleOf, type Said } from "./keyring";
 import type { Snapshot } from "./last-known";
+import { Passkeys } from "./passkeys";
 
 export interface Waiting {
   /** The host whose channel it came on, whatever the prompt says of itself. */
@@ -38,12 +42,20 @@ export interface Waiting {
   isRestored?: boolean;
   /** Its place among all prompts that this page has seen. */
   readonly arrival: number;
+  /** Set while the browser asks for a passkey. */
+  isVouching?: boolean;
   /** The answer that has no receipt yet. */
-  sending?: Answer;
+  sending?: Sending;
   /** When that was given, on this phone's clock. */
   answeredAt?: number;
   /** Why the last answer did not count. */
-  misfit?: Misfit | "lost";
+  misfit?: Misfit | "lost" | "unconfirmed" | "no_passkey";
+}
+
+interface Sending {
+  answer: Answer;
+  /** What carries it, with any assertion. */
+  message: FromDevice;
 }
 
 export interface HostEvents {
@@ -58,6 +70,8 @@ export interface HostEvents {
   said(host: Host, what: Said): void;
   /** Its state is current, and it takes requests. */
   online(host: Host): void;
+  /** The push service has told it that this phone's subscription is no more. */
+  pushGone(): void;
   /** Its list of apps is current. */
   listed(host: Host): void;
   /** All the hosts that it tells a guest of. Throwing ends the channel. */
@@ -77,6 +91,9 @@ export class Host {
   /** How many more were waiting then, which this phone did not store. */
   omitted = 0;
   activity = new Activity();
+  readonly passkeys = new Passkeys(() => this.known);
+  /** How its notifications to this phone are doing. */
+  push?: PushState;
   readonly connection: Connection;
   /** The full state, while it is still arriving. */
   #arriving?: { prompts: Map<string, Waiting>; apps: ListedApp[]; cards: Signed[] };
@@ -143,11 +160,15 @@ export class Host {
 
   /** Does nothing unless the prompt is known to be current, so that no answer is saved up for later. */
   answer(waiting: Waiting, answer: Answer): void {
-    if (this.status.is !== "online" || waiting.sending || this.waiting.get(waiting.prompt.id) !== waiting) return;
-    waiting.sending = answer;
+    const { prompt, digest, sending, isVouching } = waiting;
+    if (this.status.is !== "online" || sending || isVouching || this.waiting.get(prompt.id) !== waiting) return;
+    const message: FromDevice = { kind: "answer", prompt: prompt.id, digest, answer };
+    const credentials = this.passkeys.forAnswer(prompt, answer);
     waiting.answeredAt = Date.now();
     waiting.misfit = undefined;
-    this.#send(waiting);
+    if (!credentials) this.#send(waiting, { answer, message });
+    else if (credentials.length === 0) waiting.misfit = "no_passkey";
+    else void this.#vouchAndSend(waiting, { answer, message }, credentials);
     this.events.changed();
   }
 
@@ -159,8 +180,32 @@ export class Host {
     this.connection.send({ kind: "ping" });
   }
 
-  #send({ prompt, digest, sending }: Waiting): void {
-    if (sending) this.connection.send({ kind: "answer", prompt: prompt.id, digest, answer: sending });
+  /** The same for a request that may take a passkey. It is false if the person gave none. */
+  async requestVouched(message: FromDevice): Promise<boolean> {
+    if (this.status.is !== "online") return true;
+    const credentials = this.passkeys.forRequest();
+    const vouched = credentials ? await this.passkeys.vouch(message, credentials) : message;
+    if (vouched) this.request(vouched);
+    return vouched !== undefined;
+  }
+
+  enrol(credential: Credential, requirement: Requirement): void {
+    this.request({ kind: "enrol", credential, requirement });
+  }
+
+  async #vouchAndSend(waiting: Waiting, { answer, message }: Sending, credentials: Credential[]): Promise<void> {
+    waiting.isVouching = true;
+    const vouched = await this.passkeys.vouch(message, credentials);
+    waiting.isVouching = false;
+    if (this.waiting.get(waiting.prompt.id) !== waiting) return;
+    if (vouched) this.#send(waiting, { answer, message: vouched });
+    else waiting.misfit = "unconfirmed";
+    this.events.changed();
+  }
+
+  #send(waiting: Waiting, sending: Sending): void {
+    waiting.sending = sending;
+    this.connection.send(sending.message);
   }
 
   #noteCurrent(): void {
@@ -173,6 +218,7 @@ export class Host {
     this.status = status;
     if (status.is === "online") this.#noteCurrent();
     if (status.is === "online" && this.isOwn) {
+      this.connection.send({ kind: "passkeys" });
       // Asked for at once, so that the list is at hand when a phone is lost and the host is asleep.
       this.connection.send({ kind: "devices" });
       this.connection.send({ kind: "runs" });
@@ -235,6 +281,13 @@ export class Host {
         break;
       case "aftermath":
         this.events.recalled(this, message.device, message.aftermath);
+        break;
+      case "passkeys":
+        this.passkeys.terms = message;
+        break;
+      case "push":
+        this.push = message.state;
+        if (message.state.kind === "gone") this.events.pushGone();
         break;
       default:
         return;
@@ -307,7 +360,7 @@ export class Host {
       if (waiting.sending && current.has(id) && Date.now() - (waiting.answeredAt ?? 0) > RESEND_FOR_MS) {
         waiting.sending = undefined;
         waiting.misfit = "lost";
-      } else if (waiting.sending) this.#send(waiting);
+      } else if (waiting.sending) this.#send(waiting, waiting.sending);
       else if (!current.has(id)) this.#end(id, { kind: "unknown" }, false);
     }
     for (const [id, waiting] of current) this.waiting.set(id, waiting);
@@ -323,7 +376,7 @@ export class Host {
       waiting.misfit = receipt.reason;
     } else if (receipt.kind === "accepted") {
       const { name: by = "", device = "" } = this.welcome ?? {};
-      this.#end(id, { kind: "answered", by, device, decision: waiting.sending.decision }, true);
+      this.#end(id, { kind: "answered", by, device, decision: waiting.sending.answer.decision }, true);
     } else {
       this.#end(id, receipt.kind === "late" ? receipt.outcome : receipt, false);
     }

@@ -9,6 +9,7 @@ import { Host, type HostEvents, type Waiting } from "./host";
 import { introductions } from "./introductions";
 import { Keyring, type KnownHost } from "./keyring";
 import { LastKnown, type Snapshot } from "./last-known";
+import { Notifications } from "./notifications";
 import { type Paired, pair } from "./pair";
 import { Persistence } from "./persistence";
 import { Revocations } from "./revocations";
@@ -37,6 +38,10 @@ export class Phone {
   unlinked?: string;
   readonly revocations: Revocations;
   readonly persistence = new Persistence(() => this.onChange?.());
+  readonly notifications = new Notifications(
+    () => this.ownHosts,
+    () => this.onChange?.(),
+  );
   /** Grows whenever prompts may have moved on the screen. */
   shifts = 0;
   onChange?: () => void;
@@ -66,6 +71,7 @@ export class Phone {
     for (const host of known) phone.#add(host, snapshots.get(host.card.id));
     // A wipe may have been cut short when the page closed.
     forgetApps((id) => known.some((host) => host.card.id === id)).catch(console.error);
+    phone.notifications.onHostsChanged();
     await phone.revocations.resume();
     return phone;
   }
@@ -127,9 +133,11 @@ export class Phone {
     for (const host of this.ownHosts) host.connection.send({ kind: "devices" });
   }
 
-  rename(device: ListedDevice, name: string): void {
-    const knowing = this.hosts.filter((host) => host.known.devices.some(({ key }) => key === device.key));
-    for (const host of knowing) host.connection.send({ kind: "rename", device: device.key, name });
+  /** One host at a time, since each may ask for a passkey. */
+  async rename(device: ListedDevice, name: string): Promise<void> {
+    for (const host of this.hosts.filter(({ known }) => known.devices.some(({ key }) => key === device.key))) {
+      if (!(await host.requestVouched({ kind: "rename", device: device.key, name }))) return;
+    }
   }
 
   /** Revokes this phone. It keeps only the hosts that could not be told. */
@@ -153,6 +161,7 @@ export class Phone {
     this.#wasGuest = this.isGuest;
     this.#drop(host);
     if (this.ownHosts.length === 0) this.revocations.clear();
+    this.notifications.onHostsChanged();
     forgetAppsOf(host, []);
     const introduced = this.hosts.filter((other) => other.known.introducedBy === host.id);
     await Promise.all([
@@ -221,7 +230,11 @@ export class Phone {
       this.recent = [right, ...this.recent.filter((ended) => ended !== wrong)];
     },
     said: (host, what) => void this.keyring.update(host.id, what).catch(console.error),
-    online: (host) => this.revocations.ask(host),
+    online: (host) => {
+      this.revocations.ask(host);
+      this.notifications.onOnline(host);
+    },
+    pushGone: () => this.notifications.onGone(),
     listed: (host) => forgetAppsOf(host, host.known.apps),
     introduced: (teller, cards) => {
       const pinned = this.hosts.map((host) => host.known);

@@ -150,7 +150,10 @@ const receipt: Schema<wire.Receipt> = kinds(
   kind("accepted", {}),
   kind("late", { outcome }),
   kind("misfit", {
-    reason: oneOf(["digest", "cut", "choices", "too_long", "not_offered", "rule_not_added", "no_text", "passkey"], "unknown"),
+    reason: oneOf(
+      ["digest", "cut", "choices", "too_long", "not_offered", "rule_not_added", "no_text", "passkey"],
+      "unknown",
+    ),
   }),
 );
 

@@ -7,6 +7,14 @@ export type Part = (typeof PARTS)[number];
 /** What a page tells a worker. */
 export type ToWorker = { kind: "take_over" } | { kind: "keep"; part: Part };
 
+/** What a worker tells a page: that a notification was tapped. */
+export type FromWorker = { kind: "open"; prompt?: string };
+
+/** The prompt that a notification's address names. */
+export function promptIn(address: string): string | undefined {
+  return /#prompt=([\w-]{1,64})$/.exec(address)?.[1];
+}
+
 export const PAGE = "index.html";
 
 /** One version of the app. Whoever serves it fills the app origins in here, as in the files themselves. */

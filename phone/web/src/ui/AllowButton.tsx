@@ -2,7 +2,6 @@ import type { JSX } from "preact";
 import type { Waiting } from "../client/host";
 import { GuardedButton } from "./GuardedButton";
 import { HoldButton } from "./HoldButton";
-import { needsHold } from "./needs-hold";
 
 interface Props {
   waiting: Waiting;
@@ -16,7 +15,10 @@ interface Props {
 
 /** Every way to allow a prompt goes through this, which asks for a tap or a hold. */
 export function AllowButton({ waiting, verb, ...rest }: Props): JSX.Element {
-  if (needsHold(waiting)) return <HoldButton prompt={waiting.prompt} verb={verb} {...rest} />;
+  const { host, prompt } = waiting;
+  // A passkey's dialog is deliberate enough.
+  const needsHold = prompt.flags.length > 0 && !host.passkeys.areAskedFor(prompt);
+  if (needsHold) return <HoldButton prompt={prompt} verb={verb} {...rest} />;
   return (
     <GuardedButton look="primary" {...rest}>
       {verb}

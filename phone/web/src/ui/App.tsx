@@ -19,7 +19,9 @@ import { isInstalled, isInstalledOnIos, isSafariTab } from "./platform";
 import { RevokedPage } from "./RevokedPage";
 import { Runs } from "./Runs";
 import { useHoldUpdates } from "./rest";
+import { Settings } from "./Settings";
 import type { Place } from "./TopBar";
+import { useNotifications } from "./use-notifications";
 
 /** Chooses the screen. */
 export function App({ phone }: { phone: Phone }): JSX.Element {
@@ -31,6 +33,8 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   }, [phone]);
 
   useHoldUpdates(screen !== "home");
+  const home = (): void => setScreen("home");
+  const sought = useNotifications(phone, screen === "home", home);
 
   const waiting = phone.inbox().length;
   useEffect(() => {
@@ -53,7 +57,6 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
     setScreen(next);
     redraw(undefined);
   };
-  const home = (): void => setScreen("home");
 
   if (link === "NoCode" && phone.revoked && !hasHosts) {
     const onPair = (): void => {
@@ -82,16 +85,17 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
     );
   }
   if (typeof screen === "object") {
-    if (screen.guest === undefined) return <PairedPage paired={screen} onDone={home} />;
+    if (screen.guest === undefined) return <PairedPage phone={phone} paired={screen} onDone={home} />;
     return <GuestPairedPage paired={screen} onDone={() => setScreen("apps")} />;
   }
   if (phone.isGuest) return <GuestHome phone={phone} onPair={() => setScreen("pair")} />;
   if (screen === "apps") return <Apps phone={phone} onBack={home} />;
-  if (screen === "computers") return <Computers phone={phone} onBack={home} onPair={() => setScreen("pair")} />;
+  if (screen === "computers") return <Computers phone={phone} onBack={home} onOpen={setScreen} />;
+  if (screen === "settings") return <Settings phone={phone} onBack={home} />;
   if (screen === "devices") return <Devices phone={phone} onBack={home} />;
   if (screen === "runs") return <Runs hosts={phone.ownHosts} onBack={home} />;
   if (screen === "history") return <History hosts={phone.ownHosts} onBack={home} />;
-  return <Inbox phone={phone} onOpen={setScreen} />;
+  return <Inbox phone={phone} sought={sought} onOpen={setScreen} />;
 }
 
 /** A guest's next code most likely comes from where their link points, or else from the host that they have. */

@@ -1,11 +1,13 @@
 import type { JSX } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useState } from "preact/hooks";
 import type { Host } from "../client/host";
 import { names } from "./Banners";
+import { Switch } from "./Switch";
 
 /** It moves only when the hosts say so, and is on only when all that are connected are away. */
 export function AwaySwitch({ hosts }: { hosts: Host[] }): JSX.Element | null {
   const notes = useId();
+  const [isUnconfirmed, setUnconfirmed] = useState(false);
   const online = hosts.filter((host) => host.status.is === "online");
   const told = online.filter((host) => host.activity.away !== undefined);
   if (told.length === 0) return null;
@@ -14,18 +16,26 @@ export function AwaySwitch({ hosts }: { hosts: Host[] }): JSX.Element | null {
   const untold = hosts.filter((host) => !told.includes(host));
   const isOn = atDesk.length === 0;
   const isMixed = !isOn && away.length > 0;
-  const flip = (): void => {
-    for (const host of online) host.request({ kind: "away", away: !isOn });
+  const flip = async (): Promise<void> => {
+    setUnconfirmed(false);
+    // One host at a time, since each may ask for a passkey.
+    for (const host of online) {
+      if (!(await host.requestVouched({ kind: "away", away: !isOn }))) return setUnconfirmed(true);
+    }
   };
 
   return (
     <div class="panel away">
-      <button type="button" class="switch" role="switch" aria-checked={isOn} aria-describedby={notes} onClick={flip}>
+      <Switch isOn={isOn} isMixed={isMixed} describedBy={notes} onFlip={flip}>
         Away from the desk
-        <span class={isMixed ? "track mixed" : "track"} />
-      </button>
+      </Switch>
       <div id={notes} class="quiet">
         <p>While away, Codex’s prompts and finished turns come to this phone.</p>
+        {isUnconfirmed && (
+          <p class="caveat" role="alert">
+            Changing this takes your passkey.
+          </p>
+        )}
         {isMixed && (
           <p class="caveat">
             On for {names(away)}, off for {names(atDesk)}.

@@ -45,6 +45,12 @@ export function bannersOf(phone: Phone, hasPrompts: boolean): Banner[] {
     banners.push({ icon: "clock", title: lastCurrent, advice: advice + more });
   }
 
+  const stuck = phone.ownHosts.find((host) => host.status.is === "online" && host.passkeys.isStuck);
+  if (stuck) {
+    const advice = `Run “wicket passkey enrol ${visible(stuck.welcome?.device ?? "")}” on ${names([stuck])}, then open Settings.`;
+    banners.push({ icon: "lock", title: "A passkey is required, and this phone has none", advice });
+  }
+
   const left = (host: Host): number => (host.welcome?.expires_at ?? Number.POSITIVE_INFINITY) - host.now();
   const ending = phone.ownHosts.filter((host) => host.status.is === "online" && left(host) <= EXPIRY_WARNING_MS);
   if (ending[0]) {

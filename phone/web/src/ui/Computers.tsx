@@ -15,17 +15,22 @@ import { daysLeft, shortOrigin, statusLabel } from "./words";
 interface Props {
   phone: Phone;
   onBack(): void;
-  onPair(): void;
+  onOpen(place: "pair" | "settings"): void;
 }
 
-export function Computers({ phone, onBack, onPair }: Props): JSX.Element {
-  const pair = (
-    <button type="button" class="secondary" onClick={onPair}>
-      Pair with a code
-    </button>
+export function Computers({ phone, onBack, onOpen }: Props): JSX.Element {
+  const actions = (
+    <div class="stack">
+      <button type="button" class="secondary" onClick={() => onOpen("pair")}>
+        Pair with a code
+      </button>
+      <button type="button" class="secondary" onClick={() => onOpen("settings")}>
+        Settings
+      </button>
+    </div>
   );
   return (
-    <ListPage icon="laptop" title="Computers" action={pair} onBack={onBack}>
+    <ListPage icon="laptop" title="Computers" action={actions} onBack={onBack}>
       {phone.hosts.map((host) => (
         <Computer key={host.id} host={host} onForget={() => void phone.forget(host).catch(console.error)} />
       ))}

@@ -35,7 +35,7 @@ export function Devices({ phone, onBack }: { phone: Phone; onBack(): void }): JS
           isOwn={phone.is(device)}
           now={online?.now() ?? Date.now()}
           needsComputer={phone.hosts.some((host) => !host.hasMailbox)}
-          onRename={online && ((name) => phone.rename(device, name))}
+          onRename={online && ((name) => void phone.rename(device, name))}
           onRevoke={async () => (phone.is(device) ? phone.signOut() : phone.revocations.start(device))}
         />
       ))}

@@ -8,8 +8,9 @@ import { AwaySwitch } from "./AwaySwitch";
 import { Banners, bannersOf } from "./Banners";
 import { DenySheet } from "./DenySheet";
 import { Hero } from "./Hero";
+import { Icon } from "./Icon";
 import { Moved } from "./moved";
-import { Pile } from "./Pile";
+import { Pile, type Sought } from "./Pile";
 import { PromptCard } from "./PromptCard";
 import { Recent } from "./Recent";
 import { type Place, TopBar } from "./TopBar";
@@ -18,11 +19,12 @@ import { needsPairing, type Problem, statusProblem } from "./words";
 
 interface Props {
   phone: Phone;
+  sought?: Sought;
   onOpen(place: Place | "pair"): void;
 }
 
 /** Prompts stack from the bottom, oldest first: that one is under the thumb, and a new one moves nothing. */
-export function Inbox({ phone, onOpen }: Props): JSX.Element {
+export function Inbox({ phone, sought, onOpen }: Props): JSX.Element {
   // With `allow`, the sheet is for allowing always; without, for denying.
   const [chosen, setSheet] = useState<{ waiting: Waiting; allow?: Answer }>();
   const [moves, setMoves] = useState(0);
@@ -52,6 +54,7 @@ export function Inbox({ phone, onOpen }: Props): JSX.Element {
         <main class="inbox">
           <Pile
             inbox={inbox}
+            sought={sought}
             card={(waiting) => (
               <PromptCard
                 waiting={waiting}
@@ -72,6 +75,12 @@ export function Inbox({ phone, onOpen }: Props): JSX.Element {
           )}
           {inbox.length === 0 && <Empty phone={phone} problem={problems[0]} />}
           {inbox.length === 0 && <AwaySwitch hosts={phone.ownHosts} />}
+          {inbox.length === 0 && (
+            <button type="button" class="plain labelled" onClick={() => onOpen("settings")}>
+              <Icon name="sliders" />
+              Settings
+            </button>
+          )}
         </main>
         {sheet?.allow && <AlwaysSheet waiting={sheet.waiting} allow={sheet.allow} layout={layout} onClose={close} />}
         {sheet && !sheet.allow && <DenySheet waiting={sheet.waiting} onClose={close} />}

@@ -1,9 +1,20 @@
 import type { JSX } from "preact";
 import type { Paired } from "../client/pair";
+import { canHavePasskey } from "../client/passkeys";
+import type { Phone } from "../client/phone";
+import { NotificationsPanel } from "./NotificationsPanel";
 import { Page } from "./Page";
+import { PasskeyPanel } from "./PasskeyPanel";
 import { Text } from "./Text";
 
-export function PairedPage({ paired, onDone }: { paired: Paired; onDone(): void }): JSX.Element {
+interface Props {
+  phone: Phone;
+  paired: Paired;
+  onDone(): void;
+}
+
+export function PairedPage({ phone, paired, onDone }: Props): JSX.Element {
+  const hosts = phone.ownHosts.filter((host) => paired.hosts.some(({ card }) => card.id === host.id));
   const lead = (
     <>
       This phone now gets prompts from{" "}
@@ -26,6 +37,8 @@ export function PairedPage({ paired, onDone }: { paired: Paired; onDone(): void 
           <p class="check-words">{paired.checkWords}</p>
           <p class="quiet">If it doesn’t, revoke the device that it names.</p>
         </section>
+        {phone.notifications.arePossible && <NotificationsPanel phone={phone} />}
+        {canHavePasskey() && <PasskeyPanel hosts={hosts} />}
         <button type="button" class="primary" onClick={onDone}>
           Open inbox
         </button>

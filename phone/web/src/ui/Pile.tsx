@@ -4,8 +4,15 @@ import type { Waiting } from "../client/host";
 import { Moved } from "./moved";
 import { watchNear } from "./watch-near";
 
+/** A prompt to bring into sight, as soon as it is there. */
+export interface Sought {
+  prompt: string;
+  onFound(): void;
+}
+
 interface Props {
   inbox: Waiting[];
+  sought?: Sought;
   card(waiting: Waiting): ComponentChildren;
 }
 
@@ -13,8 +20,10 @@ interface Props {
  * Draws only the cards near the screen, so the others cost no elements, timers or observers. The pile grows at its top
  * and a card that is put away leaves its exact height, so no height is guessed and nothing in sight moves.
  */
-export function Pile({ inbox, card }: Props): JSX.Element {
+export function Pile({ inbox, sought, card }: Props): JSX.Element {
   const [reached, setReached] = useState(ALWAYS_DRAWN);
+  const found = sought ? inbox.findIndex(({ prompt }) => prompt.id === sought.prompt) : -1;
+  if (found >= reached) setReached(found + 1);
   const top = useRef<HTMLParagraphElement>(null);
   const rest = inbox.length - reached;
   // Watching anew gives a new report, for when a step has not pushed the top out of range.
@@ -23,11 +32,11 @@ export function Pile({ inbox, card }: Props): JSX.Element {
   const slots = useMemo(
     () =>
       inbox.map((waiting, index) => (
-        <Slot key={waiting.arrival} stays={index < ALWAYS_DRAWN}>
+        <Slot key={waiting.arrival} stays={index < ALWAYS_DRAWN} sought={index === found ? sought : undefined}>
           {card(waiting)}
         </Slot>
       )),
-    [inbox, card],
+    [inbox, sought, card],
   );
   return (
     <>
@@ -41,7 +50,13 @@ export function Pile({ inbox, card }: Props): JSX.Element {
   );
 }
 
-function Slot({ stays, children }: { stays: boolean; children: ComponentChildren }): JSX.Element {
+interface SlotProps {
+  stays: boolean;
+  sought?: Sought;
+  children: ComponentChildren;
+}
+
+function Slot({ stays, sought, children }: SlotProps): JSX.Element {
   const slot = useRef<HTMLDivElement>(null);
   const [keptHeight, setKeptHeight] = useState<number>();
   // What was typed or chosen lives in the card.
@@ -52,6 +67,13 @@ function Slot({ stays, children }: { stays: boolean; children: ComponentChildren
     if (isPinned) return setKeptHeight(undefined);
     return watchNear(slot.current, (isNear, height) => setKeptHeight(isNear ? undefined : height));
   }, [isPinned]);
+
+  useEffect(() => {
+    if (!sought) return;
+    slot.current?.scrollIntoView({ block: "nearest" });
+    moved();
+    sought.onFound();
+  }, [sought]);
 
   const before = useRef(keptHeight);
   useLayoutEffect(() => {

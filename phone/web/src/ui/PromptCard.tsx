@@ -26,7 +26,8 @@ interface Props {
 }
 
 export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Props): JSX.Element {
-  const { host, prompt, sending, misfit } = waiting;
+  const { host, prompt, isVouching, misfit } = waiting;
+  const isBusy = waiting.sending !== undefined || isVouching === true;
   const { action, details, cut } = prompt.request;
   const [choices, setChoices] = useState<string[]>(action.kind === "questions" ? action.questions.map(() => "") : []);
   const [acceptsCut, setAcceptsCut] = useState(false);
@@ -108,7 +109,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
           rows={2}
           // The limit is in bytes, of which a character takes up to four.
           maxLength={MAX_FEEDBACK / 4}
-          readOnly={Boolean(sending)}
+          readOnly={isBusy}
           value={instruction}
           onInput={(event) => setInstruction(event.currentTarget.value)}
         />
@@ -120,7 +121,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
           <GuardedButton
             layout={layout}
             look="plain"
-            disabled={!mayAllow || !isInSight || !isCurrent || Boolean(sending)}
+            disabled={!mayAllow || !isInSight || !isCurrent || isBusy}
             onPress={() => onAlways(allow)}
           >
             Always…
@@ -128,9 +129,9 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
         </div>
       )}
       <footer>
-        {sending || !isCurrent ? (
+        {isBusy || !isCurrent ? (
           <p class="pending" role="status">
-            {sending ? "Sending…" : "You can answer once connected"}
+            {isVouching ? "Waiting for your passkey…" : isBusy ? "Sending…" : "You can answer once connected"}
           </p>
         ) : !isInSight ? (
           <button type="button" class="secondary" onClick={show}>

@@ -6,7 +6,7 @@ import { Icon } from "./Icon";
 import { EndedLine } from "./Recent";
 import { statusLabel } from "./words";
 
-export type Place = "apps" | "runs" | "history" | "devices" | "computers";
+export type Place = "apps" | "runs" | "history" | "devices" | "computers" | "settings";
 
 interface Props {
   phone: Phone;

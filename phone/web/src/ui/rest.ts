@@ -27,7 +27,7 @@ export function watchRest(phone: Phone): () => boolean {
       holds > 0 ||
       edited.some((field) => field.isConnected) ||
       document.querySelector("dialog[open], iframe") !== null ||
-      inbox.some((waiting) => waiting.sending || waiting.misfit) ||
+      inbox.some((waiting) => waiting.sending || waiting.isVouching || waiting.misfit) ||
       // These are said once, and would be gone.
       Boolean(phone.revoked?.by || phone.unlinked);
     const isBeingRead = !document.hidden && (inbox.length > 0 || phone.recent.length > 0);

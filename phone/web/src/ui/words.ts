@@ -1,11 +1,12 @@
 /** The app's sentences for states and failures. Each says what is going on and what to do. */
 
 import type { Status } from "../client/connection";
+import type { Waiting } from "../client/host";
 import { StorageFailure } from "../client/keyring";
 import { PairingRefused } from "../client/pair";
 import type { Ended } from "../client/phone";
 import { Cut } from "../client/pipe";
-import type { Action, Misfit, Refusal } from "../generated/protocol";
+import type { Action, Refusal } from "../generated/protocol";
 import type { Mistake } from "../protocol/code";
 import { visible } from "../protocol/text";
 
@@ -91,8 +92,8 @@ export function ending({ waiting, outcome, own, ranAnyway }: Ended): string {
   if (outcome.kind !== "answered") return reasons[outcome.kind];
   const { allowed, denied } = wording(waiting.prompt.request.action);
   const verb = outcome.decision === "allow" ? allowed : denied;
-  if (own && waiting.sending?.always) return "Allowed always";
-  if (own && waiting.sending?.stop) return "Denied and stopped";
+  if (own && waiting.sending?.answer.always) return "Allowed always";
+  if (own && waiting.sending?.answer.stop) return "Denied and stopped";
   if (own) return verb;
   return `${waiting.sending ? `Already ${verb.toLowerCase()}` : verb} by ${visible(outcome.by)}`;
 }
@@ -199,7 +200,10 @@ const MISTAKES: Record<Slip, string> = {
     "A typed code needs the relay’s address, which the computer shows under it. Over iroh there is none: scan the QR, or paste the whole link.",
 };
 
-export const MISFITS: Record<Misfit | "lost", string> = {
+export const MISFITS: Record<NonNullable<Waiting["misfit"]>, string> = {
+  unconfirmed: "Your passkey didn’t confirm that, so nothing was sent. Answer again.",
+  no_passkey: "That needs a passkey, and this phone has none. Deny it without feedback, or answer at the desk.",
+  passkey: "The computer didn’t accept that without your passkey. Answer again, or see Settings.",
   lost: "Your answer didn’t reach the computer. Answer again.",
   too_long: "Your text is too long. Shorten it and answer again.",
   choices: "Each question needs an answer.",

@@ -1,0 +1,77 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Host } from "../client/host";
+import { canHavePasskey, createPasskey } from "../client/passkeys";
+import type { Requirement } from "../generated/protocol";
+import { visible } from "../protocol/text";
+import { Icon } from "./Icon";
+
+/** It says what the hosts require, and offers to enrol only while one of them would take that. */
+export function PasskeyPanel({ hosts }: { hosts: Host[] }): JSX.Element {
+  const [asked, setAsked] = useState<Requirement>("flagged");
+  const [hasFailed, setHasFailed] = useState(false);
+  const told = hosts.filter((host) => host.passkeys.terms);
+  const open = told.filter((host) => host.passkeys.terms?.may_enrol);
+  const mayEnrol = open.length > 0 && canHavePasskey();
+  const enrol = async (): Promise<void> => {
+    const credential = await createPasskey(open[0]?.welcome?.name ?? "wicket").catch(() => undefined);
+    setHasFailed(!credential);
+    if (!credential) return;
+    for (const host of open) host.enrol(credential, asked);
+  };
+
+  return (
+    <section class="panel settings" aria-label="Passkey">
+      <h2>Passkey</h2>
+      <p class="quiet">
+        With Face ID or a fingerprint, someone who grabs this phone while it’s unlocked can’t approve in your name.
+      </p>
+      <div role="status">
+        {told
+          .filter(({ passkeys }) => !mayEnrol || passkeys.isEnrolled || passkeys.isStuck)
+          .map((host) => (
+            <p>{standing(host, hosts.length > 1)}</p>
+          ))}
+      </div>
+      {mayEnrol && (
+        <>
+          <label class="field">
+            Ask for it on
+            <select
+              value={asked}
+              onChange={({ currentTarget }) => setAsked(currentTarget.value === "all" ? "all" : "flagged")}
+            >
+              <option value="flagged">{COVERS.flagged}</option>
+              <option value="all">{COVERS.all}</option>
+            </select>
+          </label>
+          <button type="button" class="secondary" onClick={enrol}>
+            Set up a passkey
+          </button>
+        </>
+      )}
+      {hasFailed && (
+        <p class="alert" role="alert">
+          <Icon name="warning" />
+          No passkey was made. This phone needs a screen lock for one.
+        </p>
+      )}
+      {!mayEnrol && <p class="quiet">{canHavePasskey() ? howToChange(told) : IMPOSSIBLE}</p>}
+    </section>
+  );
+}
+
+function standing({ passkeys, known }: Host, isNamed: boolean): string {
+  const { requirement, isStuck } = passkeys;
+  const where = isNamed ? ` on ${visible(known.card.name)}` : "";
+  if (requirement === "never") return `None is asked for${where}.`;
+  return `It’s asked for on ${COVERS[requirement]}${where}.${isStuck ? " This phone has none, so it can only deny those." : ""}`;
+}
+
+function howToChange([host]: Host[]): string {
+  const device = visible(host?.welcome?.device ?? "DEVICE");
+  return `Only your computer can change this: run “wicket passkey enrol ${device}” or “wicket passkey require” there.`;
+}
+
+const COVERS = { flagged: "risky prompts and replies", all: "all prompts" };
+const IMPOSSIBLE = "This browser can’t make one here. A passkey needs the web app at a name, not at a bare address.";

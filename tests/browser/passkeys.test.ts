@@ -1,0 +1,115 @@
+import type { Page } from "playwright-core";
+import { expect, test } from "vitest";
+import { awaySwitch, button, card, deny, newPhone, pairByLink, sees, setAway } from "../support/browser";
+import { checker } from "../support/screens";
+import { type Host, World } from "../support/world";
+
+/** A passkey belongs to a name. */
+async function linkAtName(host: Host) {
+  const link = new URL((await host.offer()).link);
+  link.hostname = "localhost";
+  return `${link}&r=${host.world.relayUrl}`;
+}
+
+async function phoneWithAuthenticator() {
+  const page = await newPhone();
+  const session = await page.context().newCDPSession(page);
+  await session.send("WebAuthn.enable");
+  const { authenticatorId } = await session.send("WebAuthn.addVirtualAuthenticator", {
+    options: { protocol: "ctap2", transport: "internal", hasUserVerification: true, isUserVerified: true },
+  });
+  const uses = async () => {
+    const { credentials } = await session.send("WebAuthn.getCredentials", { authenticatorId });
+    return credentials.reduce((sum, { signCount }) => sum + signCount - 1, 0);
+  };
+  const recognises = (isUserVerified: boolean) =>
+    session.send("WebAuthn.setUserVerified", { authenticatorId, isUserVerified });
+  return { page, uses, recognises };
+}
+
+async function enrolAtPairing(page: Page, host: Host, covers: string) {
+  await page.goto(await linkAtName(host));
+  await page.getByLabel("Name of this phone").fill("Pixel");
+  await button(page, "Pair").tap();
+  await page.getByLabel("Ask for it on").selectOption(covers);
+  await checker(page, "light")("paired-offers");
+  await button(page, "Set up a passkey").tap();
+  await sees(page, `It’s asked for on ${covers}.`);
+  await button(page, "Open inbox").tap();
+}
+
+test("a passkey from pairing is asked for on what is flagged, on replies and on going away, and on nothing else", async () => {
+  const host = await new World().host();
+  const { page, uses, recognises } = await phoneWithAuthenticator();
+  await enrolAtPairing(page, host, "risky prompts and replies");
+  const plain = host.ask("make test");
+  await button(card(page, "make test"), "Allow").tap();
+  expect([await plain.exit, await uses()]).toEqual([0, 0]);
+
+  const risky = host.ask("rm -rf build");
+  await recognises(false);
+  await button(card(page, "rm -rf"), "Allow").tap();
+  await sees(page, "Your passkey didn’t confirm that");
+  expect(await host.status()).toMatchObject({ prompts: 1 });
+  await recognises(true);
+  await button(card(page, "rm -rf"), "Allow").tap();
+  expect([await risky.exit, await uses()]).toEqual([0, 1]);
+
+  const denied = host.ask("make deploy");
+  await deny(page, "make deploy", "Not on a Friday");
+  expect([await denied.all().catch(() => "denied"), await uses()]).toEqual(["denied", 2]);
+  await setAway(page, true);
+  await setAway(page, false);
+  expect(await uses()).toBe(4);
+});
+
+test("the host refuses a page that passes an earlier assertion off as a new one", async () => {
+  const host = await new World().host();
+  const { page } = await phoneWithAuthenticator();
+  await enrolAtPairing(page, host, "all prompts");
+  await page.evaluate(() => {
+    const ask = navigator.credentials.get.bind(navigator.credentials);
+    let first: ReturnType<typeof ask> | undefined;
+    navigator.credentials.get = (options) => {
+      first ??= ask(options);
+      return first;
+    };
+  });
+  const first = host.ask("make one");
+  await button(card(page, "make one"), "Allow").tap();
+  expect(await first.exit).toBe(0);
+
+  const second = host.ask("make two");
+  await button(card(page, "make two"), "Allow").tap();
+  await sees(page, "The computer didn’t accept that without your passkey");
+  expect(await host.status()).toMatchObject({ prompts: 1 });
+  await deny(page, "make two");
+  expect(await second.exit).toBe(1);
+});
+
+test("where the desk requires one, a phone without it can only deny until the desk lets it enrol", async () => {
+  const host = await new World().host();
+  const { page, uses } = await phoneWithAuthenticator();
+  await pairByLink(page, await linkAtName(host));
+  // The offer that came with pairing ends with the daemon.
+  await host.daemon?.stop("SIGTERM");
+  await host.run(["passkey", "require", "all"]).all();
+  await host.up();
+  await sees(page, "A passkey is required, and this phone has none");
+  await awaySwitch(page).tap();
+  const asker = host.ask("make test");
+  await button(card(page, "make test"), "Allow").tap();
+  await sees(page, "That needs a passkey");
+  await checker(page, "light")("passkey-missing");
+  expect(await host.status()).toMatchObject({ prompts: 1, away: false });
+
+  await page.getByRole("button", { name: "Show computers" }).tap();
+  await button(page, "Settings").tap();
+  await sees(page, "Only your computer can change this");
+  await host.run(["passkey", "enrol", "Pixel"]).all();
+  await button(page, "Set up a passkey").tap();
+  await sees(page, /^It’s asked for on all prompts\.$/);
+  await button(page, "Back to inbox").tap();
+  await button(card(page, "make test"), "Allow").tap();
+  expect([await asker.exit, await uses()]).toEqual([0, 1]);
+});
