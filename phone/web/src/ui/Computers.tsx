@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Host } from "../client/host";
 import type { Phone } from "../client/phone";
 import { fromBase64Url } from "../protocol/bytes";
@@ -9,22 +9,28 @@ import { hostProblem } from "./app-words";
 import { Facts } from "./Facts";
 import { ListPage } from "./ListPage";
 import { Text } from "./Text";
+import { useFocus } from "./use-focus";
 import { daysLeft, shortOrigin, statusLabel } from "./words";
 
 interface Props {
   phone: Phone;
   onBack(): void;
-  onPair(): void;
+  onOpen(place: "pair" | "settings"): void;
 }
 
-export function Computers({ phone, onBack, onPair }: Props): JSX.Element {
-  const pair = (
-    <button type="button" class="secondary" onClick={onPair}>
-      Pair with a code
-    </button>
+export function Computers({ phone, onBack, onOpen }: Props): JSX.Element {
+  const actions = (
+    <div class="stack">
+      <button type="button" class="secondary" onClick={() => onOpen("pair")}>
+        Pair with a code
+      </button>
+      <button type="button" class="secondary" onClick={() => onOpen("settings")}>
+        Settings
+      </button>
+    </div>
   );
   return (
-    <ListPage icon="laptop" title="Computers" action={pair} onBack={onBack}>
+    <ListPage icon="laptop" title="Computers" action={actions} onBack={onBack}>
       {phone.hosts.map((host) => (
         <Computer key={host.id} host={host} onForget={() => void phone.forget(host).catch(console.error)} />
       ))}
@@ -34,6 +40,8 @@ export function Computers({ phone, onBack, onPair }: Props): JSX.Element {
 
 function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Element {
   const [confirming, setConfirming] = useState(false);
+  const panel = useRef<HTMLElement>(null);
+  useFocus(panel, confirming);
   const { known, welcome, status } = host;
   const problem = hostProblem(host);
   const { relay, iroh } = routesOf(known.card);
@@ -48,7 +56,7 @@ function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Ele
     Words: checkWords(fromBase64Url(known.card.noise_key), known.key.publicKey),
   };
   return (
-    <section class="panel">
+    <section class="panel" ref={panel} tabIndex={-1}>
       <header>
         <h2>
           <Text of={known.card.name} />
@@ -63,7 +71,7 @@ function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Ele
       <Facts of={facts} />
       {confirming ? (
         <>
-          <p class="quiet">
+          <p class="quiet" role="alert">
             You’ll need a new code to come back. The computer lists this phone until you revoke it there.
           </p>
           <footer>

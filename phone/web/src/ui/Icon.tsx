@@ -16,6 +16,7 @@ const PATHS = {
   cross: "M6.5 6.5l11 11M17.5 6.5l-11 11",
   dash: "M7 12h10",
   down: "M12 5v13M6.5 12.5L12 18l5.5-5.5",
+  unfold: "M8 9l4-4 4 4M8 15l4 4 4-4",
   warning: "M12 4l9 15.5H3zM12 10v4.5M12 17.2v.1",
   laptop: "M5 6h14v10H5zM2.5 19h19",
   phone:
@@ -26,6 +27,7 @@ const PATHS = {
   apps: "M4.5 4.5h6v6h-6zM13.5 4.5h6v6h-6zM4.5 13.5h6v6h-6zM13.5 13.5h6v6h-6z",
   back: "M14.5 5.5L8 12l6.5 6.5",
   share: "M12 14.5v-11M8.5 7L12 3.5 15.5 7M8 10.5H5.5v10h13v-10H16",
+  sliders: "M4 8h9M17 8h3M4 16h3M11 16h9M15 6a2 2 0 1 0 0 4 2 2 0 0 0 0-4zM9 14a2 2 0 1 0 0 4 2 2 0 0 0 0-4z",
   menu: "M12 5v1M12 11.5v1M12 18v1",
   moon: "M19.5 14A7.8 7.8 0 0 1 10 4.5 7.8 7.8 0 1 0 19.5 14z",
 };

@@ -1,18 +1,19 @@
 import type { JSX } from "preact";
-import { useMemo, useRef, useState } from "preact/hooks";
+import { useId, useMemo, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
 import { type Answer, MAX_FEEDBACK } from "../generated/protocol";
 import { ActionView } from "./ActionView";
+import { AllowButton } from "./AllowButton";
 import { Flags } from "./Flags";
 import { GuardedButton } from "./GuardedButton";
 import { Icon } from "./Icon";
 import { Questions } from "./Questions";
 import { Scroller } from "./Scroller";
 import { Text } from "./Text";
-import { useInView } from "./use-in-view";
+import { useSight } from "./use-sight";
 import { useTick } from "./use-tick";
 import { Where } from "./Where";
-import { age, countdown, MISFITS, size, wording } from "./words";
+import { age, MISFITS, size, timeLeft, wording } from "./words";
 
 interface Props {
   waiting: Waiting;
@@ -25,15 +26,14 @@ interface Props {
 }
 
 export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Props): JSX.Element {
-  const { host, prompt, sending, misfit } = waiting;
+  const { host, prompt, isVouching, misfit } = waiting;
+  const isBusy = waiting.sending !== undefined || isVouching === true;
   const { action, details, cut } = prompt.request;
   const [choices, setChoices] = useState<string[]>(action.kind === "questions" ? action.questions.map(() => "") : []);
   const [acceptsCut, setAcceptsCut] = useState(false);
   const [instruction, setInstruction] = useState("");
-  const [card, header] = [useRef<HTMLElement>(null), useRef<HTMLElement>(null)];
-  // A card that has scrolled up to its buttons must not be allowed unread. On a tiny screen it cannot be helped.
-  const isInSight =
-    useInView(header) || (card.current?.offsetHeight ?? 0) > (card.current?.parentElement?.clientHeight ?? 0);
+  const { card, header, isInSight, show } = useSight();
+  const title = useId();
   const words = wording(action);
   const isCurrent = host.status.is === "online";
   const isFinished = action.kind === "finished";
@@ -48,15 +48,15 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
       action.kind === "questions" ? (
         <Questions questions={action.questions} onChange={setChoices} />
       ) : (
-        <ActionView action={action} />
+        <ActionView action={action} parts={prompt.parts} />
       ),
     [action],
   );
 
   return (
-    <article class={isCurrent ? "card" : "card stale"} ref={card}>
+    <article class={isCurrent ? "card" : "card stale"} ref={card} aria-labelledby={title}>
       <header ref={header}>
-        <h2>
+        <h2 id={title} class="card-title">
           <strong>
             <Text of={prompt.agent} />
           </strong>{" "}
@@ -109,7 +109,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
           rows={2}
           // The limit is in bytes, of which a character takes up to four.
           maxLength={MAX_FEEDBACK / 4}
-          readOnly={Boolean(sending)}
+          readOnly={isBusy}
           value={instruction}
           onInput={(event) => setInstruction(event.currentTarget.value)}
         />
@@ -121,7 +121,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
           <GuardedButton
             layout={layout}
             look="plain"
-            disabled={!mayAllow || !isInSight || !isCurrent || Boolean(sending)}
+            disabled={!mayAllow || !isInSight || !isCurrent || isBusy}
             onPress={() => onAlways(allow)}
           >
             Always…
@@ -129,12 +129,12 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
         </div>
       )}
       <footer>
-        {sending || !isCurrent ? (
+        {isBusy || !isCurrent ? (
           <p class="pending" role="status">
-            {sending ? "Sending…" : "You can answer once connected"}
+            {isVouching ? "Waiting for your passkey…" : isBusy ? "Sending…" : "You can answer once connected"}
           </p>
         ) : !isInSight ? (
-          <button type="button" class="secondary" onClick={() => card.current?.scrollIntoView({ block: "nearest" })}>
+          <button type="button" class="secondary" onClick={show}>
             Show this prompt
           </button>
         ) : (
@@ -142,14 +142,13 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
             <GuardedButton layout={layout} look="secondary" onPress={isFinished ? dismiss : onDeny}>
               {words.deny}
             </GuardedButton>
-            <GuardedButton
+            <AllowButton
+              waiting={waiting}
               layout={layout}
-              look="primary"
+              verb={words.allow}
               disabled={!mayAllow}
               onPress={() => host.answer(waiting, allow)}
-            >
-              {words.allow}
-            </GuardedButton>
+            />
           </>
         )}
       </footer>
@@ -162,7 +161,7 @@ function Clock({ waiting: { host, prompt } }: { waiting: Waiting }): JSX.Element
   useTick(prompt.deadline === null ? 10_000 : 500);
   return (
     <span class="clock">
-      {prompt.deadline !== null && <strong>{countdown(prompt.deadline - host.now())} left</strong>}
+      {prompt.deadline !== null && <strong role="timer">{timeLeft(prompt.deadline - host.now())}</strong>}
       <time>{age(host.now() - prompt.asked_at)}</time>
     </span>
   );

@@ -1,11 +1,12 @@
 /** The app's sentences for states and failures. Each says what is going on and what to do. */
 
 import type { Status } from "../client/connection";
+import type { Waiting } from "../client/host";
 import { StorageFailure } from "../client/keyring";
 import { PairingRefused } from "../client/pair";
 import type { Ended } from "../client/phone";
 import { Cut } from "../client/pipe";
-import type { Action, Misfit, Refusal } from "../generated/protocol";
+import type { Action, Refusal } from "../generated/protocol";
 import type { Mistake } from "../protocol/code";
 import { visible } from "../protocol/text";
 
@@ -71,6 +72,13 @@ export function wording(action: Action): Wording {
   }
 }
 
+/** What is most often said with a denial. */
+export function quickReplies(action: Action): string[] {
+  if (action.kind === "plan") return ["Make it simpler", "Give more detail", "Add tests", "Take smaller steps"];
+  if (action.kind === "questions") return ["Choose for me", "Explain the options", "Wait for me"];
+  return ["Explain why first", "Find a safer way", "Skip this step", "Wait for me"];
+}
+
 export function ending({ waiting, outcome, own, ranAnyway }: Ended): string {
   if (ranAnyway) return "It ran: the desk allowed it first";
   const reasons = {
@@ -84,8 +92,8 @@ export function ending({ waiting, outcome, own, ranAnyway }: Ended): string {
   if (outcome.kind !== "answered") return reasons[outcome.kind];
   const { allowed, denied } = wording(waiting.prompt.request.action);
   const verb = outcome.decision === "allow" ? allowed : denied;
-  if (own && waiting.sending?.always) return "Allowed always";
-  if (own && waiting.sending?.stop) return "Denied and stopped";
+  if (own && waiting.sending?.answer.always) return "Allowed always";
+  if (own && waiting.sending?.answer.stop) return "Denied and stopped";
   if (own) return verb;
   return `${waiting.sending ? `Already ${verb.toLowerCase()}` : verb} by ${visible(outcome.by)}`;
 }
@@ -148,6 +156,11 @@ export function statusProblem(status: Status, name: string): Problem | undefined
   }
 }
 
+/** Whether only a new code helps. The desk can renew an expired phone, and confirm a suspended one. */
+export function needsPairing(status: Status): boolean {
+  return status.is === "refused" && status.reason !== "expired" && status.reason !== "suspended";
+}
+
 const NO_WASM =
   "Check this phone’s network, leave Lockdown Mode, and reload. If that doesn’t help, check that this site serves iroh.wasm.";
 
@@ -187,7 +200,10 @@ const MISTAKES: Record<Slip, string> = {
     "A typed code needs the relay’s address, which the computer shows under it. Over iroh there is none: scan the QR, or paste the whole link.",
 };
 
-export const MISFITS: Record<Misfit | "lost", string> = {
+export const MISFITS: Record<NonNullable<Waiting["misfit"]>, string> = {
+  unconfirmed: "Your passkey didn’t confirm that, so nothing was sent. Answer again.",
+  no_passkey: "That needs a passkey, and this phone has none. Deny it without feedback, or answer at the desk.",
+  passkey: "The computer didn’t accept that without your passkey. Answer again, or see Settings.",
   lost: "Your answer didn’t reach the computer. Answer again.",
   too_long: "Your text is too long. Shorten it and answer again.",
   choices: "Each question needs an answer.",
@@ -292,7 +308,12 @@ export function day(time: number): string {
   return new Date(time).toLocaleDateString([], { dateStyle: "medium" });
 }
 
-export function countdown(milliseconds: number): string {
+/** At zero the host ends the prompt, but a phone that is not connected has yet to hear of it. */
+export function timeLeft(milliseconds: number): string {
+  return milliseconds > 0 ? `${countdown(milliseconds)} left` : "Time is up";
+}
+
+function countdown(milliseconds: number): string {
   const seconds = Math.max(0, Math.ceil(milliseconds / 1000));
   return seconds >= 3600 ? age(milliseconds) : `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 }
