@@ -31,9 +31,8 @@ impl Endpoint {
             .send_window(window.into());
         #[expect(deprecated, reason = "it is the provider that iroh's `tls-ring` uses")]
         let mut crypto = rustls::crypto::ring::default_provider();
-        if js_sys::Reflect::has(&js_sys::global(), &"CHACHA".into()) == Ok(true) {
-            crypto.cipher_suites.sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_CHACHA20_POLY1305_SHA256);
-        }
+        // WebAssembly has no instructions for AES.
+        crypto.cipher_suites.sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_CHACHA20_POLY1305_SHA256);
         let builder = iroh::Endpoint::builder(presets::Minimal)
             .crypto_provider(Arc::new(crypto))
             .relay_mode(RelayMode::custom([]))
