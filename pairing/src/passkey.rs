@@ -108,8 +108,7 @@ struct ClientData {
 impl Vouch {
     /// `request` is the exact text of a message. An answer names its prompt, and so needs no nonce.
     pub fn new(host: &HostId, device: &NoiseKey, nonce: Option<Nonce>, request: &str, assertion: Assertion) -> Self {
-        let nonce = nonce.as_ref().map_or(&[][..], |nonce| &nonce.0);
-        Self { challenge: label::digest(label::PASSKEY, &[&host.0, &device.0, nonce, request.as_bytes()]), assertion }
+        Self { challenge: challenge(host, device, nonce, request), assertion }
     }
 
     fn is_by(&self, credential: &Credential) -> Option<()> {
@@ -164,6 +163,11 @@ impl Credential {
             && self.rp_id.len() <= MAX_DOMAIN
             && Url::parse(&self.origin).is_ok_and(is_origin)
     }
+}
+
+pub(crate) fn challenge(host: &HostId, device: &NoiseKey, nonce: Option<Nonce>, request: &str) -> [u8; 32] {
+    let nonce = nonce.as_ref().map_or(&[][..], |nonce| &nonce.0);
+    label::digest(label::PASSKEY, &[&host.0, &device.0, nonce, request.as_bytes()])
 }
 
 const PRESENT_AND_VERIFIED: u8 = 0b101;

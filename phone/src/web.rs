@@ -36,6 +36,7 @@ pub fn files(pool: &Pool) -> Vec<Filled> {
         "app.css",
         "worker.js",
         "scanner.js",
+        "iroh.js",
         "iroh.wasm",
         "iroh-licenses.txt",
         "icon.svg",

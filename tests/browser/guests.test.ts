@@ -177,6 +177,22 @@ test("an old link leads to a new code in a guest's words, and a guest's code on 
   await sees(plain, "The computer is asleep");
 });
 
+test("an Android app that was installed from a link with a code asks for that code only once", async () => {
+  const host = await new World().host();
+  const page = await watchedPhone();
+  await page.addInitScript(() => {
+    const match = matchMedia;
+    window.matchMedia = (query) => match(query.replace("display-mode: standalone", "min-width: 0"));
+  });
+  const { link } = await host.offerGuest("Grandma");
+  await pairAsGuest(page, link);
+  await page.goto("about:blank");
+  await page.goto(link);
+  await sees(page, "Nothing here yet");
+  await page.goto((await host.offerGuest("Grandma")).link);
+  await sees(page, "Someone wants to share");
+});
+
 test("a link that speaks of a guest never makes the phone an owner's", async () => {
   const host = await new World().host();
   const page = await watchedPhone();

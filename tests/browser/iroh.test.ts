@@ -20,7 +20,7 @@ import {
 import { watchedPhone } from "../support/guests";
 import { connectsVia, serverless, watchRequests } from "../support/iroh";
 import { listen } from "../support/ports";
-import { checker } from "../support/screens";
+import { checkBoth, checker } from "../support/screens";
 import { SHOPPING_LIST, World } from "../support/world";
 
 test("the exported app pairs and approves over iroh, and contacts nothing but its server and the link's relay", async () => {
@@ -123,7 +123,7 @@ test("a revocation over iroh stays pending while the computer is off, and then c
   await revoke(page, "Lost");
   await sees(page, "completes only while that computer is online and this page is open");
   expect(await progress(page)).toEqual(["laptop default Not told yet Pending"]);
-  await checker(page, "light")("iroh-revoking");
+  await checkBoth(page, "iroh-revoking");
 
   await host.up();
   await sees(page, "Revoked Lost");
@@ -208,7 +208,7 @@ test("a paired phone names what is wrong, wipes nothing when it is turned away, 
   renameSync(unpaired, home);
   await host.up();
   await sees(page, "laptop turned this phone away");
-  await checker(page, "light")("iroh-turned-away");
+  await checkBoth(page, "iroh-turned-away");
   expect(await stored(page, "hosts")).toHaveLength(1);
 
   await host.daemon?.stop("SIGTERM");

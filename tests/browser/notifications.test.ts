@@ -2,7 +2,7 @@ import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { button, card, newPhone, pairByLink, sees } from "../support/browser";
 import { deliver, PushService, shown } from "../support/push";
-import { checker } from "../support/screens";
+import { checkBoth } from "../support/screens";
 import { type Host, World } from "../support/world";
 
 const ONE = "A prompt is waiting in default";
@@ -91,7 +91,7 @@ test("a burst makes one notification, after the desk's time; muted fleets and se
   await flip(page, "Fleet quiet");
   await flip(page, "Show the command on the lock screen");
   await sendTest(page);
-  await checker(page, "light")("settings");
+  await checkBoth(page, "settings");
   await expect.poll(() => shown(page)).toEqual(["This is a test. Notifications work."]);
 
   await button(page, "Back to inbox").tap();
@@ -144,8 +144,11 @@ test.for([404, 410])("after a %i the host says so, and the next opening subscrib
   await page.goto(address);
   await expect.poll(() => stateOf(host)).toBe("ready");
   expect([...service.subscribers.keys()]).not.toContain(first);
+  service.answers.push({ status });
   host.ask("pwd");
+  // The open app renews it again, and the prompt is not lost with it.
   await expect.poll(() => shown(page)).toEqual([ONE]);
+  expect(service.received).toHaveLength(3);
 });
 
 test("one subscription serves linked hosts, and a host that is forgotten loses it", async () => {
@@ -154,6 +157,7 @@ test("one subscription serves linked hosts, and a host that is forgotten loses i
   await server.run(["away"]).all();
   await host.link(server, "api");
   const page = await subscribed(service, host, "Pixel", ["default", "api"]);
+  await sees(page, "Notifications may not arrive");
   await button(page, "Settings").tap();
   await sees(page, `run “wicket notify trust ${service.url}” there`);
   await server.run(["notify", "trust", service.url]).all();

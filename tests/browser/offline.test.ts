@@ -2,9 +2,9 @@ import { expect, test } from "vitest";
 import { KEPT_FOR_MS, MAX_KEPT_PROMPTS } from "../../phone/web/src/client/last-known";
 import { button, card, newPhone, pairAsGuest, pairByLink, pairedPhone, sees, stored } from "../support/browser";
 import { OWNERS_WORDS } from "../support/guests";
-import { checker } from "../support/screens";
+import { checkBoth, checker } from "../support/screens";
 import { faultyNetwork } from "../support/servers";
-import { shellIsReady } from "../support/shell";
+import { alterStoredPrompt, shellIsReady } from "../support/shell";
 import { World } from "../support/world";
 
 async function withStoredPrompt(world = new World(), relay = "") {
@@ -28,7 +28,7 @@ test("a cold start with no server shows the last prompts as stale, and they take
   await sees(page, "Can’t reach laptop");
   await sees(page, /Last up to date at \d/);
   expect([await page.locator(".card.stale").count(), await button(page, "Allow").count()]).toEqual([2, 0]);
-  await checker(page, "light")("offline-prompts");
+  await checkBoth(page, "offline-prompts");
 
   await world.startRelay();
   await card(page, "ends meanwhile").waitFor({ state: "detached" });
@@ -38,7 +38,7 @@ test("a cold start with no server shows the last prompts as stale, and they take
   await world.relay?.stop();
   await page.reload();
   await sees(page, "Nothing was waiting then");
-  await checker(page, "light")("offline-empty");
+  await checkBoth(page, "offline-empty");
 });
 
 test("an Allow that had not arrived when the app closed is not sent by the next start", async () => {
@@ -90,14 +90,7 @@ test("a stored prompt that is damaged or altered gives way to the host's own tex
   const { world, page, asker } = await withStoredPrompt();
   await world.relay?.stop();
   await sees(page, "Can’t reach laptop");
-  await page.evaluate(async () => {
-    const opening = indexedDB.open("wicket-prompts");
-    await new Promise((done) => opening.addEventListener("success", done));
-    const transaction = opening.result.transaction("prompts", "readwrite");
-    const reading = transaction.objectStore("prompts").openCursor();
-    reading.onsuccess = () => reading.result?.update(["{", reading.result.value[0].replaceAll("deploy", "test")]);
-    await new Promise((done) => transaction.addEventListener("complete", done));
-  });
+  await alterStoredPrompt(page, "deploy", "test");
   await page.reload();
   await card(page, "make test").waitFor();
   await world.startRelay();
@@ -139,7 +132,7 @@ test("persistent storage is asked for after pairing, and a refusal is a warning 
   expect(asked).toBe(1);
   await page.reload();
   await warning.waitFor();
-  await checker(page, "light")("storage-warning");
+  await checkBoth(page, "storage-warning");
   await button(page, "Dismiss").tap();
   await warning.waitFor({ state: "detached" });
   await page.reload();

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { button, card, newPhone, pairByLink, pairedPhone, sees, stored } from "../support/browser";
-import { checker } from "../support/screens";
+import { checkBoth } from "../support/screens";
 import { serveExportedApp } from "../support/servers";
 import { type Host, WICKET, World } from "../support/world";
 
@@ -140,7 +140,7 @@ test("a Safari tab on iOS says to install first and spends nothing, and the inst
   const safari = await open(false, link);
   await sees(safari, "This page hasn’t used your code");
   expect(await button(safari, "Pair").count()).toBe(0);
-  await checker(safari, "light")("install-first");
+  await checkBoth(safari, "install-first");
   await button(safari, "Copy the link").tap();
   await sees(safari, "Copied");
   expect(await safari.evaluate(() => navigator.clipboard.readText())).toBe(link);

@@ -1,7 +1,7 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { awaySwitch, button, card, deny, newPhone, pairByLink, sees, setAway } from "../support/browser";
-import { checker } from "../support/screens";
+import { checkBoth } from "../support/screens";
 import { type Host, World } from "../support/world";
 
 /** A passkey belongs to a name. */
@@ -32,7 +32,7 @@ async function enrolAtPairing(page: Page, host: Host, covers: string) {
   await page.getByLabel("Name of this phone").fill("Pixel");
   await button(page, "Pair").tap();
   await page.getByLabel("Ask for it on").selectOption(covers);
-  await checker(page, "light")("paired-offers");
+  await checkBoth(page, "paired-offers");
   await button(page, "Set up a passkey").tap();
   await sees(page, `It’s asked for on ${covers}.`);
   await button(page, "Open inbox").tap();
@@ -87,6 +87,28 @@ test("the host refuses a page that passes an earlier assertion off as a new one"
   expect(await second.exit).toBe(1);
 });
 
+test("an answer that is confirmed after the connection has broken is not sent later, and keeps its words", async () => {
+  const host = await new World().host();
+  const { page } = await phoneWithAuthenticator();
+  await enrolAtPairing(page, host, "all prompts");
+  await page.evaluate(() => {
+    const ask = navigator.credentials.get.bind(navigator.credentials);
+    navigator.credentials.get = (options) =>
+      new Promise((go) => Reflect.set(window, "go", go)).then(() => ask(options));
+  });
+  host.ask("make one");
+  await deny(page, "make one", "Not today");
+  await sees(page, "Waiting for your passkey…");
+  await host.world.relay?.stop();
+  await page.locator(".card.stale").waitFor();
+  await page.evaluate("go()");
+  await sees(page, "Your answer didn’t reach the computer");
+  await host.world.startRelay();
+  await button(card(page, "make one"), "Deny").tap();
+  expect(await page.getByLabel("Feedback for the agent").inputValue()).toBe("Not today");
+  expect(await host.status()).toMatchObject({ prompts: 1 });
+});
+
 test("where the desk requires one, a phone without it can only deny until the desk lets it enrol", async () => {
   const host = await new World().host();
   const { page, uses } = await phoneWithAuthenticator();
@@ -100,7 +122,7 @@ test("where the desk requires one, a phone without it can only deny until the de
   const asker = host.ask("make test");
   await button(card(page, "make test"), "Allow").tap();
   await sees(page, "That needs a passkey");
-  await checker(page, "light")("passkey-missing");
+  await checkBoth(page, "passkey-missing");
   expect(await host.status()).toMatchObject({ prompts: 1, away: false });
 
   await page.getByRole("button", { name: "Show computers" }).tap();

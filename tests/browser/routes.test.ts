@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { button, card, newPhone, pairByLink, pairedPhone, sees } from "../support/browser";
 import { connectsVia, watchRequests } from "../support/iroh";
-import { checker } from "../support/screens";
+import { checkBoth } from "../support/screens";
 import { faultyNetwork, serveExportedApp } from "../support/servers";
 import { type Host, World } from "../support/world";
 
@@ -38,7 +38,7 @@ test("when the relay that serves the page is killed with a prompt pending, the p
   expect(await asker.all()).toMatchObject([{ answer: "allow", by: "Pixel" }]);
   expect(await allows(host)).toHaveLength(1);
   await page.getByRole("button", { name: "Show computers" }).tap();
-  await checker(page, "light")("iroh-computers");
+  await checkBoth(page, "iroh-computers");
 });
 
 test.for(["from the phone", "to the phone"] as const)(

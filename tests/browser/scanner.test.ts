@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { button, newPhone, sees } from "../support/browser";
 import { film, pairingScreen } from "../support/camera";
 import { OWNERS_WORDS } from "../support/guests";
-import { checker } from "../support/screens";
+import { checkBoth, checker } from "../support/screens";
 import { cachedFiles, setHidden, shellIsReady, staticSite } from "../support/shell";
 import { World } from "../support/world";
 
@@ -70,10 +70,10 @@ test("a QR that is no wicket link is said to be so, and the camera is on only wh
   const camerasOn = await watchCamera(page);
   await page.goto(`${world.relayUrl}/#for=guest`);
   await button(page, "Type the code here").tap();
-  await checker(page, "light")("guest-pair-ways");
+  await checkBoth(page, "guest-pair-ways");
   await button(page, "Scan QR").tap();
   await sees(page, "isn’t a wicket link");
-  await checker(page, "light")("scanner-foreign");
+  await checkBoth(page, "scanner-foreign");
   expect(await page.locator("body").innerText()).not.toMatch(OWNERS_WORDS);
   for (const isHidden of [true, false]) {
     await setHidden(page, isHidden);

@@ -1,9 +1,9 @@
 import { gzipSync } from "node:zlib";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { button, card, inApp, newPhone, pairAsGuest, pairedPhone, sees } from "../support/browser";
-import { checker } from "../support/screens";
-import { cachedFiles, setHidden, shellIsReady, staticSite } from "../support/shell";
+import { button, card, inApp, newPhone, pairAsGuest, pairedPhone, sees, stored } from "../support/browser";
+import { checkBoth } from "../support/screens";
+import { alterStoredPrompt, cachedFiles, setHidden, shellIsReady, staticSite } from "../support/shell";
 import { type Carrier, World } from "../support/world";
 
 async function setUp(carrier: Carrier = "relay") {
@@ -63,11 +63,15 @@ test("from a sub-path of a static host the app is installable, and starts with t
   expect(await asker.exit).toBe(0);
 });
 
-test("the worker keeps the relay's headers, and leaves its routes alone", async () => {
+test("the relay compresses the app, and the worker keeps its headers and leaves its routes alone", async () => {
   const world = new World();
   await world.startRelay();
   const page = await newPhone();
-  const policy = (await page.goto(world.relayUrl))?.headers()["content-security-policy"];
+  const [script, first] = await Promise.all([page.waitForResponse("**/app.js"), page.goto(world.relayUrl)]);
+  expect(script.headers()).toMatchObject({ "content-encoding": "gzip", vary: "accept-encoding" });
+  const plain = await fetch(script.url(), { headers: { "accept-encoding": "identity" } });
+  expect([plain.headers.get("content-encoding"), await plain.text()]).toEqual([null, await script.text()]);
+  const policy = first?.headers()["content-security-policy"];
   expect(policy).toContain("require-trusted-types-for 'script'; trusted-types wicket-worker;");
   await shellIsReady(page);
   const [info, again] = await Promise.all([page.waitForResponse("**/v1/info"), page.reload()]);
@@ -149,6 +153,22 @@ test("an update waits for a prompt on the screen, typed feedback and an answer u
   expect(await poolOf(page)).toBe("second");
 });
 
+test("a prompt that needs a newer app offers the update, which a reload would not bring", async () => {
+  const { world, site, host, page } = await setUp();
+  host.ask("make deploy");
+  await expect.poll(async () => (await stored(page, "prompts")).flat()).toHaveLength(1);
+  await world.relay?.stop();
+  await sees(page, "Can’t reach laptop");
+  await alterStoredPrompt(page, '"kind":"command"', '"kind":"of_a_later_version"');
+  await site.publish("second");
+  await page.reload();
+  await sees(page, "too old to show this prompt");
+  await checkBoth(page, "prompt-too-new");
+  expect(await poolOf(page)).toBe("first");
+  await Promise.all([page.waitForEvent("load"), button(page, "Update this app").tap()]);
+  expect(await poolOf(page)).toBe("second");
+});
+
 test("an update waits for pairing and its check words, also when another tab has taken it", async () => {
   const world = new World();
   const site = await staticSite(world);
@@ -212,7 +232,7 @@ test("without a worker, a script of another version does not start", async () =>
   const page = await newPhone();
   await page.goto(`${site.webUrl}/`);
   await sees(page, "wicket is being updated");
-  await checker(page, "light")("mixed-versions");
+  await checkBoth(page, "mixed-versions");
   site.write("app.js", script);
   await expect
     .poll(async () => {

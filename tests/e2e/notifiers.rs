@@ -32,6 +32,17 @@ impl Server {
 }
 
 #[tokio::test]
+async fn a_notifier_needs_no_relay() {
+    let (mut world, (hook, url)) = (World::new().await, Server::new().await);
+    world.pair("a", &[]).await;
+    world.host(&["notify", "add", "--webhook", &url, "--delay", "0"]).ok().await;
+    world.kill_relay().await;
+    world.up().await;
+    let _asker = world.ask("ls");
+    assert!(hook.answer("200 OK").await.1.contains("A prompt is waiting"));
+}
+
+#[tokio::test]
 async fn each_kind_hears_of_a_prompt_and_of_no_command_address_or_machine() {
     let world = World::new().await;
     world.pair("a", &[]).await;

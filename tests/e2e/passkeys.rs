@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use wicket_phone::KnownHost;
 
+use crate::backup::{back_up, lose_home, restore};
 use crate::process::{text, until};
 use crate::rights::{ByHand, allow_for};
 use crate::world::World;
@@ -191,6 +192,9 @@ async fn enrolling_works_once_within_five_minutes_of_the_desks_word_and_lowers_n
     let (own, fleet) = (Authenticator::new(), |terms: Value| terms["fleets"][0].clone());
     let with_only = |passkey: &Authenticator| json!({"fleet": "default", "requirement": "all", "credentials": [passkey.credential()]});
     assert_eq!(fleet(thief.enrol(&own, "never").await), with_only(&passkey));
+    world.pair("a", &[]).await;
+    thief = Thief::new(thief.host).await;
+    assert_eq!(fleet(thief.enrol(&own, "never").await), with_only(&passkey), "pairing again");
 
     world.up_on_fake_clock(false).await;
     world.host(&["passkey", "enrol", "a"]).ok().await;
@@ -239,4 +243,19 @@ async fn the_desks_word_holds_on_offered_fleets_alone_and_the_strictest_applies(
     assert_eq!(terms().await, ["api all 1", "default all 0"]);
     server.host(&["passkey", "require", "never"]).ok().await;
     assert_eq!(terms().await, ["api never 1", "default never 0"]);
+}
+
+#[tokio::test]
+async fn a_restore_does_not_lift_what_the_desk_required() {
+    let (desk, mut server) = (World::new().await, World::named("server").await);
+    desk.link(&server, &["api"]).await;
+    server.pair("a", &["api"]).await;
+    desk.host(&["passkey", "require", "all"]).ok().await;
+    desk.host(&["link", "list"]).ok().await;
+    back_up(&server).await;
+    lose_home(&mut server).await;
+    restore(&server).ok().await;
+    server.up().await;
+    server.host(&["confirm", "a"]).ok().await;
+    assert_eq!(server.host(&["passkey"]).one().await["requirement"], "all");
 }

@@ -17,6 +17,14 @@ export function checker(page: Page, colorScheme: string) {
   };
 }
 
+/** The same in both themes, for a screen that a test of something else comes by. */
+export async function checkBoth(page: Page, name: string) {
+  for (const colorScheme of ["dark", "light"] as const) {
+    await page.emulateMedia({ colorScheme });
+    await checker(page, colorScheme)(name);
+  }
+}
+
 /** As a browser's setting for text size does. */
 export function setTextSize(page: Page, size: string) {
   return page.evaluate((size) => document.documentElement.style.setProperty("font-size", size), size);
@@ -35,7 +43,7 @@ function misfits(textSize: string) {
     ...find("too wide", "html, main, .scrolled, dialog, button", (box) => box.scrollWidth > box.clientWidth),
     ...find("spills", "html, .bar, .card, button", (box) => box.scrollHeight > box.clientHeight + 1),
     ...find("squeezed", "main, .scrolled", (box) => box.clientHeight < Math.min(box.scrollHeight, 88)),
-    ...find("too small", "button, a, textarea, input", (box) => {
+    ...find("too small", "button, a, textarea, input, select", (box) => {
       const target = box.closest("label") ?? box;
       return Math.min(target.offsetWidth, target.offsetHeight) < 44;
     }),

@@ -64,3 +64,18 @@ export function setHidden(page: Page, value: boolean) {
     document.dispatchEvent(new Event("visibilitychange"));
   }, value);
 }
+
+/** Replaces text in the one stored prompt, and puts a damaged one before it. */
+export function alterStoredPrompt(page: Page, from: string, to: string) {
+  return page.evaluate(
+    async ({ from, to }) => {
+      const opening = indexedDB.open("wicket-prompts");
+      await new Promise((done) => opening.addEventListener("success", done));
+      const transaction = opening.result.transaction("prompts", "readwrite");
+      const reading = transaction.objectStore("prompts").openCursor();
+      reading.onsuccess = () => reading.result?.update(["{", reading.result.value[0].replaceAll(from, to)]);
+      await new Promise((done) => transaction.addEventListener("complete", done));
+    },
+    { from, to },
+  );
+}

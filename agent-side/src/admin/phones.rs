@@ -9,7 +9,7 @@ use crate::notify::Notifier;
 use crate::{Error, Home, Origin};
 
 /// Who is notified, and how that goes.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Notifying {
     /// The owner's devices that hold a fleet here.
     pub phones: Vec<PhoneInfo>,

@@ -26,6 +26,7 @@ pub struct Status {
     /// Why the last try to connect failed.
     pub problem: Option<String>,
     /// How each route stands, while the daemon runs.
+    #[serde(default)]
     pub routes: Vec<RouteInfo>,
     /// The configuration in use.
     pub config: Config,
@@ -48,6 +49,7 @@ pub struct Status {
     /// The devices that wait for the owner's word after a restore.
     pub suspended: Vec<DeviceInfo>,
     /// Who is notified.
+    #[serde(default)]
     pub notifying: super::Notifying,
     /// The recovery link, if one was made.
     pub recovery: Option<RecoveryInfo>,

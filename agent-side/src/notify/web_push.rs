@@ -75,6 +75,7 @@ fn payload(web_url: &Url, host: &HostId, news: Option<&News>, shows_command: boo
         "title": news.map_or(TEST.into(), News::summary),
         "body": news.filter(|_| shows_command).map_or("", |news| &news.gist),
         "navigate": navigate.as_str(),
+        "tag": news.map_or(json!("test"), |_| json!(host)),
         "data": { "host": host, "count": news.map(|news| news.count) },
         // Safari looks for this here before 26.2, and above since.
         "mutable": true,

@@ -23,7 +23,8 @@ struct Schedule {
     /// The number of the newest prompt that it has been told of, or has seen.
     told: u64,
     wants_test: bool,
-    is_sending: bool,
+    /// The desk's test can overlap another.
+    under_way: usize,
     /// When the last was sent: of prompts, and of any kind.
     last_news: Option<Instant>,
     last: Option<Instant>,
@@ -36,10 +37,10 @@ struct Schedule {
 }
 
 impl Schedules {
-    /// A phone that changes its subscription is open, and shows what waits. Its pauses stay, so it cannot skip them.
-    pub(super) fn start_afresh(&mut self, recipient: &Recipient, newest: u64) {
+    /// A phone's pauses outlast its subscription, so it cannot skip them. It needs no news of the prompts through `seen`.
+    pub(super) fn start_afresh(&mut self, recipient: &Recipient, seen: u64) {
         let schedule = self.of(recipient);
-        (schedule.told, schedule.state, schedule.is_brief) = (newest, None, false);
+        (schedule.told, schedule.state, schedule.is_brief) = (schedule.told.max(seen), None, false);
     }
 
     fn of(&mut self, recipient: &Recipient) -> &mut Schedule {
@@ -52,8 +53,8 @@ impl State {
     pub(crate) fn due_notifications(&mut self) -> (Vec<Job>, Option<Instant>) {
         let (mut jobs, mut later) = (Vec::new(), Vec::new());
         // Until then, a phone may be revoked without this host knowing.
-        let recipients = if self.is_caught_up() { self.recipients() } else { Vec::new() };
-        for recipient in recipients {
+        let is_caught_up = self.is_caught_up();
+        for recipient in self.recipients().into_iter().filter(|it| is_caught_up || !matches!(it, Recipient::Phone(_))) {
             self.schedules.of(&recipient);
             match self.next_for(&recipient) {
                 Some((due, _)) if due > Instant::now() => later.push(due),
@@ -88,7 +89,7 @@ impl State {
     pub(crate) fn finish_notification(&mut self, job: &Job, outcome: Outcome) {
         let (recipient, now) = (job.recipient(), Instant::now());
         let schedule = self.schedules.of(&recipient);
-        schedule.is_sending = false;
+        schedule.under_way = schedule.under_way.saturating_sub(1);
         if outcome == Outcome::TooLarge && !schedule.is_brief {
             (schedule.is_brief, schedule.wants_test) = (true, job.news.is_none());
             return self.notify();
@@ -97,7 +98,7 @@ impl State {
             let own = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(schedule.failures)).min(LONGEST_PAUSE);
             schedule.resumes = Some(now + asked.map_or(own, |asked| asked.clamp(FIRST_PAUSE, TIME_TO_LIVE)));
             schedule.failures = schedule.failures.saturating_add(1);
-        } else if let Some(news) = &job.news {
+        } else if let Some(news) = job.news.as_ref().filter(|_| outcome != Outcome::Gone) {
             (schedule.told, schedule.last_news, schedule.failures) = (schedule.told.max(news.through), Some(now), 0);
         }
         let state = match outcome {
@@ -136,7 +137,7 @@ impl State {
 
     /// When its next notification is due, and whether that is a test.
     fn next_for(&self, recipient: &Recipient) -> Option<(Instant, bool)> {
-        let schedule = self.schedules.0.get(recipient).filter(|schedule| !schedule.is_sending)?;
+        let schedule = self.schedules.0.get(recipient).filter(|schedule| schedule.under_way == 0)?;
         let pauses = schedule.resumes.into_iter().chain(schedule.last.map(|last| last + FIRST_PAUSE));
         if schedule.wants_test {
             return Some((pauses.max().unwrap_or_else(Instant::now), true));
@@ -166,7 +167,7 @@ impl State {
         };
         let news = if is_test { None } else { Some(self.news_for(recipient)?) };
         let schedule = self.schedules.of(recipient);
-        (schedule.is_sending, schedule.last) = (true, Some(Instant::now()));
+        (schedule.under_way, schedule.last) = (schedule.under_way + 1, Some(Instant::now()));
         Some(Job { to, news })
     }
 

@@ -258,7 +258,7 @@ impl State {
             state.commit(vec![grant.ok_or_else(|| Error::CodeOutdated("one of its fleets".into()))?])
         })?;
         // Only the first time, so that finishing the same pairing again does not open this anew.
-        if desk.is_some() && subject.guest().is_none() {
+        if desk.is_some() && subject.guest().is_none() && !self.has_passkey(&device) {
             self.let_enrol(device);
         }
         let name = self.ledger.name(&device).ok_or(PairRefusal::Failed)?.into();

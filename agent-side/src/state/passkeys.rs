@@ -60,6 +60,10 @@ impl State {
         Ok(name)
     }
 
+    pub(super) fn has_passkey(&self, device: &NoiseKey) -> bool {
+        self.fleet_terms(device).iter().any(|terms| !terms.credentials.is_empty())
+    }
+
     pub(super) fn let_enrol(&mut self, device: NoiseKey) {
         self.enrolling.retain(|_, since| now().since(*since) < ENROLLING);
         self.enrolling.insert(device, now());

@@ -74,8 +74,10 @@ impl State {
             None => None,
         };
         if earlier != held.as_ref() {
+            // A person turns them on, and sees what waits. A renewal can happen in a pocket.
+            let seen = if earlier.is_none() { self.prompts.newest() } else { 0 };
             self.hold(device, held);
-            self.schedules.start_afresh(&Recipient::Phone(device), self.prompts.newest());
+            self.schedules.start_afresh(&Recipient::Phone(device), seen);
         }
         self.push_state(&Recipient::Phone(device))
     }

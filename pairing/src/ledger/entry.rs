@@ -304,6 +304,7 @@ impl Statement {
     pub(super) fn only_takes_away(&self) -> bool {
         matches!(self, Self::Removal(_) | Self::Unlink { .. } | Self::Expiry { .. } | Self::Cap { .. })
             || matches!(self, Self::Share(Share { access: None, .. }) | Self::App(Listing { epoch: None, .. }))
+            || matches!(self, Self::Passkey(passkey) if passkey.requirement != Requirement::Never)
     }
 
     pub(super) fn shapes_roster(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Which passkeys a device has, and what takes one.
 
 use super::entry::Passkey;
-use super::{Entry, FleetId, Ledger, Statement};
+use super::{Entry, FleetId, Ledger, Statement, Tie};
 use crate::keys::{HostId, NoiseKey};
 use crate::passkey::{Credential, FleetTerms, Requirement};
 use crate::time::Timestamp;
@@ -9,13 +9,16 @@ use crate::time::Timestamp;
 impl Ledger {
     /// What a device has to meet in a fleet. As with grants, the fleet's host has a say, and the desk within the offer.
     pub fn passkey_terms(&self, device: &NoiseKey, fleet: &FleetId) -> FleetTerms {
-        let desk = Some(self.desk()).filter(|desk| *desk != fleet.host && self.root_epoch(desk, fleet).is_some());
-        let signers = [fleet.host].into_iter().chain(desk);
-        let said =
-            signers.flat_map(|signer| [Some(*device), None].map(|device| self.passkey(signer, device))).flatten();
+        let desk = Some(self.desk()).filter(|desk| *desk != fleet.host);
+        let said_by = |signer| [Some(*device), None].into_iter().filter_map(move |device| self.passkey(signer, device));
+        let granting = desk.filter(|desk| self.root_epoch(*desk, fleet).is_some());
+        let said = [fleet.host].into_iter().chain(granting).flat_map(said_by);
+        // A restore must not lift what the desk required, although nothing else that it said counts for now.
+        let suspended = desk.filter(|desk| self.member(desk).is_some_and(|member| member.tie == Tie::Suspended));
+        let binding = said.clone().chain(suspended.into_iter().flat_map(said_by));
         FleetTerms {
             fleet: fleet.name.clone(),
-            requirement: said.clone().map(|passkey| passkey.requirement).max().unwrap_or_default(),
+            requirement: binding.map(|passkey| passkey.requirement).max().unwrap_or_default(),
             credentials: said.filter_map(|passkey| passkey.credential.clone()).collect(),
         }
     }

@@ -16,7 +16,7 @@ use crate::message::*;
 use crate::pair::{Joiner, Joining, Offer, check_words};
 use crate::prompt::*;
 use crate::time::{Now, Timestamp};
-use crate::{Signed, Violation, label, text};
+use crate::{Signed, Violation, label, passkey, text};
 
 pub(super) const ORIGIN: &str = "https://relay.example";
 pub(super) const NOW: Now = Now { wall: Timestamp(1_800_000_000_000), monotonic: Duration::ZERO };
@@ -59,6 +59,32 @@ fn the_frozen_messages_about_apps_read_back_and_its_entries_give_the_same_rights
         "opening": again::<AppOpening>(&frozen["opening"]),
         "requests": again::<RequestHead>(&frozen["requests"]),
         "responses": again::<ResponseHead>(&frozen["responses"]),
+        "entries": entries.collect::<Value>(),
+    });
+    assert_eq!(read, frozen);
+}
+
+#[test]
+fn the_frozen_messages_about_passkeys_and_push_read_back_and_its_entries_require_the_same() {
+    let frozen: Value = serde_json::from_str(include_str!("../../../tests/vectors/phone-v1.json")).unwrap();
+    let mut ledger = Ledger::new(host().into());
+    let fleet = FleetId { host: ledger.host(), name: "default".into() };
+    let challenges = frozen["challenges"].as_array().unwrap().iter().map(|case| {
+        let (nonce, request) = (serde_json::from_value(case["nonce"].clone()).unwrap(), &case["request"]);
+        let challenge = passkey::challenge(&fleet.host, &device().public(), nonce, request.as_str().unwrap());
+        json!({"nonce": nonce, "request": request, "challenge": hex(&challenge)})
+    });
+    let entries = frozen["entries"].as_array().unwrap().iter().map(|case| {
+        let entry = Entry::open(Signed::new(&host(), label::ENTRY, &case["statement"])).unwrap();
+        super::merge(&mut ledger, entry, NOW.wall).unwrap();
+        let requirement = ledger.passkey_terms(&device().public(), &fleet).requirement;
+        json!({"statement": case["statement"], "requirement": requirement})
+    });
+    let read = json!({
+        "prompts": again::<Prompt>(&frozen["prompts"]),
+        "from_device": again::<FromDevice>(&frozen["from_device"]),
+        "from_host": again::<FromHost>(&frozen["from_host"]),
+        "challenges": challenges.collect::<Value>(),
         "entries": entries.collect::<Value>(),
     });
     assert_eq!(read, frozen);

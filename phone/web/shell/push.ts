@@ -16,29 +16,39 @@ export async function onPush(event: PushEvent): Promise<void> {
   const options = { body, tag, data: own, icon: "icon-192.png", renotify: true };
   // iOS replaces nothing by its tag.
   for (const earlier of replaced) earlier.close();
-  await self.registration.showNotification(title, options);
   const count = others.reduce((sum, it) => sum + (Number(it.data?.count) || 0), own.count);
-  if (count > 0) await self.navigator.setAppBadge?.(count).catch(() => undefined);
+  await Promise.all([
+    // Safari lets only a notification with an address replace a declarative one.
+    self.registration.showNotification(title, {
+      ...options,
+      ...(parsed(event) ? { navigate: addressOf(own.prompt) } : {}),
+    }),
+    count > 0 && self.navigator.setAppBadge?.(count).catch(() => undefined),
+  ]);
 }
 
 /** An open page is only told, since loading it anew could lose what the person has typed. */
 export async function onTap({ notification }: NotificationEvent): Promise<void> {
   notification.close();
-  const { scope } = self.registration;
   const prompt: string | undefined = notification.data?.prompt;
   const [page] = await self.clients.matchAll({ type: "window" });
-  if (!page) return void (await self.clients.openWindow(prompt ? `${scope}#prompt=${prompt}` : scope));
+  if (!page) return void (await self.clients.openWindow(addressOf(prompt)));
   page.postMessage({ kind: "open", prompt } satisfies FromWorker);
   await page.focus().catch(() => undefined);
 }
 
+function addressOf(prompt?: string): string {
+  return self.registration.scope + (prompt ? `#prompt=${prompt}` : "");
+}
+
+/** Only a browser that knows declarative messages has this. */
+function parsed(event: PushEvent): unknown {
+  return "notification" in event ? event.notification : undefined;
+}
+
 function read(event: PushEvent): v.InferOutput<typeof pushed> {
   try {
-    // Safari has parsed a declarative message already.
-    return v.parse(
-      pushed,
-      "notification" in event && event.notification ? event.notification : event.data?.json().notification,
-    );
+    return v.parse(pushed, parsed(event) ?? event.data?.json().notification);
   } catch {
     return { title: "Something may be waiting", body: "", navigate: "", data: { host: "unknown", count: 0 } };
   }

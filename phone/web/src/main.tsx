@@ -1,4 +1,5 @@
 import { render } from "preact";
+import { isAskingForPasskey } from "./client/passkeys";
 import { Phone } from "./client/phone";
 import { onWaking } from "./client/waking";
 import { parseInvitation } from "./protocol/code";
@@ -38,7 +39,8 @@ async function start(root: Element): Promise<void> {
   render(<App phone={phone} />, root);
   const lookForUpdate = keepUpToDate(watchRest(phone));
   onWaking(() => {
-    phone.reconnect();
+    // A new channel would lose what the person is confirming.
+    if (!isAskingForPasskey()) phone.reconnect();
     lookForUpdate();
   });
   if (phone.hosts.length > 0) void (isInstalled() ? phone.persistence.ask() : phone.persistence.check());

@@ -11,6 +11,7 @@ import { sealLetter, startDialling, startJoining } from "../src/protocol/handsha
 import * as iroh from "../src/protocol/iroh";
 import { checkWords, fromSecretBytes, ticket } from "../src/protocol/keys";
 import { encodeMessage, promptDigest } from "../src/protocol/messages";
+import { challenge } from "../src/protocol/passkey";
 import { parseRecovery } from "../src/protocol/recovery";
 import * as schemas from "../src/protocol/schemas";
 import { visible } from "../src/protocol/text";
@@ -121,6 +122,15 @@ test("the messages about apps and guests", () => {
     expect(schemas.parseJson(schemas.fromHost, JSON.stringify(message))).toEqual(message);
   for (const message of pair_from_host)
     expect(schemas.parseJson(schemas.pairFromHost, JSON.stringify(message))).toEqual(message);
+});
+
+test("the messages about passkeys and push, and what a passkey signs", () => {
+  const { prompts, from_host, challenges } = load("phone-v1.json");
+  for (const prompt of prompts) expect(schemas.parseJson(schemas.prompt, JSON.stringify(prompt))).toEqual(prompt);
+  for (const message of from_host)
+    expect(schemas.parseJson(schemas.fromHost, JSON.stringify(message))).toEqual(message);
+  for (const it of challenges)
+    expect(hex(challenge(keys.host_id, device.publicKey, it.nonce ?? "", it.request))).toBe(it.challenge);
 });
 
 test("links to hosts on iroh, and what a caller shows there", async () => {

@@ -48,6 +48,8 @@ export interface Waiting {
   sending?: Sending;
   /** When that was given, on this phone's clock. */
   answeredAt?: number;
+  /** The words of the last answer, so that they need not be typed again. */
+  feedback?: string | null;
   /** Why the last answer did not count. */
   misfit?: Misfit | "lost" | "unconfirmed" | "no_passkey";
 }
@@ -165,6 +167,7 @@ export class Host {
     const message: FromDevice = { kind: "answer", prompt: prompt.id, digest, answer };
     const credentials = this.passkeys.forAnswer(prompt, answer);
     waiting.answeredAt = Date.now();
+    waiting.feedback = answer.feedback;
     waiting.misfit = undefined;
     if (!credentials) this.#send(waiting, { answer, message });
     else if (credentials.length === 0) waiting.misfit = "no_passkey";
@@ -180,13 +183,14 @@ export class Host {
     this.connection.send({ kind: "ping" });
   }
 
-  /** The same for a request that may take a passkey. It is false if the person gave none. */
+  /** The same for a request that may take a passkey. It is false if nothing was sent. */
   async requestVouched(message: FromDevice): Promise<boolean> {
-    if (this.status.is !== "online") return true;
-    const credentials = this.passkeys.forRequest();
+    const [credentials, nonce] = [this.passkeys.forRequest(), this.passkeys.terms?.nonce];
     const vouched = credentials ? await this.passkeys.vouch(message, credentials) : message;
-    if (vouched) this.request(vouched);
-    return vouched !== undefined;
+    // The nonce ends with its channel.
+    if (!vouched || this.status.is !== "online" || nonce !== this.passkeys.terms?.nonce) return false;
+    this.request(vouched);
+    return true;
   }
 
   enrol(credential: Credential, requirement: Requirement): void {
@@ -198,8 +202,9 @@ export class Host {
     const vouched = await this.passkeys.vouch(message, credentials);
     waiting.isVouching = false;
     if (this.waiting.get(waiting.prompt.id) !== waiting) return;
-    if (vouched) this.#send(waiting, { answer, message: vouched });
-    else waiting.misfit = "unconfirmed";
+    if (!vouched) waiting.misfit = "unconfirmed";
+    else if (this.status.is !== "online") waiting.misfit = "lost";
+    else this.#send(waiting, { answer, message: vouched });
     this.events.changed();
   }
 

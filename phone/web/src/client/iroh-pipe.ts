@@ -1,6 +1,6 @@
 /** A pipe over iroh. It has an endpoint of its own, so that a new dial inherits no dead socket and no back-off. */
 
-import { Endpoint, type Stream } from "../../../wasm/generated/iroh";
+import type { Endpoint, Stream } from "../../../wasm/generated/iroh";
 import { fromBase64Url } from "../protocol/bytes";
 import type { Target } from "../protocol/frames";
 import { alpns, delimit, Splitter } from "../protocol/iroh";
@@ -18,9 +18,9 @@ export class IrohPipe extends QueuedPipe {
   #writing?: Promise<void>;
 
   static async open(route: IrohRoute, target: Target, first: Uint8Array, signal: AbortSignal): Promise<IrohPipe> {
-    await loadIroh();
+    const iroh = await loadIroh();
     signal.throwIfAborted();
-    const pipe = new IrohPipe(await Endpoint.bind(WINDOW));
+    const pipe = new IrohPipe(await iroh.Endpoint.bind(WINDOW));
     pipe.send(first);
     pipe.#calls.push(pipe.#run(route, target));
     return pipe;

@@ -25,6 +25,12 @@ export class Notifications {
     return "Notification" in globalThis && "PushManager" in globalThis && "serviceWorker" in navigator;
   }
 
+  /** Whether they are on, and yet may not arrive from some host. */
+  get areTroubled(): boolean {
+    const fails = ({ push }: Host): boolean => ["unknown_service", "failed", "gone"].includes(push?.kind ?? "");
+    return this.settings !== undefined && (this.problem !== undefined || this.hosts().some(fails));
+  }
+
   /** Call it straight from a tap. */
   async turnOn(): Promise<void> {
     const permission = await Notification.requestPermission();
@@ -107,16 +113,18 @@ export class Notifications {
   async #tell(hosts: Host[]): Promise<void> {
     // Another tab may have changed them.
     this.settings = loadSettings();
-    const { settings } = this;
-    const address = settings && (await this.#subscribe(settings));
+    const given = this.settings;
+    const address = given && (await this.#subscribe(given));
     for (const host of hosts.filter(({ status }) => status.is === "online")) {
-      if (address) this.#keep({ ...settings, toldHosts: [...new Set([...(this.settings?.toldHosts ?? []), host.id])] });
-      const subscription = address ? { ...address, muted: settings.muted[host.id] ?? [] } : null;
+      // The person may have changed them while the browser subscribed.
+      const { settings } = this;
+      if (address && settings) this.#keep({ ...settings, toldHosts: [...new Set([...settings.toldHosts, host.id])] });
+      const subscription = address && settings ? { ...address, ...choicesFor(host, settings) } : null;
       host.request({ kind: "subscribe", subscription });
     }
   }
 
-  async #subscribe({ vapid, showsCommand, delay }: PushSettings): Promise<Omit<Subscription, "muted"> | undefined> {
+  async #subscribe({ vapid }: PushSettings): Promise<Omit<Subscription, keyof Choices> | undefined> {
     this.problem = Notification.permission === "granted" ? undefined : "blocked";
     if (this.problem) return undefined;
     const registered = await registration();
@@ -128,15 +136,7 @@ export class Notifications {
     const { endpoint = "", keys: { p256dh = "", auth = "" } = {} } = (
       await registered.pushManager.subscribe(options)
     ).toJSON();
-    return {
-      endpoint,
-      p256dh,
-      auth,
-      vapid: vapid.secret,
-      web_url: registered.scope,
-      shows_command: showsCommand,
-      delay,
-    };
+    return { endpoint, p256dh, auth, vapid: vapid.secret, web_url: registered.scope };
   }
 
   async #unsubscribe(): Promise<void> {
@@ -157,6 +157,12 @@ export class Notifications {
     this.#work = this.#work.then(step).catch(fail).then(this.changed);
     return this.#work;
   }
+}
+
+type Choices = Pick<Subscription, "shows_command" | "delay" | "muted">;
+
+function choicesFor(host: Host, { showsCommand, delay, muted }: PushSettings): Choices {
+  return { shows_command: showsCommand, delay, muted: muted[host.id] ?? [] };
 }
 
 /** For each load of the page. A browser may hand the same dead subscription out again. */

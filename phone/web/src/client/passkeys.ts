@@ -28,6 +28,10 @@ export class Passkeys {
     return this.terms?.fleets.some(({ credentials }) => credentials.some(isOurs)) === true;
   }
 
+  accept({ id }: Credential): boolean {
+    return this.terms?.fleets.some(({ credentials }) => credentials.some((it) => it.id === id)) === true;
+  }
+
   /** Whether a plain allow of this prompt takes one. */
   areAskedFor(prompt: Prompt): boolean {
     return this.forAnswer(prompt, { decision: "allow", feedback: null, choices: [], accepts_cut: false }) !== undefined;
@@ -62,7 +66,7 @@ export class Passkeys {
         timeout: PATIENCE_MS,
       },
     });
-    const given = await asked.catch(() => undefined);
+    const given = await inDialog(asked).catch(() => undefined);
     const response = given instanceof PublicKeyCredential && given.response;
     if (!(response instanceof AuthenticatorAssertionResponse)) return undefined;
     const assertion = {
@@ -80,7 +84,7 @@ export function canHavePasskey(): boolean {
 }
 
 export async function createPasskey(name: string): Promise<Credential> {
-  const made = await navigator.credentials.create({
+  const asked = navigator.credentials.create({
     publicKey: {
       // The channel already says which phone this is, so no host checks this.
       challenge: concat(random(32)),
@@ -92,10 +96,21 @@ export async function createPasskey(name: string): Promise<Credential> {
       timeout: PATIENCE_MS,
     },
   });
+  const made = await inDialog(asked);
   const response = made instanceof PublicKeyCredential && made.response;
   const info = response instanceof AuthenticatorAttestationResponse && response.getPublicKey();
   if (!made || !info) throw new Error("no public key");
   return { id: made.id, key: encode(info.slice(-POINT_LENGTH)), rp_id: location.hostname, origin: location.origin };
+}
+
+/** A phone's dialog may cover the page, which then seems to wake. */
+export function isAskingForPasskey(): boolean {
+  return dialogs > 0;
+}
+
+function inDialog<T>(asked: Promise<T>): Promise<T> {
+  dialogs++;
+  return asked.finally(() => dialogs--);
 }
 
 function isOurs({ origin }: Credential): boolean {
@@ -110,3 +125,4 @@ const ES256 = -7;
 /** An uncompressed point ends the key's DER. */
 const POINT_LENGTH = 65;
 const PATIENCE_MS = 60_000;
+let dialogs = 0;

@@ -135,7 +135,10 @@ export class Phone {
 
   /** One host at a time, since each may ask for a passkey. */
   async rename(device: ListedDevice, name: string): Promise<void> {
-    for (const host of this.hosts.filter(({ known }) => known.devices.some(({ key }) => key === device.key))) {
+    const differs = (listed: ListedDevice): boolean => listed.key === device.key && listed.name !== name;
+    for (const host of this.hosts.filter(
+      ({ known, status }) => status.is === "online" && known.devices.some(differs),
+    )) {
       if (!(await host.requestVouched({ kind: "rename", device: device.key, name }))) return;
     }
   }

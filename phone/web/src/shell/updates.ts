@@ -39,6 +39,18 @@ export function keepUpToDate(isAtRest: () => boolean): () => void {
   return () => void look();
 }
 
+/** At the person's word, since a reload alone would start the cached version again. */
+export async function updateNow(): Promise<void> {
+  const registered = await registration();
+  await registered?.update().catch(() => undefined);
+  const next = registered?.installing ?? registered?.waiting;
+  while (next && next.state !== "activated" && next.state !== "redundant") {
+    if (next.state === "installed") tell(next, { kind: "take_over" });
+    await new Promise((changed) => next.addEventListener("statechange", changed, { once: true }));
+  }
+  location.reload();
+}
+
 const REST_CHECK_MS = 1000;
 /** For a screen that stays on. Others look whenever they wake. */
 const LOOK_EVERY_MS = 60 * 60_000;

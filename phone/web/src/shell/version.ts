@@ -28,6 +28,7 @@ export function watchParts(listener: (part: Part) => void): void {
 }
 
 const DIGESTS: Record<Part, string> = {
+  "iroh.js": "__SHA256_OF_iroh.js__",
   "iroh.wasm": "__SHA256_OF_iroh.wasm__",
   "scanner.js": "__SHA256_OF_scanner.js__",
 };

@@ -62,7 +62,7 @@ export function ActionView({ action, parts = [] }: Props): JSX.Element {
         <p class="quiet">The agent sent no text with its plan.</p>
       );
     case "unknown":
-      return <p class="quiet">This app is too old to show this prompt. Reload the page, or answer at the desk.</p>;
+      return <p class="quiet">This app is too old to show this prompt. Update it, or answer at the desk.</p>;
   }
 }
 

@@ -15,7 +15,7 @@ import { Inbox } from "./Inbox";
 import { InstallPage } from "./InstallPage";
 import { PairedPage } from "./PairedPage";
 import { PairPage } from "./PairPage";
-import { isInstalled, isInstalledOnIos, isSafariTab } from "./platform";
+import { isInstalled, isInstalledOnIos, isSafariTab, isStartingCode } from "./platform";
 import { RevokedPage } from "./RevokedPage";
 import { Runs } from "./Runs";
 import { useHoldUpdates } from "./rest";
@@ -42,9 +42,11 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   }, [waiting]);
 
   const hasHosts = phone.hosts.length > 0;
-  const isLinkStale = isInstalledOnIos() && (hasHosts || phone.revoked !== undefined);
+  const given = parseLink(location.href);
+  const isOld = isInstalledOnIos() || (typeof given !== "string" && isStartingCode(given.code.nameplate));
+  const isLinkStale = isOld && (hasHosts || phone.revoked !== undefined);
   // The code stays in the address until it is used, so that a preview can still hand the link to a browser.
-  const link = isLinkStale ? "NoCode" : parseLink(location.href);
+  const link = isLinkStale ? "NoCode" : given;
   // A guest's link outlasts the address, for the code that is typed when the link's own has failed.
   const invitation = useRef<Invitation>(undefined);
   if (location.hash) invitation.current = parseInvitation(location.href);

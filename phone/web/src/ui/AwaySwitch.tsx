@@ -19,7 +19,7 @@ export function AwaySwitch({ hosts }: { hosts: Host[] }): JSX.Element | null {
   const flip = async (): Promise<void> => {
     setUnconfirmed(false);
     // One host at a time, since each may ask for a passkey.
-    for (const host of online) {
+    for (const host of online.filter(({ activity }) => activity.away !== !isOn)) {
       if (!(await host.requestVouched({ kind: "away", away: !isOn }))) return setUnconfirmed(true);
     }
   };
@@ -33,7 +33,7 @@ export function AwaySwitch({ hosts }: { hosts: Host[] }): JSX.Element | null {
         <p>While away, Codex’s prompts and finished turns come to this phone.</p>
         {isUnconfirmed && (
           <p class="caveat" role="alert">
-            Changing this takes your passkey.
+            That didn’t go through. It takes your passkey and a connection.
           </p>
         )}
         {isMixed && (

@@ -58,8 +58,12 @@ export function bannersOf(phone: Phone, hasPrompts: boolean): Banner[] {
     const advice = `To keep access, run “wicket renew ${visible(ending[0].welcome?.device ?? "")}” on your computer.`;
     banners.push({ icon: "warning", title, advice });
   }
-  // It can wait, and a prompt needs the room.
-  return hasPrompts || problem ? banners : [...banners, ...storageBanners(phone)];
+  // The rest can wait, and a prompt needs the room.
+  if (hasPrompts || problem) return banners;
+  if (phone.notifications.areTroubled) {
+    banners.push({ icon: "warning", title: "Notifications may not arrive", advice: "Settings says why." });
+  }
+  return [...banners, ...storageBanners(phone)];
 }
 
 export function storageBanners({ persistence }: Phone): Banner[] {

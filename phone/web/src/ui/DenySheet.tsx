@@ -8,7 +8,7 @@ import { quickReplies, wording } from "./words";
 
 /** Asks for optional feedback. It belongs to one prompt, whatever happens behind it. */
 export function DenySheet({ waiting, onClose }: { waiting: Waiting; onClose(): void }): JSX.Element {
-  const [feedback, setFeedback] = useState("");
+  const [feedback, setFeedback] = useState(waiting.feedback ?? "");
   const isCurrent = waiting.host.status.is === "online";
   const deny = (stop: boolean): void => {
     waiting.host.answer(waiting, {

@@ -35,7 +35,7 @@ export function Flags({ of }: { of: Flag[] }): JSX.Element {
       {of.includes("unknown") && (
         <p class="alert">
           <Icon name="warning" />
-          This has a warning that needs a newer app. Reload the page.
+          This has a warning that needs a newer app.
         </p>
       )}
     </>

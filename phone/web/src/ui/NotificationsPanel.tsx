@@ -45,7 +45,8 @@ function Choices({
 }): JSX.Element {
   const [hasTested, setHasTested] = useState(false);
   const { showsCommand, delay, muted } = settings;
-  const online = ownHosts.filter((host) => host.status.is === "online");
+  // A host that names no terms for passkeys is too old for notifications too.
+  const online = ownHosts.filter((host) => host.status.is === "online" && host.passkeys.terms);
   const fleetSwitch = (host: Host, fleet: string): JSX.Element => {
     const own = muted[host.id] ?? [];
     const flipped = own.includes(fleet) ? own.filter((other) => other !== fleet) : [...own, fleet];
@@ -88,7 +89,7 @@ function Choices({
         {hasTested && !isSent && "Sending…"}
         {hasTested && isSent && online.some((host) => host.push?.kind === "accepted") && SENT}
         {online.length < ownHosts.length &&
-          " A computer that is offline gets these settings when you next open wicket with it online."}
+          " A computer that is offline or out of date gets these settings when you next open wicket with it ready."}
       </p>
     </>
   );

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Host } from "../client/host";
 import { canHavePasskey, createPasskey } from "../client/passkeys";
-import type { Requirement } from "../generated/protocol";
+import type { Credential, PasskeyTerms, Requirement } from "../generated/protocol";
 import { visible } from "../protocol/text";
 import { Icon } from "./Icon";
 
@@ -10,6 +10,11 @@ import { Icon } from "./Icon";
 export function PasskeyPanel({ hosts }: { hosts: Host[] }): JSX.Element {
   const [asked, setAsked] = useState<Requirement>("flagged");
   const [hasFailed, setHasFailed] = useState(false);
+  const [sent, setSent] = useState<{ credential: Credential; before: Map<Host, PasskeyTerms | undefined> }>();
+  // A host answers with new terms, and sends them on a new channel too.
+  const wasRefused = [...(sent?.before ?? [])].some(
+    ([{ passkeys }, terms]) => sent && passkeys.terms !== terms && !passkeys.accept(sent.credential),
+  );
   const told = hosts.filter((host) => host.passkeys.terms);
   const open = told.filter((host) => host.passkeys.terms?.may_enrol);
   const mayEnrol = open.length > 0 && canHavePasskey();
@@ -17,6 +22,7 @@ export function PasskeyPanel({ hosts }: { hosts: Host[] }): JSX.Element {
     const credential = await createPasskey(open[0]?.welcome?.name ?? "wicket").catch(() => undefined);
     setHasFailed(!credential);
     if (!credential) return;
+    setSent({ credential, before: new Map(open.map((host) => [host, host.passkeys.terms])) });
     for (const host of open) host.enrol(credential, asked);
   };
 
@@ -50,10 +56,10 @@ export function PasskeyPanel({ hosts }: { hosts: Host[] }): JSX.Element {
           </button>
         </>
       )}
-      {hasFailed && (
+      {(hasFailed || wasRefused) && (
         <p class="alert" role="alert">
           <Icon name="warning" />
-          No passkey was made. This phone needs a screen lock for one.
+          {hasFailed ? NOT_MADE : NOT_TAKEN}
         </p>
       )}
       {!mayEnrol && <p class="quiet">{canHavePasskey() ? howToChange(told) : IMPOSSIBLE}</p>}
@@ -74,4 +80,6 @@ function howToChange([host]: Host[]): string {
 }
 
 const COVERS = { flagged: "risky prompts and replies", all: "all prompts" };
+const NOT_MADE = "No passkey was made. This phone needs a screen lock for one.";
+const NOT_TAKEN = "The computer didn’t take that passkey. The connection broke, or the five minutes were over.";
 const IMPOSSIBLE = "This browser can’t make one here. A passkey needs the web app at a name, not at a bare address.";

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useId, useMemo, useState } from "preact/hooks";
 import type { Waiting } from "../client/host";
 import { type Answer, MAX_FEEDBACK } from "../generated/protocol";
+import { updateNow } from "../shell/updates";
 import { ActionView } from "./ActionView";
 import { AllowButton } from "./AllowButton";
 import { Flags } from "./Flags";
@@ -36,6 +37,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
   const title = useId();
   const words = wording(action);
   const isCurrent = host.status.is === "online";
+  const needsUpdate = [action.kind, misfit, ...prompt.flags].includes("unknown") || misfit === "digest";
   const isFinished = action.kind === "finished";
   const allow: Answer = { decision: "allow", feedback: instruction.trim() || null, choices, accepts_cut: acceptsCut };
   const mayAllow = isFinished
@@ -101,6 +103,11 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
           <Icon name="warning" />
           {MISFITS[misfit]}
         </p>
+      )}
+      {needsUpdate && (
+        <button type="button" class="secondary" onClick={updateNow}>
+          Update this app
+        </button>
       )}
       {isFinished && (
         <textarea

@@ -18,7 +18,23 @@ export function isInstalled(): boolean {
   return isInstalledOnIos() || matchMedia("(display-mode: standalone)").matches;
 }
 
+/** Whether the installed app has started with this code before. A guest's always starts where it was installed. */
+export function isStartingCode(nameplate: string): boolean {
+  try {
+    if (!isInstalled()) return false;
+    if (starting === undefined) starting = localStorage.getItem(STARTING_CODE);
+    if (starting === null && !localStorage.getItem(STARTING_CODE)) localStorage.setItem(STARTING_CODE, nameplate);
+    return starting === nameplate;
+  } catch {
+    return false;
+  }
+}
+
 /** Only Apple's browsers have this property, and it is true in an installed app. */
 function standalone(): unknown {
   return "standalone" in navigator ? navigator.standalone : undefined;
 }
+
+const STARTING_CODE = "wicket-starting-code";
+/** As it was stored when this page began. */
+let starting: string | null | undefined;

@@ -201,7 +201,7 @@ const MISTAKES: Record<Slip, string> = {
 };
 
 export const MISFITS: Record<NonNullable<Waiting["misfit"]>, string> = {
-  unconfirmed: "Your passkey didn’t confirm that, so nothing was sent. Answer again.",
+  unconfirmed: "Your passkey didn’t confirm that, so nothing was sent. Answer again. If it’s gone, see Settings.",
   no_passkey: "That needs a passkey, and this phone has none. Deny it without feedback, or answer at the desk.",
   passkey: "The computer didn’t accept that without your passkey. Answer again, or see Settings.",
   lost: "Your answer didn’t reach the computer. Answer again.",
@@ -212,8 +212,8 @@ export const MISFITS: Record<NonNullable<Waiting["misfit"]>, string> = {
   rule_not_added:
     "The rule couldn’t be added, so nothing was allowed. Allow it once, or see “wicket policy” on the computer.",
   no_text: "Write the next instruction, or dismiss this.",
-  digest: "The computer has other text for this prompt. Reload the page.",
-  unknown: "The computer didn’t take that answer. Reload the page, or answer at the desk.",
+  digest: "The computer has other text for this prompt. Update this app.",
+  unknown: "The computer didn’t take that answer. Update this app, or answer at the desk.",
 };
 
 export function whyNotPaired(error: unknown): PairingRefused["reason"] | Cut["reason"]["why"] | "storage" | undefined {
