@@ -11,7 +11,7 @@ impl Ledger {
     pub fn passkey_terms(&self, device: &NoiseKey, fleet: &FleetId) -> FleetTerms {
         let desk = Some(self.desk()).filter(|desk| *desk != fleet.host);
         let said_by = |signer| [Some(*device), None].into_iter().filter_map(move |device| self.passkey(signer, device));
-        let granting = desk.filter(|desk| self.root_epoch(*desk, fleet).is_some());
+        let granting = desk.filter(|desk| self.root_epoch(desk, fleet).is_some());
         let said = [fleet.host].into_iter().chain(granting).flat_map(said_by);
         // A restore must not lift what the desk required, although nothing else that it said counts for now.
         let suspended = desk.filter(|desk| self.member(desk).is_some_and(|member| member.tie == Tie::Suspended));
