@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Plugin } from "vite";
-import { type BuiltFile, PAGE, PARTS, type Version } from "./src/shell/contract";
+import { type BuiltFile, PAGE, PARTS, type Version } from "./src/shell/contract.ts";
 
 export function offlineShell(buildWorker: () => Promise<string>): Plugin {
   return {

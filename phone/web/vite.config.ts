@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build, defineConfig, type Plugin } from "vite";
-import { offlineShell } from "./shell-plugin";
+import { offlineShell } from "./shell-plugin.ts";
 
 const target = ["safari16", "chrome111", "firefox115"];
 

@@ -37,6 +37,7 @@ async fn a_notifier_needs_no_relay() {
     world.pair("a", &[]).await;
     world.host(&["notify", "add", "--webhook", &url, "--delay", "0"]).ok().await;
     world.kill_relay().await;
+    world.kill_daemon().await;
     world.up().await;
     let _asker = world.ask("ls");
     assert!(hook.answer("200 OK").await.1.contains("A prompt is waiting"));
