@@ -1,4 +1,4 @@
-//! What stands in for iroh in a build without it. Nothing here can be made.
+//! What stands in for iroh in a build without it. No uplink or path can be made.
 
 use wicket_pairing::code::Nameplate;
 use wicket_pairing::keys::{HostKeys, IrohId, NoiseKey};
@@ -8,11 +8,14 @@ use wicket_relay::frame::Target;
 use crate::{Arrival, Error, Pipe};
 
 pub(crate) type Uplink = Absent;
-pub(crate) type Orders = Absent;
 pub(crate) type Path = Absent;
 
 #[derive(Clone)]
 pub(crate) enum Absent {}
+
+/// Not `Absent`, or the compiler would call the code that asks for it unreachable.
+#[derive(Clone)]
+pub(crate) struct Orders;
 
 pub(crate) async fn dial(_: &IrohId, _: &[String], _: bool, _: &Target) -> Result<Pipe, Error> {
     Err(Error::NoIroh)
@@ -29,7 +32,7 @@ impl Absent {
         Err(Error::NoIroh)
     }
 
-    pub(crate) fn orders(&self) -> Self {
+    pub(crate) fn orders(&self) -> Orders {
         match *self {}
     }
 
@@ -37,6 +40,12 @@ impl Absent {
         match self {}
     }
 
+    pub(crate) fn is_direct(&self) -> bool {
+        false
+    }
+}
+
+impl Orders {
     pub(crate) fn set_callers(&self, _: &HostKeys, _: &[NoiseKey], _: &[NoiseKey]) {}
 
     pub(crate) fn claim(&self, _: Nameplate) {}
@@ -47,9 +56,5 @@ impl Absent {
 
     pub(crate) fn endpoint(&self) -> Option<Endpoint> {
         None
-    }
-
-    pub(crate) fn is_direct(&self) -> bool {
-        false
     }
 }
