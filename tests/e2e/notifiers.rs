@@ -38,7 +38,7 @@ async fn a_notifier_needs_no_relay() {
     world.host(&["notify", "add", "--webhook", &url, "--delay", "0"]).ok().await;
     world.kill_relay().await;
     world.kill_daemon().await;
-    world.up().await;
+    world.up_without_relay().await;
     let _asker = world.ask("ls");
     assert!(hook.answer("200 OK").await.1.contains("A prompt is waiting"));
 }

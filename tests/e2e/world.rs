@@ -154,6 +154,10 @@ impl World {
         self.start_daemon(&mut self.command("host", &["up"])).await;
     }
 
+    pub(crate) async fn up_without_relay(&mut self) {
+        self.spawn_daemon(&mut self.command("host", &["up"])).await;
+    }
+
     pub(crate) async fn up_on_fake_clock(&mut self, both: bool) {
         self.kill_daemon().await;
         self.start_daemon(self.on_fake_clock(&mut self.command("host", &["up"]), both)).await;
@@ -232,9 +236,13 @@ impl World {
     }
 
     async fn start_daemon(&mut self, command: &mut Command) {
+        self.spawn_daemon(command).await;
+        self.until_status("synced", true).await;
+    }
+
+    async fn spawn_daemon(&mut self, command: &mut Command) {
         let mut daemon = Running::start(command);
         daemon.next().await;
         self.daemon = Some(daemon);
-        self.until_status("synced", true).await;
     }
 }
