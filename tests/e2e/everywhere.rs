@@ -240,9 +240,9 @@ async fn the_desk_warns_a_week_ahead_an_idle_channel_ends_on_time_and_a_renewal_
         server.set_clock(days * 86_400);
         assert_eq!(server.host(&["status"]).one().await["expiring"].as_array().unwrap().len(), warnings);
     }
-    // No sleep is seen in so small a step, so only the end of the grant can close the channel.
+    // The last seconds pass by themselves, so that no sleep but only the end of the grant can close the channel.
     let expires_at = desk.host(&["devices"]).ok().await[1]["expires_at"].as_u64().unwrap();
-    server.set_clock(expires_at - wicket_agent_side::now().wall.seconds() - 3);
+    server.wake_at(expires_at - wicket_agent_side::now().wall.seconds() - 10).await;
     let (mut idle, heard) = ByHand::open(&key).await;
     assert_eq!(heard.last().unwrap()["kind"], "current");
     assert_eq!(idle.read_to("refused").await.last().unwrap()["reason"], "expired");

@@ -77,12 +77,14 @@ async fn a_code_is_dead_at_five_minutes() {
     let ((_desk, in_time), (late_desk, late), (_other_desk, unfinished)) =
         (world.offer(&[]).await, world.offer(&[]).await, world.offer(&[]).await);
     let (mut half_paired, _) = approach(&unfinished, &NoiseSecret::generate(&mut rand::rng())).await;
-    world.set_clock(280);
+    world.wake_at(280).await;
     world.phone("a", &["pair", text(&in_time["link"])]).ok().await;
 
-    world.set_clock(300);
-    half_paired.send(&PairFromDevice::Stored).await.unwrap();
-    assert_eq!(half_paired.receive().await, Ok(PairFromHost::Refused { reason: PairRefusal::Expired }));
+    world.wake_at(300).await;
+    let finished = half_paired.send(&PairFromDevice::Stored).await.and(half_paired.receive().await);
+    // No connection over iroh outlasts a sleep.
+    let refused = if world.over_iroh { None } else { Some(PairFromHost::Refused { reason: PairRefusal::Expired }) };
+    assert_eq!(finished.ok(), refused);
     world.phone("b", &["pair", text(&late["link"])]).fails_with(&["expired", "wicket pair"]).await;
     late_desk.fails_with(&["expired", "wicket pair"]).await;
     world.set_clock(0);

@@ -93,7 +93,7 @@ async fn an_answer_after_the_deadline_is_late_even_if_the_computer_slept_through
     world.pair("a", &[]).await;
     let asker = world.host(&["ask", "--timeout", "10m", "--command", "ls"]);
     let id = world.prompt_on("a").await;
-    world.set_clock(600);
+    world.wake_at(600).await;
     world.phone("a", &["answer", &id, "allow"]).fails_with(&["Nobody answered in time"]).await;
     assert_eq!(asker.finish().await.code, Some(3));
 }

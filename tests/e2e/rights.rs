@@ -227,12 +227,14 @@ async fn a_grant_ends_after_ninety_days_on_an_open_channel_too_and_stays_ended()
     world.pair("a", &[]).await;
     let asker = world.ask("ls");
     let allow = allow_for(&world, "a").await;
-    world.set_clock(89 * 86_400);
+    world.wake_at(89 * 86_400).await;
     let (mut open, _) = ByHand::open(&ByHand::host_of(&world, "a")).await;
 
     world.set_clock(90 * 86_400);
     let _ = open.0.send(&allow).await;
-    assert_eq!(open.read_to("receipt").await, [json!({"kind": "refused", "reason": "expired"})]);
+    let heard = open.read_to("receipt").await;
+    // No connection over iroh outlasts a sleep, so the reason may be lost with it.
+    assert!(heard == [json!({"kind": "refused", "reason": "expired"})] || world.over_iroh && heard.is_empty());
     assert_eq!(asker.finish().await.code, Some(3));
     world.kill_daemon().await;
     world.up().await;

@@ -179,6 +179,14 @@ impl World {
         fs::rename(self.path("clock.new"), self.path("clock")).unwrap();
     }
 
+    /// The daemon takes a jump of its clock for a sleep, and may replace its connection. This waits until it has.
+    pub(crate) async fn wake_at(&self, seconds_ahead: u64) {
+        self.set_clock(seconds_ahead);
+        // The daemon notices the jump as it answers this, so the answer may still be about the old connection.
+        self.host(&["status"]).one().await;
+        self.until_status("synced", true).await;
+    }
+
     pub(crate) async fn kill_daemon(&mut self) {
         self.daemon.take().unwrap().stop(Signal::KILL).await;
     }

@@ -104,8 +104,7 @@ async fn the_grant_of_a_guest_who_keeps_coming_never_ends() {
         world.pair_guest(phone, "Grandma").await;
     }
     for day in [80, 160, 240] {
-        world.set_clock(day * DAY);
-        world.until_status("synced", true).await;
+        world.wake_at(day * DAY).await;
         until(async || world.phone("used", &["apps"]).finish().await.code == Some(0)).await;
     }
     world.phone("unused", &["apps"]).fails_with(&["expired"]).await;
