@@ -78,6 +78,7 @@ impl State {
             let seen = if earlier.is_none() { self.prompts.newest() } else { 0 };
             self.hold(device, held);
             self.schedules.start_afresh(&Recipient::Phone(device), seen);
+            self.notify();
         }
         self.push_state(&Recipient::Phone(device))
     }
