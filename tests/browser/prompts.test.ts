@@ -83,9 +83,11 @@ test("a prompt that is scrolled up to its buttons must be shown before it can be
   host.ask("echo a line\n".repeat(16));
   await card(page, "echo a line").waitFor();
   const asker = host.ask("rm -r important");
-  await button(card(page, "rm -r"), "Show this prompt").waitFor();
+  const show = button(card(page, "rm -r"), "Show this prompt");
+  // A tap would otherwise scroll the button to the middle, and so show the prompt by itself.
+  await show.evaluate((button) => button.scrollIntoView({ block: "start" }));
   expect(await button(card(page, "rm -r"), "Hold to allow").count()).toBe(0);
-  await button(card(page, "rm -r"), "Show this prompt").tap();
+  await show.tap();
   await hold(card(page, "rm -r"));
   expect(await asker.exit).toBe(0);
 });
@@ -216,7 +218,7 @@ test("hidden characters are marked and flagged, and HTML stays text", async () =
   expect(await page.locator("article pre").textContent()).toBe(`a⟨U+202E⟩b⟨U+200B⟩⟨U+001B⟩[2K${html}`);
   await sees(page, "Hidden characters are marked");
   expect(await page.locator(".path").textContent()).toContain(`⟨U+202E⟩${html}`);
-  expect([await page.locator("mark").count(), await page.locator("img").count()]).toEqual([3, 0]);
+  expect([await page.locator("pre mark").count(), await page.locator("img").count()]).toEqual([2, 0]);
 });
 
 test("several questions take several choices and written answers", async () => {

@@ -103,9 +103,9 @@ export function statusLabel(status: Status): string {
     online: "Connected",
     connecting: "Connecting",
     offline: "Offline",
-    no_relay: "No connection",
-    no_iroh_relay: "No connection",
-    no_wasm: "No connection",
+    no_relay: "Unreachable",
+    no_iroh_relay: "Unreachable",
+    no_wasm: "Unreachable",
     turned_away: "Not let in",
     trouble: "Retrying",
   };
