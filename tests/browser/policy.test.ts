@@ -12,6 +12,7 @@ import {
   sees,
   setAway,
 } from "../support/browser";
+import { hold } from "../support/hold";
 import { World } from "../support/world";
 
 async function setUp() {
@@ -135,7 +136,7 @@ test("a patch shows what happens to each file", async () => {
     ),
   );
   expect(await page.locator(".added, .removed").allTextContents()).toEqual(["-old\n", "+new\n", "+fresh\n"]);
-  await button(page, "Allow").tap();
+  await hold(page);
   expect((await hook.next()).hookSpecificOutput.decision).toEqual({ behavior: "allow" });
 });
 
