@@ -168,10 +168,12 @@ async fn flagged_covers_flags_and_words_and_leaves_plain_answers_and_revoking_fr
 #[tokio::test]
 async fn another_request_takes_a_nonce_which_works_once() {
     let world = World::new().await;
-    let (mut thief, passkey) = enrolled(&world, "flagged").await;
+    let ((mut thief, _), passkey) = (enrolled(&world, "flagged").await, Authenticator::new());
     let (away, is_away) =
         (json!({"kind": "away", "away": true}), async || world.host(&["status"]).one().await["away"] == true);
-    let nonce = thief.terms_after(json!({"kind": "passkeys"})).await["nonce"].take();
+    world.host(&["passkey", "enrol", "a"]).ok().await;
+    // Enrolling sends the terms twice, and a phone keeps the later ones.
+    let nonce = thief.enrol(&passkey, "flagged").await["nonce"].take();
     thief.say(away.clone()).await;
     thief.say(json!({"kind": "rename", "device": thief.host.key.public(), "name": "b"})).await;
     assert!(!is_away().await && world.host(&["devices"]).one().await["name"] == "a");

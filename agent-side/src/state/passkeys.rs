@@ -91,8 +91,7 @@ impl State {
         let mut nonce = None;
         if !matches!(request, FromDevice::Answer { .. }) {
             nonce = Some(self.watch(channel)?.passkeys.as_ref()?.nonce);
-            let terms = self.tell_terms(channel, device)?;
-            self.channels.open.retain(|open| open.id != channel || open.tell(Arc::new(terms.clone())));
+            self.tell_terms(channel, device);
         }
         Some((request, Vouch::new(&self.ledger.host(), device, nonce, text, assertion)))
     }
@@ -106,11 +105,14 @@ impl State {
         meets
     }
 
-    /// The terms with a new nonce. From now on the channel hears of changes to them.
-    pub(super) fn tell_terms(&mut self, channel: u64, device: &NoiseKey) -> Option<FromHost> {
+    /// Sends the terms with a new nonce. From now on the channel hears of changes to them.
+    pub(super) fn tell_terms(&mut self, channel: u64, device: &NoiseKey) {
         let terms = self.terms_with(device, Nonce(rand::random()));
-        self.watch(channel)?.passkeys = Some(terms.clone());
-        Some(FromHost::Passkeys(terms))
+        let Some(watch) = self.watch(channel) else { return };
+        watch.passkeys = Some(terms.clone());
+        // As a reply they would overtake queued terms, and leave the phone with the older nonce.
+        let message = Arc::new(FromHost::Passkeys(terms));
+        self.channels.open.retain(|open| open.id != channel || open.tell(message.clone()));
     }
 
     pub(super) fn update_passkeys(&mut self) {

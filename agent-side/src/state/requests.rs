@@ -46,12 +46,16 @@ impl State {
             FromDevice::Answer { prompt, digest, answer } => {
                 Some(FromHost::Receipt { prompt, receipt: self.answer(device, prompt, digest, answer, vouch.as_ref()) })
             }
-            FromDevice::Passkeys => self.tell_terms(channel, &device),
+            FromDevice::Passkeys => {
+                self.tell_terms(channel, &device);
+                None
+            }
             FromDevice::Enrol { credential, requirement } => {
                 if let Err(error) = self.enrol(device, credential, requirement) {
                     self.refusals.note("a passkey", error);
                 }
-                self.tell_terms(channel, &device)
+                self.tell_terms(channel, &device);
+                None
             }
             FromDevice::Subscribe { subscription } => {
                 Some(FromHost::Push { state: self.set_subscription(device, subscription) })
