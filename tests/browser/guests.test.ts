@@ -83,6 +83,21 @@ test("unsharing closes the open app, wipes what it stored, and sharing again doe
   expect(await inApp(page).evaluate(() => localStorage.getItem("kept"))).toBe(null);
 });
 
+test("an app opens although the browser aborts what follows the wipe of its origin", async () => {
+  const page = await grandma(await new World().host());
+  await page.addInitScript(() => {
+    const open = indexedDB.open.bind(indexedDB);
+    let calls = 0;
+    indexedDB.open = (name) => {
+      const opening = open(name);
+      if (++calls === 2) opening.addEventListener("upgradeneeded", () => opening.transaction?.abort());
+      return opening;
+    };
+  });
+  await button(page, "Photos").tap();
+  await sees(inApp(page), "This is photos");
+});
+
 test("with the computer asleep a guest starts on their tiles, and an app opens once it wakes", async () => {
   const world = new World();
   const host = await world.host();

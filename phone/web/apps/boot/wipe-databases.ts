@@ -9,8 +9,21 @@ export async function wipeDatabases(): Promise<void> {
   const names = (await indexedDB.databases?.())?.map(({ name = "" }) => name) ?? [];
   for (const name of names) await remove(name);
   await fetch(WIPE_PATH, { cache: "no-store" });
-  if (await openWitness()) throw new Error("The databases are still there.");
-  await remove(WITNESS);
+  if (await despiteAborts(openWitness)) throw new Error("The databases are still there.");
+  await despiteAborts(() => remove(WITNESS));
+}
+
+/** Chromium may give the response while it is still closing the store, and aborts whatever is asked meanwhile. */
+async function despiteAborts<T>(request: () => Promise<T>): Promise<T> {
+  for (const pause of PAUSES_MS) {
+    try {
+      return await request();
+    } catch (error) {
+      if (!(error instanceof DOMException && error.name === "AbortError")) throw error;
+      await new Promise((resolve) => setTimeout(resolve, pause));
+    }
+  }
+  return request();
 }
 
 /** Whether it was there already. */
@@ -25,7 +38,7 @@ function openWitness(): Promise<boolean> {
       opening.result.close();
       resolve(existed);
     };
-    opening.onerror = reject;
+    opening.onerror = () => reject(opening.error);
   });
 }
 
@@ -34,8 +47,9 @@ function remove(name: string): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const deleting = indexedDB.deleteDatabase(name);
     deleting.onsuccess = resolve;
-    deleting.onerror = reject;
+    deleting.onerror = () => reject(deleting.error);
   });
 }
 
 const WITNESS = "wicket-witness";
+const PAUSES_MS = [10, 50, 250, 1000];
