@@ -52,12 +52,19 @@ export async function newPhone({ camera, keepsStorage = true, ...options }: Phon
     "console",
     (message) => /Content.Security.Policy|Trusted/.test(message.text()) && faults.push(message.text()),
   );
-  onTestFinished(async () => {
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === "fail") await Promise.all(context.pages().map(report));
     await context.close();
     if (own) await own.close();
     expect(faults).toEqual([]);
   });
   return context.newPage();
+}
+
+/** A wait that ran out says what was missing, but not what was there in its place. */
+async function report(page: Page) {
+  const text = await page.locator("body").innerText({ timeout: 1000 }).catch(String);
+  process.stderr.write(`The phone showed: ${JSON.stringify(text)}\n`);
 }
 
 export function button(within: Page | Locator, name: string) {

@@ -27,7 +27,8 @@ export class Frame {
 
   /** Starts a navigation, and waits for the next document. */
   async leave(navigate: () => Promise<unknown>) {
-    await this.evaluate(() => Reflect.set(document, "old", true));
+    // A browser that has just started may still be replacing its first document.
+    await vi.waitFor(() => this.evaluate(() => Reflect.set(document, "old", true)), PATIENCE);
     await navigate();
     await expect.poll(() => this.evaluate(() => "old" in document || document.readyState === "loading")).toBe(false);
   }
