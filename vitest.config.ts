@@ -6,8 +6,8 @@ export default defineConfig(({ mode }) => ({
     execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"],
     include:
       mode === "measure" ? ["benches/*.ts"] : ["phone/web/test/*.test.ts", "tests/{browser,agents,apps}/*.test.ts"],
-    // Each file drives a browser and several processes of its own.
-    fileParallelism: false,
+    // Each file drives a browser and several processes of its own, and a measurement wants the machine to itself.
+    maxWorkers: mode === "measure" ? 1 : 2,
     testTimeout: 90_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 30_000 }, requireAssertions: true },

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { addItem, button, card, deny, inApp, newPhone, pairAsGuest, sees } from "../support/browser";
+import { addItem, button, card, deny, inApp, newPhone, openInbox, pairAsGuest, sees } from "../support/browser";
 import { faultyNetwork } from "../support/servers";
 import { WICKET, World } from "../support/world";
 
@@ -10,7 +10,7 @@ async function openLink(stdout: () => string) {
   const page = await newPhone();
   await page.goto(/http\S+#c=\w+/.exec(stdout())?.[0] ?? "");
   await button(page, "Pair").tap();
-  await button(page, "Open inbox").tap();
+  await openInbox(page);
   return page;
 }
 
@@ -58,7 +58,7 @@ test("the owner's phone and a guest's edit the demo's shopping list live", async
   const [owner, guest] = [await newPhone(), await newPhone()];
   await owner.goto((await demo.next()).link);
   await button(owner, "Pair").tap();
-  await button(owner, "Open inbox").tap();
+  await openInbox(owner);
   await answerSamples(owner);
   let line = await demo.next();
   while (!(line.guest && line.link)) line = await demo.next();

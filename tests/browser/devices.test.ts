@@ -1,5 +1,16 @@
 import { expect, test } from "vitest";
-import { button, card, newPhone, openDevices, pairedPhone, progress, revoke, sees, stored } from "../support/browser";
+import {
+  button,
+  card,
+  newPhone,
+  openDevices,
+  openInbox,
+  pairedPhone,
+  progress,
+  revoke,
+  sees,
+  stored,
+} from "../support/browser";
 import { World } from "../support/world";
 
 test("the Devices screen lists and renames, keeps names as text, and signs this phone out", async () => {
@@ -62,7 +73,7 @@ test("the trip: the recovery link shuts out a stolen phone whose channel is open
   stolen.on("websocket", (socket) => socket.on("framesent", () => framesSent++));
   await stolen.goto((await host.offer()).link);
   await button(stolen, "Pair").tap();
-  await button(stolen, "Open inbox").tap();
+  await openInbox(stolen);
   const [{ link }] = await host.run(["recovery"]).all();
   const asker = host.ask("cat ~/.ssh/id_ed25519");
   await card(stolen, "id_ed25519").waitFor();

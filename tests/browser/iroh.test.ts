@@ -10,6 +10,7 @@ import {
   inApp,
   newPhone,
   openDevices,
+  openInbox,
   pairByLink,
   pairedPhone,
   progress,
@@ -31,7 +32,7 @@ test("the exported app pairs and approves over iroh, and contacts nothing but it
   await sees(page, `through the iroh relay ${world.irohUrl}`);
   await check("iroh-link");
   await button(page, "Pair").tap();
-  await button(page, "Open inbox").tap();
+  await openInbox(page);
   const asker = host.ask("make deploy");
   await button(card(page, "make deploy"), "Allow").tap();
   expect(await asker.all()).toMatchObject([{ answer: "allow" }]);

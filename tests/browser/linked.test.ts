@@ -4,6 +4,7 @@ import {
   card,
   newPhone,
   openDevices,
+  openInbox,
   pairByLink,
   pairedPhone,
   progress,
@@ -86,7 +87,7 @@ test("a host that was off during the pairing admits the phone when it returns, a
   const { desk, link } = await laptop.offer("server/api");
   await page.goto(link);
   await button(page, "Pair").tap();
-  await button(page, "Open inbox").tap();
+  await openInbox(page);
   await sees(page, "server is offline");
   await desk.all();
   await laptop.daemon?.stop();

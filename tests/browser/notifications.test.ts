@@ -1,6 +1,6 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { button, card, newPhone, pairByLink, sees } from "../support/browser";
+import { button, card, newPhone, openInbox, pairByLink, sees } from "../support/browser";
 import { deliver, PushService, shown } from "../support/push";
 import { checkBoth } from "../support/screens";
 import { type Host, World } from "../support/world";
@@ -24,7 +24,7 @@ async function subscribed(service: PushService, host: Host, name = "Pixel", flee
   await page.getByLabel("Name of this phone").fill(name);
   await button(page, "Pair").tap();
   await flip(page, "Notifications");
-  await button(page, "Open inbox").tap();
+  await openInbox(page);
   await expect.poll(() => stateOf(host, name)).toBe("ready");
   return page;
 }

@@ -1,6 +1,6 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { awaySwitch, button, card, deny, newPhone, pairByLink, sees, setAway } from "../support/browser";
+import { awaySwitch, button, card, deny, newPhone, openInbox, pairByLink, sees, setAway } from "../support/browser";
 import { checkBoth } from "../support/screens";
 import { type Host, World } from "../support/world";
 
@@ -35,7 +35,7 @@ async function enrolAtPairing(page: Page, host: Host, covers: string) {
   await checkBoth(page, "paired-offers");
   await button(page, "Set up a passkey").tap();
   await sees(page, `It’s asked for on ${covers}.`);
-  await button(page, "Open inbox").tap();
+  await openInbox(page);
 }
 
 test("a passkey from pairing is asked for on what is flagged, on replies and on going away, and on nothing else", async () => {

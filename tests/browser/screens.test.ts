@@ -12,6 +12,7 @@ import {
   inApp,
   newPhone,
   openDevices,
+  openInbox,
   pairByLink,
   pairedPhone,
   revoke,
@@ -66,7 +67,7 @@ test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", a
   await button(page, "Pair").tap();
   await sees(page, "same words");
   await check("paired");
-  await button(page, "Open inbox").tap();
+  await openInbox(page);
   await sees(page, "Nothing is waiting");
   await check("empty");
 
@@ -187,7 +188,7 @@ test.for(["light", "dark"] as const)("the screens for several computers fit too,
   await button(page, "Pair").tap();
   await sees(page, "same words");
   await check("linked-paired");
-  await button(page, "Open inbox").tap();
+  await openInbox(page);
   await sees(page, /^Connected$/);
   const [{ link }] = await laptop.run(["recovery"]).all();
   await vm.daemon?.stop();

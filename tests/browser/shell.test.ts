@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { button, card, inApp, newPhone, pairAsGuest, pairedPhone, sees, stored } from "../support/browser";
+import { button, card, inApp, newPhone, openInbox, pairAsGuest, pairedPhone, sees, stored } from "../support/browser";
 import { checkBoth } from "../support/screens";
 import { alterStoredPrompt, cachedFiles, setHidden, shellIsReady, staticSite } from "../support/shell";
 import { type Carrier, World } from "../support/world";
@@ -188,7 +188,7 @@ test("an update waits for pairing and its check words, also when another tab has
   await other.goto(`${site.webUrl}/`);
   await expect.poll(() => poolOf(other)).toBe("second");
   expect(await poolOf(page)).toBe("first");
-  await button(page, "Open inbox").tap();
+  await openInbox(page);
   await expect.poll(() => poolOf(page)).toBe("second");
 });
 

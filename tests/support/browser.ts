@@ -85,8 +85,15 @@ export async function pairByLink(page: Page, link: string, name = "Pixel") {
   await page.goto(link);
   await page.getByLabel("Name of this phone").fill(name);
   await button(page, "Pair").tap();
-  await button(page, "Open inbox").tap();
+  await openInbox(page);
   await sees(page, /^Connected$/);
+}
+
+/** The offers above this button grow once the host is connected, and may move it from under a tap. */
+export async function openInbox(page: Page) {
+  const open = button(page, "Open inbox");
+  await open.tap();
+  await open.waitFor({ state: "detached", timeout: 5000 }).catch(() => open.tap());
 }
 
 export async function pairedPhone(host: Host, name?: string, fleets: string[] = []) {
