@@ -91,7 +91,7 @@ export class Frame {
       // Hidden frames, such as one that wipes an origin, are passed over.
       const script = `return (${find})("iframe", null)`;
       const id = await this.session.post("execute/sync", { script, args: [] });
-      if (!id) throw new Error(`no frame at depth ${level + 1}`);
+      if (!id) throw new Error(`no frame in: ${await new Frame(this.session, level).text()}`);
       await this.session.post("frame", { id });
     }
   }

@@ -56,7 +56,13 @@ export async function runApp(port: MessagePort, title: string): Promise<void> {
     if (effectiveDirective === "frame-src") notify("This app tried to open another site, which it may not do.");
   });
   frame.title = title;
-  frame.onload = () => running || tell({ kind: "no_worker" });
+  let reloads = MAX_RELOADS;
+  frame.onload = () => {
+    if (running) return;
+    // WebKit may bring back the page of an app that was open a moment ago, past the worker. A reload asks the worker.
+    if (frame.contentDocument && reloads-- > 0) frame.contentDocument.location.reload();
+    else tell({ kind: "no_worker" });
+  };
   frame.src = "/";
   document.body.append(frame);
 }
@@ -66,3 +72,5 @@ async function isServedWithPolicy(): Promise<boolean> {
   const response = await fetch(BOOT_SCRIPT_PATH).catch(() => undefined);
   return response?.headers.get("content-security-policy")?.includes("default-src 'none'") ?? false;
 }
+
+const MAX_RELOADS = 2;
