@@ -140,9 +140,11 @@ async fn about_apps(host: &Host, query: AppQuery) -> Result<Value, Error> {
 
 async fn about_phones(host: &Host, query: PhoneQuery) -> Result<Value, Error> {
     Ok(match query {
-        PhoneQuery::Notifying => json!(host.state().notifying()),
+        // A configuration that cannot be read must not pass for one without notifiers.
+        PhoneQuery::Notifying => host.config().map(|_| json!(host.state().notifying()))?,
         PhoneQuery::ChangeNotifying(change) => json!(host.state().change_notifying(change)?),
         PhoneQuery::TestNotifications => {
+            host.config()?;
             let jobs = host.state().test_notifications();
             join_all(jobs.into_iter().map(|job| notify::send(host, job))).await;
             json!(host.state().notifying())

@@ -80,7 +80,7 @@ async fn an_unreadable_config_is_named_and_left_as_it_is() {
         [(&b"name = \"a\"\nrelay = http://x\n"[..], "line 2"), (b"\xff\xfen\0", "UTF-8"), (b"", "missing field")]
     {
         fs::write(&path, content).unwrap();
-        for command in ["up", "status", "init"] {
+        for command in ["up", "status", "init", "notify"] {
             world.host(&[command]).fails_with(&["config.toml", words, "Mend it"]).await;
         }
         assert_eq!(fs::read(&path).unwrap(), content);

@@ -27,6 +27,7 @@ async fn a_host_joins_with_its_daemon_stopped_and_both_sides_show_the_same_words
     World::named("late").await.host(&["link", "join", &link]).fails_with(&["expired or was used"]).await;
 
     server.up().await;
+    until(async || desk.host(&["link", "list"]).ok().await[1]["reached"] == true).await;
     let listed = desk.host(&["link", "list"]).ok().await;
     let facts = |host: &Value| json!([host["name"], host["desk"], host["offered"], host["reached"]]);
     assert_eq!(
