@@ -61,8 +61,14 @@ test("a prompt that nobody has seen notifies, even with the app open; a tap open
   })`);
   await button(card(page, "deploy"), "Allow").tap();
   expect(await asker.exit).toBe(0);
-  await deliver(page, "not what a host sends");
-  await expect.poll(() => shown(page)).toEqual(["Something may be waiting"]);
+  await expect.poll(() => shown(page)).toEqual([]);
+  // The inbox has just emptied, and may still be taking notifications away.
+  const afterNonsense = async () => {
+    const onShow = await shown(page);
+    if (onShow.length === 0) await deliver(page, "not what a host sends");
+    return onShow;
+  };
+  await expect.poll(afterNonsense, { interval: 1000 }).toEqual(["Something may be waiting"]);
 });
 
 test("the address in a notification scrolls to its prompt, and an empty inbox takes the notification away", async () => {
