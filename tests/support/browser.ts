@@ -116,9 +116,9 @@ export function tiles(page: Page) {
   return page.locator(".tile strong").allInnerTexts();
 }
 
-/** The open app's own page, inside its boot page. */
+/** The open app's own page, inside its boot page. A frame elsewhere is one that wipes an origin, and soon goes. */
 export function inApp(page: Page) {
-  return page.frameLocator("iframe").frameLocator("iframe").locator("body");
+  return page.frameLocator(".frame iframe").frameLocator("iframe").locator("body");
 }
 
 export async function addItem(page: Page, text: string) {
