@@ -71,6 +71,12 @@ impl Channels {
         self.open.iter().rfind(|open| open.device == *device).map(|open| open.way.via())
     }
 
+    /// Unlike a reply, this comes after what is already queued. A channel that cannot take it is closed.
+    pub(super) fn queue(&mut self, channel: u64, message: FromHost) {
+        let message = Arc::new(message);
+        self.open.retain(|open| open.id != channel || open.tell(message.clone()));
+    }
+
     pub(super) fn close_all(&mut self) {
         self.open.clear();
         self.apps.clear();

@@ -111,8 +111,7 @@ impl State {
         let Some(watch) = self.watch(channel) else { return };
         watch.passkeys = Some(terms.clone());
         // As a reply they would overtake queued terms, and leave the phone with the older nonce.
-        let message = Arc::new(FromHost::Passkeys(terms));
-        self.channels.open.retain(|open| open.id != channel || open.tell(message.clone()));
+        self.channels.queue(channel, FromHost::Passkeys(terms));
     }
 
     pub(super) fn update_passkeys(&mut self) {

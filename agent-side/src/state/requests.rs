@@ -103,10 +103,9 @@ impl State {
         let holds = |name: &str| fleets.iter().any(|fleet| fleet == name);
         let done = match request {
             FromDevice::Runs => {
-                let (runs, away) =
-                    (self.runs_in(|fleet| holds(&fleet.name)), Arc::new(FromHost::Away { away: self.away }));
+                let runs = self.runs_in(|fleet| holds(&fleet.name));
                 self.watch(channel)?.runs = true;
-                self.channels.open.retain(|open| open.id != channel || open.tell(away.clone()));
+                self.channels.queue(channel, FromHost::Away { away: self.away });
                 return Some(FromHost::Runs { runs });
             }
             FromDevice::History => return Some(FromHost::History { records: self.history(holds, None) }),
