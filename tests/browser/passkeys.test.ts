@@ -38,6 +38,23 @@ async function enrolAtPairing(page: Page, host: Host, covers: string) {
   await openInbox(page);
 }
 
+test("the offer moves nothing when the host turns out to take it", async () => {
+  const host = await new World().host();
+  const { page } = await phoneWithAuthenticator();
+  await page.goto(await linkAtName(host));
+  const places = await page.evaluateHandle(() => {
+    const places = new Set<number>();
+    new MutationObserver(() => {
+      const onward = [...document.querySelectorAll("button")].find((it) => it.textContent === "Open inbox");
+      if (onward) places.add(onward.offsetTop);
+    }).observe(document.body, { subtree: true, childList: true, attributes: true });
+    return places;
+  });
+  await button(page, "Pair").tap();
+  await expect.poll(() => button(page, "Set up a passkey").isEnabled()).toBe(true);
+  expect(await places.evaluate(({ size }) => size)).toBe(1);
+});
+
 test("a passkey from pairing is asked for on what is flagged, on replies and on going away, and on nothing else", async () => {
   const host = await new World().host();
   const { page, uses, recognises } = await phoneWithAuthenticator();

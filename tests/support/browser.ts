@@ -89,11 +89,8 @@ export async function pairByLink(page: Page, link: string, name = "Pixel") {
   await sees(page, /^Connected$/);
 }
 
-/** The offers above this button grow once the host is connected, and may move it from under a tap. */
-export async function openInbox(page: Page) {
-  const open = button(page, "Open inbox");
-  await open.tap();
-  await open.waitFor({ state: "detached", timeout: 5000 }).catch(() => open.tap());
+export function openInbox(page: Page) {
+  return button(page, "Open inbox").tap();
 }
 
 export async function pairedPhone(host: Host, name?: string, fleets: string[] = []) {

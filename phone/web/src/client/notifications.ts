@@ -104,9 +104,10 @@ export class Notifications {
   async showWaiting(): Promise<void> {
     const hosts = this.hosts();
     await navigator.setAppBadge?.(hosts.reduce((sum, host) => sum + host.waiting.size, 0)).catch(() => undefined);
-    const calm = hosts.filter((host) => host.status.is === "online" && host.waiting.size === 0);
     for (const shown of (this.settings && (await (await registration())?.getNotifications())) ?? []) {
-      if (calm.some((host) => host.id === shown.tag)) shown.close();
+      // Judged only now, since a prompt and its notification may have come meanwhile.
+      const host = hosts.find(({ id }) => id === shown.tag);
+      if (host?.status.is === "online" && host.waiting.size === 0) shown.close();
     }
   }
 

@@ -38,7 +38,7 @@ export function PairedPage({ phone, paired, onDone }: Props): JSX.Element {
           <p class="quiet">If it doesn’t, revoke the device that it names.</p>
         </section>
         {phone.notifications.arePossible && <NotificationsPanel phone={phone} />}
-        {canHavePasskey() && <PasskeyPanel hosts={hosts} />}
+        {canHavePasskey() && <PasskeyPanel hosts={hosts} hasJustPaired />}
         <button type="button" class="primary" onClick={onDone}>
           Open inbox
         </button>

@@ -6,8 +6,14 @@ import type { Credential, PasskeyTerms, Requirement } from "../generated/protoco
 import { visible } from "../protocol/text";
 import { Icon } from "./Icon";
 
+interface Props {
+  hosts: Host[];
+  /** The offer is sure to come, so it takes its room at once and moves nothing from under a finger. */
+  hasJustPaired?: boolean;
+}
+
 /** It says what the hosts require, and offers to enrol only while one of them would take that. */
-export function PasskeyPanel({ hosts }: { hosts: Host[] }): JSX.Element {
+export function PasskeyPanel({ hosts, hasJustPaired }: Props): JSX.Element {
   const [asked, setAsked] = useState<Requirement>("flagged");
   const [hasFailed, setHasFailed] = useState(false);
   const [sent, setSent] = useState<{ credential: Credential; before: Map<Host, PasskeyTerms | undefined> }>();
@@ -17,7 +23,7 @@ export function PasskeyPanel({ hosts }: { hosts: Host[] }): JSX.Element {
   );
   const told = hosts.filter((host) => host.passkeys.terms);
   const open = told.filter((host) => host.passkeys.terms?.may_enrol);
-  const mayEnrol = open.length > 0 && canHavePasskey();
+  const mayEnrol = (open.length > 0 || (hasJustPaired && told.length === 0)) && canHavePasskey();
   const enrol = async (): Promise<void> => {
     const credential = await createPasskey(open[0]?.welcome?.name ?? "wicket").catch(() => undefined);
     setHasFailed(!credential);
@@ -51,7 +57,7 @@ export function PasskeyPanel({ hosts }: { hosts: Host[] }): JSX.Element {
               <option value="all">{COVERS.all}</option>
             </select>
           </label>
-          <button type="button" class="secondary" onClick={enrol}>
+          <button type="button" class="secondary" disabled={open.length === 0} onClick={enrol}>
             Set up a passkey
           </button>
         </>
