@@ -3,7 +3,7 @@
 import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { button, inApp, pairedPhone, sees } from "../tests/support/browser";
+import { Phone } from "../tests/apps/driver/phone";
 import { type Carrier, World } from "../tests/support/world";
 
 const SIZE = 100_000_000;
@@ -34,12 +34,13 @@ test("a download in Chromium", { timeout: 900_000 }, async () => {
 async function openApp(world: World, carrier: Carrier) {
   const host = await world.host({ name: carrier, carriers: [carrier], webUrl: world.relayUrl });
   await host.deploy("films", "Films");
-  const page = await pairedPhone(host);
-  await button(page, "Apps").tap();
-  await button(page, "Films").tap();
-  await sees(inApp(page), "This is films");
+  // Playwright would have every WebSocket message copied to it, which costs more than the download.
+  const phone = await Phone.start(world, "chromium");
+  await phone.goto((await host.offer()).link);
+  for (const name of ["Pair", "Open inbox", "Apps", "Films"]) await phone.page.press(name);
+  await phone.app.sees("This is films");
   return async () => {
-    const { length, seconds } = await inApp(page).evaluate(async () => {
+    const { length, seconds } = await phone.app.evaluate(async () => {
       const began = performance.now();
       const reader = (await fetch("/film", { cache: "no-store" })).body?.getReader();
       let length = 0;
