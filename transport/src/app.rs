@@ -95,13 +95,16 @@ impl Opener {
 fn multiplex<T: AsyncRead + AsyncWrite + Unpin>(channel: T, mode: Mode) -> Connection<Compat<BufWriter<T>>> {
     let mut config = Config::default();
     config.set_max_num_streams(MAX_UNREFUSED).set_split_send_size(SLICE);
-    // No more than each stream starts with, so that no window grows.
-    config.set_max_connection_receive_window(Some(MAX_UNREFUSED * yamux::DEFAULT_CREDIT as usize));
+    // A host's windows never grow, since it holds those of every device.
+    let growth = if mode == Mode::Client { DEVICE_WINDOW_GROWTH } else { 0 };
+    config.set_max_connection_receive_window(Some(MAX_UNREFUSED * yamux::DEFAULT_CREDIT as usize + growth));
     // The buffer puts a yamux header and its data in one Noise message.
     Connection::new(BufWriter::with_capacity(MAX_PLAINTEXT, channel).compat(), config, mode)
 }
 
 /// Streams beyond [`MAX_STREAMS`] get a status. One beyond this ends the channel.
 const MAX_UNREFUSED: usize = 2 * MAX_STREAMS;
+/// Shared by a device's streams. It lets one download fill an iroh channel's window.
+const DEVICE_WINDOW_GROWTH: usize = 768 * 1024;
 /// What one stream sends before the next has its turn.
 const SLICE: usize = 32 * 1024;

@@ -2,6 +2,7 @@
 //!
 //! It only carries. Who is at the other end is settled by the Noise handshake inside, as through a wicket relay.
 
+mod batches;
 mod dial;
 mod endpoint;
 mod gate;

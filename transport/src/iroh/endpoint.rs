@@ -1,6 +1,6 @@
 //! An iroh endpoint that publishes nothing, and talks to no relay or name server of its own choosing.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use futures_util::future::select_ok;
@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use wicket_pairing::card::MAX_IROH_RELAYS;
 
+use super::batches::Batches;
 use crate::{Error, HANDSHAKE_TIMEOUT, Origin};
 
 /// Dropping it closes its connections, and tells their peers.
@@ -41,7 +42,7 @@ pub(super) fn builder(relays: &[RelayUrl], home: &[RelayUrl], direct: bool) -> B
         .transport_config(limits(WINDOW));
     let builder =
         if relays.iter().any(|url| url.scheme() == "https") { builder.ca_tls_config(ROOTS.clone()) } else { builder };
-    if direct { builder } else { builder.clear_ip_transports() }
+    if direct { builder } else { builder.clear_ip_transports().add_custom_transport(Arc::new(Batches::default())) }
 }
 
 /// One stream, and nothing else that a peer could fill.
