@@ -11,7 +11,8 @@ pub(crate) struct Terminal(std::path::PathBuf);
 impl Terminal {
     /// Runs a shell command in the project's folder, with `$WICKET` as the binary and the host's home.
     pub(crate) fn running(world: &World, columns: u32, rows: u32, command: &str) -> Self {
-        let terminal = Self(world.path(&format!("tmux-{columns}-{rows}")));
+        // A server that is still ending would take the next one's session with it, if they shared a socket.
+        let terminal = Self(world.path(&format!("tmux-{}", rand::random::<u32>())));
         let (project, user) = (world.folder("project"), world.folder("user"));
         let setup = format!("cd '{project}'; export HOME='{user}' WICKET='{WICKET}' WICKET_HOME=../host");
         let (columns, rows, command) = (columns.to_string(), rows.to_string(), format!("{setup}; {command}; exec cat"));
