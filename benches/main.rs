@@ -12,6 +12,7 @@ mod ledger;
 #[expect(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
 #[path = "../tests/e2e/process.rs"]
 mod process;
+mod relay;
 #[expect(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
 #[path = "../tests/e2e/world.rs"]
 mod world;
@@ -39,6 +40,7 @@ async fn main() {
         ("hook", Box::pin(hook())),
         ("ledger", Box::pin(ledger::run())),
         ("apps", Box::pin(apps::run())),
+        ("relay", Box::pin(relay::run())),
         ("iroh", Box::pin(iroh::run())),
     ];
     for (name, part) in parts {

@@ -14,6 +14,7 @@ mod json;
 mod opencode;
 mod patch;
 mod settings;
+mod standing;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -23,6 +24,7 @@ use wicket_pairing::prompt::Answer;
 
 pub use hook::{Options, Printed, hook};
 pub use settings::Change;
+pub use standing::{Standing, standing};
 
 use crate::ask::{RunEvent, Thread};
 use crate::{Error, Home};
@@ -38,6 +40,9 @@ pub const HOOK_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 pub trait Adapter: Sync {
     /// What is fixed about it.
     fn traits(&self) -> Traits;
+
+    /// The file that its hooks go in.
+    fn settings_file(&self) -> Result<PathBuf, Error>;
 
     /// Puts the hooks in the agent's settings or, with `Connection::Off`, takes them out.
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error>;

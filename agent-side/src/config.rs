@@ -22,6 +22,9 @@ pub struct Config {
     pub relay: Option<Origin>,
     /// Where phones load the web app from, if not from the relay.
     pub web_url: Option<WebUrl>,
+    /// For how long it keeps the computer awake, while the owner is away and a run is live.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keep_awake_minutes: Option<u32>,
     /// How it uses iroh.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub iroh: Option<Iroh>,

@@ -2,8 +2,10 @@
 
 mod admin_socket;
 mod ask_socket;
+mod awake;
 mod caller;
 mod control;
+mod network;
 mod pairing;
 mod poller;
 
@@ -53,15 +55,21 @@ impl Daemon {
                 tokio::time::sleep(pause).await;
             }
         };
+        let stop = async {
+            stop.await;
+            tokio::time::sleep(LAST_WORDS).await;
+        };
         tokio::select! {
-            () = stop => {}
+            biased;
             never = tick => never,
             never = poller::run(&self.host, &routes, shortcut.as_ref()) => match never {},
+            never = awake::run(&self.host, self.config.keep_awake_minutes.unwrap_or(0)) => match never {},
             never = notify::run(&self.host) => match never {},
             never = peers::run(&self.host) => match never {},
             never = caller::accept::<ask::Submission>(&self.host, &self.ask, Door::Home) => match never {},
             never = ask_socket::serve_confined(&self.host) => match never {},
             never = caller::accept::<admin::Request>(&self.host, &self.admin, Door::Home) => match never {},
+            () = stop => {}
         }
         for socket in [self.home.ask_socket(), self.home.admin_socket()] {
             let _ = std::fs::remove_file(socket);
@@ -84,5 +92,7 @@ async fn lock(home: &Home) -> Result<HomeLock, Error> {
     }
 }
 
+/// A script may stop the daemon as soon as it has its answer, before the phone's receipt has left.
+const LAST_WORDS: Duration = Duration::from_millis(50);
 /// Longer than a command waits for a relay to take its letters.
 const LOCK_WAIT: Duration = Duration::from_secs(15);

@@ -12,7 +12,9 @@ use wicket_pairing::ledger::{MAX_GRANT_FLEETS, MAX_HOSTS};
 pub enum Error {
     #[error("Cannot tell where wicket's home is. Set WICKET_HOME or HOME, or give --home.")]
     NoHome,
-    #[error("{0} is not set up yet. Run `wicket init --relay URL --invite TOKEN`, or try `wicket demo`.")]
+    #[error(
+        "{0} is not set up yet. Run `wicket setup` or `wicket init --relay URL --invite TOKEN`, or try `wicket demo`."
+    )]
     NotInitialised(PathBuf),
     #[error(
         "A host needs a relay or iroh. Run `wicket init --relay URL --invite TOKEN` or `wicket init --iroh`, or try `wicket demo`."
@@ -46,10 +48,10 @@ pub enum Error {
     #[error("A daemon is already running for {0}. Use that one, or stop it first.")]
     AlreadyRunning(PathBuf),
     #[error(
-        "The daemon is running, and reads its configuration only at its start. Stop `wicket up`, run this again, then start it again."
+        "The daemon is running, and reads its configuration only at its start. Stop `wicket up`, or run `wicket service stop`; run this again; then start it again."
     )]
     InitWhileRunning,
-    #[error("The daemon is not running. Start it with `wicket up`.")]
+    #[error("The daemon is not running. Start it with `wicket up`, or for good with `wicket service install`.")]
     NotRunning,
     #[error("The daemon does not answer. Stop it, then start it again with `wicket up`.")]
     NotAnswering,

@@ -66,7 +66,8 @@ impl Home {
         self.require_private()
     }
 
-    pub(crate) fn require_private(&self) -> Result<(), Error> {
+    /// Fails if other users can open it.
+    pub fn require_private(&self) -> Result<(), Error> {
         let mode = fs::metadata(&self.0).map_err(Error::at(&self.0))?.permissions().mode();
         if mode & 0o077 == 0 { Ok(()) } else { Err(Error::HomeExposed(self.0.clone())) }
     }

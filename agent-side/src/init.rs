@@ -1,9 +1,9 @@
 //! Setting a host up, or changing how it is.
 
-use wicket_pairing::card::MAX_IROH_RELAYS;
+use wicket_pairing::card::{MAX_IROH_RELAYS, Route};
 use wicket_pairing::keys::HostKeys;
 use wicket_pairing::text;
-use wicket_transport::{Invite, Origin, Uplink, public_iroh_relays};
+use wicket_transport::{Carriage, Invite, Origin, Uplink, public_iroh_relays};
 
 use crate::{Config, Error, Home, Iroh, WebUrl};
 
@@ -22,6 +22,8 @@ pub struct Init {
     pub web_url: Option<WebUrl>,
     /// The host's name. At first it is the computer's.
     pub name: Option<String>,
+    /// For how long to keep the computer awake; 0 is not at all.
+    pub keep_awake_minutes: Option<u32>,
 }
 
 /// What to set of iroh. Whatever is left out stays as it was.
@@ -58,6 +60,8 @@ impl Init {
             relay: self.relay.unwrap_or_else(|| old.as_ref().and_then(|old| old.relay.clone())),
             iroh: self.iroh.apply(old.as_ref().and_then(|old| old.iroh.clone()))?,
             web_url: self.web_url.or_else(|| old.as_ref().and_then(|old| old.web_url.clone())),
+            keep_awake_minutes: (self.keep_awake_minutes.or(old.as_ref().and_then(|old| old.keep_awake_minutes)))
+                .filter(|minutes| *minutes > 0),
             notify: old.as_ref().map(|old| old.notify.clone()).unwrap_or_default(),
         };
         if new.routes().is_empty() {
@@ -85,6 +89,13 @@ impl Init {
         crate::policy::Rules::open(home)?;
         Ok(Initialised { old, new })
     }
+}
+
+/// Logs in on a route as the daemon would, without going online, and says how frames travel if it is a wicket relay.
+///
+/// Over iroh, the daemon must not be running: the two would share one endpoint id.
+pub async fn try_route(home: &Home, route: &Route) -> Result<Option<Carriage>, Error> {
+    Ok(Uplink::connect(&home.keys()?, route, None, None).await?.carriage().cloned())
 }
 
 impl IrohChange {

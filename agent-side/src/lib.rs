@@ -26,7 +26,7 @@ mod store;
 pub use config::{Config, Iroh, WebUrl};
 pub use error::Error;
 pub use home::Home;
-pub use init::{Init, Initialised, IrohChange};
+pub use init::{Init, Initialised, IrohChange, try_route};
 pub use project::{project_of, scene_of};
 pub use wicket_transport::{Invite, Origin};
 

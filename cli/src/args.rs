@@ -2,24 +2,33 @@
 
 mod agents;
 mod apps;
+mod native;
 mod phones;
+mod relay;
+mod service;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 use wicket_agent_side::{Origin, WebUrl};
-use wicket_pairing::prompt::PromptId;
 
 pub(crate) use agents::*;
 pub(crate) use apps::*;
+pub(crate) use native::*;
 pub(crate) use phones::*;
+pub(crate) use relay::*;
+pub(crate) use service::*;
 
 /// Answer your coding agents' permission prompts from your phone, end-to-end encrypted.
 #[derive(Parser)]
-#[command(name = "wicket", version, after_help = "New here? `wicket demo` shows it all with no set-up.")]
+#[command(
+    name = "wicket",
+    version,
+    after_help = "New here? `wicket demo` shows it all with no set-up, and `wicket setup` does it for real."
+)]
 pub(crate) struct Cli {
     /// The folder with this host's keys and state [default: the platform's state folder]
     #[arg(long, global = true, env = "WICKET_HOME", value_name = "DIR", display_order = 100)]
@@ -35,15 +44,24 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Try wicket with a scratch relay, a scratch host and sample prompts
     Demo(Demo),
+    /// Get started, step by step: a route, the daemon, your agents, a phone and a test prompt
+    Setup,
     /// Set this computer up as a host, or change how it is
+    #[command(after_help = INIT_EXAMPLES)]
     Init(Init),
     /// Run the daemon, in the foreground
     Up,
+    /// Keep the daemon, or a relay, running in the background
+    #[command(subcommand)]
+    Service(Service),
+    /// Check each link from the agents to the phones, and say how to mend it. Exits with 1 if one is broken
+    Doctor,
     /// Show the daemon's connection, fleets and links, and what is still pending
     Status,
     /// Answer prompts, and see runs, fleets, devices, apps and people, on one screen
     Board,
     /// Show a one-time code, and wait for a phone to pair with it
+    #[command(after_help = "Examples:\n  wicket pair --fleet work --fleet default\n  wicket pair --guest Grandma")]
     Pair(Pair),
     /// List the paired devices
     Devices {
@@ -52,6 +70,7 @@ pub(crate) enum Command {
         all: bool,
     },
     /// Shut a device out of every linked host, at once and for good
+    #[command(after_help = "Examples:\n  wicket revoke Pixel --wait\n  wicket revoke Pixel --fleet work")]
     Revoke(Revoke),
     /// Give a device another 90 days
     Renew {
@@ -122,16 +141,23 @@ pub(crate) enum Command {
     /// Show every decision, pairing and revocation
     Audit(Audit),
     /// Ask the phone from a script. Exits with 0 for allow, 1 for deny, 3 for no answer
+    #[command(after_help = "Example:\n  wicket ask --timeout 10m --command 'make deploy' && make deploy")]
     Ask(Ask),
     /// Be a phone, from this terminal
     #[command(subcommand)]
     Phone(Phone),
-    /// Run a relay, and invite hosts to it
+    /// Run a relay, and say which hosts it admits
     #[command(subcommand)]
     Relay(Relay),
     /// Work with the web app's files
     #[command(subcommand)]
     Web(Web),
+    /// Print a script that completes wicket's commands in a shell
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command to a folder
+    #[command(after_help = "Example:\n  wicket man ~/.local/share/man/man1")]
+    Man { dir: PathBuf },
 }
 
 #[derive(Args)]
@@ -188,6 +214,9 @@ pub(crate) struct Init {
     /// What phones call this computer [default: its host name]
     #[arg(long)]
     pub(crate) name: Option<String>,
+    /// While you are away and a run is live, keep this computer awake for up to so long; 0 turns that off
+    #[arg(long, value_name = "MINUTES")]
+    pub(crate) keep_awake: Option<u32>,
 }
 
 #[derive(Args)]
@@ -358,119 +387,6 @@ pub(crate) struct Subject {
 }
 
 #[derive(Subcommand)]
-pub(crate) enum Phone {
-    /// Pair with a host
-    Pair {
-        /// The link from `wicket pair`, or its code; `-` reads either from standard input
-        #[arg(value_name = "LINK|CODE", required = true)]
-        link_or_code: Vec<String>,
-        /// The host's relay, needed with a code
-        #[arg(long, value_name = "URL")]
-        relay: Option<Origin>,
-        /// What the host calls this device
-        #[arg(long, default_value = "Terminal")]
-        name: String,
-    },
-    /// Show the hosts that this device paired with, and whether they admit it
-    Status,
-    /// List the prompts that wait
-    Prompts {
-        /// Wait until there is one
-        #[arg(long)]
-        wait: bool,
-    },
-    /// Answer a prompt. It fails unless this answer is the one that counts
-    Answer(PhoneAnswer),
-    /// List the runs, with their latest calls
-    Runs,
-    /// Stop a run at its next tool call
-    Stop {
-        /// From `wicket phone runs`
-        #[arg(allow_hyphen_values = true)]
-        run: String,
-    },
-    /// Tell every host that you are away from the desk
-    Away,
-    /// Tell every host that you are back
-    Back,
-    /// Show the latest decisions in this device's fleets
-    History,
-    /// List the mini apps that this device may open
-    Apps,
-    /// Write what an app answers to a GET. It fails on a status of 400 or more
-    Get {
-        #[arg(value_name = "[HOST/]APP")]
-        app: String,
-        #[arg(default_value = "/")]
-        path: String,
-    },
-    /// List the owner's devices
-    Devices,
-    /// Revoke a device everywhere, by mail where a host is offline
-    Revoke {
-        /// Its id or name, from `wicket phone devices`
-        device: String,
-        #[command(flatten)]
-        until: Until,
-    },
-    /// Revoke this device, and forget its hosts
-    SignOut,
-}
-
-#[derive(Args)]
-pub(crate) struct PhoneAnswer {
-    /// From `wicket phone prompts`
-    pub(crate) id: PromptId,
-    pub(crate) decision: Decision,
-    /// Words for the agent; to a finished turn, the next instruction
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub(crate) feedback: Option<String>,
-    /// The answer to a multiple-choice question; once for each question, in order
-    #[arg(long = "choice", value_name = "TEXT", allow_hyphen_values = true)]
-    pub(crate) choices: Vec<String>,
-    /// Allow a prompt although part of it was too long to show
-    #[arg(long)]
-    pub(crate) accept_cut: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Decision {
-    Allow,
-    /// Allow, and add the rules that the prompt shows
-    Always,
-    Deny,
-    /// Deny, and stop the run
-    Stop,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Relay {
-    /// Run a relay. It speaks plain HTTP: put an HTTPS proxy in front of it
-    Serve {
-        /// Where to listen; port 0 picks a free one
-        #[arg(long, value_name = "ADDR", default_value = DEFAULT_LISTEN)]
-        listen: SocketAddr,
-        /// The folder for invites and admitted hosts
-        #[arg(long, value_name = "DIR")]
-        data: PathBuf,
-        /// Admit any host, without an invite
-        #[arg(long)]
-        open: bool,
-        /// An address that hosts dial; logins for any other are refused
-        #[arg(long = "public-url", value_name = "URL")]
-        public_urls: Vec<Origin>,
-        #[command(flatten)]
-        origins: AppOrigins,
-    },
-    /// Make an invite that admits one host, within seven days
-    Invite {
-        /// The relay's data folder
-        #[arg(long, value_name = "DIR")]
-        data: PathBuf,
-    },
-}
-
-#[derive(Subcommand)]
 pub(crate) enum Web {
     /// Write the web app to a folder, to be served from an origin other than the relay
     Export {
@@ -511,4 +427,10 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("give a time such as 500ms, 30s, 5m, 2h or 7d")
 }
 
-pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:7466";
+const INIT_EXAMPLES: &str = "Examples:
+  wicket init --relay https://relay.example.com --invite TOKEN
+  wicket init --iroh --web-url https://app.example.com/";
+const COMPLETIONS_EXAMPLES: &str = "Examples:
+  wicket completions bash > ~/.local/share/bash-completion/completions/wicket
+  wicket completions fish > ~/.config/fish/completions/wicket.fish
+  wicket completions zsh > ~/.zfunc/_wicket";

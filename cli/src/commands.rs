@@ -7,9 +7,11 @@ pub(crate) mod audit;
 mod backup;
 mod demo;
 pub(crate) mod devices;
+mod doctor;
 pub(crate) mod fleet;
 mod host;
 mod link;
+mod manual;
 mod notify;
 pub(crate) mod pair;
 mod passkey;
@@ -21,7 +23,10 @@ mod phone_runs;
 mod policy;
 mod recovery;
 mod relay;
+mod relay_serve;
 mod revoke;
+mod service;
+mod setup;
 pub(crate) mod status;
 mod web;
 
@@ -41,6 +46,9 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Ask(args) => return Ok(ask::run(home, args, out)),
         Command::Hook(args) => return Ok(agents::hook(home, args)),
         Command::Acp(args) => return agents::acp(home?, args),
+        Command::Doctor => return doctor::run(&home?, out),
+        Command::Setup => setup::run(&home?, out),
+        Command::Service(command) => service::run(home, command, out),
         Command::Demo(args) => demo::run(args, out),
         Command::Init(args) => host::init(&home?, args, out),
         Command::Up => host::up(&home?, out),
@@ -69,6 +77,8 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Audit(args) => audit::run(&home?, args, out),
         Command::Phone(command) => phone::run(&home?, command, out),
         Command::Relay(command) => relay::run(command, out),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man { dir } => manual::pages(&dir, out),
         Command::Web(Web::Export { dir, web_url, origins }) => web::export(&dir, web_url, &origins, out),
     }
     .map(|()| ExitCode::SUCCESS)

@@ -43,6 +43,28 @@ pub(crate) fn asks_person(question: &str) -> Result<Option<bool>> {
     Ok(Some(matches!(first_line(std::io::stdin())?.trim().to_lowercase().as_str(), "y" | "yes")))
 }
 
+/// One line in answer, from a terminal or not.
+pub(crate) fn answer(question: &str) -> Result<Zeroizing<String>> {
+    write!(std::io::stderr(), "{} ", wicket_pairing::text::visible(question))?;
+    // Through the shared buffer, so that later answers from a pipe are kept.
+    let mut line = Zeroizing::new(String::new());
+    let length = std::io::stdin().lock().take(MAX_LINE).read_line(&mut line).context("Cannot read that as UTF-8.")?;
+    ensure!(length > 0, "The input has ended. Run this again at a terminal.");
+    ensure!((length as u64) < MAX_LINE, "That line is too long. Run this again.");
+    Ok(Zeroizing::new(line.trim().into()))
+}
+
+/// A yes or no, where Enter alone is yes.
+pub(crate) fn agrees(question: &str) -> Result<bool> {
+    loop {
+        match answer(&format!("{question} [Y/n]"))?.to_lowercase().as_str() {
+            "" | "y" | "yes" => return Ok(true),
+            "n" | "no" => return Ok(false),
+            _ => {}
+        }
+    }
+}
+
 fn ask_hidden(prompt: &str) -> Result<Zeroizing<String>> {
     let typed = rpassword::prompt_password(prompt).map(Zeroizing::new);
     typed.context("There is no terminal to ask for a passphrase. Give --passphrase-file FILE.")

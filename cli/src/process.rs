@@ -33,18 +33,23 @@ pub(crate) fn stop_signal() -> Result<impl Future<Output = ()>> {
     })
 }
 
-/// Sends logs to standard error, and takes as many file descriptors as the system allows.
-pub(crate) fn prepare_to_serve() -> Result<()> {
+/// Sends logs to standard error, and takes as many file descriptors as the system allows. Returns how many that is.
+pub(crate) fn prepare_to_serve(logs_json: bool) -> Result<u64> {
     let level = std::env::var("WICKET_LOG").map_or(Ok(LevelFilter::INFO), |level| level.parse());
     let level = level.context("WICKET_LOG must be off, error, warn, info, debug or trace.")?;
     // Libraries log what peers send them, and warn of what wicket reports in its own words.
     let own = Targets::new().with_target("wicket", level);
-    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+    let lines = tracing_subscriber::fmt::layer().with_target(false).with_ansi(false).with_writer(std::io::stderr);
+    let lines = if logs_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
     tracing_subscriber::registry().with(lines).with(own).init();
     let limit = getrlimit(Resource::Nofile);
     // Where this fails the usual limit stays, which is enough for one family.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
-    Ok(())
+    Ok(getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX))
+}
+
+pub(crate) fn program() -> Result<PathBuf> {
+    std::env::current_exe().context("Cannot tell where the wicket binary is. Run it by its full path.")
 }
 
 pub(crate) fn current_folder() -> Result<PathBuf> {

@@ -1,9 +1,11 @@
 //! The built web app, embedded so that installing wicket needs no Node.
 
+mod genuine;
 mod pool;
 
 use std::borrow::Cow;
 
+pub use genuine::{app_origins, is_genuine};
 pub use pool::{Pool, PoolError};
 
 /// One built file, with a pool's origins in it.
@@ -20,16 +22,27 @@ pub struct Filled {
 /// Where an export puts the boot files.
 pub const APPS_FOLDER: &str = "apps";
 
+/// A file's name, and its content with holes for a pool's origins.
+type Built = (&'static str, &'static [u8]);
+
 macro_rules! built {
-    ($pool:expr, $folder:literal, $($name:literal),*) => {
-        vec![$(fill($pool, $name, include_bytes!(concat!("../web/dist/", $folder, $name)))),*]
+    ($folder:literal, $($name:literal),*) => {
+        vec![$(($name, include_bytes!(concat!("../web/dist/", $folder, $name)))),*]
     };
 }
 
 /// Every file of the web app.
 pub fn files(pool: &Pool) -> Vec<Filled> {
+    unfilled_files().into_iter().map(|file| fill(pool, file)).collect()
+}
+
+/// All that the origins of mini apps serve.
+pub fn boot_files(pool: &Pool) -> Vec<Filled> {
+    unfilled_boot_files().into_iter().map(|file| fill(pool, file)).collect()
+}
+
+fn unfilled_files() -> Vec<Built> {
     built!(
-        pool,
         "",
         "index.html",
         "app.js",
@@ -49,10 +62,8 @@ pub fn files(pool: &Pool) -> Vec<Filled> {
     )
 }
 
-/// All that the origins of mini apps serve.
-pub fn boot_files(pool: &Pool) -> Vec<Filled> {
+fn unfilled_boot_files() -> Vec<Built> {
     built!(
-        pool,
         "apps/",
         "wicket-boot.html",
         "wicket-boot.js",
@@ -78,7 +89,7 @@ pub fn headers_in(files: &[Filled], rule: &str) -> Vec<(String, String)> {
     headers.map(|(name, value)| (name.into(), value.into())).collect()
 }
 
-fn fill(pool: &Pool, name: &'static str, bytes: &'static [u8]) -> Filled {
+fn fill(pool: &Pool, (name, bytes): Built) -> Filled {
     let content_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",

@@ -1,20 +1,25 @@
 //! Connecting to a relay, as a host or as a phone. Every connection is outbound.
 
+mod connect;
+mod poller;
+
 use bytes::Bytes;
 use futures_util::SinkExt;
 use tokio::time::timeout;
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use tokio_tungstenite::tungstenite::{self, Message};
 
+pub use connect::Carriage;
+pub use poller::settle;
+
+use self::connect::connect;
 use crate::frame::{Caller, Frame, HostAddress, Invite, Nameplate, Secret, Target, TicketHash, VERSION};
-use crate::limits::{HANDSHAKE_TIMEOUT, MAX_FRAME};
+use crate::limits::HANDSHAKE_TIMEOUT;
 use crate::mux::{Mux, Side};
-use crate::socket::{self, Content, OUT_OF_PLACE, READ_BUFFER, Socket};
+use crate::socket::{self, OUT_OF_PLACE, Socket};
 use crate::{Error, Lane, Origin};
 
 /// Opens a phone's channel, with its first message. A refusal arrives as the lane's first item.
 pub async fn dial(origin: &Origin, target: Target, first: Bytes) -> Result<Lane, Error> {
-    let mut socket = connect(origin, "/v1/dial").await?;
+    let (mut socket, _) = connect(origin, "/v1/dial").await?;
     socket.send(Frame::Dial { version: VERSION, target, first }).await?;
     let (mux, lane) = Mux::single();
     tokio::spawn(async move { mux.drive(socket, Side::Client, |frame| Err(unexpected(frame))).await });
@@ -23,7 +28,7 @@ pub async fn dial(origin: &Origin, target: Target, first: Bytes) -> Result<Lane,
 
 /// Leaves a letter for a host, in place of this ticket's last. It returns once the relay says that it is stored.
 pub async fn post(origin: &Origin, host: HostAddress, ticket: Secret<32>, letter: Bytes) -> Result<(), Error> {
-    let mut socket = connect(origin, "/v1/dial").await?;
+    let (mut socket, _) = connect(origin, "/v1/dial").await?;
     let exchange = async {
         socket.send(Frame::Post { version: VERSION, host, ticket, letter }).await?;
         match socket::receive(&mut socket).await? {
@@ -50,6 +55,7 @@ pub struct Login {
 /// A host that the relay has admitted. Until it runs, it is not online and replaces no older login.
 pub struct Admitted {
     socket: Socket,
+    carriage: Carriage,
     mux: Mux,
 }
 
@@ -73,7 +79,7 @@ impl Login {
     /// Logs in. `sign` gets the relay's nonce and the origin.
     pub async fn run(self, sign: impl FnOnce(&[u8; 32], &str) -> [u8; 64]) -> Result<Admitted, Error> {
         let Self { origin, shortcut, host, invite } = self;
-        let mut socket = connect(shortcut.as_ref().unwrap_or(&origin), "/v1/host").await?;
+        let (mut socket, carriage) = connect(shortcut.as_ref().unwrap_or(&origin), "/v1/host").await?;
         let exchange = async {
             let signature = match socket::receive(&mut socket).await? {
                 Frame::Challenge { nonce, .. } => sign(&nonce, origin.as_str()),
@@ -86,11 +92,16 @@ impl Login {
             }
         };
         timeout(HANDSHAKE_TIMEOUT, exchange).await.map_err(|_| Error::Silent)??;
-        Ok(Admitted { socket, mux: Mux::default() })
+        Ok(Admitted { socket, carriage, mux: Mux::default() })
     }
 }
 
 impl Admitted {
+    /// How its frames travel.
+    pub fn carriage(&self) -> &Carriage {
+        &self.carriage
+    }
+
     /// A handle for orders. The first must be [`Orders::set_tickets`].
     pub fn orders(&self) -> Orders {
         Orders(self.mux.clone())
@@ -142,38 +153,4 @@ fn unexpected(frame: Frame) -> Error {
         Frame::Refused(refusal) => refusal.into(),
         _ => OUT_OF_PLACE,
     }
-}
-
-async fn connect(origin: &Origin, path: &str) -> Result<Socket, Error> {
-    let config = WebSocketConfig::default()
-        .read_buffer_size(READ_BUFFER)
-        .write_buffer_size(0)
-        .max_frame_size(Some(MAX_FRAME))
-        .max_message_size(Some(MAX_FRAME));
-    let disable_nagle = true;
-    let connecting = tokio_tungstenite::connect_async_with_config(origin.socket_url(path), Some(config), disable_nagle);
-    let unreachable = |cause: &dyn std::fmt::Display| Error::Unreachable(format!("{origin}: {cause}"));
-    match timeout(HANDSHAKE_TIMEOUT, connecting).await {
-        Ok(Ok((websocket, _))) => Ok(socket::from_websocket(websocket, Message::Binary, |message| match message {
-            Message::Binary(bytes) => Content::Binary(bytes),
-            Message::Ping(_) | Message::Pong(_) => Content::Keepalive,
-            Message::Text(_) | Message::Frame(_) => Content::Text,
-            Message::Close(_) => Content::Close,
-        })),
-        Ok(Err(tungstenite::Error::Http(response))) if response.status().is_server_error() => {
-            Err(unreachable(&response.status()))
-        }
-        Ok(Err(tungstenite::Error::Http(response))) => Err(Error::NotARelay(response.status().to_string())),
-        Ok(Err(tungstenite::Error::Protocol(error))) => Err(Error::NotARelay(error.to_string())),
-        Ok(Err(tungstenite::Error::Io(error))) if is_not_tls(&error) => {
-            Err(unreachable(&"it does not speak HTTPS; a relay with no proxy in front has an http:// address"))
-        }
-        Ok(Err(tungstenite::Error::Io(error))) => Err(unreachable(&error)),
-        Ok(Err(error)) => Err(unreachable(&error)),
-        Err(_) => Err(unreachable(&"no answer in time")),
-    }
-}
-
-fn is_not_tls(error: &std::io::Error) -> bool {
-    matches!(error.get_ref().and_then(|cause| cause.downcast_ref()), Some(rustls::Error::InvalidMessage(_)))
 }

@@ -5,11 +5,13 @@
 pub mod client;
 pub mod frame;
 pub mod limits;
+pub mod outbound;
 #[cfg(feature = "server")]
 pub mod server;
 
 mod mux;
 mod origin;
+mod polling;
 mod socket;
 
 pub use mux::Lane;
@@ -23,7 +25,7 @@ pub enum Error {
     /// No connection could be made.
     #[error("The relay cannot be reached ({0}). Check its address, that it is running, and the network.")]
     Unreachable(String),
-    /// Something answered, but not with a WebSocket.
+    /// Something answered, but with neither a WebSocket nor polling.
     #[error(
         "That address does not answer as a wicket relay ({0}). Check the address, and that any proxy in \
          front of the relay passes WebSockets on."

@@ -43,14 +43,23 @@ pub const NAMEPLATE_LIFETIME: Duration = Duration::from_secs(6 * 60);
 pub const INVITE_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// Hosts that a relay admits. It bounds the disk that an open relay can be made to use.
 pub const MAX_HOSTS: usize = 100_000;
-/// WebSockets that a relay holds at once.
+/// WebSockets and polling sessions that a relay holds at once, unless its operator says otherwise.
 pub const MAX_SOCKETS: usize = 20_000;
-/// Connections that are still plain HTTP.
+/// Connections that are still plain HTTP, likewise.
 pub const MAX_HTTP_CONNECTIONS: usize = 4096;
 /// The largest request head.
 pub const MAX_HTTP_HEAD: usize = 16 * 1024;
 /// How long a connection stays plain HTTP, so that a slow reader cannot keep its place.
 pub const HTTP_LIFETIME: Duration = Duration::from_secs(120);
+
+/// The most bytes in one poll or its answer: about two full frames.
+pub const MAX_POLL: usize = 128 * 1024;
+/// How long a poll waits for something to carry. Proxies that cut slow requests mostly allow 30 s.
+pub const POLL_HOLD: Duration = Duration::from_secs(20);
+/// How long a session outlives its last poll, and so how long a failed poll is tried again.
+pub const POLL_GAP: Duration = Duration::from_secs(10);
+/// How long a relay that is stopping waits for pairings and letters, and then again for its connections to close.
+pub const DRAIN: Duration = Duration::from_secs(10);
 
 /// The time for connecting, for a request head, and for a login or a dial.
 pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);

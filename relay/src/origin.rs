@@ -49,8 +49,9 @@ impl Origin {
         self.0.chars().all(|it| it.is_ascii_alphanumeric() || "-.:/".contains(it))
     }
 
-    pub(crate) fn socket_url(&self, path: &str) -> String {
-        self.0.replacen("http", "ws", 1) + path
+    /// Whether it is reached over TLS.
+    pub fn is_https(&self) -> bool {
+        self.0.starts_with("https:")
     }
 }
 

@@ -1,42 +1,49 @@
 //! The relay's server: it admits hosts, joins channels to them, keeps their mail, and serves the web app.
 
+mod acme;
+mod allowances;
 mod guarded;
 mod host;
+mod limit;
+mod listen;
 mod mail;
+mod monitor;
 mod phone;
 mod registry;
+mod routes;
+mod sessions;
 mod site;
+mod source;
 mod store;
+mod tls;
 
+use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use axum::Router;
-use axum::extract::ws::{Message, WebSocketUpgrade};
-use axum::extract::{Request, State};
-use axum::http::header;
-use axum::middleware::{Next, from_fn_with_state};
-use axum::response::Response;
-use axum::routing::get;
 use futures_util::SinkExt;
-use hyper::service::{Service, service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
-use tokio::time::timeout;
+use futures_util::future::join_all;
+use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
+pub use acme::Acme;
+pub use limit::{Limit, LimitError, Limits, Setting};
 pub use site::{Site, SiteFile};
-pub use store::{Store, StoreError};
+pub use source::{ProxyError, TrustedProxy};
+pub use store::{HostEntry, InviteEntry, Store, StoreError};
+pub use tls::{Tls, TlsError};
 
-use crate::frame::{Frame, Refusal, VERSION};
-use crate::limits::{
-    HANDSHAKE_TIMEOUT, HTTP_LIFETIME, LINGER, MAX_FRAME, MAX_HTTP_CONNECTIONS, MAX_HTTP_HEAD, MAX_SOCKETS,
-};
-use crate::socket::{self, Content, READ_BUFFER, Socket};
+use crate::frame::{Frame, Refusal};
+use crate::limits::{DRAIN, LINGER};
+use crate::socket::{self, Socket};
 use crate::{Error, Origin};
+use allowances::Allowances;
+use monitor::Metrics;
 use registry::Registry;
+use sessions::Sessions;
+use source::Sources;
 
 /// How a relay runs.
 pub struct Config {
@@ -51,104 +58,147 @@ pub struct Config {
     pub site: Site,
 }
 
+/// How a relay meets the network.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Without it, it speaks plain HTTP.
+    pub tls: Option<Tls>,
+    /// Those whose word on a caller's address counts.
+    pub trusted_proxies: Vec<TrustedProxy>,
+    /// What callers may use.
+    pub limits: Limits,
+    /// Where it serves its metrics, in plain HTTP.
+    pub monitor: Option<TcpListener>,
+}
+
 struct Relay {
     config: Config,
+    tls: Option<Tls>,
     registry: Registry,
-    sockets: Semaphore,
+    sessions: Sessions,
+    sources: Sources,
+    allowances: Allowances,
+    metrics: Metrics,
+    /// Pairings and letters, which a person would have to begin again. It is closed when the relay starts to drain.
+    brief: TaskTracker,
+    /// Every WebSocket and polled session.
+    sockets: TaskTracker,
+    /// Ends every host's connection, and with it every channel.
+    closing: CancellationToken,
 }
 
-/// Serves until the future is dropped.
-pub async fn serve(listener: TcpListener, config: Config) -> std::convert::Infallible {
-    let relay = Arc::new(Relay { config, registry: Registry::default(), sockets: Semaphore::new(MAX_SOCKETS) });
-    let router = router(relay.clone());
-    let places = Arc::new(Semaphore::new(MAX_HTTP_CONNECTIONS));
-    let mut sweep = tokio::time::interval(SWEEP_INTERVAL);
-    loop {
-        tokio::select! {
-            _ = sweep.tick() => relay.registry.drop_old_nameplates(),
-            accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => {
-                    let Ok(place) = places.clone().try_acquire_owned() else { continue };
-                    let router = router.clone();
-                    tokio::spawn(async move {
-                        serve_http(stream, router).await;
-                        drop(place);
-                    });
-                }
-                Err(error) => {
-                    tracing::warn!("cannot accept a connection: {error}");
-                    tokio::time::sleep(ACCEPT_PAUSE).await;
-                }
-            },
+/// Serves plain HTTP until the future is dropped.
+pub async fn serve(listener: TcpListener, config: Config) -> Infallible {
+    serve_until(vec![listener], config, Options::default(), std::future::pending()).await
+}
+
+/// Serves until `stop` resolves, then drains, and returns what `stop` did.
+pub async fn serve_until<T>(
+    listeners: Vec<TcpListener>,
+    config: Config,
+    options: Options,
+    stop: impl Future<Output = T>,
+) -> T {
+    let metrics = Metrics::new();
+    let relay = Arc::new(Relay {
+        config,
+        tls: options.tls,
+        registry: Registry::default(),
+        sessions: Sessions::default(),
+        sources: Sources::new(options.trusted_proxies),
+        allowances: Allowances::new(&options.limits, metrics.clone()),
+        metrics,
+        brief: TaskTracker::new(),
+        sockets: TaskTracker::new(),
+        closing: CancellationToken::new(),
+    });
+    let router = routes::router(relay.clone());
+    let work = async {
+        tokio::join!(
+            join_all(listeners.into_iter().map(|listener| listen::public(&relay, listener, &router))),
+            join_all(options.monitor.map(|listener| listen::private(listener, monitor::router(relay.clone())))),
+            join_all(relay.tls.as_ref().map(Tls::keep_fresh)),
+            relay.follow_operator(),
+            relay.sweep(),
+        )
+    };
+    let drain = async {
+        let stopped = stop.await;
+        relay.drain().await;
+        stopped
+    };
+    tokio::select! {
+        (.., never) = work => match never {},
+        stopped = drain => stopped,
+    }
+}
+
+impl Relay {
+    async fn drain(&self) {
+        tracing::info!(pairings_and_letters = self.brief.len(), "draining");
+        self.brief.close();
+        self.sockets.close();
+        let _ = timeout(DRAIN, self.brief.wait()).await;
+        self.closing.cancel();
+        let _ = timeout(DRAIN, self.sockets.wait()).await;
+        tracing::info!(still_open = self.sockets.len(), "stopping");
+    }
+
+    fn is_draining(&self) -> bool {
+        self.brief.is_closed()
+    }
+
+    async fn sweep(&self) -> Infallible {
+        loop {
+            sleep(SWEEP_INTERVAL).await;
+            self.registry.drop_old_nameplates();
+            self.allowances.forget_the_idle();
         }
     }
-}
 
-fn router(relay: Arc<Relay>) -> Router {
-    let info = async || {
-        let headers = [(header::CONTENT_TYPE, "application/json"), (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
-        (headers, serde_json::json!({ "relay": "wicket", "version": VERSION }).to_string())
-    };
-    Router::new()
-        .route("/v1/host", get(async |State(relay), request| upgrade(relay, request, host::serve)))
-        .route("/v1/dial", get(async |State(relay), request| upgrade(relay, request, phone::serve)))
-        .route("/v1/info", get(info))
-        .fallback(get(async |State(relay): State<Arc<Relay>>, request: Request| relay.config.site.respond(&request)))
-        .layer(from_fn_with_state(relay.clone(), divert_siblings))
-        .with_state(relay)
-}
-
-async fn divert_siblings(State(relay): State<Arc<Relay>>, request: Request, next: Next) -> Response {
-    match relay.config.site.sibling_for(&request) {
-        Some(sibling) => sibling.respond(&request),
-        None => next.run(request).await,
+    /// The operator's commands are other processes, and the data folder is all that they share with this one.
+    async fn follow_operator(self: &Arc<Self>) -> Infallible {
+        let _running = self.with_store(Store::mark_running).await;
+        let mut published = None;
+        loop {
+            for host in self.with_store(Store::removed).await.unwrap_or_default() {
+                if let Some(presence) = self.registry.presence(&host) {
+                    tracing::info!(host = store::host_id(&host), "a removed host is cut off");
+                    presence.cut(Refusal::NotAdmitted);
+                }
+            }
+            let online = self.registry.online();
+            if published.as_ref() != Some(&online) {
+                published = Some(online.clone());
+                let _ = self.with_store(move |store| store.publish_online(&online)).await;
+            }
+            sleep(OPERATOR_INTERVAL).await;
+        }
     }
-}
 
-async fn serve_http(stream: TcpStream, router: Router) {
-    let _ = stream.set_nodelay(true);
-    let (stream, routes) = (guarded::Guarded::new(stream), TowerToHyperService::new(router));
-    let is_routed = stream.is_routed.clone();
-    let service = service_fn(move |request| {
-        is_routed.store(true, Ordering::Relaxed);
-        routes.call(request)
-    });
-    let connection = hyper::server::conn::http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(HANDSHAKE_TIMEOUT)
-        .max_buf_size(MAX_HTTP_HEAD)
-        .serve_connection(TokioIo::new(stream), service)
-        .with_upgrades();
-    let _ = timeout(HTTP_LIFETIME, connection).await;
-}
+    /// Ends a connection that has no channels yet, with the reason if it is one to tell.
+    async fn turn_away(&self, socket: Socket, error: Error) -> Error {
+        if let Error::Refused(refusal) = error {
+            self.metrics.count_refusal(refusal);
+            end_with(socket, Frame::Refused(refusal)).await;
+        }
+        error
+    }
 
-/// Any page may connect: these routes use no cookies, so its origin gives it nothing.
-fn upgrade<F>(relay: Arc<Relay>, request: WebSocketUpgrade, serve: fn(Arc<Relay>, Socket) -> F) -> Response
-where
-    F: Future<Output = Error> + Send + 'static,
-{
-    let request = request.read_buffer_size(READ_BUFFER).write_buffer_size(0);
-    request.max_frame_size(MAX_FRAME).max_message_size(MAX_FRAME).on_upgrade(async move |websocket| {
-        let socket = socket::from_websocket(websocket, Message::Binary, |message| match message {
-            Message::Binary(bytes) => Content::Binary(bytes),
-            Message::Ping(_) | Message::Pong(_) => Content::Keepalive,
-            Message::Text(_) => Content::Text,
-            Message::Close(_) => Content::Close,
-        });
-        let reason = match relay.sockets.try_acquire() {
-            Ok(_place) => serve(relay.clone(), socket).await,
-            Err(_) => turn_away(socket, Refusal::Busy.into()).await,
+    /// Runs file work off the threads that move frames. A failure is logged, and looks like a busy relay.
+    async fn with_store<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Store) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (relay, turn) = (self.clone(), self.allowances.file_work.clone().acquire_owned().await);
+        let work = move || {
+            let _turn = turn;
+            work(&relay.config.store)
         };
-        tracing::debug!(?reason, "a connection ended");
-    })
-}
-
-/// Ends a connection that has no channels yet, with the reason if it is one to tell.
-async fn turn_away(socket: Socket, error: Error) -> Error {
-    if let Error::Refused(refusal) = error {
-        end_with(socket, Frame::Refused(refusal)).await;
+        let done = tokio::task::spawn_blocking(work).await.map_err(|_| Refusal::Busy)?;
+        done.inspect_err(|error| tracing::error!("{error}")).map_err(|_| Refusal::Busy)
     }
-    error
 }
 
 async fn end_with(mut socket: Socket, last: Frame) {
@@ -160,18 +210,5 @@ async fn end_with(mut socket: Socket, last: Frame) {
     let _ = timeout(LINGER, farewell).await;
 }
 
-impl Relay {
-    /// Runs file work off the threads that move frames. A failure is logged, and looks like a busy relay.
-    async fn with_store<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Store) -> Result<T, StoreError> + Send + 'static,
-    ) -> Result<T, Refusal> {
-        let relay = self.clone();
-        let done = tokio::task::spawn_blocking(move || work(&relay.config.store)).await.map_err(|_| Refusal::Busy)?;
-        done.inspect_err(|error| tracing::error!("{error}")).map_err(|_| Refusal::Busy)
-    }
-}
-
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
-/// Without a pause, running out of file descriptors would spin the accept loop.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const OPERATOR_INTERVAL: Duration = Duration::from_secs(1);

@@ -1,13 +1,16 @@
-//! A connection that carries whole frames, whichever library's WebSocket it is.
+//! A connection that carries whole frames, whichever library's WebSocket it is, or a polled stream of bytes.
 
 use std::future::ready;
 use std::pin::Pin;
 
 use bytes::Bytes;
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
+use tokio::io::DuplexStream;
+use tokio_util::codec::LengthDelimitedCodec;
 
 use crate::Error;
 use crate::frame::Frame;
+use crate::limits::{MAX_FRAME, MAX_POLL};
 
 pub(crate) type Socket = Pin<Box<dyn Frames>>;
 
@@ -38,6 +41,14 @@ pub(crate) fn from_websocket<M: Send + 'static, E: Send + 'static>(
             Ok(Content::Close) | Err(_) => Some(Err(Error::Closed)),
         })
     }))
+}
+
+/// A socket, and the far end of its bytes, for polls to carry.
+pub(crate) fn for_polling() -> (Socket, DuplexStream) {
+    let (near, far) = tokio::io::duplex(MAX_POLL);
+    let messages = LengthDelimitedCodec::builder().max_frame_length(MAX_FRAME).new_framed(near);
+    let messages = messages.map(|message| message.map(Bytes::from));
+    (from_websocket(messages, std::convert::identity, Content::Binary), far)
 }
 
 pub(crate) async fn receive(socket: &mut Socket) -> Result<Frame, Error> {

@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -173,9 +173,12 @@ test("pairing names what is wrong: the link, a typed code, the wasm, the code's 
   const wasm = join(world.folder("static/app"), "iroh.wasm");
   const whole = readFileSync(wasm);
   writeFileSync(wasm, whole.subarray(0, 1000));
+  const { mtime } = statSync(wasm);
   await fails(link, "Can’t load iroh");
   await check("iroh-no-wasm");
+  // As when an upload ends within the second in which it began.
   writeFileSync(wasm, whole);
+  utimesSync(wasm, mtime, mtime);
   // No point of the curve has 2 as its y.
   await fails(link.replace(/i=[\w-]+/, `i=${"Ag".padEnd(43, "A")}`), "That link is damaged");
 

@@ -120,7 +120,7 @@ async fn strangers_who_fill_their_pool_keep_no_paired_phone_out() {
 }
 
 /// A host made by the test, online with no devices.
-async fn log_in(world: &World, keys: &HostKeys) -> Uplink {
+pub(crate) async fn log_in(world: &World, keys: &HostKeys) -> Uplink {
     let invite = world.invite().await.parse().ok();
     let uplink = Uplink::connect(keys, &route(&world.relay_url), None, invite).await.unwrap();
     uplink.orders().set_callers(keys, &[], &[]);
@@ -128,7 +128,7 @@ async fn log_in(world: &World, keys: &HostKeys) -> Uplink {
 }
 
 /// Runs a host that holds the nameplate "TEST", and returns what reaches it.
-async fn online(
+pub(crate) async fn online(
     uplink: Uplink,
 ) -> (tokio::task::JoinHandle<wicket_transport::Error>, tokio::sync::mpsc::Receiver<Arrival>) {
     let (sender, mut arrivals) = tokio::sync::mpsc::channel(8);

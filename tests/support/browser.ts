@@ -29,12 +29,15 @@ interface PhoneOptions extends BrowserContextOptions {
   camera?: string;
   /** Whether it grants persistent storage, which Chromium by itself denies to a site that it has just met. */
   keepsStorage?: boolean;
+  /** Unlike `ignoreHTTPSErrors`, this holds for service workers too. */
+  anyCertificate?: boolean;
 }
 
 /** A small phone with empty storage. A script error or a breach of the page's policy fails the test. */
-export async function newPhone({ camera, keepsStorage = true, ...options }: PhoneOptions = {}) {
-  const own =
-    camera && (await launch(["--use-fake-device-for-media-stream", `--use-file-for-fake-video-capture=${camera}`]));
+export async function newPhone({ camera, anyCertificate, keepsStorage = true, ...options }: PhoneOptions = {}) {
+  const flags = camera ? ["--use-fake-device-for-media-stream", `--use-file-for-fake-video-capture=${camera}`] : [];
+  if (anyCertificate) flags.push("--ignore-certificate-errors");
+  const own = flags.length > 0 && (await launch(flags));
   const context = await (own || browser).newContext({
     viewport: { width: 360, height: 640 },
     isMobile: true,

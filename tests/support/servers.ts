@@ -73,7 +73,7 @@ export async function faultyNetwork(relayUrl: string) {
   };
 }
 
-function forward(client: Socket, url: string) {
+export function forward(client: Socket, url: string) {
   const upstream = connect(Number(new URL(url).port), "127.0.0.1");
   for (const [from, to] of [
     [client, upstream],

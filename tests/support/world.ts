@@ -60,9 +60,17 @@ export class World {
   }
 
   /** After a first start, it listens on the same port again. */
-  async startRelay() {
+  async startRelay(...flags: string[]) {
     const listen = this.relayUrl ? new URL(this.relayUrl).host : "127.0.0.1:0";
-    this.relay = this.wicket("none", ["relay", "serve", "--listen", listen, "--data", join(this.dir, "relay")]);
+    this.relay = this.wicket("none", [
+      "relay",
+      "serve",
+      "--listen",
+      listen,
+      "--data",
+      join(this.dir, "relay"),
+      ...flags,
+    ]);
     this.relayUrl = (await this.relay.next()).url;
   }
 

@@ -21,9 +21,10 @@ pub use mail::post;
 pub use messages::Messages;
 pub use pipe::{Pipe, Via, Way};
 pub use uplink::{Arrival, Orders, Uplink};
+pub use wicket_relay::client::Carriage;
 pub use wicket_relay::frame::{Invite, Refusal as RelayRefusal};
 pub use wicket_relay::limits::{HANDSHAKE_TIMEOUT, MAX_NAMEPLATES_PER_HOST, MAX_TICKETS};
-pub use wicket_relay::{Error as RelayError, Origin, OriginError};
+pub use wicket_relay::{Error as RelayError, Origin, OriginError, outbound};
 
 use wicket_pairing::Violation;
 
@@ -84,7 +85,7 @@ pub async fn in_time<T, E: From<Error>>(step: impl Future<Output = Result<T, E>>
 
 /// Waits, briefly, until the peers of the channels that were dropped have been told. Call it before a runtime ends.
 pub async fn settle() {
-    iroh::settle().await;
+    tokio::join!(iroh::settle(), wicket_relay::client::settle());
 }
 
 /// The origins of iroh's public relays.

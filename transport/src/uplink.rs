@@ -5,7 +5,7 @@ use wicket_pairing::card::Route;
 use wicket_pairing::code::Nameplate;
 use wicket_pairing::keys::{HostKeys, NoiseKey};
 use wicket_pairing::link::Link;
-use wicket_relay::client::{self, Admitted, Event, Login};
+use wicket_relay::client::{self, Admitted, Carriage, Event, Login};
 use wicket_relay::frame::{Caller, Secret};
 
 use crate::{Error, Invite, MAX_TICKETS, Origin, Pipe, iroh};
@@ -56,6 +56,11 @@ impl Uplink {
             }
             Route::Unknown => return Err(Error::NoRoute),
         }))
+    }
+
+    /// How frames travel, if it is to a wicket relay.
+    pub fn carriage(&self) -> Option<&Carriage> {
+        if let Carrier::Relay(admitted, _) = &self.0 { Some(admitted.carriage()) } else { None }
     }
 
     /// A handle for orders. The first must be [`Orders::set_callers`].

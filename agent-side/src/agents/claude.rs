@@ -19,9 +19,12 @@ impl Adapter for Claude {
         Traits { id: "claude", name: "Claude Code", hides_dialog: false, reply_wait: None, advice }
     }
 
+    fn settings_file(&self) -> Result<PathBuf, Error> {
+        Ok(settings_folder("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json"))
+    }
+
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error> {
-        let path = settings_folder("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json");
-        settings::set_hooks(path, "claude", connection, &EVENTS)
+        settings::set_hooks(self.settings_file()?, "claude", connection, &EVENTS)
     }
 
     fn hear(&self, payload: &Value, _: Option<&str>) -> Option<Heard> {

@@ -1,5 +1,6 @@
 //! Codex. Its hooks have Claude Code's shape, but it shows no dialog while one runs.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -20,8 +21,12 @@ impl Adapter for Codex {
         Traits { id: "codex", name: "Codex", hides_dialog: true, reply_wait: Some(REPLY_WAIT), advice }
     }
 
+    fn settings_file(&self) -> Result<PathBuf, Error> {
+        Ok(settings_folder("CODEX_HOME", ".codex")?.join("hooks.json"))
+    }
+
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error> {
-        settings::set_hooks(settings_folder("CODEX_HOME", ".codex")?.join("hooks.json"), "codex", connection, &EVENTS)
+        settings::set_hooks(self.settings_file()?, "codex", connection, &EVENTS)
     }
 
     /// The payload's folder is the call's, which the model chooses. The hook itself runs in the session's.

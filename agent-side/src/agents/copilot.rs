@@ -21,6 +21,10 @@ impl Adapter for Copilot {
         Traits { id: "copilot", name: "Copilot CLI", hides_dialog: true, reply_wait: Some(REPLY_WAIT), advice }
     }
 
+    fn settings_file(&self) -> Result<PathBuf, Error> {
+        Ok(settings_folder("COPILOT_HOME", ".copilot")?.join("hooks/wicket.json"))
+    }
+
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error> {
         let hook = |(event, wait): (&str, Wait)| {
             let command = connection.command("copilot", wait == Wait::IfGuarding, &["--event", event])?;
@@ -29,9 +33,8 @@ impl Adapter for Copilot {
             Ok(command.map(|command| (event.to_owned(), hook(command))))
         };
         let hooks = EVENTS.into_iter().map(hook).collect::<Result<Option<Value>, Error>>()?;
-        let path = settings_folder("COPILOT_HOME", ".copilot")?.join("hooks/wicket.json");
         settings::set_file(
-            path,
+            self.settings_file()?,
             hooks.map(|hooks| format!("{:#}\n", json!({ "version": 1, "hooks": hooks }))),
             " hook copilot ",
         )

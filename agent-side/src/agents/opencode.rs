@@ -21,16 +21,16 @@ impl Adapter for Opencode {
         Traits { id: "opencode", name: "opencode", hides_dialog: false, reply_wait: None, advice }
     }
 
+    fn settings_file(&self) -> Result<PathBuf, Error> {
+        Ok(settings_folder("XDG_CONFIG_HOME", ".config")?.join("opencode/plugins/wicket.js"))
+    }
+
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error> {
         let commands = connection.argv("opencode", false)?.zip(connection.argv("opencode", true)?);
         let plugin = commands.map(|(hook, screen)| {
             format!("{MARK}\nconst wicket = {};\n\n{PLUGIN}", json!({ "hook": hook, "screen": screen }))
         });
-        settings::set_file(
-            settings_folder("XDG_CONFIG_HOME", ".config")?.join("opencode/plugins/wicket.js"),
-            plugin,
-            MARK,
-        )
+        settings::set_file(self.settings_file()?, plugin, MARK)
     }
 
     fn hear(&self, payload: &Value, _: Option<&str>) -> Option<Heard> {

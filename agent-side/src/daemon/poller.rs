@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use wicket_pairing::card::Route;
 use wicket_pairing::channel::Purpose;
-use wicket_transport::{Arrival, Backoff, Channel, Error, Origin, Pipe, RelayError, Uplink};
+use wicket_transport::{Arrival, Backoff, Carriage, Channel, Error, Origin, Pipe, RelayError, Uplink};
 
+use super::network::Network;
 use super::{control, pairing};
 use crate::host::Host;
 use crate::state::{Connection, State};
@@ -22,9 +23,13 @@ pub(super) async fn run(host: &Arc<Host>, routes: &[Route], shortcut: Option<&Or
 async fn keep_up(host: &Arc<Host>, route: &Route, shortcut: Option<&Origin>) -> Infallible {
     let (mut backoff, mut logged) = (Backoff::default(), None);
     loop {
+        let mut network = Network::now();
         let (error, lasted) = match Uplink::connect(&host.keys, route, shortcut, None).await {
             Ok(uplink) => {
                 tracing::info!("connected to {route}");
+                if let Some(Carriage::Polling(cause)) = uplink.carriage() {
+                    tracing::info!("it polls, which is slower, since a WebSocket failed: {cause}");
+                }
                 logged = None;
                 let began = Instant::now();
                 host.state().set_connection(route, Connection::Up(uplink.orders()));
@@ -32,6 +37,8 @@ async fn keep_up(host: &Arc<Host>, route: &Route, shortcut: Option<&Origin>) -> 
                     biased;
                     error = uplink.run(|arrival| dispatch(host, arrival)) => error,
                     () = host.until(State::connection_is_stale) => RelayError::Silent.into(),
+                    // iroh watches the network itself.
+                    () = network.lost_relay(host), if route.keeps_mail() => RelayError::Silent.into(),
                 };
                 (error, began.elapsed())
             }
@@ -42,7 +49,7 @@ async fn keep_up(host: &Arc<Host>, route: &Route, shortcut: Option<&Origin>) -> 
             tracing::warn!("not connected, and trying again by itself: {error}");
             logged = Some(error);
         }
-        tokio::time::sleep(backoff.after(lasted)).await;
+        let _ = tokio::time::timeout(backoff.after(lasted), network.changed()).await;
     }
 }
 

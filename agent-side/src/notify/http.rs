@@ -6,15 +6,17 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::RETRY_AFTER;
 use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder};
-use rustls::crypto::ring;
-use rustls::{ClientConfig, RootCertStore};
 use url::Url;
 use wicket_pairing::text::visible_line;
+use wicket_transport::outbound;
 
 use super::{Outcome, PATIENCE};
 
 pub(super) async fn post(url: Url, fill: impl FnOnce(RequestBuilder) -> RequestBuilder) -> Outcome {
-    let Some(client) = CLIENT.as_ref() else { return Outcome::Refused("TLS could not be set up".into()) };
+    let client = match &*CLIENT {
+        Ok(client) => client,
+        Err(problem) => return Outcome::Refused(problem.clone()),
+    };
     match fill(client.post(url)).send().await {
         Ok(response) => {
             let pause = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
@@ -47,14 +49,10 @@ fn cause(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 /// It trusts what a relay is checked against. A redirect could lead past the list of services.
-static CLIENT: LazyLock<Option<Client>> = LazyLock::new(|| {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    #[expect(deprecated, reason = "ring is the one TLS provider here, although it has no post-quantum exchange")]
-    let tls = ClientConfig::builder_with_provider(ring::default_provider().into());
-    let tls = tls.with_safe_default_protocol_versions().ok()?.with_root_certificates(roots).with_no_client_auth();
+static CLIENT: LazyLock<Result<Client, String>> = LazyLock::new(|| {
+    let tls = outbound::authorities().and_then(outbound::tls).map_err(|error| error.to_string())?;
     let client = Client::builder().tls_backend_preconfigured(tls).redirect(Policy::none());
-    client.pool_max_idle_per_host(0).timeout(PATIENCE).build().ok()
+    client.pool_max_idle_per_host(0).timeout(PATIENCE).build().map_err(|error| cause(&error))
 });
 
 #[cfg(test)]

@@ -169,6 +169,11 @@ impl State {
         runs
     }
 
+    /// Whether the owner is away, and whether any run is at work or waits for them.
+    pub(crate) fn away_and_live(&self) -> (bool, bool) {
+        (self.away, self.prompts.len() > 0 || self.runs.0.iter().any(|run| run.info.state != RunState::Finished))
+    }
+
     pub(super) fn fleet_of_run(&self, id: RunId) -> Option<FleetRef> {
         self.runs.0.iter().rfind(|run| run.info.id == id).and_then(|run| self.fleet_at(&run.key.0, &run.project).ok())
     }

@@ -3,33 +3,37 @@
 use std::io::Write;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
-use wicket_agent_side::agents::{self, Change, Connection, Options, Printed};
+use wicket_agent_side::agents::{self, Adapter, Change, Connection, Options, Printed};
 use wicket_agent_side::{Error, Home, admin};
 
 use crate::args::{Acp, Agent, Connect, Hook};
 use crate::output::{self, Output};
+use crate::process::program;
 
 pub(super) fn connect(home: &Home, Connect { agent, guard }: Connect, out: Output) -> Result<()> {
-    let connection = Connection { program: &program()?, home: Some(home), guard: guard.get() };
-    let Change { path, changed, hooks_disabled } = agent.adapter.install(&connection)?;
-    let (done, advice) = (
-        if changed { "Added wicket's hooks to" } else { "wicket's hooks are already in" },
-        agent.adapter.traits().advice,
+    add_hooks(home, agent.adapter, guard.get(), out)
+}
+
+pub(super) fn add_hooks(home: &Home, adapter: &dyn Adapter, guard: Option<Duration>, out: Output) -> Result<()> {
+    let connection = Connection { program: &program()?, home: Some(home), guard };
+    let Change { path, changed, hooks_disabled } = adapter.install(&connection)?;
+    let (done, advice) =
+        (if changed { "Added wicket's hooks to" } else { "wicket's hooks are already in" }, adapter.traits().advice);
+    out.data(
+        json!({ "settings": path.to_string_lossy(), "changed": changed, "guard": guard.is_some(), "advice": advice }),
     );
-    out.data(json!({ "settings": path.to_string_lossy(), "changed": changed, "guard": guard.get().is_some(), "advice": advice }));
     out.say(format!("{done} {}.", path.display()));
     if hooks_disabled {
         output::complain("That file sets \"disableAllHooks\". No prompt reaches your phone until you remove that.");
     } else {
         out.say(advice);
     }
-    if guard.get().is_some() {
+    if guard.is_some() {
         out.say("Guard mode is on. Where prompts are skipped, every call is denied while `wicket up`\nis not running.");
     }
     // A confined fleet's folder holds nothing but its socket.
@@ -95,10 +99,6 @@ pub(super) fn whereabouts(away: bool) -> &'static str {
     } else {
         "At the desk: Codex asks in its own dialog, and finished turns stay silent."
     }
-}
-
-fn program() -> Result<PathBuf> {
-    std::env::current_exe().context("Cannot tell where the wicket binary is. Run it by its full path.")
 }
 
 const BLOCK: u8 = 2;

@@ -44,7 +44,7 @@ pub(super) fn report(resolution: Result<Resolution>, out: Output) -> Option<Deci
     None
 }
 
-fn submit(home: Result<Home, Error>, args: args::Ask) -> Result<Resolution> {
+pub(super) fn submit(home: Result<Home, Error>, args: args::Ask) -> Result<Resolution> {
     let args::Ask { fleet, timeout, agent, subject: Subject { command, question } } = args;
     let folder = current_folder()?;
     let call = command.as_deref().map(|command| Judged::command(command, &scene_of(&folder, &folder)));

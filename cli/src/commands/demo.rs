@@ -16,7 +16,7 @@ use wicket_pairing::app::Access;
 use wicket_pairing::prompt::{Action, Detail, Question, Request};
 use wicket_relay::server::{self, Config, Store};
 
-use super::relay::bind;
+use super::relay_serve::bind;
 use super::web;
 use crate::args::{DEFAULT_LISTEN, Demo};
 use crate::output::Output;
@@ -56,12 +56,12 @@ pub(super) fn run(args: Demo, out: Output) -> Result<()> {
 /// Starts the relay and the daemon, and returns the relay's local address.
 async fn start(home: &Home, data: &Path, args: &Demo) -> Result<Origin> {
     let listener = match args.listen {
-        Some(address) => bind(address).await?,
+        Some(address) => bind(address, "--listen")?,
         // A tunnel was pointed at the usual port, so no other will do.
-        None if args.public_url.is_some() => bind(DEFAULT_LISTEN.parse()?).await?,
+        None if args.public_url.is_some() => bind(DEFAULT_LISTEN.parse()?, "--listen")?,
         None => match TcpListener::bind(DEFAULT_LISTEN).await {
             Ok(listener) => listener,
-            Err(_) => bind((Ipv4Addr::LOCALHOST, 0).into()).await?,
+            Err(_) => bind((Ipv4Addr::LOCALHOST, 0).into(), "--listen")?,
         },
     };
     let mut address: SocketAddr = listener.local_addr()?;

@@ -19,7 +19,14 @@ pub(super) fn init(home: &Home, args: args::Init, out: Output) -> Result<()> {
         invite: args.invite.as_deref().map(str::parse).transpose()?,
         web_url: args.web_url,
         name: args.name,
+        keep_awake_minutes: args.keep_awake,
     };
+    initialise(home, init, out)?;
+    out.say("\nNext: `wicket setup` takes you through the rest. By hand, that is `wicket up`,\nand then `wicket pair` and `wicket connect claude`.");
+    Ok(())
+}
+
+pub(super) fn initialise(home: &Home, init: Init, out: Output) -> Result<()> {
     let Initialised { old, new } = process::block_on(async { Ok(init.run(home).await?) })?;
     out.data(describe(home, &new));
     new.relay.iter().for_each(|relay| out.say(format!("The relay at {relay} has admitted this host, {}.\n", new.name)));
@@ -42,13 +49,12 @@ pub(super) fn init(home: &Home, args: args::Init, out: Output) -> Result<()> {
                  `wicket init --web-url URL`."
             .into(),
     });
-    out.say("\nNext: `wicket up`. Then, in another terminal, `wicket pair` and\n`wicket connect claude`.");
     warn(&new, old.as_ref());
     Ok(())
 }
 
 pub(super) fn up(home: &Home, out: Output) -> Result<()> {
-    process::prepare_to_serve()?;
+    process::prepare_to_serve(false)?;
     process::block_on(async {
         let (stop, daemon) = (process::stop_signal()?, Daemon::start(home).await?);
         let config = daemon.config();

@@ -16,7 +16,7 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
     let state = match problem {
         _ if *synced => "connected".into(),
         _ if *connected => "connected, but not synced: a revocation may not have arrived".into(),
-        _ if !running => "not running. Start it with `wicket up`.".into(),
+        _ if !running => "not running. Start it with `wicket up`, or `wicket service install`.".into(),
         Some(problem) => format!("not connected. {problem}"),
         None => "connecting".into(),
     };

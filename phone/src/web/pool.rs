@@ -79,7 +79,7 @@ fn is_below(app: &Origin, web: &Origin) -> bool {
     web.contains('.') && app.ends_with(&format!(".{web}"))
 }
 
-const SIZE: usize = 12;
+pub(super) const SIZE: usize = 12;
 /// The first origins allow no outside host, whatever their pages do. The rest are for apps that were granted some.
 const CLOSED: usize = 8;
 

@@ -8,23 +8,22 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
 
-pub(super) struct Guarded {
-    stream: TcpStream,
+pub(super) struct Guarded<S> {
+    stream: S,
     /// Set when a request has reached the routes, so that the next response is theirs.
     pub(super) is_routed: Arc<AtomicBool>,
     /// From then on the bytes are peers', and must never be taken for a response.
     is_upgraded: bool,
 }
 
-impl Guarded {
-    pub(super) fn new(stream: TcpStream) -> Self {
+impl<S> Guarded<S> {
+    pub(super) fn new(stream: S) -> Self {
         Self { stream, is_routed: Arc::default(), is_upgraded: false }
     }
 }
 
-impl AsyncRead for Guarded {
+impl<S: AsyncRead + Unpin> AsyncRead for Guarded<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -34,7 +33,7 @@ impl AsyncRead for Guarded {
     }
 }
 
-impl AsyncWrite for Guarded {
+impl<S: AsyncWrite + Unpin> AsyncWrite for Guarded<S> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         if self.is_upgraded || !bytes.starts_with(b"HTTP/1.") {
             return Pin::new(&mut self.stream).poll_write(context, bytes);
@@ -60,5 +59,6 @@ impl AsyncWrite for Guarded {
     }
 }
 
-const HEADERS: &[u8] = b"content-security-policy: default-src 'none'; frame-ancestors 'none'; sandbox\r\n\
+/// What follows the status line of an answer that no route gave.
+pub(super) const HEADERS: &[u8] = b"content-security-policy: default-src 'none'; frame-ancestors 'none'; sandbox\r\n\
     connection: close\r\ncontent-length: 0\r\n\r\n";

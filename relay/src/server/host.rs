@@ -9,20 +9,23 @@ use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 
 use super::registry::Presence;
-use super::{Relay, mail, turn_away};
+use super::source::Source;
+use super::store::host_id;
+use super::{Relay, mail};
 use crate::frame::{Frame, HostAddress, Refusal, TicketHash, VERSION};
 use crate::limits::HANDSHAKE_TIMEOUT;
 use crate::mux::Side;
 use crate::socket::{self, OUT_OF_PLACE, Socket};
 use crate::{Error, Origin};
 
-pub(super) async fn serve(relay: Arc<Relay>, mut socket: Socket) -> Error {
+pub(super) async fn serve(relay: Arc<Relay>, _: Source, mut socket: Socket) -> Error {
     let login = timeout(HANDSHAKE_TIMEOUT, log_in(&relay, &mut socket)).await.unwrap_or(Err(Error::Silent));
     let (host, tickets) = match login {
         Ok(login) => login,
-        Err(error) => return turn_away(socket, error).await,
+        Err(error) => return relay.turn_away(socket, error).await,
     };
     let presence = relay.registry.arrive(host, tickets);
+    tracing::debug!(host = host_id(&host), "a host is online");
     let (changed, (asked, mut rounds)) = (Notify::new(), watch::channel(0));
     let on_frame = |frame| {
         match frame {
@@ -59,14 +62,21 @@ pub(super) async fn serve(relay: Arc<Relay>, mut socket: Socket) -> Error {
         }
         Error::Closed
     };
+    let close = async {
+        relay.closing.cancelled().await;
+        presence.mux.end(Error::Closed);
+        std::future::pending().await
+    };
     let reason = tokio::select! {
         reason = presence.mux.drive(socket, Side::Relay, on_frame) => reason,
         never = keep_stored => never,
+        never = close => never,
         reason = collect => reason,
     };
     // Stored while the host still counts as online, so that no letter meets an older set of tickets.
     let _ = store(&relay, host, &presence, false).await;
     relay.registry.leave(host, &presence);
+    tracing::debug!(host = host_id(&host), "a host's connection has ended");
     reason
 }
 

@@ -24,8 +24,8 @@ struct Tables {
 }
 
 /// One login of a host.
-#[derive(Default)]
 pub(super) struct Presence {
+    host: HostAddress,
     pub(super) mux: Mux,
     capacity: Mutex<Capacity>,
 }
@@ -45,16 +45,19 @@ pub(super) struct Seat {
     caller: Caller,
 }
 
+pub(super) trait Allows: FnOnce(HostAddress, Caller, Option<TicketHash>) -> bool {}
+
+impl<T: FnOnce(HostAddress, Caller, Option<TicketHash>) -> bool> Allows for T {}
+
 impl Registry {
     /// Puts a host online. Its older login ends, and it must claim its nameplates again.
     pub(super) fn arrive(&self, host: HostAddress, tickets: Vec<TicketHash>) -> Arc<Presence> {
-        let presence = Arc::new(Presence::default());
+        let presence = Arc::new(Presence { host, mux: Mux::default(), capacity: Mutex::default() });
         presence.set_tickets(tickets);
         let mut tables = lock(&self.0);
         tables.release_if(host, |_, _| true);
         if let Some(older) = tables.online.insert(host, presence.clone()) {
-            older.mux.send(Frame::Refused(Refusal::Replaced));
-            older.mux.end(Refusal::Replaced.into());
+            older.cut(Refusal::Replaced);
         }
         presence
     }
@@ -69,6 +72,10 @@ impl Registry {
 
     pub(super) fn presence(&self, host: &HostAddress) -> Option<Arc<Presence>> {
         lock(&self.0).online.get(host).cloned()
+    }
+
+    pub(super) fn online(&self) -> Vec<HostAddress> {
+        lock(&self.0).online.keys().copied().collect()
     }
 
     pub(super) fn claim(&self, host: HostAddress, nameplate: Nameplate) -> bool {
@@ -96,8 +103,8 @@ impl Registry {
         }
     }
 
-    /// Opens a channel on the target's connection.
-    pub(super) fn connect(&self, target: &Target) -> Result<(Seat, Lane), Refusal> {
+    /// Opens a channel on the target's connection, if `allows` that of the host, the caller and its ticket.
+    pub(super) fn connect(&self, target: &Target, allows: impl Allows) -> Result<(Seat, Lane), Refusal> {
         let tables = lock(&self.0);
         let host = match target {
             Target::Host(host, _) => host,
@@ -105,7 +112,7 @@ impl Registry {
         };
         let presence = tables.online.get(host).cloned().ok_or(Refusal::Offline { seconds: None })?;
         drop(tables);
-        presence.seat(target)
+        presence.seat(target, allows)
     }
 }
 
@@ -130,7 +137,13 @@ impl Presence {
         lock(&self.capacity).tickets.clone()
     }
 
-    fn seat(self: Arc<Self>, target: &Target) -> Result<(Seat, Lane), Refusal> {
+    /// Ends the login, and tells the host why.
+    pub(super) fn cut(&self, refusal: Refusal) {
+        self.mux.send(Frame::Refused(refusal));
+        self.mux.end(refusal.into());
+    }
+
+    fn seat(self: Arc<Self>, target: &Target, allows: impl Allows) -> Result<(Seat, Lane), Refusal> {
         let mut capacity = lock(&self.capacity);
         let (caller, ticket) = match target {
             Target::Nameplate(nameplate) => (Caller::Pairing(*nameplate), None),
@@ -144,7 +157,7 @@ impl Presence {
             Some(_) => alike < MAX_CHANNELS_PER_TICKET && capacity.seats.iter().flatten().count() < MAX_DEVICE_CHANNELS,
             None => alike < MAX_STRANGER_CHANNELS,
         };
-        if !has_room {
+        if !has_room || !allows(self.host, caller, ticket) {
             return Err(Refusal::Busy);
         }
         capacity.last_channel = capacity.last_channel.wrapping_add(1);
@@ -157,6 +170,10 @@ impl Presence {
 }
 
 impl Seat {
+    pub(super) fn host(&self) -> HostAddress {
+        self.presence.host
+    }
+
     pub(super) fn caller(&self) -> Caller {
         self.caller
     }
@@ -184,7 +201,7 @@ mod tests {
     }
 
     fn fill(registry: &Registry, target: &Target) -> Vec<(Seat, Lane)> {
-        std::iter::from_fn(|| registry.connect(target).ok()).collect()
+        std::iter::from_fn(|| registry.connect(target, |_, _, _| true).ok()).collect()
     }
 
     #[test]
@@ -203,7 +220,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_nameplate_has_one_holder_a_limit_and_a_lifetime() {
         let registry = Registry::default();
-        let refusal = || registry.connect(&Target::Nameplate([0; 4])).err();
+        let refusal = || registry.connect(&Target::Nameplate([0; 4]), |_, _, _| true).err();
         let granted = (0..=u8::MAX).filter(|number| registry.claim(HOST, [*number; 4])).count();
         assert_eq!(granted, MAX_NAMEPLATES_PER_HOST);
         assert!(!registry.claim(OTHER, [0; 4]));
@@ -220,8 +237,8 @@ mod tests {
         let registry = Registry::default();
         let (older, newer) = (registry.arrive(HOST, vec![]), registry.arrive(HOST, vec![]));
         registry.leave(HOST, &older);
-        assert!(registry.connect(&with_ticket(0)).is_ok());
+        assert!(registry.connect(&with_ticket(0), |_, _, _| true).is_ok());
         registry.leave(HOST, &newer);
-        assert!(registry.connect(&with_ticket(0)).is_err());
+        assert!(registry.connect(&with_ticket(0), |_, _, _| true).is_err());
     }
 }

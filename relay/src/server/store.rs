@@ -1,18 +1,23 @@
 //! The relay's data folder: one small file for each invite, each admitted host and each letter.
 //!
-//! Plain files let `wicket relay invite` work beside a running relay, and cost an idle relay no memory.
+//! Plain files let the operator's commands work beside a running relay, and cost an idle relay no memory.
+
+mod operator;
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::time::SystemTime;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant, SystemTime};
 
 use atomic_write_file::AtomicWriteFile;
 use data_encoding::HEXLOWER;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+pub(super) use operator::host_id;
+pub use operator::{HostEntry, InviteEntry};
 
 use crate::frame::{HostAddress, Invite, Refusal, TicketHash};
 use crate::limits::{INVITE_LIFETIME, MAX_HOSTS};
@@ -22,8 +27,8 @@ use crate::{Origin, lock};
 #[derive(Debug)]
 pub struct Store {
     folder: PathBuf,
-    /// How many hosts are admitted. Held during each change, so that an invite admits only one.
-    hosts: Mutex<usize>,
+    /// How many hosts are admitted, and when they were counted. Held during each change.
+    hosts: Mutex<(usize, Instant)>,
 }
 
 /// Why the data folder cannot be used.
@@ -48,6 +53,8 @@ pub enum StoreError {
 #[derive(Serialize, Deserialize)]
 struct InviteRecord {
     expires_at: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -55,6 +62,9 @@ struct HostRecord {
     origin: Origin,
     tickets: Vec<String>,
     offline_since: Option<u64>,
+    /// From its invite.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
 }
 
 impl Store {
@@ -65,7 +75,7 @@ impl Store {
             opened => return opened,
         }
         for path in [folder.join(INVITES), folder.join(HOSTS)] {
-            DirBuilder::new().recursive(true).mode(0o700).create(&path).map_err(at(&path))?;
+            make_folder(&path)?;
         }
         write(&folder.join(FORMAT_FILE), &FORMAT)?;
         Self::open(folder)
@@ -78,15 +88,18 @@ impl Store {
             Some(_) => return Err(StoreError::Newer(folder.into())),
             None => return Err(StoreError::Missing(folder.into())),
         }
-        let hosts = folder.join(HOSTS);
-        let count = fs::read_dir(&hosts).map_err(at(&hosts))?.count();
-        Ok(Self { folder: folder.into(), hosts: Mutex::new(count) })
+        Ok(Self { folder: folder.into(), hosts: Mutex::new((keys(&folder.join(HOSTS))?.len(), Instant::now())) })
     }
 
     /// Makes an invite for one host. Only its hash is stored.
     pub fn invite(&self) -> Result<Invite, StoreError> {
+        self.invite_named(None)
+    }
+
+    /// The same, with what the operator calls that host.
+    pub fn invite_named(&self, name: Option<String>) -> Result<Invite, StoreError> {
         let invite = Invite::new(&rand::random());
-        let record = InviteRecord { expires_at: unix_now() + INVITE_LIFETIME.as_secs() };
+        let record = InviteRecord { expires_at: unix_now() + INVITE_LIFETIME.as_secs(), name };
         write(&self.path(INVITES, &invite.hash()), &record)?;
         Ok(invite)
     }
@@ -103,24 +116,36 @@ impl Store {
         invite: Option<&Invite>,
         open: bool,
     ) -> Result<Result<(), Refusal>, StoreError> {
-        let mut hosts = lock(&self.hosts);
+        let (mut hosts, _changing) = self.change()?;
         let path = self.path(HOSTS, host);
         let known: Option<HostRecord> = read(&path)?;
         if known.as_ref().is_some_and(|record| origin_is_known || record.origin == *origin) {
             return Ok(Ok(()));
         }
-        if known.is_none() && *hosts >= MAX_HOSTS {
+        // Another process may have removed some.
+        if hosts.0 >= MAX_HOSTS && hosts.1.elapsed() >= RECOUNT_PAUSE {
+            *hosts = (keys(&self.folder.join(HOSTS))?.len(), Instant::now());
+        }
+        if known.is_none() && hosts.0 >= MAX_HOSTS {
             return Ok(Err(Refusal::Busy));
         }
-        match invite {
-            Some(invite) if self.spend(invite)? => {}
-            _ if open && known.is_none() => {}
-            Some(_) => return Ok(Err(Refusal::Invite)),
+        let removed = self.path(REMOVED, host);
+        let was_removed = removed.try_exists().map_err(at(&removed))?;
+        let name = match invite.map(|invite| self.spend(invite)).transpose()? {
+            Some(Some(spent)) => spent.name,
+            _ if open && known.is_none() && !was_removed => None,
+            Some(None) => return Ok(Err(Refusal::Invite)),
             None if known.is_some() => return Ok(Err(Refusal::Origin)),
             None => return Ok(Err(Refusal::NotAdmitted)),
+        };
+        if was_removed {
+            fs::remove_file(&removed).map_err(at(&removed))?;
+            sync(&self.folder.join(REMOVED))?;
         }
-        write(&path, &HostRecord { origin: origin.clone(), tickets: Vec::new(), offline_since: None })?;
-        *hosts += usize::from(known.is_none());
+        hosts.0 += usize::from(known.is_none());
+        let name = name.or(known.and_then(|record| record.name));
+        write(&path, &HostRecord { origin: origin.clone(), tickets: Vec::new(), offline_since: None, name })?;
+        tracing::info!(host = host_id(host), "a host is admitted");
         Ok(Ok(()))
     }
 
@@ -133,11 +158,11 @@ impl Store {
         tickets: impl FnOnce() -> Option<Vec<TicketHash>>,
         online: bool,
     ) -> Result<(), StoreError> {
-        let _changing = lock(&self.hosts);
+        let _changing = self.change()?;
         let path = self.path(HOSTS, host);
         let (Some(old), Some(tickets)) = (read::<HostRecord>(&path)?, tickets()) else { return Ok(()) };
         let tickets = tickets.iter().map(|hash| HEXLOWER.encode(hash)).collect();
-        let new = HostRecord { origin: old.origin.clone(), tickets, offline_since: (!online).then(unix_now) };
+        let new = HostRecord { tickets, offline_since: (!online).then(unix_now), ..old.clone() };
         if new != old {
             write(&path, &new)?;
         }
@@ -157,18 +182,16 @@ impl Store {
         letter: &[u8],
         online: impl FnOnce() -> Option<Vec<TicketHash>>,
     ) -> Result<bool, StoreError> {
-        let _changing = lock(&self.hosts);
+        let _changing = self.change()?;
         let has_slot = match online() {
-            Some(tickets) => tickets.contains(ticket),
+            Some(tickets) => tickets.contains(ticket) && self.path(HOSTS, host).exists(),
             None => self.record_with(host, ticket)?.is_some(),
         };
         if has_slot {
             let mailbox = self.path(MAIL, host);
             if !mailbox.exists() {
-                DirBuilder::new().recursive(true).mode(0o700).create(&mailbox).map_err(at(&mailbox))?;
-                for parent in mailbox.ancestors().skip(1).take(2) {
-                    File::open(parent).and_then(|parent| parent.sync_all()).map_err(at(parent))?;
-                }
+                make_folder(&mailbox)?;
+                mailbox.ancestors().skip(1).take(2).try_for_each(sync)?;
             }
             write_bytes(&mailbox.join(HEXLOWER.encode(ticket)), letter)?;
         }
@@ -178,14 +201,7 @@ impl Store {
     /// The files of a host's letters.
     pub(super) fn slots(&self, host: &HostAddress) -> Result<Vec<PathBuf>, StoreError> {
         let mailbox = self.path(MAIL, host);
-        let files = match fs::read_dir(&mailbox) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            listed => listed.map_err(at(&mailbox))?,
-        };
-        let mut slots: Vec<_> = files.map(|file| Ok(file?.path())).collect::<Result<_, _>>().map_err(at(&mailbox))?;
-        // Any other name is that of a letter that is still being written.
-        slots.retain(|slot| slot.file_name().is_some_and(|name| HEXLOWER.decode(name.as_encoded_bytes()).is_ok()));
-        Ok(slots)
+        Ok(keys(&mailbox)?.iter().map(|ticket| mailbox.join(HEXLOWER.encode(ticket))).collect())
     }
 
     /// How long the host has been offline, if the ticket is one of its own.
@@ -199,16 +215,48 @@ impl Store {
         Ok(record.filter(|record| record.tickets.contains(&HEXLOWER.encode(ticket))))
     }
 
-    fn spend(&self, invite: &Invite) -> Result<bool, StoreError> {
-        let path = self.path(INVITES, &invite.hash());
-        let Some(record) = read::<InviteRecord>(&path)? else { return Ok(false) };
-        fs::remove_file(&path).and_then(|()| File::open(self.folder.join(INVITES))?.sync_all()).map_err(at(&path))?;
-        Ok(unix_now() < record.expires_at)
+    fn spend(&self, invite: &Invite) -> Result<Option<InviteRecord>, StoreError> {
+        Ok(self.take_invite(&invite.hash())?.filter(|record| unix_now() < record.expires_at))
+    }
+
+    fn take_invite(&self, hash: &[u8; 32]) -> Result<Option<InviteRecord>, StoreError> {
+        let path = self.path(INVITES, hash);
+        let Some(record) = read(&path)? else { return Ok(None) };
+        fs::remove_file(&path).map_err(at(&path))?;
+        sync(&self.folder.join(INVITES)).map(|()| Some(record))
+    }
+
+    /// Keeps other threads and other processes out, so that an invite admits only one, and a removed host stays so.
+    fn change(&self) -> Result<(MutexGuard<'_, (usize, Instant)>, File), StoreError> {
+        let hosts = lock(&self.hosts);
+        let folder = File::open(&self.folder).and_then(|folder| folder.lock().map(|()| folder));
+        Ok((hosts, folder.map_err(at(&self.folder))?))
     }
 
     fn path(&self, table: &str, key: &[u8; 32]) -> PathBuf {
         self.folder.join(table).join(HEXLOWER.encode(key))
     }
+}
+
+/// The keys of a table. Any other name is that of a file that is still being written.
+fn keys(table: &Path) -> Result<Vec<[u8; 32]>, StoreError> {
+    let files = match fs::read_dir(table) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        listed => listed.and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(at(table))?,
+    };
+    Ok(files
+        .iter()
+        .filter_map(|file| HEXLOWER.decode(file.file_name().as_encoded_bytes()).ok()?.try_into().ok())
+        .collect())
+}
+
+pub(super) fn make_folder(path: &Path) -> Result<(), StoreError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(at(path))
+}
+
+/// Makes the removal or the making of a file in it last through a crash.
+fn sync(folder: &Path) -> Result<(), StoreError> {
+    File::open(folder).and_then(|folder| folder.sync_all()).map_err(at(folder))
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, StoreError> {
@@ -249,6 +297,8 @@ const FORMAT_FILE: &str = "format";
 const INVITES: &str = "invites";
 const HOSTS: &str = "hosts";
 const MAIL: &str = "mail";
+const REMOVED: &str = "removed";
+const RECOUNT_PAUSE: Duration = Duration::from_secs(10);
 
 #[cfg(test)]
 mod tests;

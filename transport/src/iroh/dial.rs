@@ -17,7 +17,7 @@ use crate::{Error, HANDSHAKE_TIMEOUT, Pipe, RelayError, RelayRefusal};
 pub(crate) async fn dial(id: &IrohId, relays: &[String], direct: bool, target: &Target) -> Result<Pipe, Error> {
     let (id, relays) = (EndpointId::from_bytes(&id.0).map_err(|_| Error::NoRoute)?, urls(relays)?);
     // A relay of its own is what tells it its public address.
-    let bound = Bound::new(builder(&relays, if direct { &relays } else { &[] }, direct)).await?;
+    let bound = Bound::new(builder(&relays, if direct { &relays } else { &[] }, direct)?).await?;
     let (caller, refused) = match target {
         Target::Host(_, ticket) => ([&[TICKET], &ticket.expose_bytes()[..]].concat(), Error::TurnedAway),
         Target::Nameplate(nameplate) => {

@@ -13,10 +13,11 @@ use tokio::runtime::Handle;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
+use url::Url;
 use wicket_pairing::card::MAX_IROH_RELAYS;
 
 use super::batches::Batches;
-use crate::{Error, HANDSHAKE_TIMEOUT, Origin};
+use crate::{Error, HANDSHAKE_TIMEOUT, Origin, outbound};
 
 /// Dropping it closes its connections, and tells their peers.
 pub(super) struct Bound {
@@ -32,17 +33,23 @@ pub(crate) async fn settle() {
 }
 
 /// `home` are the relays at which it can be dialled. Only `direct` binds a socket.
-pub(super) fn builder(relays: &[RelayUrl], home: &[RelayUrl], direct: bool) -> Builder {
+pub(super) fn builder(relays: &[RelayUrl], home: &[RelayUrl], direct: bool) -> Result<Builder, Error> {
     let mut probes = NetReportConfig::minimal();
     probes.https_probes = !home.is_empty();
-    let builder = Endpoint::builder(presets::Minimal)
+    let mut builder = Endpoint::builder(presets::Minimal)
         .relay_mode(RelayMode::custom(home.iter().cloned()))
         .net_report_config(probes)
         .dns_resolver(DnsResolver::builder().with_system_defaults().disable_fallback().build())
         .transport_config(limits(WINDOW));
-    let builder =
-        if relays.iter().any(|url| url.scheme() == "https") { builder.ca_tls_config(ROOTS.clone()) } else { builder };
-    if direct { builder } else { builder.clear_ip_transports().add_custom_transport(Arc::new(Batches::default())) }
+    if relays.iter().any(|url| url.scheme() == "https") {
+        let authorities = outbound::authorities().map_err(|error| Error::IrohFailed(error.to_string()))?;
+        builder = builder.ca_tls_config(CaTlsConfig::custom_roots(authorities));
+    }
+    // iroh takes one proxy for all its relays.
+    if let Some(proxy) = relays.first().map(proxy).transpose()?.flatten() {
+        builder = builder.proxy_url(proxy);
+    }
+    Ok(if direct { builder } else { builder.clear_ip_transports().add_custom_transport(Arc::new(Batches::default())) })
 }
 
 /// One stream, and nothing else that a peer could fill.
@@ -76,6 +83,7 @@ impl Bound {
         let probe = async |url: &RelayUrl| {
             let client = ClientBuilder::new(url.clone(), SecretKey::generate(), resolver.clone());
             let client = client.tls_client_config(self.endpoint.tls_config().clone());
+            let client = proxy(url)?.into_iter().fold(client, ClientBuilder::proxy_url);
             let problem = match timeout(HANDSHAKE_TIMEOUT / 2, client.connect()).await {
                 Ok(Ok(_)) => return Ok(()),
                 Ok(Err(error)) => cause(&error),
@@ -97,6 +105,11 @@ impl Drop for Bound {
     }
 }
 
+fn proxy(relay: &RelayUrl) -> Result<Option<Url>, Error> {
+    let origin = relay.as_str().parse().map_err(|_| Error::NoRoute)?;
+    outbound::proxy(&origin).map_err(|error| Error::IrohFailed(error.to_string()))
+}
+
 /// The innermost error is the one that a person can act on. Part of it may be a server's own words.
 fn cause(error: &(dyn std::error::Error + 'static)) -> String {
     let innermost = std::iter::successors(Some(error), |error| error.source()).last();
@@ -104,9 +117,6 @@ fn cause(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 static OPEN: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
-/// The same that a wicket relay is checked against.
-static ROOTS: LazyLock<CaTlsConfig> =
-    LazyLock::new(|| CaTlsConfig::custom_roots(rustls_native_certs::load_native_certs().certs));
 
 const SETTLING: Duration = Duration::from_secs(1);
 /// What may be on its way in each direction of a channel.

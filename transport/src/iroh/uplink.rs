@@ -48,7 +48,7 @@ impl Uplink {
 
     async fn connect_at(keys: &HostKeys, relays: &[RelayUrl], direct: bool) -> Result<Self, Error> {
         let key = SecretKey::from_bytes(&keys.expose_iroh_secret());
-        let bound = Bound::new(builder(relays, relays, direct).secret_key(key).alpns(vec![ALPN.into()])).await?;
+        let bound = Bound::new(builder(relays, relays, direct)?.secret_key(key).alpns(vec![ALPN.into()])).await?;
         tokio::select! {
             online = timeout(HANDSHAKE_TIMEOUT, bound.endpoint.online()) => {
                 online.map_err(|_| Error::IrohRelay("none has answered in time".into()))?;

@@ -1,13 +1,14 @@
-/** A pipe through a wicket relay, on a WebSocket of its own. */
+/** A pipe through a wicket relay, on a socket of its own. */
 
 import { type Bytes, Violation } from "../protocol/bytes";
 import * as frames from "../protocol/frames";
 import { Cut } from "./pipe";
 import { QueuedPipe } from "./queued-pipe";
+import { RelaySocket } from "./relay-socket";
 
 export class RelayPipe extends QueuedPipe {
   readonly carrier = "relay";
-  readonly #socket: WebSocket;
+  readonly #socket: RelaySocket;
   #credit = frames.WINDOW;
   #window = frames.WINDOW;
   #consumed = 0;
@@ -16,27 +17,17 @@ export class RelayPipe extends QueuedPipe {
   /** `opening` is a frame that dials or posts. */
   constructor(relay: string, opening: Bytes) {
     super();
-    try {
-      this.#socket = new WebSocket(`${relay.replace(/^http/, "ws")}/v1/dial`);
-    } catch {
-      // An HTTPS page may not dial a plain relay.
-      throw new Cut({ why: "unreachable" });
-    }
-    this.#socket.binaryType = "arraybuffer";
-    this.#socket.onopen = () => {
-      this.#opened = true;
-      this.#socket.send(opening);
-    };
-    this.#socket.onclose = () => this.close(new Cut({ why: this.#opened ? "closed" : "unreachable" }));
-    this.#socket.onmessage = ({ data }: MessageEvent<unknown>) => {
-      try {
-        if (!(data instanceof ArrayBuffer)) throw new Violation("Malformed");
-        this.#take(frames.decodeFrame(new Uint8Array(data)));
+    this.#socket = new RelaySocket(relay, {
+      onOpen: () => {
+        this.#opened = true;
+      },
+      onFrame: (bytes) => {
+        this.#take(frames.decodeFrame(bytes));
         this.state.notify();
-      } catch (error) {
-        this.close(error instanceof Error ? error : new Violation("Malformed"));
-      }
-    };
+      },
+      onClose: (error) => this.close(error ?? new Cut({ why: this.#opened ? "closed" : "unreachable" })),
+    });
+    this.#socket.send(opening);
   }
 
   protected onQueued(): void {
@@ -52,7 +43,6 @@ export class RelayPipe extends QueuedPipe {
   }
 
   protected onEnded(): void {
-    this.#socket.onmessage = null;
     this.#socket.close();
   }
 

@@ -9,9 +9,12 @@ export function pageIsOfThisVersion(): boolean {
 
 /** Fails unless the bytes are the ones that this script was built with. */
 export async function fetchPart(part: Part): Promise<ArrayBuffer> {
+  // The name is fixed, so a cached copy could be another version's. A server that goes by dates may even vouch for a
+  // copy from halfway through an upload, so a second try takes none.
+  const cache = tried.has(part) && !used.has(part) ? "reload" : "no-cache";
+  tried.add(part);
   const response = await fetch(part, {
-    // The name is fixed, so a cached copy could be another version's.
-    cache: "no-cache",
+    cache,
     integrity: `sha256-${DIGESTS[part]}`,
     signal: AbortSignal.timeout(LONGEST_DOWNLOAD_MS),
   });
@@ -34,5 +37,6 @@ const DIGESTS: Record<Part, string> = {
 };
 /** Enough for 2 MB at 150 kbit/s. */
 const LONGEST_DOWNLOAD_MS = 120_000;
+const tried = new Set<Part>();
 const used = new Set<Part>();
 let onUse: ((part: Part) => void) | undefined;

@@ -24,7 +24,7 @@ fn an_invite_admits_one_host_for_good() {
 fn an_old_invite_admits_nobody() {
     let (_folder, store) = store();
     let invite = store.invite().unwrap();
-    write(&store.path(INVITES, &invite.hash()), &InviteRecord { expires_at: unix_now() }).unwrap();
+    write(&store.path(INVITES, &invite.hash()), &InviteRecord { expires_at: unix_now(), name: None }).unwrap();
     assert_eq!(admit(&store, 1, "r.example", Some(&invite), false), Err(Refusal::Invite));
 }
 
@@ -39,7 +39,7 @@ fn a_login_signed_for_another_relay_is_refused_even_on_an_open_one() {
 #[test]
 fn a_full_relay_keeps_its_hosts_and_admits_no_more() {
     let (_folder, store) = store();
-    *lock(&store.hosts) = MAX_HOSTS - 1;
+    lock(&store.hosts).0 = MAX_HOSTS - 1;
     assert_eq!(admit(&store, 1, "r.example", None, true), Ok(()));
     assert_eq!(admit(&store, 2, "r.example", None, true), Err(Refusal::Busy));
     assert_eq!(admit(&store, 1, "r.example", None, true), Ok(()));

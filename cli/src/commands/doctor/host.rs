@@ -1,0 +1,83 @@
+//! What can be checked on this computer.
+
+use anyhow::Result;
+use wicket_agent_side::admin::Status;
+use wicket_agent_side::agents::{ADAPTERS, Standing, standing};
+use wicket_agent_side::{Error, Home};
+use wicket_pairing::push::PushState;
+
+use super::Report;
+use crate::commands::{devices, fleet, link, notify, recovery, status};
+use crate::output::count;
+use crate::process::program;
+
+pub(super) fn daemon(home: &Home, status: &Status, report: &mut Report) {
+    match home.require_private() {
+        Ok(()) => report.ok("home", format!("Only you can open {}.", home.path().display())),
+        Err(error) => report.fault("home", error),
+    }
+    match &status.problem {
+        _ if !status.running => report.fault("daemon", Error::NotRunning),
+        _ if status.synced => report.ok("daemon", "It is running and connected."),
+        _ if status.connected => {
+            report.warn("daemon", "It has not yet read its mail or reached its linked hosts. Try again.")
+        }
+        Some(problem) => report.fault("daemon", format!("It is not connected. {problem} {OTHER_ENVIRONMENT}")),
+        None => report.warn("daemon", "It is still connecting. Try again."),
+    }
+    match &status.policy_problem {
+        Some(problem) => report.fault("policy", problem),
+        None => report.ok("policy", "It can be read."),
+    }
+}
+
+pub(super) fn agents(home: &Home, report: &mut Report) -> Result<()> {
+    let (program, mut found) = (program()?, 0);
+    for adapter in ADAPTERS {
+        let (id, name) = (adapter.traits().id, adapter.traits().name);
+        match standing(adapter, &program, home) {
+            Ok(Standing::Absent) => continue,
+            Ok(Standing::Connected) => report.ok(id, format!("{name} asks this host.")),
+            Ok(Standing::Unconnected) => report.warn(id, format!("{name} has no hook. Run `wicket connect {id}`.")),
+            Ok(Standing::Elsewhere) => {
+                report.warn(
+                    id,
+                    format!("{name} runs another copy of wicket, or asks another home. Run `wicket connect {id}`."),
+                );
+            }
+            Ok(Standing::Disabled) => {
+                report.fault(id, format!("{name} runs no hooks. Remove \"disableAllHooks\" from its settings."))
+            }
+            Err(error) => report.fault(id, error),
+        }
+        found += 1;
+    }
+    if found == 0 {
+        report.warn("agents", "None is on the PATH. Once one is, run `wicket connect AGENT`.");
+    }
+    Ok(())
+}
+
+pub(super) fn devices(status: &Status, report: &mut Report) {
+    let unheld = status.fleets.iter().filter(|it| it.devices.is_empty()).map(|it| fleet::unheld(&it.name));
+    report.advise("devices", unheld, format!("{} paired.", count(status.devices, "device")));
+    let grants = status.suspended.iter().chain(&status.expiring).filter_map(devices::advice);
+    report.advise("grants", grants, "None ends within a week.");
+
+    let is_silent = status.notifying.phones.iter().all(|phone| phone.state == PushState::Off)
+        && status.notifying.notifiers.is_empty();
+    let silence =
+        is_silent.then(|| "Nothing tells you of a prompt. Turn notifications on in the app's settings.".into());
+    report.advise("push", notify::advice(&status.notifying).chain(silence), "No notification has failed.");
+
+    let pending = status.pending.iter().map(status::pending_row);
+    let pending = pending.map(|[what, fleets]| format!("Still pending on {fleets}: {what}. Bring that host online."));
+    report.advise("revocations", pending, "None is pending.");
+    if !status.links.is_empty() {
+        report.advise("links", status.links.iter().filter_map(link::advice), "None needs you.");
+    }
+    let missing = status.recovery.is_none().then(|| "No link was made. Make one with `wicket recovery`.".into());
+    report.advise("recovery", status.recovery.iter().flat_map(recovery::advice).chain(missing), "A link was made.");
+}
+
+const OTHER_ENVIRONMENT: &str = "If the checks below pass, restart it from this shell, whose variables it may lack.";

@@ -1,0 +1,106 @@
+//! The way to a relay, one layer at a time. The first that fails ends it, since the rest would only repeat that.
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+use tokio::net::lookup_host;
+use tokio::time::timeout;
+use url::Url;
+use wicket_agent_side::admin::Status;
+use wicket_agent_side::{Home, Origin, try_route};
+use wicket_pairing::card::Route;
+use wicket_transport::{Carriage, HANDSHAKE_TIMEOUT, outbound};
+
+use super::Report;
+
+pub(super) async fn routes(home: &Home, status: &Status, report: &mut Report) {
+    for route in status.config.routes() {
+        let known = status.routes.iter().find(|known| known.route == route);
+        match (&route, &status.config.relay, known) {
+            (Route::Relay { .. }, Some(origin), _) => _ = relay(home, &route, origin, report).await,
+            (_, _, Some(known)) if known.connected => report.ok("iroh", "The daemon is connected to an iroh relay."),
+            _ if status.running => {
+                let problem = known.and_then(|known| known.problem.as_deref());
+                report.fault("iroh", problem.unwrap_or("The daemon is still connecting. Try again."));
+            }
+            _ => match try_route(home, &route).await {
+                Ok(_) => report.ok("iroh", "An iroh relay answers."),
+                Err(error) => report.fault("iroh", error),
+            },
+        }
+    }
+}
+
+async fn relay(home: &Home, route: &Route, origin: &Origin, report: &mut Report) -> Option<()> {
+    match outbound::proxy(origin).map_err(|error| report.fault("proxy", format!("{error}."))).ok()? {
+        Some(proxy) => resolve(&proxy, "the proxy in HTTPS_PROXY", report).await?,
+        None => resolve(&origin.url(), "the relay", report).await?,
+    }
+    let info = fetch(origin.url().join("v1/info").ok()?).await;
+    let unreachable = |cause| format!("{origin} fails: {cause}. Check that the relay runs, and that its port is open.");
+    let (_, info) = info.map_err(|cause| report.fault("connection", unreachable(cause))).ok()?;
+    match origin.is_https() {
+        true => report.ok("tls", "The relay's certificate is trusted."),
+        false if origin.is_loopback() => {}
+        false => report.warn("tls", "The relay has no HTTPS, which browsers need. Give it --domain."),
+    }
+
+    let (info, own) = (serde_json::from_slice::<Value>(&info).unwrap_or_default(), env!("CARGO_PKG_VERSION"));
+    match info["release"].as_str() {
+        _ if info["relay"] != "wicket" => {
+            report.fault("versions", format!("{origin} is not a wicket relay. Check the address in `wicket status`."));
+            return None;
+        }
+        Some(release) if release == own => report.ok("versions", format!("This and the relay are both {own}.")),
+        other => report.warn(
+            "versions",
+            format!("This is {own}, and the relay is {}. Update the older.", other.unwrap_or("older")),
+        ),
+    }
+
+    let carriage = try_route(home, route).await.map_err(|error| report.fault("admission", error)).ok()?;
+    report.ok("admission", "The relay admits this host.");
+    match carriage {
+        Some(Carriage::Polling(cause)) => report.warn(
+            "websocket",
+            format!(
+                "None opens, since {cause}. wicket polls instead, which is slower. Have the proxy pass WebSockets on."
+            ),
+        ),
+        _ => report.ok("websocket", "One opens."),
+    }
+    Some(())
+}
+
+async fn resolve(url: &Url, whose: &str, report: &mut Report) -> Option<()> {
+    let Some(name) = url.domain().filter(|name| !name.ends_with(".localhost")) else { return Some(()) };
+    let found = timeout(HANDSHAKE_TIMEOUT, lookup_host((name, 0))).await;
+    let address = found.ok().and_then(Result::ok).and_then(|mut addresses| addresses.next());
+    match address {
+        Some(address) => report.ok("dns", format!("{name}, {whose}, is at {}.", address.ip())),
+        None => report.fault("dns", format!("{name}, {whose}, has no address. Check its DNS record, and the network.")),
+    }
+    address.map(drop)
+}
+
+/// A page's headers and body, or why there is none.
+pub(super) async fn fetch(url: Url) -> Result<(HeaderMap, Vec<u8>), String> {
+    let origin: Origin = url.origin().ascii_serialization().parse().map_err(|_| "it is no web address")?;
+    let client = outbound::client(&origin).map_err(|error| error.to_string())?;
+    let explain = |error: reqwest::Error| outbound::explain(&origin, &error);
+    let answer = timeout(HANDSHAKE_TIMEOUT, client.get(url).timeout(6 * HANDSHAKE_TIMEOUT).send()).await;
+    let mut response = answer.map_err(|_| "no answer in time")?.map_err(explain)?;
+    if !response.status().is_success() {
+        return Err(format!("it answers {}", response.status()));
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(explain)? {
+        body.extend(chunk);
+        if body.len() > MAX_PAGE {
+            return Err("its answer is too long".into());
+        }
+    }
+    Ok((response.headers().clone(), body))
+}
+
+/// A few times the web app's largest file.
+const MAX_PAGE: usize = 16 * 1024 * 1024;

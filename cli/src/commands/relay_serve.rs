@@ -1,0 +1,163 @@
+//! `relay serve`.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use anyhow::{Result, anyhow};
+use serde_json::json;
+use tokio::net::{TcpListener, TcpSocket};
+use wicket_agent_side::Origin;
+use wicket_phone::web::Pool;
+use wicket_relay::server::{self, Acme, Config, Limit, Limits, Options, Store, StoreError, Tls};
+
+use super::{relay, web};
+use crate::args::{DEFAULT_LISTEN, Serve};
+use crate::output::Output;
+use crate::process;
+
+pub(super) fn run(args: Serve, out: Output) -> Result<()> {
+    let (descriptors, mut options) = (process::prepare_to_serve(args.log_json)?, Options::default());
+    (options.limits, options.trusted_proxies) = (Limits::new(args.limits.clone()), args.trusted_proxies.clone());
+    process::block_on_all_cores(async {
+        let (stop, listener) = (process::stop_signal()?, listen(&args)?);
+        let (address, is_https) = (listener.local_addr()?, args.domain.is_some() || args.cert.is_some());
+        let origins: Vec<_> = args.domain.iter().chain(&args.public_urls).cloned().collect();
+        let pool = match &args.origins.app_origins {
+            None if is_https => Pool::default(),
+            _ => web::relays_pool(&args.origins, origins.clone(), address)?,
+        };
+        // A pool of ports has no proxy here to listen on them.
+        let mut ports: BTreeSet<_> = pool.apps().iter().filter(|_| is_https).map(port).collect();
+        ports.retain(|it| *it != address.port() && origins.iter().all(|origin| port(origin) != *it));
+        let more = ports.into_iter().map(|port| bind(SocketAddr::new(address.ip(), port), "--app-origins"));
+        let listeners = [Ok(listener)].into_iter().chain(more).collect::<Result<_>>()?;
+        options.monitor = args.metrics.map(|address| bind(address, "--metrics")).transpose()?;
+        options.tls = tls(&args, &pool)?;
+
+        let is_first_start = matches!(Store::open(&args.data.folder), Err(StoreError::Missing(_)));
+        let store = Store::create(&args.data.folder)?;
+        store.set_public_url(origins.first())?;
+        let url = format!("{}://{address}", if is_https { "https" } else { "http" });
+        let metrics = options.monitor.as_ref().map(TcpListener::local_addr).transpose()?;
+        let metrics = metrics.map(|address| format!("http://{address}/metrics"));
+        let json = json!({ "url": url, "public_url": origins.first(), "metrics": metrics });
+        out.tell(json, format!("The relay is listening on {url}"));
+        if !out.json {
+            advise(&args, &pool, &store, is_first_start, out)?;
+        }
+
+        if options.limits.fit(descriptors) {
+            let sockets = options.limits.get(Limit::Sockets).get();
+            tracing::info!(descriptors, sockets, "the limit on open files allows only this many sockets");
+        }
+        let config = Config { store, open: args.open, origins, site: web::site(&pool) };
+        let (stopping, stopped) = tokio::sync::oneshot::channel();
+        let impatience = async {
+            stop.await;
+            let again = process::stop_signal()?;
+            let _ = stopping.send(());
+            again.await;
+            Ok(())
+        };
+        tokio::select! {
+            _ = server::serve_until(listeners, config, options, stopped) => Ok(()),
+            signalled_twice = impatience => signalled_twice,
+        }
+    })
+}
+
+/// `flag` is the one that chose the address.
+pub(super) fn bind(address: SocketAddr, flag: &str) -> Result<TcpListener> {
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+        if address.ip() == Ipv6Addr::UNSPECIFIED {
+            rustix::net::sockopt::set_ipv6_v6only(&socket, false)?;
+        }
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    listen().map_err(|error| match error.kind() {
+        ErrorKind::PermissionDenied => anyhow!(
+            "Cannot listen on {address}: {error}. A port below 1024 takes root, or the right that \
+             `wicket service install relay` gives."
+        ),
+        _ => anyhow!("Cannot listen on {address}: {error}. Choose another address with {flag}."),
+    })
+}
+
+fn listen(args: &Serve) -> Result<TcpListener> {
+    let has_ipv6 = || TcpSocket::new_v6().and_then(|socket| socket.bind((Ipv6Addr::UNSPECIFIED, 0).into())).is_ok();
+    let address = match (args.listen, &args.domain) {
+        (Some(address), _) => address,
+        (None, None) => DEFAULT_LISTEN.parse()?,
+        (None, Some(domain)) if has_ipv6() => (Ipv6Addr::UNSPECIFIED, port(domain)).into(),
+        (None, Some(domain)) => (Ipv4Addr::UNSPECIFIED, port(domain)).into(),
+    };
+    bind(address, "--listen")
+}
+
+fn tls(args: &Serve, pool: &Pool) -> Result<Option<Tls>> {
+    Ok(match (args.cert.clone().zip(args.key.clone()), &args.domain) {
+        (Some((chain, key)), _) => Some(Tls::from_files(chain, key)?),
+        (None, None) => None,
+        (None, Some(domain)) => Some(Tls::from_acme(Acme {
+            directory: args.acme_directory.clone(),
+            email: args.acme_email.clone(),
+            name: name(domain),
+            app_names: app_names(pool, domain),
+            folder: args.data.folder.join("certificates"),
+        })?),
+    })
+}
+
+fn advise(args: &Serve, pool: &Pool, store: &Store, is_first_start: bool, out: Output) -> Result<()> {
+    let public = store.public_url()?;
+    if let Some(public) = public.as_ref().filter(|public| is_first_start && public.url().domain().is_some()) {
+        out.say("\nIt needs these DNS records:");
+        let apps = app_names(pool, public)
+            .into_iter()
+            .filter(|_| args.origins.app_origins.is_some())
+            .map(|app| [app, "CNAME".into(), name(public)]);
+        let own = [name(public), "A or AAAA".into(), "this server's public address".into()];
+        out.table(["NAME", "TYPE", "VALUE"], [own].into_iter().chain(apps));
+        if args.domain.is_some() && args.cert.is_none() {
+            let server = args.acme_directory.host_str().unwrap_or_default();
+            out.say(format!("\nIt gets its certificates from {server}, whose terms it accepts\nfor you. Port 443 must be open to everyone."));
+        }
+        out.say("");
+    }
+    match &public {
+        _ if args.open => out.say("It admits any host."),
+        Some(_) if is_first_start => out.say(relay::instruction(store, &store.invite()?.expose())? + "\n"),
+        _ => {}
+    }
+    if !args.open {
+        out.say(format!("To admit a host: wicket relay invite --data {}", args.data.folder.display()));
+    }
+    if args.origins.app_origins.is_none() {
+        out.say(match pool.apps() {
+            [] => "Mini apps need names of their own. For them, add --app-origins.",
+            _ => "Mini apps open only in browsers on this computer. For phones, add --app-origins.",
+        });
+    }
+    Ok(())
+}
+
+/// Those that are not the relay's own.
+fn app_names(pool: &Pool, relay: &Origin) -> Vec<String> {
+    let names: BTreeSet<_> = pool.apps().iter().map(name).collect();
+    names.into_iter().filter(|app| *app != name(relay)).collect()
+}
+
+fn name(origin: &Origin) -> String {
+    origin.url().host_str().unwrap_or_default().into()
+}
+
+fn port(origin: &Origin) -> u16 {
+    origin.url().port_or_known_default().unwrap_or_default()
+}
+
+/// After a restart, every host returns within a few seconds.
+const BACKLOG: u32 = 4096;

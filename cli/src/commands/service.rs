@@ -1,0 +1,288 @@
+//! `service`: hands the daemon, or a relay, to systemd or launchd.
+
+mod units;
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::Parser;
+use serde_json::json;
+use wicket_agent_side::{Error, Home, admin};
+use wicket_relay::server::Store;
+
+use self::units::{LABEL, MARK, RELAY_DATA, Unit};
+use crate::args::{Cli, Manager, Program, Service, Which};
+use crate::output::Output;
+use crate::process::program;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    User,
+    System,
+    Launchd,
+}
+
+pub(super) fn run(home: Result<Home, Error>, command: Service, out: Output) -> Result<()> {
+    let (Service::Install { which, .. } | Service::Uninstall(which) | Service::Stop(which) | Service::Start(which)) =
+        command;
+    let printed_for = if let Service::Install { print, .. } = command { print } else { None };
+    let place = Place::of(which, printed_for)?;
+    let state = match command {
+        Service::Install { flags, .. } => {
+            ensure!(
+                flags.is_empty() || place == Place::System,
+                "Only a relay takes flags. The daemon's are set with `wicket init`."
+            );
+            let text = if place == Place::System {
+                relay_unit(flags)?
+            } else {
+                daemon_unit(place, home.as_ref().map_err(|error| anyhow!("{error}"))?)?
+            };
+            return match place {
+                _ if printed_for.is_some() => {
+                    out.tell(json!({ "text": text }), text.trim_end());
+                    Ok(())
+                }
+                Place::System => install_relay(&text, out),
+                _ => install_daemon(&home?, out),
+            };
+        }
+        _ if !place.is_installed()? => bail!("There is no such service. Make it with `wicket service install`."),
+        Service::Uninstall(_) => place.uninstall().map(|()| "removed")?,
+        Service::Stop(_) => place.stop().map(|()| "stopped")?,
+        Service::Start(_) => place.start().map(|()| "started")?,
+    };
+    out.tell(json!({ "file": place.file()?.to_string_lossy(), "state": state }), format!("The service is {state}."));
+    Ok(())
+}
+
+pub(super) fn install_daemon(home: &Home, out: Output) -> Result<()> {
+    let place = Place::of(Which { program: Program::Daemon }, None)?;
+    let (is_running, text) = (admin::status(home)?.running, daemon_unit(place, home)?);
+    ensure!(
+        !is_running || place.is_installed()?,
+        "The daemon is already running. Stop `wicket up`, then run this again."
+    );
+    place.install(&text)?;
+    place.wait_until(|| admin::status(home).is_ok_and(|status| status.running))?;
+    place.report(out)?;
+    if place == Place::User {
+        out.say("To keep it running while you are logged out: loginctl enable-linger");
+    }
+    Ok(())
+}
+
+fn install_relay(text: &str, out: Output) -> Result<()> {
+    let (place, binary) = (Place::System, program()?);
+    ensure!(rustix::process::geteuid().is_root(), "A relay's service is the whole system's. Run this with sudo.");
+    let is_open = |path: &Path| fs::metadata(path).is_ok_and(|it| it.permissions().mode() & 0o001 != 0);
+    ensure!(
+        binary.ancestors().all(is_open),
+        "The relay runs as a user of its own, who cannot reach {0}. Run `sudo install {0} /usr/local/bin`, then this \
+         again with that copy.",
+        binary.display()
+    );
+    place.install(text)?;
+    place.wait_until(|| Store::open(RELAY_DATA.as_ref()).and_then(|store| store.is_running()).unwrap_or(false))?;
+    place.report(out)?;
+    let store = Store::open(RELAY_DATA.as_ref())?;
+    if !out.json && store.hosts()?.is_empty() {
+        if let Some(url) = store.public_url()? {
+            out.say(format!("\n{url} must lead to this server. The log's first lines have the DNS records."));
+        }
+        out.say(super::relay::instruction(&store, &store.invite()?.expose())?);
+    }
+    Ok(())
+}
+
+fn daemon_unit(place: Place, home: &Home) -> Result<String> {
+    let unit = unit(["up".into(), "--home".into(), text(home.path())?], &["PATH"])?;
+    if place == Place::Launchd {
+        unit.for_launchd(&text(&user_folder()?.join(LAUNCHD_LOG))?)
+    } else {
+        unit.for_systemd_user()
+    }
+}
+
+fn relay_unit(flags: Vec<String>) -> Result<String> {
+    let unit = unit(["relay", "serve", "--data", RELAY_DATA].map(String::from).into_iter().chain(flags), &[])?;
+    // A mistake is told here, and not in a log that restarts every few seconds.
+    if let Err(error) = Cli::try_parse_from(&unit.argv) {
+        let cause = error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
+        bail!("The relay would not start: {cause}. See `wicket relay serve --help`.");
+    }
+    unit.for_systemd_system()
+}
+
+/// A service gets none of the shell's variables by itself.
+fn unit(arguments: impl IntoIterator<Item = String>, more_variables: &[&'static str]) -> Result<Unit> {
+    let mut environment = Vec::new();
+    for name in PATH_VARIABLES {
+        if let Some(path) = std::env::var_os(name).filter(|path| !path.is_empty()) {
+            environment.push((name, text(&std::path::absolute(path)?)?));
+        }
+    }
+    environment
+        .extend(VARIABLES.iter().chain(more_variables).filter_map(|name| Some((*name, std::env::var(name).ok()?))));
+    Ok(Unit { argv: [text(&program()?)?].into_iter().chain(arguments).collect(), environment })
+}
+
+impl Place {
+    fn of(which: Which, manager: Option<Manager>) -> Result<Self> {
+        let own = if cfg!(target_os = "macos") { Manager::Launchd } else { Manager::Systemd };
+        Ok(match (which.program, manager.unwrap_or(own)) {
+            (Program::Daemon, Manager::Systemd) => Self::User,
+            (Program::Daemon, Manager::Launchd) => Self::Launchd,
+            (Program::Relay, Manager::Systemd) => Self::System,
+            (Program::Relay, Manager::Launchd) => {
+                bail!("A relay's service needs systemd. Run `wicket relay serve` instead.")
+            }
+        })
+    }
+
+    fn file(self) -> Result<PathBuf> {
+        let settings = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        Ok(match self {
+            Self::User => settings
+                .map_or_else(|| user_folder().map(|it| it.join(".config")), Ok)?
+                .join("systemd/user/wicket.service"),
+            Self::System => "/etc/systemd/system/wicket-relay.service".into(),
+            Self::Launchd => user_folder()?.join(format!("Library/LaunchAgents/{LABEL}.plist")),
+        })
+    }
+
+    fn log(self) -> String {
+        match self {
+            Self::User => "journalctl --user --unit wicket".into(),
+            Self::System => "journalctl --unit wicket-relay".into(),
+            Self::Launchd => format!("tail ~/{LAUNCHD_LOG}"),
+        }
+    }
+
+    fn is_installed(self) -> Result<bool> {
+        let file = self.file()?;
+        match fs::read(&file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            Err(error) => bail!("Cannot read {}: {error}. For a relay, run this with sudo.", file.display()),
+            Ok(bytes) if String::from_utf8_lossy(&bytes).contains(MARK) => Ok(true),
+            Ok(_) => bail!("wicket did not write {}, and leaves it alone. Move it away first.", file.display()),
+        }
+    }
+
+    fn install(self, text: &str) -> Result<()> {
+        let (file, was_installed) = (self.file()?, self.is_installed()?);
+        let write = || {
+            let folder = file.parent().unwrap_or(Path::new("/"));
+            fs::create_dir_all(folder)?;
+            // It is the owner's alone, since a proxy's address may hold a password.
+            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+            draft.write_all(text.as_bytes())?;
+            anyhow::Ok(draft.persist(&file)?)
+        };
+        write()
+            .map_err(|error| anyhow!("Cannot write {}: {error}. Check that folder's permissions.", file.display()))?;
+        let enabled = match self {
+            Self::Launchd => Ok(()),
+            _ => self.systemctl(&["daemon-reload"]).and_then(|()| self.systemctl(&["enable", self.name()])),
+        };
+        if enabled.is_err() && !was_installed {
+            let _ = fs::remove_file(&file);
+        }
+        enabled.and_then(|()| self.start())
+    }
+
+    fn uninstall(self) -> Result<()> {
+        match self {
+            // It fails if the service was already stopped.
+            Self::Launchd => _ = self.stop(),
+            _ => self.systemctl(&["disable", "--now", self.name()])?,
+        }
+        let file = self.file()?;
+        fs::remove_file(&file)
+            .map_err(|error| anyhow!("Cannot remove {}: {error}. Remove it by hand.", file.display()))?;
+        if self == Self::Launchd { Ok(()) } else { self.systemctl(&["daemon-reload"]) }
+    }
+
+    /// One that runs is restarted.
+    fn start(self) -> Result<()> {
+        if self != Self::Launchd {
+            return self.systemctl(&["restart", self.name()]);
+        }
+        let _ = self.stop();
+        let bootstrap = || manage("launchctl", &["bootstrap", &launchd_domain(), &text(&self.file()?)?]);
+        // launchd refuses while the old one is still going.
+        self.wait_until(|| bootstrap().is_ok()).or_else(|_| bootstrap())
+    }
+
+    fn stop(self) -> Result<()> {
+        match self {
+            Self::Launchd => manage("launchctl", &["bootout", &format!("{}/{LABEL}", launchd_domain())]),
+            _ => self.systemctl(&["stop", self.name()]),
+        }
+    }
+
+    fn name(self) -> &'static str {
+        if self == Self::System { "wicket-relay.service" } else { "wicket.service" }
+    }
+
+    fn systemctl(self, arguments: &[&str]) -> Result<()> {
+        manage("systemctl", &[&[if self == Self::System { "--system" } else { "--user" }], arguments].concat())
+    }
+
+    fn wait_until(self, mut is_up: impl FnMut() -> bool) -> Result<()> {
+        let began = Instant::now();
+        while !is_up() {
+            ensure!(
+                began.elapsed() < PATIENCE,
+                "The service is installed, but has not come up. For the reason: {}",
+                self.log()
+            );
+            std::thread::sleep(PATIENCE / 200);
+        }
+        Ok(())
+    }
+
+    fn report(self, out: Output) -> Result<()> {
+        let file = self.file()?;
+        let said = format!("The service is running, from {}.\nIts log: {}", file.display(), self.log());
+        out.tell(json!({ "file": file.to_string_lossy(), "state": "started" }), said);
+        Ok(())
+    }
+}
+
+fn manage(program: &str, arguments: &[&str]) -> Result<()> {
+    let cause = match Command::new(program).args(arguments).stdin(Stdio::null()).output() {
+        Ok(done) if done.status.success() => return Ok(()),
+        Ok(done) => {
+            String::from_utf8_lossy(&done.stderr).lines().next().unwrap_or_default().trim_end_matches('.').into()
+        }
+        Err(error) => error.to_string(),
+    };
+    bail!(
+        "`{program} {}` failed: {cause}. Without it, run `wicket up` or `wicket relay serve` yourself.",
+        arguments.join(" ")
+    )
+}
+
+fn launchd_domain() -> String {
+    format!("gui/{}", rustix::process::getuid().as_raw())
+}
+
+fn user_folder() -> Result<PathBuf> {
+    std::env::var_os("HOME").map(PathBuf::from).filter(|path| path.is_absolute()).context("HOME is not set. Set it.")
+}
+
+fn text(path: &Path) -> Result<String> {
+    Ok(path.to_str().ok_or_else(|| Error::PathNotText(path.into()))?.into())
+}
+
+const VARIABLES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_DIR", "WICKET_LOG"];
+/// A service starts in another folder, so these are made absolute.
+const PATH_VARIABLES: [&str; 2] = ["WICKET_CA_FILE", "SSL_CERT_FILE"];
+const LAUNCHD_LOG: &str = "Library/Logs/wicket.log";
+const PATIENCE: Duration = Duration::from_secs(15);

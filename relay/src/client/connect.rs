@@ -1,0 +1,118 @@
+//! Gets a socket to a relay: a WebSocket if the way allows one, and else long-polling.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use reqwest::{Client, StatusCode, header};
+use tokio::time::timeout;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+
+use super::poller;
+use crate::frame::Refusal;
+use crate::limits::{HANDSHAKE_TIMEOUT, MAX_FRAME};
+use crate::socket::{self, Content, READ_BUFFER, Socket};
+use crate::{Error, Origin, outbound};
+
+/// How frames travel to a relay.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Carriage {
+    /// On a WebSocket.
+    WebSocket,
+    /// By long-polling, with what became of the WebSocket.
+    Polling(String),
+}
+
+enum Failure {
+    /// Polling would fare no better.
+    Connection(reqwest::Error),
+    Cut(reqwest::Error),
+    Answer(StatusCode),
+}
+
+pub(super) async fn connect(origin: &Origin, path: &str) -> Result<(Socket, Carriage), Error> {
+    let unreachable = |cause: &dyn std::fmt::Display| Error::Unreachable(format!("{origin}: {cause}"));
+    let client = outbound::client(origin).map_err(|error| unreachable(&error))?;
+    let either = async {
+        let (mut upgrade, mut polling) =
+            (pin!(upgrade(&client, origin, path)), pin!(poller::open(&client, origin, path)));
+        let upgraded = match timeout(HEAD_START, &mut upgrade).await {
+            Ok(upgraded) => upgraded,
+            Err(_) => tokio::select! {
+                upgraded = &mut upgrade => upgraded,
+                polled = &mut polling => return match polled {
+                    Some(socket) => Ok((socket?, Carriage::Polling("it got no answer".into()))),
+                    None => upgrade.await.map(|socket| (socket, Carriage::WebSocket)).map_err(|it| it.into_error(origin)),
+                },
+            },
+        };
+        match upgraded {
+            Ok(socket) => Ok((socket, Carriage::WebSocket)),
+            Err(failure @ Failure::Connection(_)) => Err(failure.into_error(origin)),
+            Err(failure) => match polling.await {
+                Some(socket) => Ok((socket?, Carriage::Polling(failure.describe()))),
+                None => Err(failure.into_error(origin)),
+            },
+        }
+    };
+    timeout(HANDSHAKE_TIMEOUT, either).await.unwrap_or_else(|_| Err(unreachable(&"no answer in time")))
+}
+
+async fn upgrade(client: &Client, origin: &Origin, path: &str) -> Result<Socket, Failure> {
+    let key = generate_key();
+    let request = client
+        .get(format!("{origin}{path}"))
+        .header(header::CONNECTION, "Upgrade")
+        .header(header::UPGRADE, "websocket")
+        .header(header::SEC_WEBSOCKET_VERSION, "13")
+        .header(header::SEC_WEBSOCKET_KEY, &key);
+    let failed =
+        |error: reqwest::Error| if error.is_connect() { Failure::Connection(error) } else { Failure::Cut(error) };
+    let response = request.send().await.map_err(failed)?;
+    let accept = response.headers().get(header::SEC_WEBSOCKET_ACCEPT);
+    if response.status() != StatusCode::SWITCHING_PROTOCOLS
+        || accept.is_none_or(|accept| *accept != derive_accept_key(key.as_bytes()))
+    {
+        return Err(Failure::Answer(response.status()));
+    }
+    let config = WebSocketConfig::default()
+        .read_buffer_size(READ_BUFFER)
+        .write_buffer_size(0)
+        .max_frame_size(Some(MAX_FRAME))
+        .max_message_size(Some(MAX_FRAME));
+    let stream = response.upgrade().await.map_err(Failure::Cut)?;
+    let websocket = WebSocketStream::from_raw_socket(stream, Role::Client, Some(config)).await;
+    Ok(socket::from_websocket(websocket, Message::Binary, |message| match message {
+        Message::Binary(bytes) => Content::Binary(bytes),
+        Message::Ping(_) | Message::Pong(_) => Content::Keepalive,
+        Message::Text(_) | Message::Frame(_) => Content::Text,
+        Message::Close(_) => Content::Close,
+    }))
+}
+
+impl Failure {
+    fn describe(&self) -> String {
+        match self {
+            Self::Connection(_) | Self::Cut(_) => "its request was cut off".into(),
+            // What the relay says to a request that has lost its headers.
+            Self::Answer(StatusCode::BAD_REQUEST) => "a proxy strips its Upgrade header".into(),
+            Self::Answer(status) => format!("its request got {status}"),
+        }
+    }
+
+    fn into_error(self, origin: &Origin) -> Error {
+        match self {
+            Self::Connection(error) => Error::Unreachable(format!("{origin}: {}", outbound::explain(origin, &error))),
+            Self::Answer(StatusCode::TOO_MANY_REQUESTS) => Refusal::Busy.into(),
+            Self::Answer(status) if status.is_server_error() => Error::Unreachable(format!("{origin}: {status}")),
+            Self::Answer(status) => Error::NotARelay(status.to_string()),
+            Self::Cut(error) => Error::NotARelay(outbound::explain(origin, &error)),
+        }
+    }
+}
+
+/// Some proxies swallow an upgrade and never answer. After this long, polling is tried beside it.
+const HEAD_START: Duration = Duration::from_secs(3);

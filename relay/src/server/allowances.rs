@@ -1,0 +1,183 @@
+//! What each address and each host has used of its limits.
+//!
+//! Callers on the relay's own machine count only towards the totals. They may be a proxy that was never named, and
+//! then one stranger would use up what everybody shares.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::net::IpAddr;
+use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex};
+
+use governor::clock::Clock;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use tokio::sync::Semaphore;
+
+use super::limit::{Limit, Limits};
+use super::monitor::Metrics;
+use super::source::Source;
+use crate::frame::{Caller, HostAddress, Refusal, TicketHash};
+use crate::lock;
+
+pub(super) struct Allowances {
+    pub(super) sockets: Arc<Places>,
+    pub(super) http: Arc<Places>,
+    /// Behind a proxy, only a request says whose its connection is, and only a poll holds one for long.
+    pub(super) polls: Arc<Places>,
+    /// Bounds the files that are open at once.
+    pub(super) file_work: Arc<Semaphore>,
+    address_channels: Rate<IpAddr>,
+    address_lookups: Rate<IpAddr>,
+    address_letters: Rate<IpAddr>,
+    address_bandwidth: Rate<IpAddr>,
+    /// By ticket, so that neither strangers nor a stolen phone use up what another device needs.
+    host_channels: Rate<(HostAddress, Option<TicketHash>)>,
+    host_lookups: Rate<HostAddress>,
+    host_letters: Rate<(HostAddress, TicketHash)>,
+    host_bandwidth: Rate<HostAddress>,
+}
+
+/// Connections of one kind.
+pub(super) struct Places {
+    limit: Limit,
+    in_all: usize,
+    for_each: usize,
+    taken: Mutex<(usize, HashMap<IpAddr, usize>)>,
+    metrics: Metrics,
+}
+
+/// Given back on drop.
+pub(super) struct Place(Arc<Places>, Source);
+
+struct Rate<K: Clone + Eq + Hash> {
+    limit: Limit,
+    limiter: DefaultKeyedRateLimiter<K>,
+    metrics: Metrics,
+}
+
+impl Allowances {
+    pub(super) fn new(limits: &Limits, metrics: Metrics) -> Self {
+        let places = |limit| {
+            let [in_all, for_each] = [limit, Limit::AddressConnections].map(|limit| limits.get(limit).get() as usize);
+            Arc::new(Places { limit, in_all, for_each, taken: Mutex::default(), metrics: metrics.clone() })
+        };
+        Self {
+            sockets: places(Limit::Sockets),
+            http: places(Limit::HttpConnections),
+            polls: places(Limit::HttpConnections),
+            file_work: Arc::new(Semaphore::new(MAX_FILE_WORK)),
+            address_channels: Rate::new(Limit::AddressChannels, limits, &metrics),
+            address_lookups: Rate::new(Limit::AddressLookups, limits, &metrics),
+            address_letters: Rate::new(Limit::AddressLetters, limits, &metrics),
+            address_bandwidth: Rate::new(Limit::AddressBandwidth, limits, &metrics),
+            host_channels: Rate::new(Limit::HostChannels, limits, &metrics),
+            host_lookups: Rate::new(Limit::HostLookups, limits, &metrics),
+            host_letters: Rate::new(Limit::HostLetters, limits, &metrics),
+            host_bandwidth: Rate::new(Limit::HostBandwidth, limits, &metrics),
+        }
+    }
+
+    pub(super) fn socket(&self, source: Source) -> Result<Place, Refusal> {
+        source.0.iter().try_for_each(|address| self.address_channels.spend(address))?;
+        self.sockets.take(source)
+    }
+
+    pub(super) fn look_up(&self, source: Source) -> Result<(), Refusal> {
+        source.0.iter().try_for_each(|address| self.address_lookups.spend(address))
+    }
+
+    pub(super) fn channel(
+        &self,
+        source: Source,
+        host: HostAddress,
+        caller: Caller,
+        ticket: Option<TicketHash>,
+    ) -> Result<(), Refusal> {
+        match (source.0, caller) {
+            (None, _) => Ok(()),
+            (_, Caller::Pairing(_)) => self.host_lookups.spend(&host),
+            (_, Caller::Device | Caller::Stranger) => self.host_channels.spend(&(host, ticket)),
+        }
+    }
+
+    pub(super) fn letter(&self, source: Source, host: HostAddress, ticket: TicketHash) -> Result<(), Refusal> {
+        let Some(address) = source.0 else { return Ok(()) };
+        self.address_letters.spend(&address)?;
+        self.host_letters.spend(&(host, ticket))
+    }
+
+    /// Waits until a message of this cost may pass. A small one waits less, so a prompt overtakes a download.
+    pub(super) async fn pace(&self, source: Source, host: HostAddress, cost: u32) {
+        let Some((address, kilobytes)) = source.0.zip(NonZeroU32::new(cost.div_ceil(KILO.get()))) else { return };
+        self.address_bandwidth.wait(&address, kilobytes).await;
+        self.host_bandwidth.wait(&host, kilobytes).await;
+    }
+
+    /// Frees the memory of those whose allowance is whole again.
+    pub(super) fn forget_the_idle(&self) {
+        let by_address =
+            [&self.address_channels, &self.address_lookups, &self.address_letters, &self.address_bandwidth];
+        by_address.into_iter().for_each(Rate::tidy);
+        [&self.host_lookups, &self.host_bandwidth].into_iter().for_each(Rate::tidy);
+        self.host_channels.tidy();
+        self.host_letters.tidy();
+    }
+}
+
+impl Places {
+    pub(super) fn take(self: &Arc<Self>, source: Source) -> Result<Place, Refusal> {
+        let (total, each) = &mut *lock(&self.taken);
+        let own = source.0.and_then(|address| each.get(&address)).copied().unwrap_or(0);
+        if own >= self.for_each || *total >= self.in_all {
+            self.metrics.count_limit(if own >= self.for_each { Limit::AddressConnections } else { self.limit });
+            return Err(Refusal::Busy);
+        }
+        *total += 1;
+        each.extend(source.0.map(|address| (address, own + 1)));
+        Ok(Place(self.clone(), source))
+    }
+
+    pub(super) fn taken(&self) -> usize {
+        lock(&self.taken).0
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        let (total, each) = &mut *lock(&self.0.taken);
+        *total -= 1;
+        if let Some((address, own)) = self.1.0.and_then(|address| each.remove_entry(&address)) {
+            each.extend((own > 1).then(|| (address, own - 1)));
+        }
+    }
+}
+
+impl<K: Clone + Eq + Hash> Rate<K> {
+    fn new(limit: Limit, limits: &Limits, metrics: &Metrics) -> Self {
+        let quota = match limit {
+            Limit::AddressBandwidth | Limit::HostBandwidth => Quota::per_second(limits.get(limit).saturating_mul(KILO)),
+            _ => Quota::per_minute(limits.get(limit)),
+        };
+        Self { limit, limiter: RateLimiter::keyed(quota), metrics: metrics.clone() }
+    }
+
+    fn spend(&self, key: &K) -> Result<(), Refusal> {
+        self.limiter.check_key(key).inspect_err(|_| self.metrics.count_limit(self.limit)).map_err(|_| Refusal::Busy)
+    }
+
+    /// The lowest bandwidth still holds more than the largest message, so any amount passes in the end.
+    async fn wait(&self, key: &K, amount: NonZeroU32) {
+        while let Ok(Err(early)) = self.limiter.check_key_n(key, amount) {
+            self.metrics.count_limit(self.limit);
+            tokio::time::sleep(early.wait_time_from(self.limiter.clock().now())).await;
+        }
+    }
+
+    fn tidy(&self) {
+        self.limiter.retain_recent();
+        self.limiter.shrink_to_fit();
+    }
+}
+
+const KILO: NonZeroU32 = NonZeroU32::new(1000).expect("it is not zero");
+const MAX_FILE_WORK: usize = 16;

@@ -1,0 +1,119 @@
+//! What answers which request.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::ws::{Message, WebSocketUpgrade};
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state, map_response};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get, post};
+use tokio::sync::Semaphore;
+
+use super::listen::Peer;
+use super::source::Source;
+use super::{Relay, host, monitor, phone, sessions};
+use crate::frame::VERSION;
+use crate::limits::MAX_FRAME;
+use crate::socket::{self, Content, READ_BUFFER, Socket};
+use crate::{Error, polling};
+
+/// What is done with a socket: [`host::serve`] or [`phone::serve`].
+type Serve<F> = fn(Arc<Relay>, Source, Socket) -> F;
+
+pub(super) fn router(relay: Arc<Relay>) -> Router {
+    let info = async || {
+        let info = serde_json::json!({ "relay": "wicket", "version": VERSION, "release": env!("CARGO_PKG_VERSION") });
+        ([(header::CONTENT_TYPE, "application/json")], info.to_string())
+    };
+    // Any page may use these: they take no cookies, so its origin gives it nothing.
+    let for_all = async |response: Response| {
+        ([(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"), (header::CACHE_CONTROL, "no-store")], response)
+    };
+    monitor::checks()
+        .route("/v1/host", sockets(host::serve))
+        .route("/v1/dial", sockets(phone::serve))
+        .route(polling::PATH, post(sessions::poll))
+        .route("/v1/info", get(info))
+        .layer(map_response(for_all))
+        .fallback(get(async |State(relay): State<Arc<Relay>>, request: Request| relay.config.site.respond(&request)))
+        .layer(from_fn_with_state(relay.clone(), divert_siblings))
+        .with_state(relay)
+}
+
+async fn divert_siblings(State(relay): State<Arc<Relay>>, request: Request, next: Next) -> Response {
+    match relay.config.site.sibling_for(&request) {
+        Some(sibling) => sibling.respond(&request),
+        None => next.run(request).await,
+    }
+}
+
+fn sockets<F: Future<Output = Error> + Send + 'static>(serve: Serve<F>) -> MethodRouter<Arc<Relay>> {
+    get(async move |State(relay), Newcomer(source), request| upgrade(relay, source, request, serve))
+        .post(async move |State(relay), Newcomer(source)| open_session(relay, source, serve))
+}
+
+/// One who asks for a socket, of a relay that is not draining.
+struct Newcomer(Source);
+
+impl FromRequestParts<Arc<Relay>> for Newcomer {
+    type Rejection = StatusCode;
+
+    async fn from_request_parts(request: &mut Parts, relay: &Arc<Relay>) -> Result<Self, StatusCode> {
+        let peer = request.extensions.get::<Peer>().filter(|_| !relay.is_draining());
+        Ok(Self(relay.sources.of_request(peer.ok_or(StatusCode::SERVICE_UNAVAILABLE)?.0, &request.headers)))
+    }
+}
+
+fn upgrade<F>(relay: Arc<Relay>, source: Source, request: WebSocketUpgrade, serve: Serve<F>) -> Response
+where
+    F: Future<Output = Error> + Send + 'static,
+{
+    // A browser sees no status of a failed upgrade, so it is told on the socket, while few others are.
+    static REFUSING: Semaphore = Semaphore::const_new(MAX_REFUSING);
+    let place = match relay.allowances.socket(source).map_err(|refusal| (refusal, REFUSING.try_acquire())) {
+        Ok(place) => Ok(place),
+        Err((refusal, Ok(turn))) => Err((refusal, turn)),
+        Err((_, Err(_))) => return StatusCode::TOO_MANY_REQUESTS.into_response(),
+    };
+    let (request, open) = (request.read_buffer_size(READ_BUFFER).write_buffer_size(0), relay.sockets.token());
+    request.max_frame_size(MAX_FRAME).max_message_size(MAX_FRAME).on_upgrade(async move |websocket| {
+        let socket = socket::from_websocket(websocket, Message::Binary, |message| match message {
+            Message::Binary(bytes) => Content::Binary(bytes),
+            Message::Ping(_) | Message::Pong(_) => Content::Keepalive,
+            Message::Text(_) => Content::Text,
+            Message::Close(_) => Content::Close,
+        });
+        let reason = match &place {
+            Ok(_) => serve(relay, source, socket).await,
+            Err((refusal, _)) => relay.turn_away(socket, (*refusal).into()).await,
+        };
+        tracing::debug!(?reason, "a connection ended");
+        drop(open);
+    })
+}
+
+fn open_session<F>(relay: Arc<Relay>, source: Source, serve: Serve<F>) -> Response
+where
+    F: Future<Output = Error> + Send + 'static,
+{
+    let place = match relay.allowances.socket(source) {
+        Ok(place) => place,
+        Err(refusal) => {
+            relay.metrics.count_refusal(refusal);
+            return StatusCode::TOO_MANY_REQUESTS.into_response();
+        }
+    };
+    let (token, socket) = relay.sessions.open();
+    relay.sockets.clone().spawn(async move {
+        let reason = relay.sessions.attend(token, serve(relay.clone(), source, socket)).await;
+        tracing::debug!(?reason, "a polled session ended");
+        drop(place);
+    });
+    (StatusCode::CREATED, token).into_response()
+}
+
+/// They hold file descriptors that no place accounts for.
+const MAX_REFUSING: usize = 32;

@@ -1,0 +1,144 @@
+//! What the operator sees and changes in the data folder, beside a relay that may be running.
+
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+
+use data_encoding::BASE64URL_NOPAD;
+
+use super::{
+    FORMAT_FILE, HOSTS, HostRecord, INVITES, InviteRecord, MAIL, REMOVED, Store, StoreError, at, keys, make_folder,
+    read, read_bytes, sync, unix_now, write,
+};
+use crate::Origin;
+use crate::frame::HostAddress;
+
+/// An admitted host.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct HostEntry {
+    /// Its id, as it shows it itself.
+    pub id: String,
+    /// What its invite called it.
+    pub name: Option<String>,
+    /// Whether it was connected a second ago.
+    pub online: bool,
+    /// When it left, in Unix seconds, if the relay saw that.
+    pub offline_since: Option<u64>,
+    /// How many devices, linked hosts and recovery links it has told of.
+    pub tickets: usize,
+    key: HostAddress,
+}
+
+/// An invite that still works.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct InviteEntry {
+    /// The start of its hash.
+    pub id: String,
+    /// What it calls its host.
+    pub name: Option<String>,
+    /// In Unix seconds.
+    pub expires_at: u64,
+    key: [u8; 32],
+}
+
+impl Store {
+    /// The admitted hosts, by name and id.
+    pub fn hosts(&self) -> Result<Vec<HostEntry>, StoreError> {
+        let online = if self.is_running()? { read_bytes(&self.folder.join(ONLINE))? } else { None };
+        let online: std::collections::HashSet<_> = online.iter().flat_map(|ids| ids.as_chunks().0).collect();
+        let mut hosts = Vec::new();
+        for key in keys(&self.folder.join(HOSTS))? {
+            let Some(HostRecord { name, offline_since, tickets, .. }) = read(&self.path(HOSTS, &key))? else {
+                continue;
+            };
+            let (id, online) = (host_id(&key), online.contains(&key));
+            let offline_since = offline_since.filter(|_| !online);
+            hosts.push(HostEntry { id, name, online, offline_since, tickets: tickets.len(), key });
+        }
+        hosts.sort_by(|one, other| (&one.name, &one.id).cmp(&(&other.name, &other.id)));
+        Ok(hosts)
+    }
+
+    /// Removes a host and its mail. A running relay cuts it off, and even an open one then wants an invite of it.
+    pub fn remove_host(&self, host: &HostEntry) -> Result<(), StoreError> {
+        let _changing = self.change()?;
+        let (record, mailbox) = (self.path(HOSTS, &host.key), self.path(MAIL, &host.key));
+        make_folder(&self.folder.join(REMOVED))?;
+        fs::rename(&record, self.path(REMOVED, &host.key)).map_err(at(&record))?;
+        [REMOVED, HOSTS, ""].into_iter().try_for_each(|table| sync(&self.folder.join(table)))?;
+        match fs::remove_dir_all(&mailbox) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(at(&mailbox)(error)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The invites that still work, oldest first.
+    pub fn invites(&self) -> Result<Vec<InviteEntry>, StoreError> {
+        let mut invites = Vec::new();
+        for key in keys(&self.folder.join(INVITES))? {
+            let record = read::<InviteRecord>(&self.path(INVITES, &key))?.filter(|it| unix_now() < it.expires_at);
+            let id = data_encoding::HEXLOWER.encode(&key[..6]);
+            invites.extend(record.map(|InviteRecord { expires_at, name }| InviteEntry { id, name, expires_at, key }));
+        }
+        invites.sort_by_key(|invite| invite.expires_at);
+        Ok(invites)
+    }
+
+    /// Returns false if a host has used it meanwhile.
+    pub fn withdraw(&self, invite: &InviteEntry) -> Result<bool, StoreError> {
+        let _changing = self.change()?;
+        Ok(self.take_invite(&invite.key)?.is_some())
+    }
+
+    /// The address that hosts dial, if the relay knew it when it last started.
+    pub fn public_url(&self) -> Result<Option<Origin>, StoreError> {
+        Ok(read(&self.folder.join(PUBLIC_URL))?.flatten())
+    }
+
+    /// Records that address.
+    pub fn set_public_url(&self, url: Option<&Origin>) -> Result<(), StoreError> {
+        if self.public_url()?.as_ref() == url { Ok(()) } else { write(&self.folder.join(PUBLIC_URL), &url) }
+    }
+
+    /// Whether a relay is using the folder.
+    pub fn is_running(&self) -> Result<bool, StoreError> {
+        let path = self.folder.join(FORMAT_FILE);
+        match File::open(&path).map_err(at(&path))?.try_lock() {
+            Ok(()) => Ok(false),
+            Err(TryLockError::WouldBlock) => Ok(true),
+            Err(TryLockError::Error(error)) => Err(at(&path)(error)),
+        }
+    }
+
+    /// Others see that a relay runs for as long as the file is open.
+    pub(in crate::server) fn mark_running(&self) -> Result<File, StoreError> {
+        // Made by the relay's own user, since it must read what an operator with more rights puts there.
+        make_folder(&self.folder.join(REMOVED))?;
+        let path = self.folder.join(FORMAT_FILE);
+        File::open(&path).and_then(|file| file.lock_shared().map(|()| file)).map_err(at(&path))
+    }
+
+    /// It is not flushed, since it means nothing after a crash.
+    pub(in crate::server) fn publish_online(&self, hosts: &[HostAddress]) -> Result<(), StoreError> {
+        let (path, draft) = (self.folder.join(ONLINE), self.folder.join(ONLINE).with_extension("new"));
+        fs::write(&draft, hosts.as_flattened()).and_then(|()| fs::rename(&draft, &path)).map_err(at(&path))
+    }
+
+    pub(in crate::server) fn removed(&self) -> Result<Vec<HostAddress>, StoreError> {
+        keys(&self.folder.join(REMOVED))
+    }
+
+    /// Fails if the folder has gone, or cannot be read.
+    pub(in crate::server) fn check(&self) -> Result<(), StoreError> {
+        let path = self.folder.join(FORMAT_FILE);
+        fs::read(&path).map(drop).map_err(at(&path))
+    }
+}
+
+pub(in crate::server) fn host_id(host: &HostAddress) -> String {
+    BASE64URL_NOPAD.encode(host)
+}
+
+const ONLINE: &str = "online";
+const PUBLIC_URL: &str = "public-url";
