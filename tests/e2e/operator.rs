@@ -137,5 +137,6 @@ async fn a_relay_that_is_told_to_stop_lets_a_pairing_finish_and_takes_nobody_new
     let finished = relay.finish().await;
     assert_eq!((finished.code, finished.stderr.contains(r#""still_open":0"#)), (Some(0), true), "{finished:?}");
     soon(host).await.unwrap();
-    assert!(world.operator(&["hosts"]).one().await["offline_since"].is_u64());
+    let listed = world.operator(&["hosts"]).one().await;
+    assert_eq!(json!([listed["online"], listed["offline_since"]]), json!([false, null]));
 }

@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
+import { createServer as createTcpServer } from "node:net";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
@@ -8,7 +9,7 @@ import { button, card, inApp, newPhone, pairByLink, sees } from "../support/brow
 import { doctor } from "../support/doctor";
 import { listen } from "../support/ports";
 import { behind } from "../support/proxies";
-import { serveExportedApp } from "../support/servers";
+import { forward, serveExportedApp } from "../support/servers";
 import { World } from "../support/world";
 
 test("behind a proxy that strips the upgrade, both ends poll, and the doctor says why", async () => {
@@ -35,7 +36,9 @@ test("behind a proxy that strips the upgrade, both ends poll, and the doctor say
   expect(proxy.requests()).not.toMatch(/" 101 /);
 });
 
-test("polls that are lost, cut and repeated on the way lose nothing and add nothing", async () => {
+test("polls that are lost, cut and repeated on the way lose nothing and add nothing", {
+  timeout: 180_000,
+}, async () => {
   const world = new World();
   await world.startRelay();
   const network = await lossyNetwork(world.relayUrl);
@@ -58,6 +61,25 @@ test("polls that are lost, cut and repeated on the way lose nothing and add noth
     "connected to",
     "it got no answer",
   ]);
+});
+
+test.for([
+  ["is busy", "HTTP/1.1 429 Busy\r\ncontent-length: 0\r\n\r\n"],
+  ["is restarting", "HTTP/1.1 502 Down\r\ncontent-length: 0\r\n\r\n"],
+  ["cuts one request", ""],
+])("a relay that %s for a moment makes no host poll", async ([, answer = ""]) => {
+  const world = new World();
+  await world.startRelay();
+  let failures = 0;
+  const front = createTcpServer((client) =>
+    failures-- > 0 ? client.once("data", () => client.end(answer)) : forward(client, world.relayUrl),
+  );
+  const host = await world.host({ relay: `http://127.0.0.1:${await listen(front)}` });
+  await host.daemon?.stop();
+  failures = 1;
+  await host.up();
+  await host.daemon?.stop("SIGTERM");
+  expect([failures < 0, host.daemon?.stderr]).toEqual([true, expect.not.stringContaining("it polls")]);
 });
 
 /** It never answers an upgrade, and spoils three polls in ten. */

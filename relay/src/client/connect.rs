@@ -36,29 +36,37 @@ enum Failure {
 pub(super) async fn connect(origin: &Origin, path: &str) -> Result<(Socket, Carriage), Error> {
     let unreachable = |cause: &dyn std::fmt::Display| Error::Unreachable(format!("{origin}: {cause}"));
     let client = outbound::client(origin).map_err(|error| unreachable(&error))?;
-    let either = async {
-        let (mut upgrade, mut polling) =
-            (pin!(upgrade(&client, origin, path)), pin!(poller::open(&client, origin, path)));
-        let upgraded = match timeout(HEAD_START, &mut upgrade).await {
-            Ok(upgraded) => upgraded,
-            Err(_) => tokio::select! {
-                upgraded = &mut upgrade => upgraded,
-                polled = &mut polling => return match polled {
-                    Some(socket) => Ok((socket?, Carriage::Polling("it got no answer".into()))),
-                    None => upgrade.await.map(|socket| (socket, Carriage::WebSocket)).map_err(|it| it.into_error(origin)),
-                },
-            },
-        };
-        match upgraded {
-            Ok(socket) => Ok((socket, Carriage::WebSocket)),
-            Err(failure @ Failure::Connection(_)) => Err(failure.into_error(origin)),
-            Err(failure) => match polling.await {
-                Some(socket) => Ok((socket?, Carriage::Polling(failure.describe()))),
-                None => Err(failure.into_error(origin)),
-            },
-        }
-    };
+    let either = either(&client, origin, path);
     timeout(HANDSHAKE_TIMEOUT, either).await.unwrap_or_else(|_| Err(unreachable(&"no answer in time")))
+}
+
+async fn either(client: &Client, origin: &Origin, path: &str) -> Result<(Socket, Carriage), Error> {
+    let (mut upgrading, mut polling) = (pin!(upgrade(client, origin, path)), pin!(poller::open(client, origin, path)));
+    let upgraded = match timeout(HEAD_START, &mut upgrading).await {
+        Ok(upgraded) => upgraded,
+        Err(_) => tokio::select! {
+            biased;
+            upgraded = &mut upgrading => upgraded,
+            polled = &mut polling => return match polled {
+                Some(socket) => Ok((socket?, Carriage::Polling("it got no answer".into()))),
+                None => Ok((upgrading.await.map_err(|it| it.into_error(origin))?, Carriage::WebSocket)),
+            },
+        },
+    };
+    // Polling costs a relay more, so one that is only busy or restarting must not have its hosts fall back to it.
+    let failure = match upgraded {
+        Ok(socket) => return Ok((socket, Carriage::WebSocket)),
+        Err(failure @ (Failure::Connection(_) | Failure::Answer(StatusCode::TOO_MANY_REQUESTS))) => {
+            return Err(failure.into_error(origin));
+        }
+        Err(failure) => failure,
+    };
+    let Some(polled) = polling.await.transpose()? else { return Err(failure.into_error(origin)) };
+    let may_pass = !matches!(failure, Failure::Answer(status) if !status.is_server_error());
+    if may_pass && let Ok(Ok(socket)) = timeout(HEAD_START, upgrade(client, origin, path)).await {
+        return Ok((socket, Carriage::WebSocket));
+    }
+    Ok((polled, Carriage::Polling(failure.describe())))
 }
 
 async fn upgrade(client: &Client, origin: &Origin, path: &str) -> Result<Socket, Failure> {

@@ -74,7 +74,8 @@ pub(super) async fn serve(relay: Arc<Relay>, _: Source, mut socket: Socket) -> E
         reason = collect => reason,
     };
     // Stored while the host still counts as online, so that no letter meets an older set of tickets.
-    let _ = store(&relay, host, &presence, false).await;
+    // A relay that stops does not note that as each host's leaving, which would take two writes for every one of them.
+    let _ = store(&relay, host, &presence, relay.closing.is_cancelled()).await;
     relay.registry.leave(host, &presence);
     tracing::debug!(host = host_id(&host), "a host's connection has ended");
     reason
