@@ -22,7 +22,19 @@ use crate::process::{Running, text};
 use crate::world::World;
 use crate::{percentile, resident_megabytes, verdict};
 
+/// Runs again in a network of its own. With the usual range of ports, the hosts would mostly be searching for one.
 pub(crate) async fn run() {
+    if std::env::var_os("WICKET_OWN_NETWORK").is_some() {
+        return measure().await;
+    }
+    let script = "PATH=$PATH:/usr/sbin; ip link set lo up; cd /proc/sys/net/ipv4
+        echo 1024 65535 >ip_local_port_range; echo 0 >tcp_max_tw_buckets; WICKET_OWN_NETWORK=1 exec \"$0\" relay";
+    let mut again = std::process::Command::new("unshare");
+    again.args(["--map-root-user", "--net", "sh", "-ec", script]).arg(std::env::current_exe().unwrap());
+    assert!(again.status().unwrap().success());
+}
+
+async fn measure() {
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
     let mut world = World::empty();
