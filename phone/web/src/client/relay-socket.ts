@@ -52,8 +52,7 @@ export class RelaySocket {
   close(): void {
     this.#isClosed = true;
     clearTimeout(this.#headStart);
-    this.#websocket.close();
-    this.#way?.close();
+    (this.#way ?? this.#websocket).close();
   }
 
   #poll(): Promise<void> | undefined {
