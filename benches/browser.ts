@@ -1,13 +1,14 @@
-/** How fast a mini app in Chromium downloads a large file over each carrier. Run it with `--mode measure`. */
+/** How fast a mini app in Chromium downloads a large file over each carrier. */
 
 import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Phone } from "../tests/apps/driver/phone";
+import { figure, judge, sized } from "../tests/support/report";
 import { type Carrier, World } from "../tests/support/world";
 
-const SIZE = 100_000_000;
-const ROUNDS = 5;
+const SIZE = sized(100_000_000, 1_000_000);
+const ROUNDS = sized(7, 1);
 
 test("a download in Chromium", { timeout: 900_000 }, async () => {
   const world = new World();
@@ -15,29 +16,52 @@ test("a download in Chromium", { timeout: 900_000 }, async () => {
   writeFileSync(film, "");
   truncateSync(film, SIZE);
   await world.startRelay();
-  const downloads = { relay: await openApp(world, "relay"), iroh: await openApp(world, "iroh") };
 
-  const rates = { relay: [] as number[], iroh: [] as number[] };
-  // In turns, so that whatever else the machine does falls on both.
+  const blank = await Phone.start(world, "chromium");
+  await blank.goto(`${world.relayUrl}/v1/health`);
+  const sides = {
+    wicket: await openApp(world, "relay"),
+    "the same, decrypting in script": await openApp(world, "relay", false),
+    "wicket over iroh": await openApp(world, "iroh"),
+    "WebCrypto's decryption": () => blank.page.evaluate(decrypt, SIZE),
+  };
+  const rates = new Map(Object.keys(sides).map((name) => [name, [] as number[]]));
+  // In turns, so that whatever else the machine does falls on all.
   for (let round = 0; round < ROUNDS; round++) {
-    for (const carrier of ["relay", "iroh"] as const) rates[carrier].push(await downloads[carrier]());
+    for (const [name, side] of Object.entries(sides)) rates.get(name)?.push(await side());
   }
-  const lines = [
-    `Chromium, wicket relay   ${describe(rates.relay)}`,
-    `Chromium, iroh relay     ${describe(rates.iroh)}`,
-    `  ratio                  ${(median(rates.iroh) / median(rates.relay)).toFixed(2)}`,
-  ];
-  process.stdout.write(`${lines.join("\n")}\n`);
+  const [own = 0, , , cipher = 0] = [...rates].map(([name, all]) => figure("download in Chromium", name, "MB/s", all));
+  judge("download in Chromium", "its decryption", own / cipher, { atLeast: 0.5 });
 });
 
+/** Runs in the page, on whole Noise messages. */
+async function decrypt(size: number) {
+  const cipher = { name: "ChaCha20-Poly1305", iv: new Uint8Array(12) };
+  const key = await crypto.subtle.importKey("raw-secret" as "raw", new Uint8Array(32), cipher, false, [
+    "encrypt",
+    "decrypt",
+  ]);
+  const [message, began] = [await crypto.subtle.encrypt(cipher, key, new Uint8Array(65_519)), performance.now()];
+  for (let done = 0; done < size; ) done += (await crypto.subtle.decrypt(cipher, key, message)).byteLength;
+  return size / 1000 / (performance.now() - began);
+}
+
+/** Runs in the page, which then is as in a browser whose WebCrypto has no ChaCha20-Poly1305. */
+function hideCipher() {
+  const importKey = crypto.subtle.importKey.bind(crypto.subtle) as (...all: unknown[]) => Promise<CryptoKey>;
+  crypto.subtle.importKey = (...all: unknown[]) => (all[0] === "raw-secret" ? Promise.reject() : importKey(...all));
+}
+
 /** Gives a function that downloads the file once, and says at how many MB/s. */
-async function openApp(world: World, carrier: Carrier) {
-  const host = await world.host({ name: carrier, carriers: [carrier], webUrl: world.relayUrl });
+async function openApp(world: World, carrier: Carrier, hasCipher = true) {
+  const host = await world.host({ name: `${carrier}-${hasCipher}`, carriers: [carrier], webUrl: world.relayUrl });
   await host.deploy("films", "Films");
   // Playwright would have every WebSocket message copied to it, which costs more than the download.
   const phone = await Phone.start(world, "chromium");
   await phone.goto((await host.offer()).link);
-  for (const name of ["Pair", "Open inbox", "Apps", "Films"]) await phone.page.press(name);
+  for (const name of ["Pair", "Open inbox", "Apps"]) await phone.page.press(name);
+  if (!hasCipher) await phone.page.evaluate(hideCipher);
+  await phone.page.press("Films");
   await phone.app.sees("This is films");
   return async () => {
     const { length, seconds } = await phone.app.evaluate(async () => {
@@ -50,13 +74,4 @@ async function openApp(world: World, carrier: Carrier) {
     expect(length).toBe(SIZE);
     return SIZE / 1e6 / seconds;
   };
-}
-
-function describe(rates: number[]) {
-  const [middle, least, most] = [median(rates), Math.min(...rates), Math.max(...rates)].map((rate) => rate.toFixed(1));
-  return `${middle} MB/s (median of ${ROUNDS}, ${least} to ${most})`;
-}
-
-function median(rates: number[]) {
-  return rates.toSorted((one, other) => one - other)[rates.length >> 1] ?? 0;
 }

@@ -1,6 +1,6 @@
 //! Whether a host slows down as its ledger grows, and what a sync sends.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::json;
 use wicket_pairing::Signed;
@@ -10,8 +10,10 @@ use wicket_pairing::prompt::{Answer, Decision};
 use wicket_phone::{KnownHost, Phone};
 
 use crate::forger::Forger;
+use crate::gauge::{in_turns, resident_megabytes, side};
+use crate::report::{Target, figure, judge};
+use crate::sized;
 use crate::world::World;
-use crate::{ROUNDS, WARM_UP, percentile, resident_megabytes, verdict};
 
 /// A running desk with one phone, and a linked host that the benchmark speaks for.
 struct Desk {
@@ -22,39 +24,22 @@ struct Desk {
 }
 
 pub(crate) async fn run() {
-    let mut desks = [Desk::with_entries(SMALL).await, Desk::with_entries(LARGE).await];
-    let (mut handshakes, mut answers) = ([const { Vec::new() }; 2], [const { Vec::new() }; 2]);
-    for round in 0..WARM_UP + ROUNDS {
-        // Each goes first half of the time.
-        for index in [round % 2, 1 - round % 2] {
-            let (handshake, answer) = desks[index].time_one_prompt().await;
-            if round >= WARM_UP {
-                handshakes[index].push(handshake);
-                answers[index].push(answer);
-            }
-        }
+    let mut desks = [Desk::with_entries(10).await, Desk::with_entries(sized(10_000, 20)).await];
+    let names = ["10 entries", "10000 entries"];
+    let sides = names.into_iter().zip(&desks).map(|(name, desk)| side(name, || desk.time_one_prompt())).collect();
+    let turns = in_turns(sized(1000, 1), sides).await;
+    for (index, measure) in ["handshake", "answer"].into_iter().enumerate() {
+        let of = |turns: &[[f64; 2]]| Vec::from_iter(turns.iter().map(|times| times[index] * 1e3));
+        let [small, large] = [0, 1].map(|desk| figure(measure, names[desk], "ms", &of(&turns[desk].1)));
+        judge(measure, names[0], large / small, Target::AtMost(1.2));
     }
-    for (name, mut times) in [("handshake", handshakes), ("answer", answers)] {
-        times.iter_mut().for_each(|times| times.sort());
-        let [small, large] = times.map(|times| percentile(&times, 50));
-        println!(
-            "{name:<24} {small:.3} ms with {SMALL} entries, {large:.3} ms with {LARGE}: {:.2} (target: at most 1.2; {})",
-            large / small,
-            verdict(large / small <= 1.2)
-        );
-    }
-    for desk in &mut desks {
-        let held = desk.linked.log.len();
+    for (name, desk) in names.into_iter().zip(&mut desks) {
         desk.world.host(&["rename", "phone", "renamed"]).ok().await;
         let (entries, bytes) = desk.linked.sync(&desk.host.card, &[]).await;
-        println!(
-            "{:<24} {entries} entry sent in {bytes} bytes, among {held} (target: 1; {})",
-            "sync of one change",
-            verdict(entries == 1)
-        );
+        figure("a sync of one change", name, "kB", &[bytes as f64 / 1e3]);
+        judge(&format!("entries that it sends, of {name}"), "", entries as f64, Target::AtMost(1.0));
+        figure("daemon's memory", name, "MB", &[resident_megabytes(desk.world.daemon.as_ref().unwrap().pid())]);
     }
-    let large = resident_megabytes(desks[1].world.daemon.as_ref().unwrap().pid());
-    println!("{:<24} {large:.1} MB with {LARGE} entries", "daemon, resident");
 }
 
 impl Desk {
@@ -83,7 +68,7 @@ impl Desk {
     }
 
     /// From the dial to the end of the host's state, and from an answer to its receipt.
-    async fn time_one_prompt(&self) -> (Duration, Duration) {
+    async fn time_one_prompt(&self) -> [f64; 2] {
         let began = Instant::now();
         let mut connection = self.phone.connect(&self.host).await.unwrap();
         let handshake = began.elapsed();
@@ -93,9 +78,6 @@ impl Desk {
         assert_eq!(connection.answer(id, Answer::new(Decision::Allow)).await.unwrap(), Receipt::Accepted);
         let answer = began.elapsed();
         asker.ok().await;
-        (handshake, answer)
+        [handshake, answer].map(|time| time.as_secs_f64())
     }
 }
-
-const SMALL: usize = 10;
-const LARGE: usize = 10_000;

@@ -1,32 +1,34 @@
-/** How soon the web app shows a prompt on a slow phone, and how it scrolls a full inbox. Run it with `--mode measure`. */
+/** How soon the web app shows a prompt on a slow phone, and how it scrolls a full inbox. */
 
+import { setTimeout } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
+import { HEARTBEAT_MS } from "../phone/web/src/generated/protocol";
 import { card, pairedPhone, sees } from "../tests/support/browser";
 import { raiseAll } from "../tests/support/crowd";
+import { figure, judge, sized } from "../tests/support/report";
 import { World } from "../tests/support/world";
 
 const SLOWDOWN = 4;
-const ROUNDS = 5;
-const PROMPTS = 500;
+const ROUNDS = sized(5, 1);
+const PROMPTS = sized(500, 10);
 /** A brisk flick: 3,600 px a second at 60 frames. */
 const PIXELS_PER_FRAME = 60;
-const FRAMES = 300;
+const FRAMES = sized(300, 5);
 
 test("the inbox in Chromium", { timeout: 900_000 }, async () => {
   const host = await new World().host();
   const page = await pairedPhone(host);
   const browser = await page.context().newCDPSession(page);
   const slowBy = (rate: number) => browser.send("Emulation.setCPUThrottlingRate", { rate });
-  const report = (what: string, figures: string) => process.stdout.write(`${what.padEnd(44)}${figures}\n`);
   await page.addInitScript(markFirstPrompt);
   const actions = Array.from({ length: PROMPTS }, (_, number) => sample(number));
 
   await slowBy(SLOWDOWN);
   await raiseAll(host, actions.slice(0, 1));
-  report(`first prompt of 1, CPU slowed ${SLOWDOWN}x`, await firstPrompt(page));
+  figure(`first prompt, CPU slowed ${SLOWDOWN}x`, "of 1", "ms", await firstPrompt(page));
   await raiseAll(host, actions.slice(1));
-  report(`first prompt of ${PROMPTS}, CPU slowed ${SLOWDOWN}x`, await firstPrompt(page));
+  figure(`first prompt, CPU slowed ${SLOWDOWN}x`, `of ${PROMPTS}`, "ms", await firstPrompt(page));
   await sees(page, `${PROMPTS} waiting`);
 
   await browser.send("Performance.enable", { timeDomain: "threadTicks" });
@@ -35,10 +37,9 @@ test("the inbox in Chromium", { timeout: 900_000 }, async () => {
   const scroll = async (way: string, step: number, rate: number) => {
     await slowBy(rate);
     const before = await busy();
-    report(`frames ${way}, CPU slowed ${rate}x`, await frames(page, step));
+    figure(`frames, scrolling ${way}`, `CPU slowed ${rate}x`, "ms", await frames(page, step));
     // Other work on the machine stretches frames, but hardly this.
-    if (rate === 1)
-      report("  the page's CPU time", `${((((await busy()) - before) * 1000) / FRAMES).toFixed(1)} ms a frame`);
+    if (rate === 1) figure("the page's CPU for each", way, "ms", [(((await busy()) - before) * 1000) / FRAMES]);
   };
 
   for (const rate of [SLOWDOWN, 1]) {
@@ -58,6 +59,26 @@ test("the inbox in Chromium", { timeout: 900_000 }, async () => {
   for (const rate of [SLOWDOWN, 1]) await scroll("down from the newest", PIXELS_PER_FRAME, rate);
 });
 
+test("an idle phone's traffic", { timeout: 200_000 }, async () => {
+  const page = await pairedPhone(await new World().host());
+  let bytes = 0;
+  page.on("websocket", (socket) => {
+    for (const way of ["framesent", "framereceived"] as const) {
+      socket.on(way as "framesent", ({ payload }) => {
+        bytes += payload.length;
+      });
+    }
+  });
+  await page.reload();
+  await sees(page, "Connected, no prompts");
+  // Whole rounds of heartbeats, from a point between two.
+  await setTimeout(sized(5000, 0));
+  const [before, span] = [bytes, sized(2 * HEARTBEAT_MS, 1)];
+  await setTimeout(span);
+  expect(before).toBeGreaterThan(0);
+  judge("an idle phone's kB an hour", "", ((bytes - before) * 3600) / span, { atMost: 20 });
+});
+
 function sample(number: number) {
   const task = `task ${number}`;
   const diff = `@@ -1,3 +1,3 @@\n // ${task}\n-  return sum + SHIPPING;\n+  return sum + TAX;\n }\n`;
@@ -70,7 +91,7 @@ function sample(number: number) {
 function markFirstPrompt() {
   const look = () =>
     document.querySelector(".card:not(.stale)")
-      ? setTimeout(() => performance.mark("prompt"))
+      ? window.setTimeout(() => performance.mark("prompt"))
       : requestAnimationFrame(look);
   look();
 }
@@ -83,8 +104,7 @@ async function firstPrompt(page: Page) {
     const marked = await page.waitForFunction(() => performance.getEntriesByName("prompt")[0]?.startTime);
     times.push(Number(await marked.jsonValue()));
   }
-  const [middle, least, most] = [0.5, 0, 1].map((share) => quantile(times, share).toFixed(0));
-  return `${middle} ms (median of ${ROUNDS}, ${least} to ${most})`;
+  return times;
 }
 
 async function frames(page: Page, step: number) {
@@ -103,10 +123,5 @@ async function frames(page: Page, step: number) {
   );
   // Frames spent against an end of the list would flatter the figures.
   expect(travelled / (step * FRAMES)).toBeGreaterThan(0.95);
-  const [middle, high, most] = [0.5, 0.95, 1].map((share) => quantile(gaps, share).toFixed(1));
-  return `${middle} ms median, ${high} at the 95th percentile, ${most} at most (${FRAMES} frames)`;
-}
-
-function quantile(values: number[], share: number) {
-  return values.toSorted((one, other) => one - other)[Math.round((values.length - 1) * share)] ?? 0;
+  return gaps;
 }

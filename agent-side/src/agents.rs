@@ -3,6 +3,8 @@
 //! A new agent is one file that implements [`Adapter`], and its line in [`ADAPTERS`].
 
 pub mod acp;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 
 mod call;
 mod claude;
@@ -40,6 +42,11 @@ pub const HOOK_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 pub trait Adapter: Sync {
     /// What is fixed about it.
     fn traits(&self) -> Traits;
+
+    /// Whether it asks the hook before it consults its own rules, so that an allow would override their denials.
+    fn asks_before_own_rules(&self) -> bool {
+        false
+    }
 
     /// The file that its hooks go in.
     fn settings_file(&self) -> Result<PathBuf, Error>;
@@ -144,8 +151,8 @@ impl Connection<'_> {
 
 /// An agent's folder of settings: the one that `variable` names, or else `below_home`.
 fn settings_folder(variable: &str, below_home: &str) -> Result<PathBuf, Error> {
-    let from_env = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    from_env(variable).or_else(|| Some(from_env("HOME")?.join(below_home))).ok_or(Error::NoSettings)
+    let named = std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+    named.or_else(|| Some(crate::user_home()?.join(below_home))).ok_or(Error::NoSettings)
 }
 
 fn text(value: &Value) -> Option<String> {

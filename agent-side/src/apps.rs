@@ -5,7 +5,10 @@ mod data;
 mod exchange;
 mod failure;
 mod folder;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod headers;
+mod idle;
 mod jar;
 mod manifest;
 mod reserved;

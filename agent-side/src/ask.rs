@@ -4,10 +4,11 @@ use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use wicket_pairing::prompt::{Answer, Outcome, Request};
+use wicket_pairing::prompt::{Answer, Decision, Outcome, Request};
 use wicket_policy::{Analysis, Scene, analyse};
 
 use crate::local::{Call, Waited};
+use crate::state::Decider;
 use crate::{Error, Home};
 
 /// A prompt as its asker submits it. Closing the connection withdraws it.
@@ -176,6 +177,12 @@ pub fn report(home: &Home, report: Report) -> Result<Ruling, Error> {
     let is_guarded = matches!(report.event, RunEvent::CallBegan { guarded: true, .. });
     let patience = if is_guarded { PATIENCE } else { REPORT_PATIENCE };
     Call::start(&home.ask_socket(), &Submission::Report(report), patience)?.reply()
+}
+
+impl Resolution {
+    pub(crate) fn is_allow_by_rule(&self) -> bool {
+        self.outcome == Decider::Policy.outcome(Decision::Allow)
+    }
 }
 
 impl Judged {

@@ -1,11 +1,12 @@
 //! The home's `config.toml`. Configuration never comes from a project folder.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use url::Url;
-use wicket_pairing::card::{MAX_IROH_RELAYS, Route};
+use wicket_pairing::card::{MAX_IROH_RELAYS, MAX_RELAYS, Route};
 use wicket_transport::Origin;
 
 use crate::home::replace_file;
@@ -20,6 +21,9 @@ pub struct Config {
     pub name: String,
     /// The wicket relay that it dials. It has this, or `iroh`, or both.
     pub relay: Option<Origin>,
+    /// More wicket relays. It is connected to all, and phones turn to these when the first fails.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spare_relays: Vec<Origin>,
     /// Where phones load the web app from, if not from the relay.
     pub web_url: Option<WebUrl>,
     /// For how long it keeps the computer awake, while the owner is away and a run is live.
@@ -60,14 +64,19 @@ impl Config {
         self.web_app().unwrap_or_else(|| Url::parse("wicket:").expect("a scheme alone is a URL"))
     }
 
-    /// Whether the relay serves the web app's files, and so could change them.
+    /// Its wicket relays, the preferred one first.
+    pub fn relays(&self) -> impl Iterator<Item = &Origin> {
+        self.relay.iter().chain(&self.spare_relays)
+    }
+
+    /// Whether a relay serves the web app's files, and so could change them.
     pub fn relay_serves_web_app(&self) -> bool {
-        self.relay.as_ref().is_some_and(|relay| self.link_base().origin() == relay.url().origin())
+        self.relays().any(|relay| self.link_base().origin() == relay.url().origin())
     }
 
     /// What the host's card lists.
     pub fn routes(&self) -> Vec<Route> {
-        let relay = self.relay.iter().map(|origin| Route::Relay { origin: origin.to_string() });
+        let relay = self.relays().map(|origin| Route::Relay { origin: origin.to_string() });
         let iroh = self.iroh.iter().map(|Iroh { relays, direct }| Route::Iroh {
             relays: relays.iter().map(Origin::to_string).collect(),
             direct: *direct,
@@ -91,12 +100,17 @@ impl Config {
         replace_file(&path, text.as_bytes())
     }
 
+    pub(crate) fn has_sound_spares(&self) -> bool {
+        let distinct: BTreeSet<_> = self.relays().map(Origin::as_str).collect();
+        self.spare_relays.is_empty() || distinct.len() == self.spare_relays.len() + 1 && distinct.len() <= MAX_RELAYS
+    }
+
     fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text = str::from_utf8(bytes).map_err(|_| "it is not saved as UTF-8")?;
         let config: Self = toml::from_str(text).map_err(|error| {
             let before = error.span().filter(|span| span.end > 0).and_then(|span| text.get(..span.start));
             let line = before.map(|before| format!("line {}: ", before.matches('\n').count() + 1));
-            format!("{}{}", line.unwrap_or_default(), error.message().trim_end())
+            format!("{}{}", line.unwrap_or_default(), without_value(error.message().trim_end()))
         })?;
         if config.routes().is_empty() {
             return Err("it names neither a `relay` nor `[iroh]`".into());
@@ -104,9 +118,24 @@ impl Config {
         if config.iroh.as_ref().is_some_and(|iroh| !(1..=MAX_IROH_RELAYS).contains(&iroh.relays.len())) {
             return Err(format!("`relays` under `[iroh]` must list from 1 to {MAX_IROH_RELAYS}"));
         }
+        if !config.has_sound_spares() {
+            return Err(format!(
+                "`spare_relays` needs a `relay`, and lists up to {} others, each once",
+                MAX_RELAYS - 1
+            ));
+        }
         config.notify.check()?;
         let name = wicket_pairing::text::name(&config.name).ok_or("its name is empty")?;
         Ok(Self { name, ..config })
+    }
+}
+
+/// A value of the wrong kind may be a notifier's address, which is a secret.
+fn without_value(message: &str) -> String {
+    let kind = ["invalid type", "invalid value", "unknown variant"].into_iter().find(|kind| message.starts_with(kind));
+    match kind.zip(message.rsplit_once(", expected ")) {
+        Some((kind, (_, expected))) => format!("{kind}, expected {expected}"),
+        None => message.into(),
     }
 }
 
@@ -164,6 +193,9 @@ mod tests {
             ("name = \"a\"\nrelay = \"ftp://x\"", "line 2: a relay's address looks like"),
             ("name = \"a\"\nrelay = \"r.example\"\nweb-url = \"https://a\"", "line 3: unknown field `web-url`"),
             ("name = \"a\"", "it names neither"),
+            ("name = \"a\"\nspare_relays = [\"b\"]", "`spare_relays` needs a `relay`"),
+            ("name = \"a\"\nrelay = \"a\"\nspare_relays = [\"b\", \"A\"]", "`spare_relays` needs"),
+            ("name = \"a\"\nrelay = \"a\"\nspare_relays = [\"b\", \"c\", \"d\"]", "`spare_relays` needs"),
             ("name = \"a\"\n[iroh]\nrelays = []", "`relays` under `[iroh]` must list from 1 to 8"),
             ("name = \"a\"\n[iroh]\nrelays = [\"r.example\"]\ndirect = \"no\"", "line 4: invalid type"),
         ] {

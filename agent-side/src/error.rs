@@ -22,6 +22,12 @@ pub enum Error {
     NoRelay,
     #[error("A host takes at most {} iroh relays. Name fewer.", wicket_pairing::card::MAX_IROH_RELAYS)]
     TooManyIrohRelays,
+    #[error("A host takes up to {} relays, each once. Name fewer.", wicket_pairing::card::MAX_RELAYS)]
+    TooManyRelays,
+    #[error("Neither {0} nor {1} has admitted this host. Add one at a time, each with its own --invite.")]
+    TwoNeedInvites(String, String),
+    #[error("{relay}: {cause}")]
+    AtRelay { relay: String, cause: wicket_transport::Error },
     #[error("This host does not use iroh yet. Add --iroh.")]
     IrohIsOff,
     #[error("Other users can open {0}, which holds this host's keys. Run `chmod 700` on it, or choose another --home.")]

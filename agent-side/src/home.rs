@@ -30,9 +30,9 @@ struct KeyFile<K> {
 impl Home {
     /// The given folder, or else the platform's state folder.
     pub fn locate(given: Option<&Path>) -> Result<Self, Error> {
-        let from_env = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let named = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let below_home = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
-        let state = || from_env("XDG_STATE_HOME").or_else(|| Some(from_env("HOME")?.join(below_home)));
+        let state = || named.or_else(|| Some(crate::user_home()?.join(below_home)));
         let path = given.map(Path::to_path_buf).or_else(|| Some(state()?.join("wicket"))).ok_or(Error::NoHome)?;
         std::path::absolute(path).map(Self).map_err(|_| Error::NoHome)
     }

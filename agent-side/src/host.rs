@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 use wicket_pairing::card::Route;
@@ -62,12 +63,17 @@ impl Host {
         timeout(HANDSHAKE_TIMEOUT, self.until(State::is_caught_up)).await.map_err(|_| wicket_transport::Error::Silent)
     }
 
-    /// Whether the relay, within a short wait, says that it has stored the tickets and so will take their letters.
+    /// Whether the relays that are up, within a short wait, say that they have stored the tickets and so will take their letters.
     pub(crate) async fn tickets_are_stored(&self) -> bool {
         let round = self.state().collect_mail();
         match round {
-            Ok(round) => timeout(MAIL_WAIT, self.until(|state| state.has_collected(round))).await.is_ok(),
-            Err(Error::NotRunning) => timeout(SYNC_WAIT, self.log_in_briefly()).await == Ok(Some(())),
+            Ok(round) => timeout(MAIL_WAIT, self.until(|state| state.has_stored_tickets(round))).await.is_ok(),
+            Err(Error::NotRunning) => {
+                let Some(routes) = self.config.as_ref().map(Config::routes) else { return false };
+                let logins = routes.iter().filter(|route| route.keeps_mail());
+                let stored = join_all(logins.map(|route| timeout(SYNC_WAIT, self.log_in_briefly(route)))).await;
+                stored.is_empty() || stored.contains(&Ok(Some(())))
+            }
             Err(_) => false,
         }
     }
@@ -82,9 +88,8 @@ impl Host {
     }
 
     /// Registers the tickets where there is no daemon. Letters stay in their slots, and callers are turned away.
-    async fn log_in_briefly(&self) -> Option<()> {
-        let Some(route) = self.config.as_ref()?.routes().into_iter().find(Route::keeps_mail) else { return Some(()) };
-        let uplink = Uplink::connect(&self.keys, &route, None, None).await.ok()?;
+    async fn log_in_briefly(&self, route: &Route) -> Option<()> {
+        let uplink = Uplink::connect(&self.keys, route, None, None).await.ok()?;
         let (orders, stored) = (uplink.orders(), Notify::new());
         orders.set_callers(&self.keys, &self.state().callers(), &[]);
         orders.collect(1);

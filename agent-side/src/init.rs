@@ -3,7 +3,7 @@
 use wicket_pairing::card::{MAX_IROH_RELAYS, Route};
 use wicket_pairing::keys::HostKeys;
 use wicket_pairing::text;
-use wicket_transport::{Carriage, Invite, Origin, Uplink, public_iroh_relays};
+use wicket_transport::{Carriage, Invite, Origin, RelayError, RelayRefusal, Uplink, public_iroh_relays};
 
 use crate::{Config, Error, Home, Iroh, WebUrl};
 
@@ -12,11 +12,13 @@ use crate::{Config, Error, Home, Iroh, WebUrl};
 pub struct Init {
     /// The wicket relay, or `Some(None)` to do without.
     pub relay: Option<Option<Origin>>,
+    /// More wicket relays. They count only with `relay`, and replace those that there were.
+    pub spare_relays: Vec<Origin>,
     /// How to use iroh.
     pub iroh: IrohChange,
     /// Where to reach a relay that runs in the same process.
     pub shortcut: Option<Origin>,
-    /// The relay's invite.
+    /// The invite of the one relay that has not admitted the host yet.
     pub invite: Option<Invite>,
     /// Where the web app is served.
     pub web_url: Option<WebUrl>,
@@ -55,9 +57,14 @@ impl Init {
             loaded => Some(loaded?),
         };
         let name = self.name.or_else(|| old.as_ref().map(|old| old.name.clone())).unwrap_or_else(computer_name);
+        let (relay, spare_relays) = match (self.relay, &old) {
+            (None, Some(old)) => (old.relay.clone(), old.spare_relays.clone()),
+            (relay, _) => (relay.flatten(), self.spare_relays),
+        };
         let new = Config {
             name: text::name(&name).ok_or(Error::EmptyName)?,
-            relay: self.relay.unwrap_or_else(|| old.as_ref().and_then(|old| old.relay.clone())),
+            relay,
+            spare_relays,
             iroh: self.iroh.apply(old.as_ref().and_then(|old| old.iroh.clone()))?,
             web_url: self.web_url.or_else(|| old.as_ref().and_then(|old| old.web_url.clone())),
             keep_awake_minutes: (self.keep_awake_minutes.or(old.as_ref().and_then(|old| old.keep_awake_minutes)))
@@ -66,6 +73,9 @@ impl Init {
         };
         if new.routes().is_empty() {
             return Err(Error::NoRelay);
+        }
+        if !new.has_sound_spares() {
+            return Err(Error::TooManyRelays);
         }
 
         home.create()?;
@@ -79,10 +89,7 @@ impl Init {
             }
             loaded => loaded?,
         };
-        // The relay comes last, so that its invite is not spent on a configuration that is then refused.
-        for route in new.routes().iter().rev() {
-            Uplink::connect(&keys, route, self.shortcut.as_ref(), self.invite.clone()).await?;
-        }
+        connect_all(&keys, &new, self.shortcut.as_ref(), self.invite).await?;
         if old.as_ref() != Some(&new) {
             new.save(home)?;
         }
@@ -96,6 +103,40 @@ impl Init {
 /// Over iroh, the daemon must not be running: the two would share one endpoint id.
 pub async fn try_route(home: &Home, route: &Route) -> Result<Option<Carriage>, Error> {
     Ok(Uplink::connect(&home.keys()?, route, None, None).await?.carriage().cloned())
+}
+
+/// An invite goes only to the relay that wants one, since any other could use it. That comes last, so that the invite
+/// is not spent on a configuration that is then refused.
+async fn connect_all(
+    keys: &HostKeys,
+    config: &Config,
+    shortcut: Option<&Origin>,
+    invite: Option<Invite>,
+) -> Result<(), Error> {
+    let (routes, mut wanting) = (config.routes(), Vec::new());
+    let is_only_relay = |route: &Route| route.keeps_mail() && config.spare_relays.is_empty();
+    let at = |route: &Route, cause: wicket_transport::Error| match route.relay() {
+        Some(relay) if !is_only_relay(route) => Error::AtRelay { relay: relay.into(), cause },
+        _ => cause.into(),
+    };
+    for route in &routes {
+        if is_only_relay(route) {
+            wanting.push(route);
+            continue;
+        }
+        match Uplink::connect(keys, route, shortcut, None).await {
+            Ok(_) => {}
+            Err(wicket_transport::Error::Relay(RelayError::Refused(
+                RelayRefusal::NotAdmitted | RelayRefusal::Origin,
+            ))) => wanting.push(route),
+            Err(cause) => return Err(at(route, cause)),
+        }
+    }
+    match wanting[..] {
+        [] => Ok(()),
+        [route] => Uplink::connect(keys, route, shortcut, invite).await.map(drop).map_err(|cause| at(route, cause)),
+        [one, other, ..] => Err(Error::TwoNeedInvites(one.to_string(), other.to_string())),
+    }
 }
 
 impl IrohChange {

@@ -27,7 +27,7 @@ pub use config::{Config, Iroh, WebUrl};
 pub use error::Error;
 pub use home::Home;
 pub use init::{Init, Initialised, IrohChange, try_route};
-pub use project::{project_of, scene_of};
+pub use project::{project_of, scene_of, user_home};
 pub use wicket_transport::{Invite, Origin};
 
 use std::sync::OnceLock;

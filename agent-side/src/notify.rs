@@ -81,7 +81,7 @@ impl Settings {
         if self.to.len() > MAX_NOTIFIERS {
             return Err(format!("there can be at most {MAX_NOTIFIERS} notifiers"));
         }
-        if let Some(plain) = self.services.iter().find(|service| !service.as_str().starts_with("https:")) {
+        if let Some(plain) = self.services.iter().find(|service| !service.is_https()) {
             return Err(format!("the push service {plain} does not use HTTPS"));
         }
         self.to.iter().try_for_each(Notifier::check)

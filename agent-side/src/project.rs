@@ -25,7 +25,8 @@ pub fn scene_of(cwd: &Path, began_in: &Path) -> Scene {
     Scene { cwd: cwd.into(), project: began_in.into(), user_home: user_home() }
 }
 
-pub(crate) fn user_home() -> Option<PathBuf> {
+/// The OS user's own folder, unless `HOME` is missing or relative.
+pub fn user_home() -> Option<PathBuf> {
     std::env::var_os("HOME").map(PathBuf::from).filter(|path| path.is_absolute())
 }
 

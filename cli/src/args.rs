@@ -183,10 +183,10 @@ pub(crate) struct QrImage {
 
 #[derive(Args)]
 pub(crate) struct Init {
-    /// The relay to dial
+    /// The relay to dial. Give it up to three times for spares, which phones turn to when the first fails
     #[arg(long, value_name = "URL")]
-    pub(crate) relay: Option<Origin>,
-    /// Stop using the relay, and use iroh alone
+    pub(crate) relay: Vec<Origin>,
+    /// Stop using relays, and use iroh alone
     #[arg(long, conflicts_with = "relay")]
     pub(crate) no_relay: bool,
     /// Be reachable over iroh, which needs no server of your own
@@ -204,7 +204,7 @@ pub(crate) struct Init {
     /// Go back to iroh's relays alone, with no open port
     #[arg(long, conflicts_with = "direct")]
     pub(crate) no_direct: bool,
-    /// From `wicket relay invite`; needed once
+    /// From `wicket relay invite`; needed once for each relay
     // Parsed later, because clap would repeat a mistyped one in its error.
     #[arg(long, env = "WICKET_INVITE", hide_env_values = true, value_name = "TOKEN")]
     pub(crate) invite: Option<String>,

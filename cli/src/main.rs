@@ -6,6 +6,7 @@ mod commands;
 mod input;
 mod output;
 mod process;
+mod progress;
 mod qr;
 
 use std::process::ExitCode;

@@ -47,6 +47,10 @@ impl Output {
     }
 }
 
+pub(crate) fn wants_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
 /// For this program's own escape sequences. A closed pipe is its reader's choice, and no error.
 pub(crate) fn raw(text: &str) {
     let mut stdout = std::io::stdout().lock();

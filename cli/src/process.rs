@@ -17,9 +17,12 @@ pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     result
 }
 
-/// Runs on every core.
-pub(crate) fn block_on_all_cores<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    Builder::new_multi_thread().enable_all().build()?.block_on(work)
+/// Runs on so many threads.
+pub(crate) fn block_on_threads<T>(threads: usize, work: impl Future<Output = Result<T>>) -> Result<T> {
+    if threads == 1 {
+        return block_on(work);
+    }
+    Builder::new_multi_thread().worker_threads(threads).enable_all().build()?.block_on(work)
 }
 
 /// Resolves when the process is asked to stop. Signals count from this call, not from the first poll.
@@ -42,6 +45,10 @@ pub(crate) fn prepare_to_serve(logs_json: bool) -> Result<u64> {
     let lines = tracing_subscriber::fmt::layer().with_target(false).with_ansi(false).with_writer(std::io::stderr);
     let lines = if logs_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
     tracing_subscriber::registry().with(lines).with(own).init();
+    // glibc keeps twice its largest freed mapping as spare heap (mallopt(3)). Left at 128 kB, it hands a download's
+    // buffers back to the kernel after every few frames, which costs a tenth of the daemon's time or more. From
+    // 512 KiB up, sled's 41 unused histograms would move to the heap too, where they take 5 MB.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(500 << 10)));
     let limit = getrlimit(Resource::Nofile);
     // Where this fails the usual limit stays, which is enough for one family.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });

@@ -25,8 +25,17 @@ impl Qr {
         self.0.width() + 2 * QUIET_ZONE
     }
 
-    /// The rows with their colours, ready to print.
+    /// The rows, ready to print. Without colours they are drawn for light text on a dark ground, as most terminals have.
     pub(crate) fn lines(&self) -> Vec<String> {
+        if !crate::output::wants_colour() {
+            let opposite = |cell| match cell {
+                '█' => ' ',
+                '▀' => '▄',
+                '▄' => '▀',
+                _ => '█',
+            };
+            return self.rows().iter().map(|row| row.chars().map(opposite).collect()).collect();
+        }
         self.rows().iter().map(|row| format!("\x1b[38;5;{INK};48;5;{PAPER}m{row}\x1b[0m")).collect()
     }
 

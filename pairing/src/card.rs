@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::keys::{HostId, HostKeys, IrohId, NoiseKey};
 use crate::{Signed, Violation, label};
 
+/// The most wicket relays that count on a card. A letter goes to each.
+pub const MAX_RELAYS: usize = 3;
 /// The most iroh relays in a route. A caller connects to each.
 pub const MAX_IROH_RELAYS: usize = 8;
 
@@ -84,12 +86,9 @@ impl Card {
         if card.noise_key == *handshake_key { Ok(card) } else { Err(Violation::ForeignCard) }
     }
 
-    /// The origins of the host's wicket relays.
+    /// The origins of the host's wicket relays, the preferred one first.
     pub fn relays(&self) -> impl Iterator<Item = &str> {
-        self.routes.iter().filter_map(|route| match route {
-            Route::Relay { origin } => Some(origin.as_str()),
-            Route::Iroh { .. } | Route::Unknown => None,
-        })
+        self.routes.iter().filter_map(Route::relay).take(MAX_RELAYS)
     }
 
     /// The origins of its iroh relays.
@@ -101,6 +100,11 @@ impl Card {
 }
 
 impl Route {
+    /// Its origin, if it is through a wicket relay.
+    pub fn relay(&self) -> Option<&str> {
+        if let Self::Relay { origin } = self { Some(origin) } else { None }
+    }
+
     /// Whether letters can wait for the host there.
     pub fn keeps_mail(&self) -> bool {
         matches!(self, Self::Relay { .. })

@@ -11,6 +11,8 @@ pub mod app;
 pub mod card;
 pub mod channel;
 pub mod code;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod keys;
 pub mod ledger;
 pub mod link;

@@ -121,6 +121,9 @@ pub fn expose_recovery<'a>(web_url: &Url, key: &NoiseSecret, hosts: impl Iterato
     for card in hosts {
         let Card { id, noise_key, iroh_id, name, .. } = card;
         fragment.append_pair("h", &format!("{id} {noise_key} {} {name}", card.relays().next().unwrap_or("-")));
+        for spare in card.relays().skip(1) {
+            fragment.append_pair("s", &format!("{id} {spare}"));
+        }
         let relays: Vec<_> = card.iroh_relays().collect();
         if !relays.is_empty() {
             fragment.append_pair("i", &format!("{id} {iroh_id} {}", relays.join(" ")));

@@ -132,6 +132,12 @@ impl Analysis {
         self.flow.outbound
     }
 
+    /// The same call, taken to read private data and untrusted content and to send data out, as an MCP tool may.
+    #[must_use]
+    pub fn with_every_flow(self) -> Self {
+        Self { flow: Flow::ALL, ..self }
+    }
+
     pub(crate) fn is_bounded(&self) -> bool {
         self.parts.len() <= MAX_PARTS + 1
             && weigh(&self.project) + self.parts.iter().map(Part::weight).sum::<usize>() <= MAX_WEIGHT

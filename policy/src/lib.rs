@@ -7,6 +7,8 @@ mod always;
 mod analysis;
 mod call;
 mod file;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod glob;
 mod judge;
 mod paths;

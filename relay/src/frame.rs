@@ -224,7 +224,7 @@ impl Frame {
                 Caller::Stranger => join(&[&[OPEN], &channel.to_be_bytes(), &[1]]),
                 Caller::Pairing(nameplate) => join(&[&[OPEN], &channel.to_be_bytes(), &[2], nameplate]),
             },
-            Self::Data { channel, bytes } => join(&[&[DATA], &channel.to_be_bytes(), bytes]),
+            Self::Data { .. } => self.with_parts(|parts| join(&parts)),
             Self::Credit { channel, amount } => join(&[&[CREDIT], &channel.to_be_bytes(), &amount.to_be_bytes()]),
             Self::Close { channel } => join(&[&[CLOSE], &channel.to_be_bytes()]),
             Self::Refused(refusal) => {
@@ -245,6 +245,13 @@ impl Frame {
             Self::Letter(letter) => join(&[&[LETTER], letter]),
             Self::Collected { round } => join(&[&[COLLECTED], &round.to_be_bytes()]),
         }
+    }
+
+    /// Its bytes in two parts, of which the second is a channel's data as it is.
+    pub(crate) fn with_parts<T>(&self, take: impl FnOnce([&[u8]; 2]) -> T) -> T {
+        let Self::Data { channel, bytes } = self else { return take([&self.encode(), &[]]) };
+        let [a, b, c, d] = channel.to_be_bytes();
+        take([&[DATA, a, b, c, d], bytes])
     }
 
     /// Reads a frame. Unknown kinds, short fields and trailing bytes are all refused.

@@ -4,6 +4,8 @@
 
 pub mod client;
 pub mod frame;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod limits;
 pub mod outbound;
 #[cfg(feature = "server")]
@@ -13,6 +15,7 @@ mod mux;
 mod origin;
 mod polling;
 mod socket;
+mod websocket;
 
 pub use mux::Lane;
 pub use origin::{Origin, OriginError};

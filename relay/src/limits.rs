@@ -52,6 +52,19 @@ pub const MAX_HTTP_HEAD: usize = 16 * 1024;
 /// How long a connection stays plain HTTP, so that a slow reader cannot keep its place.
 pub const HTTP_LIFETIME: Duration = Duration::from_secs(120);
 
+/// Hosts that a cluster admits, removed ones included.
+pub const MAX_CLUSTER_HOSTS: i64 = 2_000_000;
+/// Links at one node: two for each other node, and a moment's worth of those to nodes that are gone.
+pub const MAX_LINKS: usize = 1024;
+/// Calls on one link: more than a node has sockets and polls.
+pub const MAX_LINK_LANES: usize = 65_536;
+/// How often an idle link says that it is there.
+pub const LINK_HEARTBEAT: Duration = Duration::from_secs(1);
+/// How long it may say nothing. NATS itself takes minutes to notice that a node has vanished.
+pub const LINK_SILENCE: Duration = Duration::from_secs(5);
+/// The longest that a node goes without reading a connected host's row and mail, should word of a change be lost.
+pub const CHECK_INTERVAL: Duration = Duration::from_secs(10 * 60);
+
 /// The most bytes in one poll or its answer: about two full frames.
 pub const MAX_POLL: usize = 128 * 1024;
 /// How long a poll waits for something to carry. Proxies that cut slow requests mostly allow 30 s.

@@ -1,21 +1,18 @@
 //! Channels on one connection. Each has its own credit and they are served in turn, so a stalled one
 //! stalls no other and every buffer is bounded. The relay, hosts and phones all run this same code.
 
+mod drive;
+
 use std::collections::{HashMap, VecDeque};
-use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
-use futures_util::{Sink, SinkExt, Stream, StreamExt};
-use tokio::time::timeout;
+use futures_util::{Sink, Stream};
 
 use crate::frame::Frame;
-use crate::limits::{
-    FRAME_COST, KEEPALIVE, LINGER, MAX_CONTROL_QUEUE, MAX_DATA, MAX_LANES, MAX_QUEUED_LETTERS, SILENCE, WINDOW,
-};
-use crate::socket::Socket;
+use crate::limits::{FRAME_COST, MAX_CONTROL_QUEUE, MAX_DATA, MAX_LANES, MAX_QUEUED_LETTERS, WINDOW};
 use crate::{Error, lock};
 
 /// One end of a channel: a sink and a stream of whole messages. Dropping it closes the channel, after
@@ -43,11 +40,13 @@ struct State {
     turns: VecDeque<u32>,
     /// Written before any lane's frames.
     control: VecDeque<Frame>,
+    /// How many lanes it takes, if not [`MAX_LANES`].
+    room: Option<usize>,
     /// Whether the connection ends with its last lane.
     ends_when_idle: bool,
     ended: Option<Error>,
     writer: Option<Waker>,
-    /// Waits for `control` to be empty.
+    /// The task that waits for `control` to be empty.
     collector: Option<Waker>,
 }
 
@@ -77,10 +76,18 @@ impl Mux {
         (mux, lane)
     }
 
+    #[cfg(feature = "server")]
+    pub(crate) fn with_room(lanes: usize) -> Self {
+        Self(Arc::new(Mutex::new(State { room: Some(lanes), ..State::default() })))
+    }
+
     /// Adds a channel, unless its number is taken or there is no room. `announcement` goes before its data.
     pub(crate) fn open(&self, id: u32, announcement: Option<Frame>) -> Option<Lane> {
         let mut state = lock(&self.0);
-        if state.ended.is_some() || state.lanes.len() >= MAX_LANES || state.lanes.contains_key(&id) {
+        if state.ended.is_some()
+            || state.lanes.len() >= state.room.unwrap_or(MAX_LANES)
+            || state.lanes.contains_key(&id)
+        {
             return None;
         }
         state.lanes.insert(id, LaneState { credit: WINDOW.into(), window: WINDOW.into(), ..LaneState::default() });
@@ -95,13 +102,16 @@ impl Mux {
         lock(&self.0).send(frame);
     }
 
-    /// Resolves when all frames queued by [`Self::send`] have gone to the socket.
+    /// Resolves when all frames queued by [`Self::send`] have gone to the socket, or never will.
     #[cfg(feature = "server")]
     pub(crate) async fn drained(&self) {
-        poll_fn(|context| {
+        std::future::poll_fn(|context| {
             let mut state = lock(&self.0);
+            if state.control.is_empty() || state.ended.is_some() {
+                return Poll::Ready(());
+            }
             state.collector = Some(context.waker().clone());
-            if state.control.is_empty() { Poll::Ready(()) } else { Poll::Pending }
+            Poll::Pending
         })
         .await;
     }
@@ -109,61 +119,6 @@ impl Mux {
     /// Ends the connection once the frames queued by [`Self::send`] are written.
     pub(crate) fn end(&self, error: Error) {
         lock(&self.0).end(error);
-    }
-
-    /// Moves frames until the connection ends, and says why it did. Frames that belong to no channel go
-    /// to `other`.
-    pub(crate) async fn drive(
-        &self,
-        socket: Socket,
-        side: Side,
-        mut other: impl FnMut(Frame) -> Result<(), Error>,
-    ) -> Error {
-        // Lanes must learn of the end even if this future is dropped.
-        let _guard = EndOnDrop(self);
-        let (mut sink, mut stream) = socket.split();
-        let read = async {
-            loop {
-                let frame = timeout(SILENCE, stream.next()).await.map_err(|_| Error::Silent)?;
-                let unhandled = lock(&self.0).receive(frame.unwrap_or(Err(Error::Closed))?)?;
-                unhandled.map_or(Ok(()), &mut other)?;
-            }
-        };
-        let write = async {
-            while let Some(frame) = poll_fn(|context| lock(&self.0).poll_next_frame(context)).await {
-                timeout(SILENCE, sink.send(frame)).await.map_err(|_| Error::Silent)??;
-            }
-            Ok(())
-        };
-        let ping = async {
-            loop {
-                tokio::time::sleep(KEEPALIVE).await;
-                self.send(Frame::Ping);
-            }
-        };
-        let result: Result<(), Error> = tokio::select! {
-            biased;
-            result = read => result,
-            result = write => result,
-            never = ping, if side == Side::Relay => never,
-        };
-        let error = lock(&self.0).end(result.clone().err().unwrap_or(Error::Closed));
-        if result.is_ok() {
-            let farewell = async {
-                let _ = sink.close().await;
-                while let Some(Ok(_)) = stream.next().await {}
-            };
-            let _ = timeout(LINGER, farewell).await;
-        }
-        error
-    }
-}
-
-struct EndOnDrop<'a>(&'a Mux);
-
-impl Drop for EndOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.end(Error::Closed);
     }
 }
 
@@ -256,6 +211,7 @@ impl State {
     fn end(&mut self, error: Error) -> Error {
         self.lanes.values_mut().for_each(LaneState::wake_both);
         wake(&mut self.writer);
+        wake(&mut self.collector);
         self.ended.get_or_insert(error).clone()
     }
 }

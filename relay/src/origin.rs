@@ -53,6 +53,11 @@ impl Origin {
     pub fn is_https(&self) -> bool {
         self.0.starts_with("https:")
     }
+
+    /// Whether a browser counts it as secure.
+    pub fn is_secure(&self) -> bool {
+        self.is_https() || self.is_loopback()
+    }
 }
 
 impl FromStr for Origin {

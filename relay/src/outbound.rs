@@ -4,10 +4,12 @@ use std::env;
 use std::error::Error as StdError;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::redirect::Policy;
-use reqwest::{Client, Proxy};
+use reqwest::{Client, Proxy, Response};
 use rustls::crypto::ring;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -32,7 +34,7 @@ pub enum SettingError {
 
 /// The system's certificate authorities, and those in `WICKET_CA_FILE`.
 pub fn authorities() -> Result<Vec<CertificateDer<'static>>, SettingError> {
-    let mut authorities = rustls_native_certs::load_native_certs().certs;
+    let mut authorities = of_system();
     let Some(path) = env::var_os("WICKET_CA_FILE").filter(|path| !path.is_empty()) else { return Ok(authorities) };
     match CertificateDer::pem_file_iter(&path).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
         Ok(extra) if extra.is_empty() => return Err(SettingError::CaFile(path.into(), "it holds none".into())),
@@ -80,9 +82,7 @@ pub fn client(origin: &Origin) -> Result<Client, SettingError> {
 
 /// Why a request to the origin failed, in words that a person can act on.
 pub fn explain(origin: &Origin, error: &reqwest::Error) -> String {
-    let causes: Vec<_> =
-        std::iter::successors(Some(error as &(dyn StdError + 'static)), |error| inner(*error)).collect();
-    let cause = match causes.iter().find_map(|cause| cause.downcast_ref()) {
+    let cause = match causes(error).find_map(|cause| cause.downcast_ref()) {
         Some(rustls::Error::InvalidMessage(_)) => {
             "it does not speak HTTPS; a relay with no certificate and no proxy in front has an http:// address".into()
         }
@@ -92,7 +92,7 @@ pub fn explain(origin: &Origin, error: &reqwest::Error) -> String {
         Some(rustls::Error::AlertReceived(rustls::AlertDescription::AccessDenied)) => {
             "it has no certificate for this name yet; its log says why".into()
         }
-        _ => causes.last().map(ToString::to_string).unwrap_or_default(),
+        _ => innermost(error),
     };
     match proxy(origin) {
         Ok(Some(proxy)) => format!("{cause}; by way of the proxy {}", proxy.origin().ascii_serialization()),
@@ -100,17 +100,42 @@ pub fn explain(origin: &Origin, error: &reqwest::Error) -> String {
     }
 }
 
+/// The innermost error is the one that a person can act on. Part of it may be a server's own words.
+pub fn innermost(error: &(dyn StdError + 'static)) -> String {
+    causes(error).last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// A response's whole body, or none if it is longer than `limit`.
+pub async fn body(response: &mut Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
+
 pub(crate) fn provider() -> rustls::crypto::CryptoProvider {
     #[expect(deprecated, reason = "ring is the one TLS provider here, although it has no post-quantum exchange")]
     ring::default_provider()
 }
 
-/// An `io::Error` skips the error that it wraps when asked for its source.
-fn inner<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a (dyn StdError + 'static)> {
-    match error.downcast_ref::<std::io::Error>() {
+/// Reading them takes milliseconds, and every push and every dial needs them.
+fn of_system() -> Vec<CertificateDer<'static>> {
+    static READ: Mutex<Option<(Instant, Vec<CertificateDer<'static>>)>> = Mutex::new(None);
+    let mut read = crate::lock(&READ);
+    read.take_if(|(at, _)| at.elapsed() >= Duration::from_secs(60));
+    read.get_or_insert_with(|| (Instant::now(), rustls_native_certs::load_native_certs().certs)).1.clone()
+}
+
+fn causes<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    // An `io::Error` skips the error that it wraps when asked for its source.
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<std::io::Error>() {
         Some(error) => error.get_ref().map(|wrapped| wrapped as _),
         None => error.source(),
-    }
+    })
 }
 
 fn choose(origin: &Origin, proxy: &str, exempt: &str) -> Result<Option<Url>, SettingError> {

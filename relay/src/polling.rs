@@ -30,7 +30,7 @@ impl Poll {
         body.into()
     }
 
-    #[cfg(feature = "server")]
+    #[cfg(any(feature = "server", test, fuzzing))]
     pub(crate) fn decode(body: &Bytes) -> Option<(Token, Self)> {
         let (token, rest) = body.split_first_chunk()?;
         let (kind, rest) = rest.split_first()?;

@@ -1,7 +1,9 @@
 //! The relay's server: it admits hosts, joins channels to them, keeps their mail, and serves the web app.
 
 mod acme;
+mod admission;
 mod allowances;
+mod cluster;
 mod guarded;
 mod host;
 mod limit;
@@ -16,6 +18,7 @@ mod site;
 mod source;
 mod store;
 mod tls;
+mod visit;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -29,10 +32,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use acme::Acme;
+pub use admission::{HostEntry, InviteEntry};
+pub use cluster::{Cluster, ClusterError, Nats, NatsError};
 pub use limit::{Limit, LimitError, Limits, Setting};
 pub use site::{Site, SiteFile};
 pub use source::{ProxyError, TrustedProxy};
-pub use store::{HostEntry, InviteEntry, Store, StoreError};
+pub use store::{Store, StoreError};
 pub use tls::{Tls, TlsError};
 
 use crate::frame::{Frame, Refusal};
@@ -70,11 +75,14 @@ pub struct Options {
     pub limits: Limits,
     /// Where it serves its metrics, in plain HTTP.
     pub monitor: Option<TcpListener>,
+    /// With it, the relay is one node of several, and its own folder holds no hosts, invites or mail.
+    pub cluster: Option<Cluster>,
 }
 
 struct Relay {
     config: Config,
     tls: Option<Tls>,
+    cluster: Option<Arc<Cluster>>,
     registry: Registry,
     sessions: Sessions,
     sources: Sources,
@@ -84,7 +92,7 @@ struct Relay {
     brief: TaskTracker,
     /// Every WebSocket and polled session.
     sockets: TaskTracker,
-    /// Ends every host's connection, and with it every channel.
+    /// Cancelled as it ends every host's connection, and every channel.
     closing: CancellationToken,
 }
 
@@ -104,6 +112,7 @@ pub async fn serve_until<T>(
     let relay = Arc::new(Relay {
         config,
         tls: options.tls,
+        cluster: options.cluster.map(Arc::new),
         registry: Registry::default(),
         sessions: Sessions::default(),
         sources: Sources::new(options.trusted_proxies),
@@ -119,7 +128,7 @@ pub async fn serve_until<T>(
             join_all(listeners.into_iter().map(|listener| listen::public(&relay, listener, &router))),
             join_all(options.monitor.map(|listener| listen::private(listener, monitor::router(relay.clone())))),
             join_all(relay.tls.as_ref().map(Tls::keep_fresh)),
-            relay.follow_operator(),
+            relay.follow_others(),
             relay.sweep(),
         )
     };
@@ -141,6 +150,7 @@ impl Relay {
         self.sockets.close();
         let _ = timeout(DRAIN, self.brief.wait()).await;
         self.closing.cancel();
+        self.registry.end_all();
         let _ = timeout(DRAIN, self.sockets.wait()).await;
         tracing::info!(still_open = self.sockets.len(), "stopping");
     }
@@ -157,14 +167,21 @@ impl Relay {
         }
     }
 
+    async fn follow_others(self: &Arc<Self>) -> Infallible {
+        let _running = self.with_store(Store::mark_running).await;
+        match &self.cluster {
+            Some(cluster) => tokio::join!(cluster.follow(), cluster::answer(self, cluster)).0,
+            None => self.follow_operator().await,
+        }
+    }
+
     /// The operator's commands are other processes, and the data folder is all that they share with this one.
     async fn follow_operator(self: &Arc<Self>) -> Infallible {
-        let _running = self.with_store(Store::mark_running).await;
         let mut published = None;
         loop {
             for host in self.with_store(Store::removed).await.unwrap_or_default() {
                 if let Some(presence) = self.registry.presence(&host) {
-                    tracing::info!(host = store::host_id(&host), "a removed host is cut off");
+                    tracing::info!(host = admission::host_id(&host), "a removed host is cut off");
                     presence.cut(Refusal::NotAdmitted);
                 }
             }

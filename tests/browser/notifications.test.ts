@@ -71,6 +71,23 @@ test("a prompt that nobody has seen notifies, even with the app open; a tap open
   await expect.poll(afterNonsense, { interval: 1000 }).toEqual(["Something may be waiting"]);
 });
 
+test("no notification is forgotten for being shown while they are listed", async () => {
+  const { service, host } = await scene();
+  const page = await subscribed(service, host);
+  await page.evaluate(async () => {
+    const registration = await navigator.serviceWorker.ready;
+    const list = (): unknown =>
+      navigator.locks.request("notifications", () => registration.getNotifications()).then(list);
+    list();
+  });
+  for (let round = 0; round < 10; round++) {
+    await deliver(page, "not what a host sends");
+    await expect.poll(() => shown(page)).toEqual(["Something may be waiting"]);
+    await page.evaluate("navigator.serviceWorker.ready.then(async (it) => (await it.getNotifications())[0].close())");
+    await expect.poll(() => shown(page)).toEqual([]);
+  }
+});
+
 test("the address in a notification scrolls to its prompt, and an empty inbox takes the notification away", async () => {
   const { service, host } = await scene();
   const page = await subscribed(service, host);

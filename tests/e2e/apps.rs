@@ -48,10 +48,15 @@ impl World {
         soon(Phone::at(&self.path(phone)).open_app(&ByHand::host_of(self, phone), app)).await.unwrap()
     }
 
-    async fn page(&self, phone: &str, app: &str, path: &str) -> String {
+    pub(crate) async fn page(&self, phone: &str, app: &str, path: &str) -> String {
         let finished = self.phone(phone, &["get", app, path]).finish().await;
         assert_eq!(finished.code, Some(0), "{finished:?}");
         finished.stdout
+    }
+
+    pub(crate) async fn store_data(&self, phone: &str, app: &str, key: &str, json: &str) {
+        let stored = send(&self.open(phone, app).await, "PUT", &format!("/.wicket/data/{key}"), &[], json).await;
+        assert_eq!(stored.head.status, 204);
     }
 
     async fn apps_on(&self, phone: &str) -> Vec<Value> {

@@ -181,3 +181,20 @@ async fn connect_keeps_the_rest_of_the_settings_and_disconnect_restores_them() {
     world.host(&["connect", "claude"]).fails_with(&["settings.json was left as it is", "line 2"]).await;
     assert_eq!(fs::read_to_string(&real).unwrap(), "{\n  \"model\": opus\n}");
 }
+
+#[tokio::test]
+async fn no_rule_overrides_copilots_own_settings_but_a_person_and_a_denial_do() {
+    let world = World::new().await;
+    world.pair("a", &[]).await;
+    world.host(&["away"]).ok().await;
+    let ask = |command: &str| {
+        let payload = json!({"sessionId": "run", "cwd": world.path("project"), "toolName": "bash", "toolArgs": {"command": command}});
+        let mut hook = world.plain("host", &["hook", "copilot", "--event", "permissionRequest"]);
+        Running::with_input(&mut hook, payload.to_string().into())
+    };
+    expect_no_decision(ask("ls")).await;
+    assert_eq!(ask("cat ~/.ssh/id_ed25519").one().await["behavior"], "deny");
+    let waiting = ask("make");
+    world.phone("a", &["answer", &world.prompt_on("a").await, "allow"]).ok().await;
+    assert_eq!(waiting.one().await["behavior"], "allow");
+}

@@ -1,7 +1,6 @@
 //! A relay that records and meddles.
 
 use bytes::Bytes;
-use data_encoding::{BASE64_NOPAD, BASE64URL_NOPAD, HEXLOWER};
 use futures_util::{SinkExt, StreamExt};
 use serde_json::json;
 use wicket_pairing::channel::Purpose;
@@ -11,10 +10,7 @@ use wicket_relay::frame::Frame;
 use crate::process::{soon, text};
 use crate::proxy::{Meddle, world_behind_proxy};
 use crate::rights::{ByHand, allow_for};
-
-fn holds(haystack: &[u8], needle: &[u8]) -> bool {
-    haystack.windows(needle.len()).any(|window| window == needle)
-}
+use crate::secrets::reveals;
 
 #[tokio::test]
 async fn the_relay_handles_and_stores_nothing_readable() {
@@ -40,16 +36,13 @@ async fn the_relay_handles_and_stores_nothing_readable() {
     }
     let code = text(&offer["code"]);
     assert!(
-        holds(&everything, &code.as_bytes()[..4]) && holds(&everything, b"tickets"),
+        reveals(&everything, &code.as_bytes()[..4]) && reveals(&everything, b"tickets"),
         "the recording misses what is public"
     );
     let secret = code[5..].replace('-', "");
     let texts = [fleet, device, command, feedback, "laptop", "revoked", &code[5..], &secret, text(&paired["device"])];
     for planted in texts.map(str::as_bytes).into_iter().chain([&device_key[..]]) {
-        let encoded = [HEXLOWER.encode(planted), BASE64_NOPAD.encode(planted), BASE64URL_NOPAD.encode(planted)];
-        for form in encoded.iter().map(String::as_bytes).chain([planted]) {
-            assert!(!holds(&everything, form), "the relay saw {}", String::from_utf8_lossy(planted));
-        }
+        assert!(!reveals(&everything, planted), "the relay saw {}", String::from_utf8_lossy(planted));
     }
 }
 

@@ -15,7 +15,7 @@ use crate::world::{WICKET, World};
 
 impl World {
     /// Starts a relay under a limit on open files, and returns where its metrics are.
-    async fn serve(&mut self, files: u32, flags: &[&str]) -> String {
+    pub(crate) async fn serve(&mut self, files: u32, flags: &[&str]) -> String {
         let mut command = self.program("prlimit");
         command.args([&format!("--nofile={files}"), WICKET, "relay", "serve", "--json", "--log-json"]);
         command.args(["--listen", "127.0.0.1:0", "--metrics", "127.0.0.1:0", "--data", &self.folder("relay")]);
@@ -30,7 +30,7 @@ impl World {
     }
 }
 
-async fn get(url: &str) -> (u16, String) {
+pub(crate) async fn get(url: &str) -> (u16, String) {
     let client = outbound::client(&"http://127.0.0.1".parse().unwrap()).unwrap();
     let response = client.get(url).send().await.unwrap();
     (response.status().as_u16(), response.text().await.unwrap())
@@ -69,6 +69,20 @@ async fn a_removed_host_is_cut_off_and_only_an_invite_brings_it_back() {
     world.phone("a", &["prompts"]).ok().await;
     world.kill_relay().await;
     assert_eq!(listed(&world).await, json!([null, false, 1]));
+}
+
+#[tokio::test]
+async fn an_invite_names_the_relay_or_says_what_to_fill_in() {
+    for (flags, expected) in [
+        (&[][..], ", with this relay's address in place of URL:\n  wicket init --relay URL --invite "),
+        (&["--public-url", "relay.example.com"], " days:\n  wicket init --relay https://relay.example.com --invite "),
+    ] {
+        let mut world = World::empty();
+        world.serve(1024, flags).await;
+        let mut invite = world.plain("none", &["relay", "invite", "--data", &world.folder("relay")]);
+        let said = Running::start(&mut invite).finish().await.stdout;
+        assert!(said.contains(expected), "{said}");
+    }
 }
 
 #[tokio::test]

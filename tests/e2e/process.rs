@@ -114,6 +114,11 @@ pub(crate) async fn until(mut condition: impl AsyncFnMut() -> bool) {
     .await;
 }
 
+/// The number in this variable, for a longer run or to repeat one.
+pub(crate) fn setting(name: &str, usual: u64) -> u64 {
+    std::env::var(name).map_or(usual, |number| number.parse().unwrap())
+}
+
 pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }

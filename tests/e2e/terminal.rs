@@ -121,3 +121,22 @@ async fn a_terminal_that_is_too_small_gets_no_broken_qr_but_the_offer_of_an_imag
     terminal.showing("Expires in").await;
     assert!(std::fs::read_to_string(world.path("project/qr.svg")).unwrap().contains("<svg"));
 }
+
+#[tokio::test]
+async fn with_no_color_the_qr_has_none_and_scans_on_a_dark_terminal() {
+    let world = World::new().await;
+    let terminal = Terminal::running(&world, 80, 24, r#"NO_COLOR=1 "$WICKET" pair"#);
+    terminal.showing("Expires in").await;
+    assert!(!terminal.tmux(&["capture-pane", "-p", "-e"]).contains('\x1b'));
+    world.phone("a", &["pair", &terminal.scan(true)]).ok().await;
+}
+
+#[tokio::test]
+async fn a_command_that_waits_says_so_until_it_ends() {
+    let (world, mute) = (World::empty(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let init = format!(r#""$WICKET" init --relay http://{}"#, mute.local_addr().unwrap());
+    let terminal = Terminal::running(&world, 80, 24, &init);
+    terminal.showing("Connecting (").await;
+    drop(mute);
+    assert!(!terminal.showing("wicket: ").await.contains("Connecting"));
+}

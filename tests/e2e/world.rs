@@ -165,7 +165,11 @@ impl World {
 
     /// Puts a command on a wall clock that [`Self::set_clock`] moves. Its monotonic clock moves too if `both`.
     pub(crate) fn on_fake_clock<'a>(&self, command: &'a mut Command, both: bool) -> &'a mut Command {
-        self.set_clock(0);
+        self.on_fake_clock_at(command, both, 0)
+    }
+
+    pub(crate) fn on_fake_clock_at<'a>(&self, command: &'a mut Command, both: bool, ahead: i128) -> &'a mut Command {
+        self.set_clock(ahead);
         let folders = fs::read_dir("/usr/lib").unwrap().map(|entry| entry.unwrap().path()).chain(["/usr/lib64".into()]);
         let mut libraries = folders
             .flat_map(|folder| ["faketime/libfaketimeMT.so.1", "libfaketimeMT.so.1"].map(|name| folder.join(name)));
@@ -174,8 +178,8 @@ impl World {
         command.env("FAKETIME_DONT_FAKE_MONOTONIC", if both { "0" } else { "1" })
     }
 
-    pub(crate) fn set_clock(&self, seconds_ahead: u64) {
-        fs::write(self.path("clock.new"), format!("+{seconds_ahead}\n")).unwrap();
+    pub(crate) fn set_clock(&self, seconds_ahead: impl Into<i128>) {
+        fs::write(self.path("clock.new"), format!("{:+}\n", seconds_ahead.into())).unwrap();
         fs::rename(self.path("clock.new"), self.path("clock")).unwrap();
     }
 
@@ -243,7 +247,7 @@ impl World {
         soon(phone.connect(&phone.hosts().unwrap()[0])).await.unwrap()
     }
 
-    async fn start_daemon(&mut self, command: &mut Command) {
+    pub(crate) async fn start_daemon(&mut self, command: &mut Command) {
         self.spawn_daemon(command).await;
         self.until_status("synced", true).await;
     }

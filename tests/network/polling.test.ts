@@ -57,7 +57,7 @@ test("polls that are lost, cut and repeated on the way lose nothing and add noth
   expect(digest(await inApp(page).evaluate(async () => (await fetch("/film")).text()))).toBe(digest(film));
   expect([await native.exit, digest(native.stdout)]).toEqual([0, digest(film)]);
   expect(Math.min(...Object.values(network.faults))).toBeGreaterThan(3);
-  expect(host.daemon?.stderr.match(/connected to|not connected|it got no answer/g)).toEqual([
+  expect(host.daemon?.stderr.match(/not connected|connected to|it got no answer/g)).toEqual([
     "connected to",
     "it got no answer",
   ]);

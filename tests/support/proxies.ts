@@ -58,10 +58,7 @@ export async function behind(
       .replace("\\.example\\.net", "\\.localhost")
       .replace(/\/etc\/\S+chain.pem/, cert)
       .replace(/\/etc\/\S+key.pem/, key);
-    const scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`);
-    const main = "daemon off; master_process off; pid pid; error_log stderr; events {}";
-    writeFileSync(path, `${main} http { access_log ${log}; ${scratch.join(" ")}\n${site} }`);
-    await listening(port, world.spawn(tool("nginx"), ["-p", folder, "-e", "stderr", "-c", path]));
+    await nginx(world, port, site);
   } else {
     const site = config.replace("\treverse_proxy", `\tbind 127.0.0.1\n\ttls ${cert} ${key}\n$&`);
     writeFileSync(path, `{\nadmin off\nauto_https off\n}\n${site}`);
@@ -69,6 +66,15 @@ export async function behind(
   }
   world.env.WICKET_CA_FILE = ca;
   return { url: `https://localhost:${port}`, port, requests: () => readFileSync(log, "utf8") };
+}
+
+/** `site` is what goes into its `http` block. */
+export async function nginx(world: World, port: number, site: string) {
+  const folder = world.folder("nginx");
+  const scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`);
+  const main = "daemon off; master_process off; pid pid; error_log stderr; events {}";
+  writeFileSync(join(folder, "config"), `${main} http { access_log access.log; ${scratch.join(" ")}\n${site} }`);
+  await listening(port, world.spawn(tool("nginx"), ["-p", folder, "-e", "stderr", "-c", "config"]));
 }
 
 /** A company's proxy, which wants a password. `tunnels` are the places that it was asked for. */
@@ -123,7 +129,7 @@ export function standIn(world: World, name: string, script: string) {
   world.env.PATH = `${world.folder("bin")}:/usr/bin:/bin`;
 }
 
-async function listening(port: number, running: Running) {
+export async function listening(port: number, running: Running) {
   const tries = () =>
     new Promise((resolve) => {
       const socket = connect(port, "127.0.0.1", () => resolve(socket.destroy() && "listening"));

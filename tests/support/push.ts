@@ -131,7 +131,8 @@ export async function deliver(page: Page, data: string) {
 /** The notifications that the browser has on show. */
 export function shown(page: Page) {
   return page.evaluate(async () => {
-    const all = await (await navigator.serviceWorker.ready).getNotifications();
+    const registration = await navigator.serviceWorker.ready;
+    const all = await navigator.locks.request("notifications", () => registration.getNotifications());
     return all.map(({ title, body }) => [title, body].filter(Boolean).join(": ")).sort();
   });
 }

@@ -6,7 +6,7 @@ import { type Options, Running } from "./process";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const SHOPPING_LIST = join(ROOT, "examples/shopping-list");
-const BUILT = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", process.env.WICKET_PROFILE ?? "debug");
+const BUILT = process.env.WICKET_BUILT ?? resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug");
 export const WICKET = process.env.WICKET_BIN ?? join(BUILT, "wicket");
 
 export type Carrier = "relay" | "iroh";

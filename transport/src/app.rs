@@ -1,29 +1,37 @@
 //! An `app` channel: one message each way, and then yamux streams.
 
 mod frames;
+mod framing;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+mod gathered;
 mod meter;
+mod paced;
+mod window;
 
 use std::future::poll_fn;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufWriter};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::compat::{Compat, TokioAsyncReadCompatExt};
 use tokio_util::task::AbortOnDropHandle;
+use wicket_pairing::Violation;
 use wicket_pairing::app::{MAX_HEAD, MAX_STREAMS};
-use wicket_pairing::{MAX_PLAINTEXT, Violation};
 use yamux::{Config, Connection, Mode};
 
 pub use frames::{Frame, FrameError, FrameReader, FrameWriter, Stream};
 
+use self::gathered::Gathered;
 use self::meter::{Meter, Metered};
+use self::paced::Paced;
 use crate::messages::cause;
 use crate::{Channel, Error};
 
 /// The host's end, once the app is open.
 pub struct Acceptor {
-    connection: Connection<Compat<BufWriter<Metered<Channel>>>>,
+    connection: Connection<Compat<Metered<Paced<Channel>>>>,
     meter: Meter,
 }
 
@@ -53,7 +61,7 @@ impl Acceptor {
     /// Starts taking streams.
     pub fn new(channel: Channel) -> Self {
         let meter = Meter::default();
-        Self { connection: multiplex(meter.watch(channel), Mode::Server), meter }
+        Self { connection: multiplex(meter.watch(Paced::new(channel)), Mode::Server), meter }
     }
 
     /// The next stream, or none once the channel has ended. No stream moves unless this is being waited on.
@@ -67,7 +75,7 @@ impl Acceptor {
 impl Opener {
     /// Starts a task that moves the streams.
     pub fn new(channel: Channel) -> Self {
-        let mut connection = multiplex(channel, Mode::Client);
+        let mut connection = multiplex(Gathered::new(channel), Mode::Client);
         let (orders, mut queue) = mpsc::channel::<oneshot::Sender<Stream>>(1);
         let driver = tokio::spawn(async move {
             loop {
@@ -92,14 +100,13 @@ impl Opener {
     }
 }
 
-fn multiplex<T: AsyncRead + AsyncWrite + Unpin>(channel: T, mode: Mode) -> Connection<Compat<BufWriter<T>>> {
+fn multiplex<T: AsyncRead + AsyncWrite + Unpin>(channel: T, mode: Mode) -> Connection<Compat<T>> {
     let mut config = Config::default();
     config.set_max_num_streams(MAX_UNREFUSED).set_split_send_size(SLICE);
     // A host's windows never grow, since it holds those of every device.
     let growth = if mode == Mode::Client { DEVICE_WINDOW_GROWTH } else { 0 };
     config.set_max_connection_receive_window(Some(MAX_UNREFUSED * yamux::DEFAULT_CREDIT as usize + growth));
-    // The buffer puts a yamux header and its data in one Noise message.
-    Connection::new(BufWriter::with_capacity(MAX_PLAINTEXT, channel).compat(), config, mode)
+    Connection::new(channel.compat(), config, mode)
 }
 
 /// Streams beyond [`MAX_STREAMS`] get a status. One beyond this ends the channel.
@@ -107,4 +114,4 @@ const MAX_UNREFUSED: usize = 2 * MAX_STREAMS;
 /// Shared by a device's streams. It lets one download fill an iroh channel's window.
 const DEVICE_WINDOW_GROWTH: usize = 768 * 1024;
 /// What one stream sends before the next has its turn.
-const SLICE: usize = 32 * 1024;
+const SLICE: usize = 65 * 1024;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use wicket_pairing::card::{Card, Route};
+use wicket_pairing::card::{Card, MAX_RELAYS, Route};
 use wicket_pairing::keys::{IrohId, NoiseSecret};
 use wicket_relay::client;
 use wicket_relay::frame::{Secret, Target};
@@ -58,8 +58,7 @@ pub(crate) async fn race<T>(
         tokio::select! {
             ended = running.next() => match ended {
                 Some(Ok(first)) => return Ok(first),
-                Some(Err(error)) if how_far(&error) > how_far(&failure) => failure = error,
-                Some(Err(_)) => {}
+                Some(Err(error)) => failure = most_telling(failure, error),
                 None => return Err(failure),
             },
             () = tokio::time::sleep(HEAD_START), if started => {}
@@ -68,19 +67,21 @@ pub(crate) async fn race<T>(
 }
 
 /// The try that got furthest says most about the host.
-fn how_far(error: &Error) -> u8 {
-    match error {
-        Error::NoRoute => 0,
-        Error::NoIroh => 1,
-        Error::Relay(RelayError::Unreachable(_) | RelayError::NotARelay(_)) | Error::IrohRelay(_) => 2,
-        _ => 3,
-    }
+pub(crate) fn most_telling(earlier: Error, later: Error) -> Error {
+    let how_far = |error: &Error| match error {
+        Error::NoMailbox => 0,
+        Error::NoRoute => 1,
+        Error::NoIroh => 2,
+        Error::Relay(RelayError::Unreachable(_) | RelayError::NotARelay(_)) | Error::IrohRelay(_) => 3,
+        _ => 4,
+    };
+    if how_far(&later) > how_far(&earlier) { later } else { earlier }
 }
 
 /// Enough for a route that works to win, so that the others are not troubled.
 const HEAD_START: Duration = Duration::from_millis(500);
 /// A card could list any number.
-const MAX_ROUTES: usize = 4;
+const MAX_ROUTES: usize = MAX_RELAYS + 1;
 
 #[cfg(test)]
 mod tests {

@@ -6,6 +6,7 @@
 pub(super) mod calls;
 mod pipes;
 mod proxy;
+mod state;
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read};

@@ -22,6 +22,8 @@ pub(super) struct ToolCall {
     /// The fields of the input that the deed does not account for, and whatever else the agent says.
     details: Vec<Detail>,
     is_unclear: bool,
+    /// Whether it is an MCP tool, although its name does not say so.
+    is_mcp: bool,
 }
 
 /// What a call does. Paths may be relative.
@@ -72,7 +74,7 @@ impl ToolCall {
         let is_unjudged = |(key, value): &(&String, &Value)| !HARMLESS.contains(&key.as_str()) && **value != false;
         let is_unclear = others.iter().any(is_unjudged) && !deed.is_for_person();
         let details = others.into_iter().map(|(key, value)| Detail::new(key, value.to_string())).collect();
-        Self { id, name: name.into(), input: input.clone(), deed, details, is_unclear }
+        Self { id, name: name.into(), input: input.clone(), deed, details, is_unclear, is_mcp: false }
     }
 
     /// Adds something that no rule knows of, so that only a person may allow the call.
@@ -80,6 +82,10 @@ impl ToolCall {
         self.details.push(Detail::new(label, text));
         self.is_unclear = true;
         self
+    }
+
+    pub(super) fn of_mcp_server(self) -> Self {
+        Self { is_mcp: true, ..self }
     }
 
     pub(super) fn request(&self, cwd: &Path) -> Request {
@@ -127,12 +133,13 @@ impl ToolCall {
         };
         let is_hidden = |text: &str| text.split("\r\n").any(|line| line.contains(text::is_hidden));
         let is_garbled = matches!(&self.deed, Deed::Patch(text) if patch::parse(text).is_none());
+        let analysis = analyse(&call, scene);
         Judged {
             id: self.id.clone(),
             print: self.print(),
             has_hidden: what.contains(text::is_hidden) || is_hidden(written),
             what: text::start(&what, MAX_WHAT),
-            analysis: analyse(&call, scene),
+            analysis: if self.is_mcp { analysis.with_every_flow() } else { analysis },
             is_unclear: self.is_unclear || is_garbled,
             needs_person: self.is_unclear || is_garbled || self.deed.is_for_person(),
         }

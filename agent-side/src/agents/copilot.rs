@@ -21,6 +21,10 @@ impl Adapter for Copilot {
         Traits { id: "copilot", name: "Copilot CLI", hides_dialog: true, reply_wait: Some(REPLY_WAIT), advice }
     }
 
+    fn asks_before_own_rules(&self) -> bool {
+        true
+    }
+
     fn settings_file(&self) -> Result<PathBuf, Error> {
         Ok(settings_folder("COPILOT_HOME", ".copilot")?.join("hooks/wicket.json"))
     }
@@ -46,7 +50,14 @@ impl Adapter for Copilot {
             // Some versions give the arguments as JSON text.
             let input =
                 given.as_str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_else(|| given.clone());
-            Some(ToolCall::new(None, name, &input, deed(name, &input)))
+            let known = deed(name, &input);
+            let is_unread = known.is_none() && FILE_TOOLS.contains(&name);
+            let call = ToolCall::new(None, name, &input, known);
+            Some(if is_unread {
+                call.with_concern("Note", "wicket cannot tell what this touches.".into())
+            } else {
+                call
+            })
         };
         let event = match event? {
             // Nothing says whether its prompts are skipped.
@@ -78,7 +89,15 @@ fn deed(name: &str, input: &Value) -> Option<(Deed, &'static [&'static str])> {
     Some(match name {
         "bash" => (Deed::Shell(field("command")?), &["command", "description"]),
         "view" => (Deed::Read(path()?), &[]),
-        "grep" => (Deed::Search { path: path().unwrap_or_else(|| ".".into()), glob: field("glob") }, &[]),
+        "glob" => (Deed::Read(path().unwrap_or_else(|| ".".into())), &[]),
+        "apply_patch" => {
+            (Deed::Patch(text(input).or_else(|| field("input")).or_else(|| field("patch"))?), &["input", "patch"])
+        }
+        "str_replace_editor" => match input["command"].as_str()? {
+            "view" => (Deed::Read(path()?), &[]),
+            _ => (Deed::Touch { writes: vec![path()?], deletes: Vec::new() }, &[]),
+        },
+        "grep" | "rg" => (Deed::Search { path: path().unwrap_or_else(|| ".".into()), glob: field("glob") }, &[]),
         "create" => (Deed::Write { path: path()?, content: field("file_text")? }, &["path", "file_text"]),
         "edit" => {
             let deed =
@@ -89,6 +108,9 @@ fn deed(name: &str, input: &Value) -> Option<(Deed, &'static [&'static str])> {
         _ => return None,
     })
 }
+
+/// Its documentation names these, but not their arguments.
+const FILE_TOOLS: [&str; 5] = ["apply_patch", "create", "edit", "str_replace_editor", "view"];
 
 const REPLY_WAIT: Duration = Duration::from_secs(60 * 60);
 

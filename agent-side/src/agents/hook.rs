@@ -64,6 +64,8 @@ pub fn hook(
             let judged = call.judged(&speaker.scene);
             let answer = match ask::ask(home, speaker.ask(&call, judged.clone(), manner, None), Some(stdout)) {
                 Err(Error::NotRunning) => speaker.denial_without_daemon(&judged),
+                // Only a person may overrule the agent's own settings.
+                Ok(resolution) if agent.asks_before_own_rules() && resolution.is_allow_by_rule() => None,
                 asked => asked?.answer,
             };
             answer.map(with_reason).map(Reply::Answer)

@@ -41,7 +41,9 @@ impl Adapter for Opencode {
                 "websearch" => "WebSearch",
                 other => other,
             };
-            Some(ToolCall::new(text(&about[id]), name, input, deed(name, input)))
+            let call = ToolCall::new(text(&about[id]), name, input, deed(name, input));
+            // It names an MCP tool `SERVER_TOOL`.
+            Some(if name.contains('_') && !OWN_TOOLS.contains(&name) { call.of_mcp_server() } else { call })
         };
         let event = match payload["type"].as_str()? {
             // Nothing says whether it will ask.
@@ -140,5 +142,7 @@ fn deed(name: &str, input: &Value) -> Option<(Deed, &'static [&'static str])> {
     })
 }
 
+/// Those of them whose names could be an MCP tool's.
+const OWN_TOOLS: [&str; 3] = ["apply_patch", "plan_enter", "plan_exit"];
 const MARK: &str = "// Written by `wicket connect opencode`, and removed by `wicket disconnect opencode`.";
 const PLUGIN: &str = include_str!("opencode.js");

@@ -98,13 +98,16 @@ pub(super) fn set_hooks(
     let edited = str::from_utf8(&old)
         .map_err(|_| "it is not saved as UTF-8".into())
         .and_then(|old| edit(old, &wanted, &is_ours));
-    let settings = serde_json::from_slice::<Value>(old.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&old));
-    let hooks_disabled = settings.is_ok_and(|settings| settings["disableAllHooks"] == true);
+    let hooks_disabled = disables_hooks(&String::from_utf8_lossy(&old));
     let Some(new) = edited.map_err(|cause| Error::Settings { path: path.clone(), cause })? else {
         return Ok(Change { path, changed: false, hooks_disabled });
     };
     write(&target, &new)?;
     Ok(Change { path, changed: true, hooks_disabled })
+}
+
+pub(super) fn disables_hooks(settings: &str) -> bool {
+    serde_json::from_str::<Value>(settings.trim_start_matches('\u{feff}')).is_ok_and(|it| it["disableAllHooks"] == true)
 }
 
 fn write(path: &Path, text: &str) -> Result<(), Error> {

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Adapter, Connection};
 use crate::{Error, Home};
@@ -37,10 +37,9 @@ pub fn standing(adapter: &dyn Adapter, program: &Path, home: &Home) -> Result<St
     let is_ours = spellings.map(|it| it.to_string()).iter().any(|whole| {
         text.contains(whole) || whole.strip_suffix('"').is_some_and(|start| text.contains(&format!("{start} ")))
     });
-    let settings = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).unwrap_or_default();
     let folders = std::env::var_os("PATH").unwrap_or_default();
     Ok(match is_ours {
-        true if settings["disableAllHooks"] == true => Standing::Disabled,
+        true if super::settings::disables_hooks(&text) => Standing::Disabled,
         true => Standing::Connected,
         _ if [format!(" hook {id} "), format!(r#""hook","{id}""#)].iter().any(|it| text.contains(it)) => {
             Standing::Elsewhere

@@ -211,6 +211,35 @@ fn copilot_takes_its_arguments_as_text_or_as_an_object_and_gets_a_flat_reply() {
 }
 
 #[test]
+fn each_of_copilots_file_tools_is_judged_by_its_path_or_takes_a_person() {
+    let patch = "*** Begin Patch\n*** Add File: .env\n+x\n*** End Patch";
+    for (tool, arguments, part) in [
+        ("apply_patch", json!(patch), Some("edit .env")),
+        ("apply_patch", json!({"input": patch}), Some("edit .env")),
+        ("str_replace_editor", json!({"command": "insert", "path": ".env"}), Some("edit .env")),
+        ("str_replace_editor", json!({"command": "view", "path": ".env"}), Some("read .env")),
+        ("rg", json!({"pattern": "KEY", "path": ".env"}), Some("search .env")),
+        ("glob", json!({"pattern": "*", "path": ".ssh"}), Some("read .ssh")),
+        ("apply_patch", json!({"later": patch}), None),
+        ("view", json!({"file": ".env"}), None),
+    ] {
+        let asked = json!({"sessionId": "run", "cwd": "/p", "toolName": tool, "toolArgs": arguments});
+        let (_, judged) = call("copilot", &asked, Some("preToolUse"));
+        let first = judged.analysis.outline().next().unwrap().0;
+        assert_eq!((first, judged.needs_person), (part.unwrap_or(tool), part.is_none()));
+    }
+}
+
+#[test]
+fn an_mcp_tool_of_opencodes_counts_towards_a_leak() {
+    for (tool, is_outbound) in [("db_query", true), ("todowrite", false), ("plan_exit", false)] {
+        let (about, named) = (json!({"sessionID": "s", "callID": "c"}), json!({"tool": tool, "args": {}}));
+        let began = json!({"type": "tool.execute.before", "directory": "/p", "properties": about, "call": named});
+        assert_eq!(call("opencode", &began, None).1.analysis.is_outbound(), is_outbound, "{tool}");
+    }
+}
+
+#[test]
 fn only_our_own_commands_are_recognised() {
     let connection = Connection { program: Path::new("/opt/wicket-1"), home: None, guard: None };
     for ours in ["wicket hook claude", "'/a b/wicket' hook claude --home /h || exit 2", "/opt/wicket-1 hook claude"] {

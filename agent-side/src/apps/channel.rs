@@ -9,6 +9,7 @@ use wicket_transport::app::{Acceptor, receive_first, send_first};
 use wicket_transport::{Channel, Error, in_time};
 
 use super::exchange;
+use super::idle::Idle;
 use crate::host::Host;
 use crate::state::{Opened, Unopened};
 
@@ -41,16 +42,17 @@ pub(crate) async fn serve(host: Arc<Host>, mut channel: Channel) -> Result<(), E
 
 async fn accept(host: &Arc<Host>, channel: u64, mut acceptor: Acceptor) {
     let (places, mut streams) = (Arc::new(Semaphore::new(MAX_STREAMS)), JoinSet::new());
+    let idle = Idle::default();
     while let Some(mut stream) = acceptor.accept().await {
         // A device that cancels a stream and opens the next must find the place free.
         if places.available_permits() == 0 {
             tokio::task::yield_now().await;
         }
         while streams.try_join_next().is_some() {}
-        let (host, place) = (host.clone(), places.clone().try_acquire_owned());
+        let (host, idle, place) = (host.clone(), idle.clone(), places.clone().try_acquire_owned());
         streams.spawn(async move {
             match place {
-                Ok(_place) => exchange::serve(host, channel, &mut stream).await?,
+                Ok(_place) => exchange::serve(host, channel, idle, &mut stream).await?,
                 Err(_) => exchange::turn_away(host, channel, &mut stream).await?,
             }
             stream.finish().await

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures_util::stream;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
-use hyper::header::{CONNECTION, CONTENT_LENGTH, COOKIE, HeaderMap, HeaderValue, SET_COOKIE};
+use hyper::header::{CONTENT_LENGTH, COOKIE, HeaderMap, SET_COOKIE};
 use hyper::{Method, Request, Response, StatusCode, Uri};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -19,6 +19,7 @@ use wicket_transport::HANDSHAKE_TIMEOUT;
 use wicket_transport::app::{FrameError, FrameReader, FrameWriter, Stream};
 
 use super::failure::{Body, Failure, empty};
+use super::idle::Idle;
 use super::jar::{Jar, Setter};
 use super::source::Source;
 use super::{App, Data, folder, headers, reserved, socket, target, upstream};
@@ -31,13 +32,14 @@ pub(super) struct Visit {
     device: NoiseKey,
     app: Arc<App>,
     proof: MayOpen,
+    idle: Idle,
 }
 
-pub(super) async fn serve(host: Arc<Host>, channel: u64, stream: &mut Stream) -> Result<(), FrameError> {
+pub(super) async fn serve(host: Arc<Host>, channel: u64, idle: Idle, stream: &mut Stream) -> Result<(), FrameError> {
     let Stream { reader, writer } = stream;
     let head = timeout(HANDSHAKE_TIMEOUT, reader.head()).await.unwrap_or(Err(FrameError::Cut));
     let (device, app, proof) = host.state().authorize_request(channel).ok_or(FrameError::Cut)?;
-    let visit = Visit { host, device, app, proof };
+    let visit = Visit { host, device, app, proof, idle };
     let served = match head {
         Ok(RequestHead::Http { method, target, headers, length }) => {
             visit.http(&method, &target, headers, length, reader, writer).await
@@ -58,7 +60,8 @@ pub(super) async fn serve(host: Arc<Host>, channel: u64, stream: &mut Stream) ->
 /// Answers a stream for which there is no room.
 pub(super) async fn turn_away(host: Arc<Host>, channel: u64, stream: &mut Stream) -> Result<(), FrameError> {
     let (device, app, proof) = host.state().authorize_request(channel).ok_or(FrameError::Cut)?;
-    Visit { host, device, app, proof }.reply(Failure::TooManyStreams.response(), "/", &mut stream.writer).await
+    let visit = Visit { host, device, app, proof, idle: Idle::default() };
+    visit.reply(Failure::TooManyStreams.response(), "/", &mut stream.writer).await
 }
 
 /// Why a request has no response yet, or can have none.
@@ -101,8 +104,6 @@ impl Visit {
         }
         let mut headers = self.headers(sent, &target, !is_read)?;
         headers.extend(length.filter(|_| !is_read).map(|length| (CONTENT_LENGTH, length.into())));
-        // A server that answers without reading the body must not go on to read a request from it.
-        headers.insert(CONNECTION, HeaderValue::from_static("close"));
         let (upload, body) = upload(reader, length != Some(0));
         let mut request = Request::new(body);
         (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method.clone(), target.clone(), headers);
@@ -124,7 +125,7 @@ impl Visit {
                 let snapshot = self.host.home().snapshots_folder().join(&self.app.deployment.version);
                 folder::respond(&snapshot, request.into_parts().0).await
             }
-            server => upstream::respond(upstream::connect(server).await?, request).await,
+            server => upstream::pass(server, &self.app.deployment.version, &self.idle, request).await,
         }
     }
 
@@ -145,7 +146,7 @@ impl Visit {
         };
         let Some(socket) = socket else { return Ok(self.reply(response, target.path(), writer).await?) };
         let (head, _) = self.head(response, target.path())?;
-        writer.head(&head).await?;
+        writer.send(wicket_transport::app::Frame::Head(head)).await?;
         Ok(socket::splice(socket, reader, writer).await?)
     }
 
@@ -179,18 +180,13 @@ impl Visit {
         Ok(headers)
     }
 
-    /// A body that breaks off gets no end, so that the device can tell.
     async fn reply(&self, response: Response<Body>, path: &str, writer: &mut FrameWriter) -> Result<(), FrameError> {
         let headed = self.head(response, path).or_else(|failure| self.head(failure.response(), path));
-        let (head, mut body) = headed.map_err(|_| FrameError::TooLarge)?;
-        writer.head(&head).await?;
-        while let Some(frame) = body.frame().await {
-            writer.piece(frame.map_err(|_| FrameError::Cut)?.into_data().unwrap_or_default()).await?;
-        }
-        writer.end().await
+        let (head, body) = headed.map_err(|_| FrameError::TooLarge)?;
+        writer.whole(head, body.into_data_stream()).await
     }
 
-    fn head(&self, response: Response<Body>, path: &str) -> Result<(ResponseHead, Body), Failure> {
+    fn head(&self, response: Response<Body>, path: &str) -> Result<(Bytes, Body), Failure> {
         let ((parts, body), now) = (response.into_parts(), now().wall);
         let lines = parts.headers.get_all(SET_COOKIE).iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
         let cookies = self.with_jar(|jar| {
@@ -199,8 +195,8 @@ impl Visit {
         });
         let headers = headers::to_device(parts.headers, self.source().authority());
         let head = ResponseHead { status: parts.status.as_u16(), headers, cookies };
-        let fits = serde_json::to_vec(&head).is_ok_and(|json| json.len() <= MAX_HEAD);
-        if fits { Ok((head, body)) } else { Err(Failure::Garbled) }
+        let json = serde_json::to_vec(&head).ok().filter(|json| json.len() <= MAX_HEAD);
+        Ok((json.ok_or(Failure::Garbled)?.into(), body))
     }
 
     fn with_jar<T>(&self, work: impl FnOnce(&mut Jar) -> T) -> T {

@@ -106,8 +106,7 @@ fn icon(text: &str, folder: &Dir) -> Result<Icon, String> {
 }
 
 fn outside_origin(text: &str) -> Result<String, String> {
-    let is_secure = |origin: &Origin| origin.as_str().starts_with("https:") || origin.is_loopback();
-    let origin = text.parse().ok().filter(Origin::is_plain).filter(is_secure);
+    let origin = text.parse().ok().filter(Origin::is_plain).filter(Origin::is_secure);
     origin.map(String::from).ok_or_else(|| {
         format!("cannot hold \"{text}\": give an HTTPS host such as \"api.example.com\", with no path or wildcard")
     })

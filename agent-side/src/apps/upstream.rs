@@ -1,21 +1,27 @@
-//! Passes a request to the server that an app fronts, on a connection of its own.
+//! Passes a request to the server that an app fronts.
 
 use std::io;
 use std::path::Path;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Poll, ready};
 use std::time::Duration;
 
-use http_body_util::BodyExt;
-use hyper::{Request, Response};
+use futures_util::stream;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::Body as _;
+use hyper::header::{CONNECTION, HeaderValue};
+use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::either::Either;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::failure::{Body, Failure};
+use super::idle::{Connection, Idle, LIFETIME};
 use super::source::Source;
 
 pub(super) async fn connect(source: &Source) -> Result<Either<TcpStream, UnixStream>, Failure> {
@@ -33,19 +39,53 @@ pub(super) async fn connect(source: &Source) -> Result<Either<TcpStream, UnixStr
     timeout(PATIENCE, connect).await.unwrap_or(Err(Failure::Slow))
 }
 
-/// The connection lasts as long as the response's body is kept.
-pub(super) async fn respond(
-    server: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    request: Request<Body>,
+/// Only a request without a body shares a connection, since it can be repeated and leaves nothing unread.
+pub(super) async fn pass(
+    source: &Source,
+    version: &str,
+    idle: &Idle,
+    mut request: Request<Body>,
 ) -> Result<Response<Body>, Failure> {
+    let idle = [Method::GET, Method::HEAD].contains(request.method()).then_some(idle);
+    match idle {
+        Some(idle) => {
+            if let Some(kept) = idle.take(version).await {
+                let (head, _) = request.into_parts();
+                match respond(kept, Request::from_parts(head.clone(), Body::default()), Some(idle)).await {
+                    // The server may have closed it at that very moment.
+                    Err(Failure::Garbled) => request = Request::from_parts(head, Body::default()),
+                    answered => return answered,
+                }
+            }
+        }
+        // A server that answers without reading the body must not go on to read a request from it.
+        None => _ = request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close")),
+    }
+    let fresh = Box::pin(async { speak_http(connect(source).await?, version).await });
+    respond(fresh.await?, request, idle).await
+}
+
+async fn speak_http(
+    server: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    version: &str,
+) -> Result<Connection, Failure> {
     let mut builder = hyper::client::conn::http1::Builder::new();
     let handshake = builder.max_buf_size(MAX_UPSTREAM_HEAD).handshake(TokioIo::new(server));
-    let (mut sender, connection) = handshake.await.map_err(|_| Failure::Down)?;
-    let connection = AbortOnDropHandle::new(tokio::spawn(connection));
+    let (sender, connection) = handshake.await.map_err(|_| Failure::Down)?;
+    let _task = AbortOnDropHandle::new(tokio::spawn(connection));
+    Ok(Connection { sender, _task, version: version.into(), due: Instant::now() + LIFETIME })
+}
+
+/// The connection lasts as long as the response's body is kept, and goes to `idle` if that is read to its end.
+async fn respond(
+    mut connection: Connection,
+    request: Request<Body>,
+    idle: Option<&Idle>,
+) -> Result<Response<Body>, Failure> {
     let progress = Arc::new(Notify::new());
     let noting = progress.clone();
     let request = request.map(|body| body.inspect_frame(move |_| noting.notify_one()).boxed_unsync());
-    let mut response = std::pin::pin!(sender.send_request(request));
+    let mut response = std::pin::pin!(connection.sender.send_request(request));
     let response = loop {
         tokio::select! {
             response = &mut response => break response.map_err(|_| Failure::Garbled)?,
@@ -57,11 +97,17 @@ pub(super) async fn respond(
     if response.status().is_informational() {
         return Err(Failure::Garbled);
     }
-    let keeping_the_connection = move |error: hyper::Error| {
-        let _kept = &connection;
-        io::Error::other(error)
-    };
-    Ok(response.map(|body| body.map_err(keeping_the_connection).boxed_unsync()))
+    let (mut connection, idle) = (Some(connection), idle.cloned());
+    Ok(response.map(|mut body| {
+        let frames = stream::poll_fn(move |context| {
+            let frame = ready!(Pin::new(&mut body).poll_frame(context));
+            if let (None, Some(idle)) = (&frame, &idle) {
+                connection.take().into_iter().for_each(|connection| idle.keep(connection));
+            }
+            Poll::Ready(frame.map(|frame| frame.map_err(io::Error::other)))
+        });
+        StreamBody::new(frames).boxed_unsync()
+    }))
 }
 
 /// Follows no link. Whoever runs the server could otherwise point its path at a socket that only the owner may use.
@@ -89,11 +135,9 @@ const MAX_UPSTREAM_HEAD: usize = 64 * 1024;
 
 #[cfg(test)]
 mod tests {
-    use futures_util::{StreamExt, stream};
-    use http_body_util::StreamBody;
+    use futures_util::StreamExt;
     use hyper::body::Frame;
     use tokio::io::AsyncWriteExt;
-    use tokio::time::Instant;
 
     use super::*;
 
@@ -108,7 +152,10 @@ mod tests {
                     sleep(Duration::from_secs(7)).await;
                 }
             });
-            assert_eq!(respond(near, Request::default()).await.err(), Some(Failure::Slow));
+            assert_eq!(
+                respond(speak_http(near, "").await.unwrap(), Request::default(), None).await.err(),
+                Some(Failure::Slow)
+            );
             assert_eq!(began.elapsed(), PATIENCE);
         }
     }
@@ -121,7 +168,7 @@ mod tests {
             Ok(Frame::data("piece".into()))
         });
         let request = Request::post("/").body(StreamBody::new(pieces).boxed_unsync()).unwrap();
-        assert_eq!(respond(near, request).await.err(), Some(Failure::Slow));
+        assert_eq!(respond(speak_http(near, "").await.unwrap(), request, None).await.err(), Some(Failure::Slow));
         assert_eq!(began.elapsed(), PATIENCE * 3);
     }
 }

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
+use wicket_pairing::card::Route;
 
 use crate::host::Host;
 
@@ -29,11 +30,11 @@ impl Network {
     }
 
     /// Resolves once the relay is silent after a change. Most changes, such as a container's, harm no connection.
-    pub(super) async fn lost_relay(&mut self, host: &Host) {
+    pub(super) async fn lost_relay(&mut self, host: &Host, route: &Route) {
         loop {
             self.changed().await;
             let Ok(round) = host.state().collect_mail() else { continue };
-            if timeout(PATIENCE, host.until(|state| state.has_collected(round))).await.is_err() {
+            if timeout(PATIENCE, host.until(|state| state.has_collected(route, round))).await.is_err() {
                 return;
             }
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use tokio_util::task::AbortOnDropHandle;
 use wicket_pairing::card::Route;
 use wicket_pairing::channel::Purpose;
 use wicket_transport::{Arrival, Backoff, Carriage, Channel, Error, Origin, Pipe, RelayError, Uplink};
@@ -12,7 +13,7 @@ use wicket_transport::{Arrival, Backoff, Carriage, Channel, Error, Origin, Pipe,
 use super::network::Network;
 use super::{control, pairing};
 use crate::host::Host;
-use crate::state::{Connection, State};
+use crate::state::Connection;
 use crate::{apps, peers};
 
 pub(super) async fn run(host: &Arc<Host>, routes: &[Route], shortcut: Option<&Origin>) -> Infallible {
@@ -33,12 +34,15 @@ async fn keep_up(host: &Arc<Host>, route: &Route, shortcut: Option<&Origin>) -> 
                 logged = None;
                 let began = Instant::now();
                 host.state().set_connection(route, Connection::Up(uplink.orders()));
+                // In a task of its own, so that a frame does not have all of the daemon's other work looked at.
+                let (shared, own) = (host.clone(), route.clone());
+                let running = tokio::spawn(uplink.run(move |arrival| dispatch(&shared, &own, arrival)));
                 let error = tokio::select! {
                     biased;
-                    error = uplink.run(|arrival| dispatch(host, arrival)) => error,
-                    () = host.until(State::connection_is_stale) => RelayError::Silent.into(),
+                    ended = AbortOnDropHandle::new(running) => ended.unwrap_or(Error::Closed),
+                    () = host.until(|state| state.connection_is_stale(route)) => RelayError::Silent.into(),
                     // iroh watches the network itself.
-                    () = network.lost_relay(host), if route.keeps_mail() => RelayError::Silent.into(),
+                    () = network.lost_relay(host, route), if route.keeps_mail() => RelayError::Silent.into(),
                 };
                 (error, began.elapsed())
             }
@@ -46,7 +50,7 @@ async fn keep_up(host: &Arc<Host>, route: &Route, shortcut: Option<&Origin>) -> 
         };
         host.state().set_connection(route, Connection::Trying(Some(error.to_string())));
         if logged.as_ref() != Some(&error) {
-            tracing::warn!("not connected, and trying again by itself: {error}");
+            tracing::warn!("not connected to {route}, and trying again by itself: {error}");
             logged = Some(error);
         }
         let _ = tokio::time::timeout(backoff.after(lasted), network.changed()).await;
@@ -54,14 +58,14 @@ async fn keep_up(host: &Arc<Host>, route: &Route, shortcut: Option<&Origin>) -> 
 }
 
 /// The connection bounds how many channels there are, and so how many of these tasks.
-fn dispatch(host: &Arc<Host>, arrival: Arrival) {
+fn dispatch(host: &Arc<Host>, route: &Route, arrival: Arrival) {
     match arrival {
         Arrival::Dial(pipe) => spawn(accept(host.clone(), pipe)),
         Arrival::Pairing(nameplate, pipe) => spawn(pairing::serve(host.clone(), nameplate, pipe)),
-        Arrival::Claimed(nameplate, granted) => host.state().claimed(nameplate, granted),
+        Arrival::Claimed(nameplate, granted) => host.state().claimed_at(route, nameplate, granted),
         // Not spawned: a revocation must take hold before the answers that came after it are read.
-        Arrival::Letter(letter) => host.state().read_letter(&letter),
-        Arrival::Collected(round) => host.state().note_collected(round),
+        Arrival::Letter(letter) => host.state().read_letter(route, &letter),
+        Arrival::Collected(round) => host.state().note_collected(route, round),
     }
 }
 

@@ -1,29 +1,34 @@
 //! One POST, and what its status means.
 
-use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
+use reqwest::RequestBuilder;
 use reqwest::header::RETRY_AFTER;
-use reqwest::redirect::Policy;
-use reqwest::{Client, RequestBuilder};
 use url::Url;
 use wicket_pairing::text::visible_line;
-use wicket_transport::outbound;
+use wicket_transport::{Origin, outbound};
 
 use super::{Outcome, PATIENCE};
 
 pub(super) async fn post(url: Url, fill: impl FnOnce(RequestBuilder) -> RequestBuilder) -> Outcome {
-    let client = match &*CLIENT {
-        Ok(client) => client,
-        Err(problem) => return Outcome::Refused(problem.clone()),
+    let Ok(origin) = url.origin().ascii_serialization().parse::<Origin>() else {
+        return Outcome::Refused("it is no web address".into());
     };
-    match fill(client.post(url)).send().await {
+    // It follows no redirect, which could lead past the list of services.
+    let client = match outbound::client(&origin) {
+        Ok(client) => client,
+        Err(problem) => return Outcome::Refused(problem.to_string()),
+    };
+    match fill(client.post(url).timeout(PATIENCE)).send().await {
         Ok(response) => {
             let pause = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
             judge(response.status().as_u16(), pause, SystemTime::now())
         }
         // The path of the address is a secret.
-        Err(error) => Outcome::Later(format!("it cannot be reached: {}", cause(&error.without_url())), None),
+        Err(error) => {
+            let cause = visible_line(&outbound::explain(&origin, &error.without_url()));
+            Outcome::Later(format!("it cannot be reached: {cause}"), None)
+        }
     }
 }
 
@@ -42,18 +47,6 @@ fn judge(status: u16, retry_after: Option<&str>, now: SystemTime) -> Outcome {
         _ => Outcome::Refused(format!("it refused the request ({status})")),
     }
 }
-
-fn cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| error.source()).last();
-    visible_line(&innermost.map(ToString::to_string).unwrap_or_default())
-}
-
-/// It trusts what a relay is checked against. A redirect could lead past the list of services.
-static CLIENT: LazyLock<Result<Client, String>> = LazyLock::new(|| {
-    let tls = outbound::authorities().and_then(outbound::tls).map_err(|error| error.to_string())?;
-    let client = Client::builder().tls_backend_preconfigured(tls).redirect(Policy::none());
-    client.pool_max_idle_per_host(0).timeout(PATIENCE).build().map_err(|error| cause(&error))
-});
 
 #[cfg(test)]
 mod tests {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use wicket_pairing::card::{MAX_RELAYS, Route};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::mail::Letter;
 use wicket_pairing::time::Now;
@@ -14,19 +15,17 @@ use crate::{Error, now};
 pub(super) struct CatchUp {
     /// When the state was last looked at. The daemon's tick keeps this fresh unless it sleeps.
     awake: Now,
-    /// The last round of mail that was asked for, and the last that the relay finished.
+    /// The last round of mail that was asked for.
     asked: u32,
-    collected: u32,
     /// None while there is no connection.
     attempt: Option<Attempt>,
-    /// Phones' letters wait for the linked hosts' news, in case their senders are revoked. As at the relay,
-    /// each sender has one slot, so none can crowd out another.
-    held: HashMap<NoiseKey, Letter>,
+    /// Phones' letters wait for the linked hosts' news, in case their senders are revoked. Each sender has one
+    /// slot for each relay, so that neither another sender nor another relay's older letter can crowd one out.
+    held: HashMap<(Option<String>, NoiseKey), Letter>,
 }
 
 struct Attempt {
     began: Instant,
-    after_sleep: bool,
     round: u32,
     /// Once the mail is read, the syncs to wait for.
     syncs: Option<u64>,
@@ -36,7 +35,7 @@ struct Attempt {
 
 impl CatchUp {
     pub(super) fn new() -> Self {
-        Self { awake: now(), asked: 0, collected: 0, attempt: None, held: HashMap::new() }
+        Self { awake: now(), asked: 0, attempt: None, held: HashMap::new() }
     }
 }
 
@@ -48,7 +47,8 @@ impl State {
             tracing::info!("awake after {} s, and catching up", gap.as_secs());
             // First, so that a device whose time ran out meanwhile is told why its channel closes.
             self.record_expiries();
-            self.begin_catch_up(true);
+            self.begin_catch_up();
+            self.uplinks.doubt(self.catch_up.asked);
         }
     }
 
@@ -58,10 +58,10 @@ impl State {
     }
 
     /// Whether the connection has not been heard from since a sleep, and so most likely died in it.
-    pub(crate) fn connection_is_stale(&self) -> bool {
-        let Some(attempt) = self.catch_up.attempt.as_ref().filter(|attempt| attempt.after_sleep) else { return false };
+    pub(crate) fn connection_is_stale(&self, route: &Route) -> bool {
+        let Some((round, woke)) = self.uplinks.doubted(route) else { return false };
         // With no mail to hear, only a new connection shows that the network is back, and that a failed sync counts.
-        !self.uplinks.keep_mail() || attempt.syncs.is_none() && attempt.began.elapsed() >= STALE
+        !self.uplinks.keep_mail() || !self.has_collected(route, round) && woke.elapsed() >= STALE
     }
 
     /// Asks for the mail. The relay finishes the round only after it has stored the tickets.
@@ -69,20 +69,25 @@ impl State {
         let round = self.catch_up.asked.saturating_add(1);
         self.orders()?.for_each(|orders| orders.collect(round));
         self.catch_up.asked = round;
-        if !self.uplinks.keep_mail() {
-            self.catch_up.collected = round;
-        }
         Ok(round)
     }
 
-    pub(crate) fn has_collected(&self, round: u32) -> bool {
-        self.catch_up.collected >= round
+    pub(crate) fn has_collected(&self, route: &Route, round: u32) -> bool {
+        self.uplinks.has_collected_at(route, round)
     }
 
-    pub(crate) fn note_collected(&mut self, round: u32) {
-        self.catch_up.collected = round.min(self.catch_up.asked).max(self.catch_up.collected);
-        let (collected, since) = (self.catch_up.collected, self.errands.now());
-        if let Some(attempt) = self.catch_up.attempt.as_mut().filter(|attempt| collected >= attempt.round) {
+    pub(crate) fn has_stored_tickets(&self, round: u32) -> bool {
+        self.uplinks.have_stored(round)
+    }
+
+    pub(crate) fn note_collected(&mut self, route: &Route, round: u32) {
+        self.uplinks.note_collected(route, round.min(self.catch_up.asked));
+        self.check_mail();
+    }
+
+    fn check_mail(&mut self) {
+        let (uplinks, since) = (&self.uplinks, self.errands.now());
+        if let Some(attempt) = self.catch_up.attempt.as_mut().filter(|attempt| uplinks.have_collected(attempt.round)) {
             attempt.syncs.get_or_insert(since);
         }
         self.check_catch_up();
@@ -93,28 +98,28 @@ impl State {
         self.catch_up.attempt.as_ref().is_some_and(|attempt| attempt.synced)
     }
 
-    pub(super) fn begin_catch_up(&mut self, after_sleep: bool) {
+    pub(super) fn begin_catch_up(&mut self) {
         self.channels.close_all();
         self.catch_up.awake = now();
         let began = Instant::now();
-        let attempt = |round| Attempt { began, after_sleep, round, syncs: None, admits: false, synced: false };
+        let attempt = |round| Attempt { began, round, syncs: None, admits: false, synced: false };
         self.catch_up.attempt = self.collect_mail().ok().map(attempt);
         if self.catch_up.attempt.is_some() {
             self.sync_with_all();
             // With no mailbox, the round is over already.
-            self.note_collected(0);
+            self.check_mail();
         }
         self.notify();
     }
 
     /// Acts on a phone's or the recovery key's letter, as soon as the host has caught up.
-    pub(super) fn hold_or_obey(&mut self, sender: NoiseKey, letter: Letter) {
+    pub(super) fn hold_or_obey(&mut self, route: &Route, sender: NoiseKey, letter: Letter) {
         if self.is_caught_up() {
             return self.obey(vec![(sender, letter)]);
         }
         let is_known = self.ledger.is_recovery_key(&sender) || self.ledger.name(&sender).is_some();
-        if is_known && self.catch_up.held.len() < MAX_TICKETS {
-            self.catch_up.held.insert(sender, letter);
+        if is_known && self.catch_up.held.len() < MAX_TICKETS * MAX_RELAYS {
+            self.catch_up.held.insert((route.relay().map(String::from), sender), letter);
         } else {
             self.refusals.note("a letter", "its sender is not known, or too many letters wait");
         }
@@ -133,7 +138,7 @@ impl State {
             if !synced {
                 tracing::warn!("not synced: the mail or a linked host did not answer in time; admitting devices");
             }
-            let held = self.catch_up.held.drain().collect();
+            let held = self.catch_up.held.drain().map(|((_, sender), letter)| (sender, letter)).collect();
             self.obey(held);
         }
         self.notify();

@@ -40,7 +40,7 @@ impl Decider {
         if let Self::Device { id, .. } = self { id } else { self.name() }
     }
 
-    pub(super) fn outcome(&self, decision: Decision) -> Outcome {
+    pub(crate) fn outcome(&self, decision: Decision) -> Outcome {
         match self {
             Self::Nobody(outcome) => outcome.clone(),
             _ => Outcome::Answered { by: self.name().into(), device: self.id().into(), decision },

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
+use wicket_pairing::card::Route;
 use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::ledger::{Difference, Entry, Merged, Push, Range, SyncMessage, Tie};
 use wicket_pairing::mail::Letter;
@@ -48,7 +49,7 @@ impl PeerLog {
 }
 
 impl State {
-    pub(crate) fn read_letter(&mut self, sealed: &[u8]) {
+    pub(crate) fn read_letter(&mut self, route: &Route, sealed: &[u8]) {
         match Letter::open(self.keys.noise(), sealed, &mut rand::rng()) {
             Err(violation) => self.refusals.note("a letter", violation),
             Ok((sender, Letter::Entries { entries, through, receipt })) => {
@@ -66,7 +67,7 @@ impl State {
                 }
                 self.notify();
             }
-            Ok((sender, letter)) => self.hold_or_obey(sender, letter),
+            Ok((sender, letter)) => self.hold_or_obey(route, sender, letter),
         }
     }
 

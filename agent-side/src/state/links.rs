@@ -104,7 +104,7 @@ impl State {
         let host = self.find_host(id_or_name)?;
         if self.ledger.member(&host).is_some_and(|member| member.tie == Tie::Suspended) {
             self.set_suspension(self.ledger.suspension().confirming_host(host))?;
-            self.begin_catch_up(false);
+            self.begin_catch_up();
         }
         Ok(host)
     }
@@ -116,7 +116,7 @@ impl State {
         let key = NoiseSecret::generate(&mut rand::rng());
         // One host's card must not be able to spoil the link for the others.
         let has_usable_routes = |card: &Card| {
-            let mut relays = card.relays().take(1).chain(card.iroh_relays()).peekable();
+            let mut relays = card.relays().chain(card.iroh_relays()).peekable();
             let is_usable =
                 |relay: &str| relay.len() <= MAX_ORIGIN && relay.parse::<Origin>().is_ok_and(|it| it.as_str() == relay);
             relays.peek().is_some() && relays.all(is_usable)

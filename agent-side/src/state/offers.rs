@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tokio::sync::mpsc;
-use wicket_pairing::card::SignedCard;
+use wicket_pairing::card::{Route, SignedCard};
 use wicket_pairing::code::{Code, Nameplate};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{Entry, FleetId, Guest, LinkId, MAX_GRANT_FLEETS, MAX_HOSTS, Person, PersonId, Removal};
@@ -129,11 +129,19 @@ impl State {
     /// The link of a code.
     pub(crate) fn link_for(&self, offer: &NewOffer) -> Result<Link, Error> {
         let mut link = Link::new(offer.code.clone(), offer.joiner, self.card().ok_or(Error::Stopped)?);
+        link.relay = self.uplinks.meeting_place().and_then(Route::relay).map(String::from).or(link.relay);
         self.uplinks.up().for_each(|orders| orders.locate(&mut link));
         Ok(link)
     }
 
-    pub(crate) fn claimed(&mut self, nameplate: Nameplate, granted: bool) {
+    /// A code is claimed at every relay, but only the one that its link names has a say.
+    pub(crate) fn claimed_at(&mut self, route: &Route, nameplate: Nameplate, granted: bool) {
+        if self.uplinks.meeting_place() == Some(route) {
+            self.claimed(nameplate, granted);
+        }
+    }
+
+    fn claimed(&mut self, nameplate: Nameplate, granted: bool) {
         match self.offers.get(&nameplate) {
             // A relay may say this any number of times, and must not crowd out what matters.
             Some(live) if granted && live.desk.as_ref().is_some_and(|desk| desk.0.capacity() == MAX_EVENTS) => {

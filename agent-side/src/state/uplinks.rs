@@ -13,11 +13,19 @@ use crate::{Error, now};
 #[derive(Default)]
 pub(super) struct Uplinks {
     /// Empty in a process that is no daemon.
-    all: Vec<(Route, Connection)>,
+    all: Vec<Uplink>,
     /// The admitted and the former callers, as every connection has been given them.
     registered: Option<[Vec<NoiseKey>; 2]>,
-    /// When the route that keeps mail last came up.
-    mail_returned: Option<Instant>,
+}
+
+struct Uplink {
+    route: Route,
+    connection: Connection,
+    came_up: Option<Instant>,
+    /// The last round of mail that its relay finished.
+    collected: u32,
+    /// If the connection is from before a sleep: the round that was asked for on waking, and when.
+    doubted: Option<(u32, Instant)>,
 }
 
 pub(crate) enum Connection {
@@ -34,7 +42,7 @@ impl Connection {
 
 impl Uplinks {
     pub(super) fn up(&self) -> impl Iterator<Item = &Orders> {
-        self.all.iter().filter_map(|(_, connection)| connection.orders())
+        self.all.iter().filter_map(|uplink| uplink.connection.orders())
     }
 
     pub(super) fn is_up(&self) -> bool {
@@ -46,16 +54,55 @@ impl Uplinks {
     }
 
     pub(super) fn keep_mail(&self) -> bool {
-        self.all.iter().any(|(route, _)| route.keeps_mail())
+        self.mailboxes().next().is_some()
     }
 
     /// Whether letters may be waiting where this host cannot get at them.
     pub(super) fn miss_mail(&self) -> bool {
-        self.all.iter().any(|(route, it)| route.keeps_mail() && it.orders().is_none())
+        self.mailboxes().any(|uplink| uplink.connection.orders().is_none())
+    }
+
+    /// The wicket relay that links name: the first that is up.
+    pub(super) fn meeting_place(&self) -> Option<&Route> {
+        self.mailboxes().find(|uplink| uplink.connection.orders().is_some()).map(|uplink| &uplink.route)
+    }
+
+    pub(super) fn doubt(&mut self, round: u32) {
+        self.all.iter_mut().for_each(|uplink| uplink.doubted = Some((round, Instant::now())));
+    }
+
+    pub(super) fn doubted(&self, route: &Route) -> Option<(u32, Instant)> {
+        self.all.iter().find(|uplink| uplink.route == *route)?.doubted
+    }
+
+    pub(super) fn note_collected(&mut self, route: &Route, round: u32) {
+        if let Some(uplink) = self.all.iter_mut().find(|uplink| uplink.route == *route) {
+            uplink.collected = uplink.collected.max(round);
+        }
+    }
+
+    /// Whether this route's relay has finished the round. For a route without mail, whether any has.
+    pub(super) fn has_collected_at(&self, route: &Route, round: u32) -> bool {
+        self.mailboxes().any(|uplink| uplink.collected >= round && (uplink.route == *route || !route.keeps_mail()))
+    }
+
+    /// Whether every relay has. A letter may be at only one.
+    pub(super) fn have_collected(&self, round: u32) -> bool {
+        self.mailboxes().all(|uplink| uplink.collected >= round)
+    }
+
+    /// Whether every relay that is up has, and so one at least if there are any.
+    pub(super) fn have_stored(&self, round: u32) -> bool {
+        let mut up = self.mailboxes().filter(|uplink| uplink.connection.orders().is_some()).peekable();
+        up.peek().is_some() == self.keep_mail() && up.all(|uplink| uplink.collected >= round)
+    }
+
+    fn mailboxes(&self) -> impl Iterator<Item = &Uplink> {
+        self.all.iter().filter(|uplink| uplink.route.keeps_mail())
     }
 
     pub(super) fn list(&self) -> Vec<RouteInfo> {
-        let info = |(route, connection): &(Route, Connection)| RouteInfo {
+        let info = |Uplink { route, connection, .. }: &Uplink| RouteInfo {
             route: route.clone(),
             connected: connection.orders().is_some(),
             problem: if let Connection::Trying(problem) = connection { problem.clone() } else { None },
@@ -73,9 +120,19 @@ impl Uplinks {
 impl State {
     pub(crate) fn set_connection(&mut self, route: &Route, connection: Connection) {
         let (was_up, fresh) = (self.uplinks.is_up(), connection.orders().cloned());
-        match self.uplinks.all.iter_mut().find(|(known, _)| known == route) {
-            Some((_, held)) => *held = connection,
-            None => self.uplinks.all.push((route.clone(), connection)),
+        let mut came_up_before = None;
+        match self.uplinks.all.iter_mut().find(|uplink| uplink.route == *route) {
+            Some(uplink) => {
+                (uplink.connection, uplink.doubted) = (connection, None);
+                came_up_before = fresh.as_ref().and_then(|_| uplink.came_up.replace(Instant::now()));
+            }
+            None => self.uplinks.all.push(Uplink {
+                route: route.clone(),
+                connection,
+                came_up: None,
+                collected: 0,
+                doubted: None,
+            }),
         }
         if let Some(orders) = &fresh {
             self.uplinks.registered = None;
@@ -83,11 +140,10 @@ impl State {
             self.offers.keys().for_each(|nameplate| _ = orders.claim(*nameplate));
         }
         let may_have_mail = fresh.is_some() && route.keeps_mail();
-        let is_flapping = may_have_mail
-            && self.uplinks.mail_returned.replace(Instant::now()).is_some_and(|last| last.elapsed() < FLAPPING);
+        let is_flapping = came_up_before.is_some_and(|last| last.elapsed() < FLAPPING);
         // While one route stays up its channels stay open, unless there may be a revocation to learn of.
         if may_have_mail && !is_flapping || !was_up || !self.uplinks.is_up() {
-            self.begin_catch_up(false);
+            self.begin_catch_up();
         } else if may_have_mail {
             let _ = self.collect_mail();
         }
@@ -130,5 +186,5 @@ impl State {
     }
 }
 
-/// A relay that returns more often than this would otherwise keep closing the other route's channels.
+/// A relay that returns more often than this would otherwise keep closing the other routes' channels.
 const FLAPPING: Duration = Duration::from_secs(60);

@@ -87,6 +87,13 @@ pub(crate) struct Serve {
     /// Change a limit, such as address-connections=1000
     #[arg(long = "limit", value_name = "NAME=NUMBER")]
     pub(crate) limits: Vec<Setting>,
+    /// Be one node of several, joined through these NATS servers, with commas between them
+    // Parsed later, since clap's errors repeat the value, and this one may hold a password.
+    #[arg(long, env = "WICKET_NATS", hide_env_values = true, value_name = "URL")]
+    pub(crate) nats: Option<String>,
+    /// How many cores to use. One costs least for each frame; add more only once that one is busy
+    #[arg(long, value_name = "NUMBER", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+    pub(crate) threads: u8,
     /// Serve Prometheus metrics here, in plain HTTP
     #[arg(long, value_name = "ADDR")]
     pub(crate) metrics: Option<SocketAddr>,

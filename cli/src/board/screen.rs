@@ -26,7 +26,7 @@ impl Screen {
             // After a panic on another thread, the board would go on drawing over the shell.
             std::process::exit(PANICKED);
         }));
-        let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let wants_colour = crate::output::wants_colour();
         let screen = Self { terminal: Terminal::new(CrosstermBackend::new(stdout()))?, wants_colour };
         terminal::enable_raw_mode()?;
         execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste, terminal::Clear(terminal::ClearType::All))?;

@@ -12,8 +12,10 @@ use crate::{args, process};
 pub(super) fn init(home: &Home, args: args::Init, out: Output) -> Result<()> {
     let switch = |on: bool, off: bool| (on || off).then_some(on);
     let (on, direct) = (switch(args.iroh, args.no_iroh), switch(args.direct, args.no_direct));
+    let mut relays = args.relay.into_iter();
     let init = Init {
-        relay: if args.no_relay { Some(None) } else { args.relay.map(Some) },
+        relay: if args.no_relay { Some(None) } else { relays.next().map(Some) },
+        spare_relays: relays.collect(),
         iroh: IrohChange { on, relays: args.iroh_relays, direct },
         shortcut: None,
         invite: args.invite.as_deref().map(str::parse).transpose()?,
@@ -27,9 +29,10 @@ pub(super) fn init(home: &Home, args: args::Init, out: Output) -> Result<()> {
 }
 
 pub(super) fn initialise(home: &Home, init: Init, out: Output) -> Result<()> {
-    let Initialised { old, new } = process::block_on(async { Ok(init.run(home).await?) })?;
+    let Initialised { old, new } =
+        out.waiting("Connecting", || process::block_on(async { Ok(init.run(home).await?) }))?;
     out.data(describe(home, &new));
-    new.relay.iter().for_each(|relay| out.say(format!("The relay at {relay} has admitted this host, {}.\n", new.name)));
+    new.relays().for_each(|relay| out.say(format!("The relay at {relay} has admitted this host, {}.\n", new.name)));
     new.iroh.iter().for_each(|iroh| out.say(about_iroh(&new.name, iroh)));
     out.say(match new.web_app() {
         Some(web_app) if new.relay_serves_web_app() => format!(
@@ -69,6 +72,7 @@ pub(super) fn describe(home: &Home, config: &Config) -> Value {
         "name": config.name,
         "home": home.path().to_string_lossy(),
         "relay": config.relay,
+        "spare_relays": config.spare_relays,
         "iroh": config.iroh.as_ref().map(|it| json!({ "relays": it.relays, "direct": it.direct, "public": is_public(it) })),
         "web_url": config.web_app().map(String::from),
         "relay_serves_web_app": config.relay_serves_web_app(),
@@ -95,28 +99,28 @@ fn is_public(iroh: &Iroh) -> bool {
 }
 
 fn warn(new: &Config, old: Option<&Config>) {
-    let is_secure = |origin: &Origin| origin.is_loopback() || origin.as_str().starts_with("https:");
     let web_origin = new.web_app().and_then(|url| url.origin().ascii_serialization().parse().ok());
-    if !relays(new).chain(&web_origin).all(is_secure) {
+    if !relays(new).chain(&web_origin).all(Origin::is_secure) {
         output::complain("Browsers need HTTPS for the web app and the relay. Without it only `wicket phone` can pair.");
     }
     let Some(old) = old else { return };
-    let mut waits_at = new.relay.iter().chain(new.iroh.iter().filter_map(|iroh| iroh.relays.first()));
+    let mut waits_at = new.relays().chain(new.iroh.iter().filter_map(|iroh| iroh.relays.first()));
     if !waits_at.any(|relay| relays(old).any(|known| known == relay)) {
         output::complain(
             "No route is left that paired devices know, so they must pair again, and a recovery link must be made \
-             anew. To spare them that, keep an old route ahead of the new one until each has connected once.",
+             anew. To spare them that, keep an old route beside the new one until each has connected once.",
         );
     } else if old.routes() != new.routes() {
         output::complain("Devices learn the new routes when they next connect. Make a recovery link anew.");
     }
-    if old.web_app().is_some_and(|old| old.origin() != new.link_base().origin()) {
-        output::complain(
-            "Browsers that paired keep using the old web app. Revoke them, and pair again at the new one.",
-        );
+    if let Some(old) = old.web_app().filter(|old| old.origin() != new.link_base().origin()) {
+        output::complain(format!(
+            "Browsers that paired keep using the web app at {old}, since their keys belong to that address. Keep it \
+             served there, or revoke them and pair again at the new one."
+        ));
     }
 }
 
 fn relays(config: &Config) -> impl Iterator<Item = &Origin> {
-    config.relay.iter().chain(config.iroh.iter().flat_map(|iroh| &iroh.relays))
+    config.relays().chain(config.iroh.iter().flat_map(|iroh| &iroh.relays))
 }

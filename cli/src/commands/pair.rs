@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::json;
 use wicket_agent_side::admin::{self, CodeFor, Offered, PairEvent, Paired, Pairing};
 use wicket_agent_side::{Error, Home, Origin, now};
-use wicket_pairing::link::for_installing;
+use wicket_pairing::link::{Link, for_installing};
 use wicket_pairing::text::guest_name;
 
 use crate::args;
@@ -42,7 +42,8 @@ fn offer_to_install(home: &Home, guest: &str) -> Result<()> {
         return Err(Error::NotRunning.into());
     }
     let Some(web_app) = status.config.web_app() else { return Ok(()) };
-    let link = for_installing(&web_app, status.config.relay.as_ref().map(Origin::as_str));
+    let connected = status.routes.iter().filter(|info| info.connected).find_map(|info| info.route.relay());
+    let link = for_installing(&web_app, connected.or(status.config.relay.as_ref().map(Origin::as_str)));
     let text = [
         "First, for",
         &format!("  {guest}"),
@@ -144,13 +145,13 @@ fn show(link: &str, qr: &Qr, text: &[String], image: Option<&Path>) {
     }
 }
 
-pub(crate) fn instructions(Offered { code, fleets, guest, config, .. }: &Offered) -> Vec<String> {
+pub(crate) fn instructions(Offered { code, link, fleets, guest, config, .. }: &Offered) -> Vec<String> {
     let address = |url: &str| format!("  {}", url.strip_prefix("https://").unwrap_or(url).trim_end_matches('/'));
-    let mut text: Vec<String> = match config.web_app().zip(config.relay.as_ref()) {
+    let mut text: Vec<String> = match config.web_app().zip(Link::parse(link).ok().and_then(|link| link.relay)) {
         Some((web_app, relay)) => {
             let mut text = vec!["Scan the QR, or go to".into(), address(web_app.as_str())];
             text.extend(["and type the code".into(), format!("  {code}")]);
-            if !config.relay_serves_web_app() {
+            if web_app.origin().ascii_serialization() != relay {
                 text.extend(["and the relay".into(), address(relay.as_str())]);
             }
             text

@@ -1,59 +1,108 @@
 //! `relay`: whom it admits.
 
-use std::time::{Duration, SystemTime};
+use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
+use wicket_agent_side::now;
 use wicket_pairing::text;
-use wicket_relay::server::{HostEntry, InviteEntry, Store};
+use wicket_relay::server::{Cluster, HostEntry, InviteEntry, Store};
 
 use crate::args::Relay;
 use crate::output::{self, Output};
+use crate::process;
+
+/// Acts on the cluster if there is one, and else on the folder.
+#[derive(Clone, Copy)]
+pub(super) struct Operator<'a>(pub(super) &'a Store, pub(super) Option<&'a Cluster>);
 
 pub(super) fn run(command: Relay, out: Output) -> Result<()> {
     match command {
-        Relay::Serve(args) => return super::relay_serve::run(*args, out),
-        Relay::Invite { data, name } => {
-            let (store, tidy) = (Store::open(&data.folder)?, name.as_deref().map(text::name));
+        Relay::Serve(args) => super::relay_serve::run(*args, out),
+        Relay::Invite { data, name } => operate(&data.folder, async |operator| {
+            let tidy = name.as_deref().map(text::name);
             ensure!(tidy != Some(None), "That name is empty. Give another, or leave --name out.");
-            let invite = store.invite_named(tidy.flatten())?.expose();
-            out.tell(json!({ "invite": invite }), instruction(&store, &invite)?);
-        }
-        Relay::Invites(data) => {
-            let invites = Store::open(&data.folder)?.invites()?;
+            let (invite, instruction) = operator.invite(tidy.flatten()).await?;
+            out.tell(json!({ "invite": invite }), instruction);
+            Ok(())
+        }),
+        Relay::Invites(data) => operate(&data.folder, async |operator| {
+            let invites = operator.invites().await?;
             invites.iter().for_each(|invite| out.data(describe_invite(invite)));
             let row = |InviteEntry { id, name, expires_at, .. }: InviteEntry| {
-                let hours = expires_at.saturating_sub(unix_now()).div_ceil(3600);
+                let hours = expires_at.saturating_sub(now().wall.seconds()).div_ceil(3600);
                 [id, name.unwrap_or_default(), format!("in {hours} h")]
             };
             out.table(["ID", "NAME", "EXPIRES"], invites.into_iter().map(row));
-        }
-        Relay::Withdraw { invite, data } => {
-            let store = Store::open(&data.folder)?;
-            let invite = find("invite", &invite, store.invites()?, |it| (&it.id, &it.name))?;
-            ensure!(store.withdraw(&invite)?, "A host has just used that invite. See `wicket relay hosts`.");
+            Ok(())
+        }),
+        Relay::Withdraw { invite, data } => operate(&data.folder, async |operator| {
+            let invite = find("invite", &invite, operator.invites().await?, |it| (&it.id, &it.name))?;
+            ensure!(operator.withdraw(&invite).await?, "A host has just used that invite. See `wicket relay hosts`.");
             out.tell(describe_invite(&invite), "That invite admits nobody now.");
-        }
-        Relay::Hosts(data) => {
-            let hosts = Store::open(&data.folder)?.hosts()?;
+            Ok(())
+        }),
+        Relay::Hosts(data) => operate(&data.folder, async |operator| {
+            let hosts = operator.hosts().await?;
             hosts.iter().for_each(|host| out.data(describe_host(host)));
             out.table(["ID", "NAME", "STATE"], hosts.into_iter().map(host_row));
-        }
-        Relay::Remove { host, data } => {
-            let store = Store::open(&data.folder)?;
-            let host = find("host", &host, store.hosts()?, |it| (&it.id, &it.name))?;
-            store.remove_host(&host)?;
+            Ok(())
+        }),
+        Relay::Remove { host, data } => operate(&data.folder, async |operator| {
+            let host = find("host", &host, operator.hosts().await?, |it| (&it.id, &it.name))?;
+            operator.remove(&host).await?;
             let said = format!("Removed {}. A new invite lets it back in.", host.name.as_ref().unwrap_or(&host.id));
             out.tell(json!({ "id": host.id, "name": host.name }), said);
-        }
+            Ok(())
+        }),
     }
-    Ok(())
 }
 
-/// The line to paste on a host.
-pub(super) fn instruction(store: &Store, invite: &str) -> Result<String> {
-    let url = store.public_url()?.filter(|url| url.is_plain()).map_or("URL".into(), String::from);
-    Ok(format!("On the computer, within seven days:\n  wicket init --relay {url} --invite {invite}"))
+pub(super) fn operate(folder: &Path, work: impl AsyncFnOnce(Operator<'_>) -> Result<()>) -> Result<()> {
+    let store = Store::open(folder)?;
+    process::block_on(async {
+        match store.nats()? {
+            Some(nats) => work(Operator(&store, Some(&Cluster::join(&nats).await?))).await,
+            None => work(Operator(&store, None)).await,
+        }
+    })
+}
+
+impl Operator<'_> {
+    /// The invite, and the line to paste on a host.
+    pub(super) async fn invite(self, name: Option<String>) -> Result<(String, String)> {
+        let invite = match self.1 {
+            Some(cluster) => cluster.invite_named(name).await?.expose(),
+            None => self.0.invite_named(name)?.expose(),
+        };
+        let instruction = instruction(self.0, &invite)?;
+        Ok((invite, instruction))
+    }
+
+    async fn invites(self) -> Result<Vec<InviteEntry>> {
+        Ok(if let Some(cluster) = self.1 { cluster.invites().await? } else { self.0.invites()? })
+    }
+
+    async fn withdraw(self, invite: &InviteEntry) -> Result<bool> {
+        Ok(if let Some(cluster) = self.1 { cluster.withdraw(invite).await? } else { self.0.withdraw(invite)? })
+    }
+
+    pub(super) async fn hosts(self) -> Result<Vec<HostEntry>> {
+        Ok(if let Some(cluster) = self.1 { cluster.hosts().await? } else { self.0.hosts()? })
+    }
+
+    async fn remove(self, host: &HostEntry) -> Result<()> {
+        if let Some(cluster) = self.1 { Ok(cluster.remove_host(host).await?) } else { Ok(self.0.remove_host(host)?) }
+    }
+}
+
+fn instruction(store: &Store, invite: &str) -> Result<String> {
+    let (url, hint) = match store.public_url()?.filter(|url| url.is_plain()) {
+        Some(url) => (String::from(url), ""),
+        None => ("URL".into(), ", with this relay's address in place of URL"),
+    };
+    Ok(format!("On the computer, within seven days{hint}:\n  wicket init --relay {url} --invite {invite}"))
 }
 
 /// An id wins over a name, which may be anything.
@@ -71,7 +120,7 @@ fn find<T>(noun: &str, given: &str, mut all: Vec<T>, names: fn(&T) -> (&String, 
 fn host_row(HostEntry { id, name, online, offline_since, .. }: HostEntry) -> [String; 3] {
     let state = match offline_since {
         _ if online => "online".into(),
-        Some(since) => format!("left {}", output::ago(Duration::from_secs(unix_now().saturating_sub(since)))),
+        Some(since) => format!("left {}", output::ago(Duration::from_secs(now().wall.seconds().saturating_sub(since)))),
         None => "offline".into(),
     };
     [id, name.unwrap_or_default(), state]
@@ -83,8 +132,4 @@ fn describe_host(HostEntry { id, name, online, offline_since, tickets, .. }: &Ho
 
 fn describe_invite(InviteEntry { id, name, expires_at, .. }: &InviteEntry) -> Value {
     json!({ "id": id, "name": name, "expires_at": expires_at })
-}
-
-fn unix_now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }

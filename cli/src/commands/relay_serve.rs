@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
 use wicket_agent_side::Origin;
 use wicket_phone::web::Pool;
-use wicket_relay::server::{self, Acme, Config, Limit, Limits, Options, Store, StoreError, Tls};
+use wicket_relay::server::{self, Acme, Cluster, Config, Limit, Limits, Options, Store, StoreError, Tls};
 
-use super::{relay, web};
+use super::relay::Operator;
+use super::web;
 use crate::args::{DEFAULT_LISTEN, Serve};
 use crate::output::Output;
 use crate::process;
@@ -19,7 +20,7 @@ use crate::process;
 pub(super) fn run(args: Serve, out: Output) -> Result<()> {
     let (descriptors, mut options) = (process::prepare_to_serve(args.log_json)?, Options::default());
     (options.limits, options.trusted_proxies) = (Limits::new(args.limits.clone()), args.trusted_proxies.clone());
-    process::block_on_all_cores(async {
+    process::block_on_threads(args.threads.into(), async {
         let (stop, listener) = (process::stop_signal()?, listen(&args)?);
         let (address, is_https) = (listener.local_addr()?, args.domain.is_some() || args.cert.is_some());
         let origins: Vec<_> = args.domain.iter().chain(&args.public_urls).cloned().collect();
@@ -35,8 +36,10 @@ pub(super) fn run(args: Serve, out: Output) -> Result<()> {
         options.monitor = args.metrics.map(|address| bind(address, "--metrics")).transpose()?;
         options.tls = tls(&args, &pool)?;
 
-        let is_first_start = matches!(Store::open(&args.data.folder), Err(StoreError::Missing(_)));
+        let is_new = matches!(Store::open(&args.data.folder), Err(StoreError::Missing(_)));
         let store = Store::create(&args.data.folder)?;
+        options.cluster = join(&args, &store).await?;
+        let is_first_start = is_new && options.cluster.as_ref().is_none_or(Cluster::is_new);
         store.set_public_url(origins.first())?;
         let url = format!("{}://{address}", if is_https { "https" } else { "http" });
         let metrics = options.monitor.as_ref().map(TcpListener::local_addr).transpose()?;
@@ -44,7 +47,7 @@ pub(super) fn run(args: Serve, out: Output) -> Result<()> {
         let json = json!({ "url": url, "public_url": origins.first(), "metrics": metrics });
         out.tell(json, format!("The relay is listening on {url}"));
         if !out.json {
-            advise(&args, &pool, &store, is_first_start, out)?;
+            advise(&args, &pool, Operator(&store, options.cluster.as_ref()), is_first_start, out).await?;
         }
 
         if options.limits.fit(descriptors) {
@@ -112,8 +115,27 @@ fn tls(args: &Serve, pool: &Pool) -> Result<Option<Tls>> {
     })
 }
 
-fn advise(args: &Serve, pool: &Pool, store: &Store, is_first_start: bool, out: Output) -> Result<()> {
-    let public = store.public_url()?;
+async fn join(args: &Serve, store: &Store) -> Result<Option<Cluster>> {
+    let Some(nats) = args.nats.as_deref().map(str::parse).transpose()? else {
+        ensure!(
+            store.nats()?.is_none(),
+            "{} belongs to a cluster's node, and its hosts are in NATS. Give --nats again, or another --data.",
+            args.data.folder.display()
+        );
+        return Ok(None);
+    };
+    ensure!(
+        args.domain.is_none() || args.cert.is_some(),
+        "A cluster's node cannot get its own certificate, since the check may reach another node. Give --cert and \
+         --key, or let the load balancer speak HTTPS and give --public-url."
+    );
+    let cluster = Cluster::join(&nats).await?;
+    cluster.adopt(store, &nats).await?;
+    Ok(Some(cluster))
+}
+
+async fn advise(args: &Serve, pool: &Pool, operator: Operator<'_>, is_first_start: bool, out: Output) -> Result<()> {
+    let public = operator.0.public_url()?;
     if let Some(public) = public.as_ref().filter(|public| is_first_start && public.url().domain().is_some()) {
         out.say("\nIt needs these DNS records:");
         let apps = app_names(pool, public)
@@ -130,7 +152,7 @@ fn advise(args: &Serve, pool: &Pool, store: &Store, is_first_start: bool, out: O
     }
     match &public {
         _ if args.open => out.say("It admits any host."),
-        Some(_) if is_first_start => out.say(relay::instruction(store, &store.invite()?.expose())? + "\n"),
+        Some(_) if is_first_start => out.say(operator.invite(None).await?.1 + "\n"),
         _ => {}
     }
     if !args.open {

@@ -63,7 +63,7 @@ pub(super) fn remove(home: &Home, target: Target, until: Until, out: Output) -> 
 }
 
 fn start(home: &Home, target: Target, out: Output) -> Result<(Vec<Removal>, Report)> {
-    let Removed { device, spread } = admin::remove(home, target.clone())?;
+    let Removed { device, spread } = out.waiting("Telling the linked hosts", || admin::remove(home, target.clone()))?;
     let who = device.as_ref().map(|device| format!("{} ({})", device.name, device.id)).unwrap_or_default();
     out.say(match target {
         Target::Device { fleets, .. } if fleets.is_empty() => format!("Revoking {who}:"),

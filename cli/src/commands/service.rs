@@ -38,19 +38,14 @@ pub(super) fn run(home: Result<Home, Error>, command: Service, out: Output) -> R
                 flags.is_empty() || place == Place::System,
                 "Only a relay takes flags. The daemon's are set with `wicket init`."
             );
-            let text = if place == Place::System {
-                relay_unit(flags)?
-            } else {
-                daemon_unit(place, home.as_ref().map_err(|error| anyhow!("{error}"))?)?
+            let text = match (place, printed_for) {
+                (Place::System, None) => return install_relay(&relay_unit(flags)?, out),
+                (_, None) => return install_daemon(&home?, out),
+                (Place::System, Some(_)) => relay_unit(flags)?,
+                (_, Some(_)) => daemon_unit(place, &home?)?,
             };
-            return match place {
-                _ if printed_for.is_some() => {
-                    out.tell(json!({ "text": text }), text.trim_end());
-                    Ok(())
-                }
-                Place::System => install_relay(&text, out),
-                _ => install_daemon(&home?, out),
-            };
+            out.tell(json!({ "text": text }), text.trim_end());
+            return Ok(());
         }
         _ if !place.is_installed()? => bail!("There is no such service. Make it with `wicket service install`."),
         Service::Uninstall(_) => place.uninstall().map(|()| "removed")?,
@@ -69,7 +64,7 @@ pub(super) fn install_daemon(home: &Home, out: Output) -> Result<()> {
         "The daemon is already running. Stop `wicket up`, then run this again."
     );
     place.install(&text)?;
-    place.wait_until(|| admin::status(home).is_ok_and(|status| status.running))?;
+    out.waiting(STARTING, || place.wait_until(|| admin::status(home).is_ok_and(|status| status.running)))?;
     place.report(out)?;
     if place == Place::User {
         out.say("To keep it running while you are logged out: loginctl enable-linger");
@@ -88,16 +83,18 @@ fn install_relay(text: &str, out: Output) -> Result<()> {
         binary.display()
     );
     place.install(text)?;
-    place.wait_until(|| Store::open(RELAY_DATA.as_ref()).and_then(|store| store.is_running()).unwrap_or(false))?;
+    let is_up = || Store::open(RELAY_DATA.as_ref()).and_then(|store| store.is_running()).unwrap_or(false);
+    out.waiting(STARTING, || place.wait_until(is_up))?;
     place.report(out)?;
-    let store = Store::open(RELAY_DATA.as_ref())?;
-    if !out.json && store.hosts()?.is_empty() {
-        if let Some(url) = store.public_url()? {
-            out.say(format!("\n{url} must lead to this server. The log's first lines have the DNS records."));
+    super::relay::operate(RELAY_DATA.as_ref(), async |operator| {
+        if !out.json && operator.hosts().await?.is_empty() {
+            if let Some(url) = operator.0.public_url()? {
+                out.say(format!("\n{url} must lead to this server. The log's first lines have the DNS records."));
+            }
+            out.say(operator.invite(None).await?.1);
         }
-        out.say(super::relay::instruction(&store, &store.invite()?.expose())?);
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 fn daemon_unit(place: Place, home: &Home) -> Result<String> {
@@ -110,7 +107,8 @@ fn daemon_unit(place: Place, home: &Home) -> Result<String> {
 }
 
 fn relay_unit(flags: Vec<String>) -> Result<String> {
-    let unit = unit(["relay", "serve", "--data", RELAY_DATA].map(String::from).into_iter().chain(flags), &[])?;
+    let unit =
+        unit(["relay", "serve", "--data", RELAY_DATA].map(String::from).into_iter().chain(flags), &["WICKET_NATS"])?;
     // A mistake is told here, and not in a log that restarts every few seconds.
     if let Err(error) = Cli::try_parse_from(&unit.argv) {
         let cause = error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
@@ -274,7 +272,7 @@ fn launchd_domain() -> String {
 }
 
 fn user_folder() -> Result<PathBuf> {
-    std::env::var_os("HOME").map(PathBuf::from).filter(|path| path.is_absolute()).context("HOME is not set. Set it.")
+    wicket_agent_side::user_home().context("HOME is not set. Set it.")
 }
 
 fn text(path: &Path) -> Result<String> {
@@ -284,5 +282,6 @@ fn text(path: &Path) -> Result<String> {
 const VARIABLES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_DIR", "WICKET_LOG"];
 /// A service starts in another folder, so these are made absolute.
 const PATH_VARIABLES: [&str; 2] = ["WICKET_CA_FILE", "SSL_CERT_FILE"];
+const STARTING: &str = "Waiting for the service to start";
 const LAUNCHD_LOG: &str = "Library/Logs/wicket.log";
 const PATIENCE: Duration = Duration::from_secs(15);

@@ -107,10 +107,13 @@ fn start_daemon(home: &Home, out: Output) -> Result<Option<Borrowed>> {
     up.arg("up").arg("--home").arg(home.path()).env("WICKET_LOG", "error").stdin(Stdio::null()).stdout(Stdio::null());
     let borrowed = (!is_kept).then(|| up.spawn().map(Borrowed)).transpose()?;
     let began = Instant::now();
-    while !admin::status(home).is_ok_and(|status| status.synced) {
-        ensure!(began.elapsed() < PATIENCE, "The daemon has not connected. For the reason, run `wicket doctor`.");
-        std::thread::sleep(PATIENCE / 300);
-    }
+    out.waiting("Waiting for the daemon to connect", || {
+        while !admin::status(home).is_ok_and(|status| status.connected) {
+            ensure!(began.elapsed() < PATIENCE, "The daemon has not connected. For the reason, run `wicket doctor`.");
+            std::thread::sleep(PATIENCE / 300);
+        }
+        Ok(())
+    })?;
     out.say(if is_kept { "It is connected." } else { "It runs until this command ends, and is connected." });
     Ok(borrowed)
 }

@@ -26,6 +26,7 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
     out.say(format!("Host      {} ({})", config.name, home.path().display()));
     out.say(format!("Daemon    {state}"));
     config.relay.iter().for_each(|relay| out.say(format!("Relay     {relay}")));
+    config.spare_relays.iter().for_each(|relay| out.say(format!("Spare     {relay}")));
     for iroh in config.iroh.iter() {
         let relays: Vec<_> = iroh.relays.iter().map(ToString::to_string).collect();
         out.say(format!("iroh      {}\n          {}", relays.join("\n          "), super::host::ports(iroh)));
@@ -49,7 +50,11 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
     fleet::table(&status.fleets, out);
     if !out.json {
         let devices = status.suspended.iter().chain(&status.expiring).filter_map(devices::advice);
-        let down = status.routes.iter().filter(|_| *connected).filter_map(|route| route.problem.clone());
+        let down = status
+            .routes
+            .iter()
+            .filter(|_| *connected)
+            .filter_map(|it| Some(format!("No connection to {}. {}", it.route, it.problem.as_ref()?)));
         let advice =
             down.chain(status.policy_problem.clone()).chain(links.iter().filter_map(link::advice)).chain(devices);
         let advice = advice.chain(notify::advice(&status.notifying));
@@ -67,7 +72,7 @@ fn describe(home: &Home, status: &Status) -> Value {
     json["running"] = json!(status.running);
     json["synced"] = json!(status.synced);
     json["problem"] = json!(status.problem);
-    let route = |RouteInfo { route, connected, problem }: &RouteInfo| json!({ "kind": json!(route)["kind"], "connected": connected, "problem": problem });
+    let route = |RouteInfo { route, connected, problem }: &RouteInfo| json!({ "kind": json!(route)["kind"], "relay": route.relay(), "connected": connected, "problem": problem });
     json["routes"] = status.routes.iter().map(route).collect();
     json["away"] = json!(status.away);
     json["policy_problem"] = json!(status.policy_problem);

@@ -1,20 +1,21 @@
 //! Guests and shares, among linked hosts. Each host has the apps "a" and "b", and a joined one offers "a".
 
-use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
-use super::star::{DAY, DESK, Star};
+use serde_json::json;
+
+use super::star::{DAY, DESK, ID, Star};
 use crate::app::Access::{self, Interact, View};
 use crate::keys::NoiseKey;
 use crate::ledger::*;
 use crate::message::Refusal;
 use crate::pair::Joiner;
 
-const GRANDMA: PersonId = PersonId([1; 16]);
+pub(super) const GRANDMA: PersonId = PersonId([1; 16]);
 const UNCLE: PersonId = PersonId([2; 16]);
-const ID: RemovalId = RemovalId([9; 16]);
 
 impl Star {
-    fn with_apps(hosts: usize) -> Self {
+    pub(super) fn with_apps(hosts: usize) -> Self {
         let mut star = Self::linked(hosts);
         for host in 0..hosts {
             star.list_apps(host, &[("a", 1), ("b", 1)]);
@@ -35,7 +36,7 @@ impl Star {
         self.commit(host, offer);
     }
 
-    fn guest(&mut self, host: usize, id: PersonId) -> NoiseKey {
+    pub(super) fn guest(&mut self, host: usize, id: PersonId) -> NoiseKey {
         let device = self.device();
         let (proof, guest) =
             (self.reserve(host, Joiner::Device, &device).unwrap(), Guest { id, name: "Grandma".into() });
@@ -44,26 +45,13 @@ impl Star {
         device.public()
     }
 
-    fn share(&mut self, by: usize, (host, app): (usize, &str), access: Option<Access>) {
+    pub(super) fn share(&mut self, by: usize, (host, app): (usize, &str), access: Option<Access>) {
         self.commit(by, vec![self.ledger(by).draft_share(&self.fleet(host, app), GRANDMA, access, self.now).unwrap()]);
         self.settle();
     }
 
     fn access(&self, device: &NoiseKey, host: usize, app: &str) -> Option<Access> {
         self.ledger(host).may_open(device, app, self.now).map(|proof| proof.access())
-    }
-
-    fn refusal(&self, device: &NoiseKey, host: usize) -> Option<Refusal> {
-        self.ledger(host).admission(device, self.now).err()
-    }
-
-    /// The signer's last entry of this kind, as a hijacker would alter it and some host sign it.
-    fn altered(&self, from: usize, kind: &str, signer: usize, changes: Value) -> Entry {
-        let own = self.ledger(from).log().iter().rev().filter(|entry| entry.signer() == self.id(from));
-        let bodies = own.map(|entry| serde_json::from_str::<Value>(&entry.signed().body).unwrap());
-        let mut body = bodies.into_iter().find(|body| body["kind"] == kind).unwrap();
-        body.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        Entry::sign(&self.hosts[signer].keys, serde_json::from_value(body).unwrap())
     }
 }
 
@@ -254,4 +242,75 @@ fn unlinking_the_desk_ends_its_guests() {
     assert_eq!(star.access(&phone, 1, "a"), Some(View));
     star.commit(1, star.ledger(1).draft_unlink(star.id(DESK), ID));
     assert_eq!(star.refusal(&phone, 1), Some(Refusal::Unknown));
+}
+
+#[test]
+fn a_host_knows_which_guests_it_paired_and_which_it_admits() {
+    let mut star = Star::with_apps(2);
+    let (by_desk, by_host) = (star.guest(DESK, GRANDMA), star.guest(1, UNCLE));
+    star.phone(DESK, &[DESK, 1]);
+    let admitted = |star: &Star, host| star.ledger(host).admitted_guests(star.now).collect::<Vec<_>>();
+    assert_eq!([DESK, 1].map(|host| admitted(&star, host)), [[by_desk], [by_host]]);
+    assert_eq!([GRANDMA, UNCLE].map(|person| star.ledger(DESK).has_paired(&person)), [true, false]);
+    assert_eq!(star.ledger(DESK).devices_of(&UNCLE), [by_host].into());
+
+    let reaches = |person, host, app| star.ledger(DESK).could_reach(&person, &star.fleet(host, app));
+    assert_eq!([(DESK, "b"), (1, "a"), (1, "b")].map(|(host, app)| reaches(GRANDMA, host, app)), [true, true, false]);
+    assert_eq!([(DESK, "a"), (1, "b")].map(|(host, app)| reaches(UNCLE, host, app)), [false, true]);
+}
+
+#[test]
+fn a_guest_is_who_this_host_says_and_then_who_its_desk_says() {
+    let mut star = Star::with_apps(3);
+    star.guest(2, GRANDMA);
+    let phone = star.guest(DESK, GRANDMA);
+    star.guest(1, UNCLE);
+    let named = |name| json!({"issued_at": 0, "expires_at": 1, "guest": {"name": name, "epoch": ID}});
+    star.commit(1, vec![star.altered(2, "grant", 2, named("Other"))]);
+    assert_eq!(star.ledger(1).guest_name(&GRANDMA), Some("Grandma"));
+
+    star.share(DESK, (1, "a"), Some(View));
+    let (issued_at, expires_at) = (star.now, star.now + DAY);
+    let own = json!({"device": phone, "issued_at": issued_at, "expires_at": expires_at});
+    star.commit(1, vec![star.altered(1, "grant", 1, own)]);
+    assert_eq!(star.ledger(1).admission(&phone, star.now).unwrap().guest.unwrap().id, UNCLE);
+    assert_eq!(star.access(&phone, 1, "a"), None);
+}
+
+#[test]
+fn a_host_lists_the_apps_of_linked_hosts_and_which_it_may_share() {
+    let mut star = Star::with_apps(2);
+    star.list_apps(DESK, &[("a", 1)]);
+    let listed =
+        |star: &Star| -> BTreeSet<_> { star.ledger(DESK).apps().map(|(app, may)| (app.clone(), may)).collect() };
+    let own = (star.fleet(DESK, "a"), true);
+    assert_eq!(listed(&star), [own.clone(), (star.fleet(1, "a"), true), (star.fleet(1, "b"), false)].into());
+
+    let phone = star.guest(DESK, GRANDMA);
+    star.share(DESK, (DESK, "a"), Some(View));
+    let proof = star.ledger(DESK).may_open(&phone, "a", star.now).unwrap();
+    assert_eq!((proof.app(), proof.guest().map(|guest| guest.id)), ("a", Some(GRANDMA)));
+    star.commit(DESK, star.ledger(DESK).draft_unlink(star.id(1), ID));
+    assert_eq!(listed(&star), [own].into());
+}
+
+#[test]
+fn only_a_running_grant_of_the_hosts_own_opens_what_it_does_not_offer() {
+    let mut star = Star::with_apps(2);
+    let (device, fleets) = (star.device(), [star.fleet(1, "a")]);
+    let phone = device.public();
+    star.pair(1, &device, &fleets).unwrap();
+    star.now = star.now + 60 * DAY;
+    let suspension = Suspension::after_restore(star.ledger(1).log().len(), star.now).confirming_host(star.id(DESK));
+    star.now = star.now + DAY;
+    star.pair(DESK, &device, &fleets).unwrap();
+    star.settle();
+    let opens = |star: &Star| ["a", "b"].map(|app| star.access(&phone, 1, app).is_some());
+    assert_eq!(opens(&star), [true, true]);
+
+    star.restart(1, suspension);
+    assert_eq!(opens(&star), [true, false]);
+    star.restart(1, Suspension::default());
+    star.now = star.now + 30 * DAY;
+    assert_eq!(opens(&star), [true, false]);
 }

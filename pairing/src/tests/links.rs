@@ -1,6 +1,6 @@
 //! What linked hosts may and may not do to each other.
 
-use super::star::{DAY, DESK, Star};
+use super::star::{DAY, DESK, ID, Star};
 use crate::keys::NoiseKey;
 use crate::ledger::*;
 use crate::message::Refusal;
@@ -8,7 +8,6 @@ use crate::pair::Joiner;
 use crate::time::Timestamp;
 
 const THIEF: NoiseKey = NoiseKey([7; 32]);
-const ID: RemovalId = RemovalId([1; 16]);
 
 /// A grant as a hijacked host would sign it, with whatever epoch that host knows.
 fn forged(star: &Star, signer: usize, host: usize, fleet: &str, issued_at: Timestamp) -> Entry {

@@ -1,6 +1,8 @@
 //! Both ends of the protocol, on a fake clock and seeded randomness.
 
 mod channel;
+mod devices;
+mod entries;
 mod frozen;
 mod guests;
 mod ledger;
@@ -8,8 +10,12 @@ mod links;
 mod mail;
 mod model;
 mod offer;
+mod passkeys;
+mod progress;
 mod prompt;
 mod public_vectors;
+mod roster;
+mod simulation;
 mod star;
 mod typescript;
 
@@ -68,6 +74,12 @@ impl World {
         let (attempt, _, third) = self.approach(device, code)?;
         self.offer.test(attempt, &third, &self.ledger, self.now)
     }
+}
+
+/// The seed in `WICKET_SEED`, or else as many as `WICKET_SEEDS` says.
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    let number = |name| std::env::var(name).ok().map(|number| number.parse::<u64>().unwrap());
+    number("WICKET_SEED").map_or(0..number("WICKET_SEEDS").unwrap_or(usual), |seed| seed..seed + 1)
 }
 
 /// Merges one entry, on a disk that works.

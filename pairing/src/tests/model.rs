@@ -19,9 +19,8 @@ const STEPS: usize = 120;
 
 #[test]
 fn all_hosts_arrive_at_the_models_rights_and_none_admits_a_device_after_storing_its_revocation() {
-    let seeds = std::env::var("WICKET_SEEDS").map_or(100, |seeds| seeds.parse().unwrap());
-    let mut seen = BTreeMap::new();
-    for seed in 0..seeds {
+    let (seeds, mut seen) = (super::seeds(100), BTreeMap::new());
+    for seed in seeds.clone() {
         let mut run = Run::new(seed);
         for _ in 0..STEPS {
             run.step();
@@ -32,7 +31,7 @@ fn all_hosts_arrive_at_the_models_rights_and_none_admits_a_device_after_storing_
         run.check_agreement();
     }
     // A model that never reached one of its rules would prove nothing about it.
-    assert_eq!(seen.len(), 7, "{seen:?}");
+    assert!(seeds.count() == 1 || seen.len() == 7, "{seen:?}");
 }
 
 /// Why a grant does or does not give a fleet.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
+use serde_json::Value;
 
 use crate::Signed;
 use crate::card::Route;
@@ -14,12 +15,13 @@ use crate::code::Code;
 use crate::keys::{HostId, HostKeys, NoiseKey, NoiseSecret};
 use crate::ledger::*;
 use crate::mail::Letter;
-use crate::message::Introduction;
+use crate::message::{Introduction, Refusal};
 use crate::pair::{Joiner, Joining, Offer, Reservation};
 use crate::time::{Now, Timestamp};
 
 pub(super) const DESK: usize = 0;
 pub(super) const FLEETS: [&str; 2] = ["a", "b"];
+pub(super) const ID: RemovalId = RemovalId([9; 16]);
 pub(super) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(super) struct Star {
@@ -92,6 +94,19 @@ impl Star {
 
     pub(super) fn holds(&self, device: &NoiseKey, host: usize, name: &str) -> bool {
         self.holds_at(host, device, host, name)
+    }
+
+    pub(super) fn refusal(&self, device: &NoiseKey, host: usize) -> Option<Refusal> {
+        self.ledger(host).admission(device, self.now).err()
+    }
+
+    /// The signer's last entry of this kind, as a hijacker would alter it and some host sign it.
+    pub(super) fn altered(&self, from: usize, kind: &str, signer: usize, changes: Value) -> Entry {
+        let own = self.ledger(from).log().iter().rev().filter(|entry| entry.signer() == self.id(from));
+        let bodies = own.map(|entry| serde_json::from_str::<Value>(&entry.signed().body).unwrap());
+        let mut body = bodies.into_iter().find(|body| body["kind"] == kind).unwrap();
+        body.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        Entry::sign(&self.hosts[signer].keys, serde_json::from_value(body).unwrap())
     }
 
     /// Returns why entries were refused.

@@ -122,6 +122,7 @@ fn generate() -> String {
         "MAX_NAME": text::MAX_NAME,
         "MAX_PENDING": MAX_PENDING,
         "MAX_PLAINTEXT": MAX_PLAINTEXT,
+        "MAX_RELAYS": MAX_RELAYS,
         "MAX_REPORTED": MAX_REPORTED,
         "MAX_RECORDS": MAX_RECORDS,
         "MAX_RUNS_SHOWN": MAX_RUNS_SHOWN,

@@ -36,7 +36,7 @@ impl Pool {
             return Err(PoolError::Shape);
         }
         for app in &apps {
-            if !app.is_loopback() && !app.as_str().starts_with("https:") {
+            if !app.is_secure() {
                 return Err(PoolError::Insecure(app.clone()));
             }
             if let Some(web) = web.iter().find(|web| *web == app || is_below(app, web)) {

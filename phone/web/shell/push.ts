@@ -1,12 +1,16 @@
 /** Shows what a host pushes, and opens its prompt on a tap. */
 
 import * as v from "valibot";
-import { type FromWorker, promptIn } from "../src/shell/contract";
+import { type FromWorker, promptIn, withNotifications } from "../src/shell/contract";
 
 declare const self: ServiceWorkerGlobalScope;
 
 /** It always shows something, since Safari ends the subscriptions of a worker that does not. */
-export async function onPush(event: PushEvent): Promise<void> {
+export function onPush(event: PushEvent): Promise<void> {
+  return withNotifications(() => show(event));
+}
+
+async function show(event: PushEvent): Promise<void> {
   const { title, body, navigate, data } = read(event);
   const tag = data.count === null ? "test" : data.host;
   const shown = await self.registration.getNotifications().catch(() => []);

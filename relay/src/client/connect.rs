@@ -5,16 +5,15 @@ use std::time::Duration;
 
 use reqwest::{Client, StatusCode, header};
 use tokio::time::timeout;
-use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::Message;
-use tokio_tungstenite::tungstenite::handshake::client::generate_key;
-use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
-use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tungstenite::handshake::client::generate_key;
+use tungstenite::handshake::derive_accept_key;
 
 use super::poller;
 use crate::frame::Refusal;
-use crate::limits::{HANDSHAKE_TIMEOUT, MAX_FRAME};
-use crate::socket::{self, Content, READ_BUFFER, Socket};
+use crate::limits::HANDSHAKE_TIMEOUT;
+use crate::mux::Side;
+use crate::socket::Socket;
+use crate::websocket::WebSocket;
 use crate::{Error, Origin, outbound};
 
 /// How frames travel to a relay.
@@ -86,19 +85,7 @@ async fn upgrade(client: &Client, origin: &Origin, path: &str) -> Result<Socket,
     {
         return Err(Failure::Answer(response.status()));
     }
-    let config = WebSocketConfig::default()
-        .read_buffer_size(READ_BUFFER)
-        .write_buffer_size(0)
-        .max_frame_size(Some(MAX_FRAME))
-        .max_message_size(Some(MAX_FRAME));
-    let stream = response.upgrade().await.map_err(Failure::Cut)?;
-    let websocket = WebSocketStream::from_raw_socket(stream, Role::Client, Some(config)).await;
-    Ok(socket::from_websocket(websocket, Message::Binary, |message| match message {
-        Message::Binary(bytes) => Content::Binary(bytes),
-        Message::Ping(_) | Message::Pong(_) => Content::Keepalive,
-        Message::Text(_) | Message::Frame(_) => Content::Text,
-        Message::Close(_) => Content::Close,
-    }))
+    Ok(Box::pin(WebSocket::new(response.upgrade().await.map_err(Failure::Cut)?, Side::Client)))
 }
 
 impl Failure {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use reqwest::{Client, Response, StatusCode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::time::{Instant, sleep, timeout};
@@ -13,7 +13,7 @@ use crate::frame::Refusal;
 use crate::limits::{LINGER, MAX_POLL, POLL_GAP, POLL_HOLD};
 use crate::polling::{PATH, Poll, Token};
 use crate::socket::{self, Socket};
-use crate::{Error, Origin};
+use crate::{Error, Origin, outbound};
 
 /// Waits a moment for polled sessions to say goodbye. No operating system does that for a process that ends.
 pub async fn settle() {
@@ -30,7 +30,7 @@ pub(super) async fn open(client: &Client, origin: &Origin, path: &str) -> Option
         StatusCode::TOO_MANY_REQUESTS => return Some(Err(Refusal::Busy.into())),
         _ => return None,
     };
-    let (socket, bytes) = socket::for_polling();
+    let (socket, bytes) = socket::over_bytes();
     SESSIONS.spawn(Session { client: client.clone(), url: format!("{origin}{PATH}"), token }.carry(bytes));
     Some(Ok(socket))
 }
@@ -99,14 +99,7 @@ impl Session {
 }
 
 async fn body(mut response: Response) -> Option<Bytes> {
-    let mut body = BytesMut::new();
-    while let Some(chunk) = response.chunk().await.ok()? {
-        if body.len() + chunk.len() > MAX_POLL {
-            return None;
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Some(body.freeze())
+    outbound::body(&mut response, MAX_POLL).await.ok()?.map(Bytes::from)
 }
 
 static SESSIONS: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);

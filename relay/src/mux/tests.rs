@@ -1,17 +1,17 @@
-use futures_util::FutureExt;
+use std::future::poll_fn;
+
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep};
-use tokio_util::codec::{Framed, LengthDelimitedCodec};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::*;
-use crate::socket::{self, Content, OUT_OF_PLACE};
+use crate::limits::{LINGER, SILENCE};
+use crate::socket::{OUT_OF_PLACE, Socket};
+use crate::websocket::WebSocket;
 
 fn sockets() -> [Socket; 2] {
     let (left, right) = tokio::io::duplex(1024);
-    [left, right].map(|end| {
-        let messages = Framed::new(end, LengthDelimitedCodec::new()).map(|message| message.map(Bytes::from));
-        socket::from_websocket(messages, |bytes| bytes, Content::Binary)
-    })
+    [Box::pin(WebSocket::new(left, Side::Relay)), Box::pin(WebSocket::new(right, Side::Client))]
 }
 
 fn start(socket: Socket, side: Side) -> (Mux, JoinHandle<Error>) {
@@ -119,6 +119,20 @@ async fn keepalives_hold_an_idle_connection_and_silence_ends_one() {
     let began = Instant::now();
     assert_eq!(start(left, Side::Relay).1.await.unwrap(), Error::Silent);
     assert_eq!(began.elapsed(), SILENCE);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_peer_that_talks_and_takes_nothing_is_cut() {
+    let ([left, mut peer], began) = (sockets(), Instant::now());
+    let (mux, driver) = start(left, Side::Relay);
+    let mut lane = mux.open(1, None).unwrap();
+    lane.send(vec![0; MAX_DATA].into()).await.unwrap();
+    tokio::spawn(async move {
+        while peer.send(Frame::Pong).await.is_ok() {
+            sleep(LINGER).await;
+        }
+    });
+    assert_eq!((driver.await.unwrap(), began.elapsed()), (Error::Silent, SILENCE));
 }
 
 #[tokio::test(start_paused = true)]

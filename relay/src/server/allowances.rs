@@ -35,6 +35,7 @@ pub(super) struct Allowances {
     host_lookups: Rate<HostAddress>,
     host_letters: Rate<(HostAddress, TicketHash)>,
     host_bandwidth: Rate<HostAddress>,
+    host_orders: Rate<HostAddress>,
 }
 
 /// Connections of one kind.
@@ -74,12 +75,24 @@ impl Allowances {
             host_lookups: Rate::new(Limit::HostLookups, limits, &metrics),
             host_letters: Rate::new(Limit::HostLetters, limits, &metrics),
             host_bandwidth: Rate::new(Limit::HostBandwidth, limits, &metrics),
+            host_orders: Rate::new(Limit::HostOrders, limits, &metrics),
         }
     }
 
     pub(super) fn socket(&self, source: Source) -> Result<Place, Refusal> {
-        source.0.iter().try_for_each(|address| self.address_channels.spend(address))?;
+        self.begin(source)?;
         self.sockets.take(source)
+    }
+
+    pub(super) fn begin(&self, source: Source) -> Result<(), Refusal> {
+        source.0.iter().try_for_each(|address| self.address_channels.spend(address))
+    }
+
+    /// Waits for a host's turn to have the store work for it.
+    pub(super) async fn order(&self, source: Source, host: HostAddress) {
+        if source.0.is_some() {
+            self.host_orders.wait(&host, NonZeroU32::MIN).await;
+        }
     }
 
     pub(super) fn look_up(&self, source: Source) -> Result<(), Refusal> {
@@ -118,7 +131,7 @@ impl Allowances {
         let by_address =
             [&self.address_channels, &self.address_lookups, &self.address_letters, &self.address_bandwidth];
         by_address.into_iter().for_each(Rate::tidy);
-        [&self.host_lookups, &self.host_bandwidth].into_iter().for_each(Rate::tidy);
+        [&self.host_lookups, &self.host_bandwidth, &self.host_orders].into_iter().for_each(Rate::tidy);
         self.host_channels.tidy();
         self.host_letters.tidy();
     }

@@ -31,6 +31,8 @@ pub enum Limit {
     HostLetters,
     /// What one host's callers send and receive.
     HostBandwidth,
+    /// Rounds of mail and claims that one host asks for.
+    HostOrders,
 }
 
 /// A value for each limit.
@@ -92,7 +94,7 @@ fn at_least_one(number: impl TryInto<u32>) -> NonZeroU32 {
 }
 
 /// In the order of [`Limit`]. An address is a family behind one NAT: a dozen devices, each with a few hosts.
-const TABLE: [(Limit, &str, usize); 11] = [
+const TABLE: [(Limit, &str, usize); 12] = [
     (Limit::Sockets, "sockets", MAX_SOCKETS),
     (Limit::HttpConnections, "http-connections", MAX_HTTP_CONNECTIONS),
     (Limit::AddressConnections, "address-connections", 256),
@@ -104,6 +106,7 @@ const TABLE: [(Limit, &str, usize); 11] = [
     (Limit::HostLookups, "host-lookups", 60),
     (Limit::HostLetters, "host-letters", 30),
     (Limit::HostBandwidth, "host-bandwidth", 50),
+    (Limit::HostOrders, "host-orders", 60),
 ];
 /// Any bandwidth up to this still has a rate that a clock can count in.
 const MOST: u32 = 1_000_000;

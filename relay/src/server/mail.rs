@@ -17,10 +17,17 @@ pub(super) async fn post(
     ticket: TicketHash,
     letter: Bytes,
 ) -> Result<(), Refusal> {
-    let (shared, kept) = (relay.clone(), letter.clone());
-    let online = move || shared.registry.presence(&host).map(|presence| presence.tickets());
-    if !relay.with_store(move |store| store.post(&host, &ticket, &kept, online)).await? {
-        return Err(Refusal::NoSlot);
+    if let Some(cluster) = &relay.cluster {
+        if let Some(node) = cluster.post(&host, &ticket, &letter).await?.filter(|node| *node != cluster.node()) {
+            cluster.pass_letter(node, host, letter).await;
+            return Ok(());
+        }
+    } else {
+        let (shared, kept) = (relay.clone(), letter.clone());
+        let online = move || shared.registry.presence(&host).map(|presence| presence.tickets());
+        if !relay.with_store(move |store| store.post(&host, &ticket, &kept, online)).await? {
+            return Err(Refusal::NoSlot);
+        }
     }
     // Looked up after the write, so that a host that logs in meanwhile gets the letter one way or the other.
     if let Some(presence) = relay.registry.presence(&host) {
@@ -31,12 +38,21 @@ pub(super) async fn post(
 
 /// Sends a host all its letters, holding one at a time.
 pub(super) async fn deliver(relay: &Arc<Relay>, host: HostAddress, presence: &Presence) -> Result<(), Refusal> {
-    for slot in relay.with_store(move |store| store.slots(&host)).await? {
-        presence.mux.drained().await;
-        let letter = relay.with_store(move |_| read_bytes(&slot)).await?;
-        // A damaged file must not cut the host off each time that it connects.
+    let send = |letter: Option<Bytes>| {
+        // A damaged one must not cut the host off each time that it connects.
         if let Some(letter) = letter.filter(|letter| letter.len() <= MAX_LETTER) {
-            presence.mux.send(Frame::Letter(letter.into()));
+            presence.mux.send(Frame::Letter(letter));
+        }
+    };
+    if let Some(cluster) = &relay.cluster {
+        for ticket in presence.tickets() {
+            presence.mux.drained().await;
+            send(cluster.letter(&host, &ticket).await?);
+        }
+    } else {
+        for slot in relay.with_store(move |store| store.slots(&host)).await? {
+            presence.mux.drained().await;
+            send(relay.with_store(move |_| read_bytes(&slot)).await?.map(Bytes::from));
         }
     }
     Ok(())

@@ -42,6 +42,8 @@ async fn obstacle(relay: &Arc<Relay>) -> Option<&'static str> {
         Some("draining\n")
     } else if relay.tls.as_ref().is_some_and(|tls| !tls.has_certificate()) {
         Some("no certificate yet\n")
+    } else if relay.cluster.as_ref().is_some_and(|cluster| !cluster.is_connected()) {
+        Some("NATS cannot be reached\n")
     } else if relay.with_store(Store::check).await.is_err() {
         Some("the data folder cannot be read\n")
     } else {
@@ -58,6 +60,12 @@ fn render(relay: &Relay) -> String {
         ("wicket_relay_http_connections", relay.allowances.http.taken()),
     ] {
         recorder.register_gauge(&Key::from_static_name(name), &METADATA).set(value as f64);
+    }
+    if let Some((links, broken)) = relay.cluster.as_ref().map(|cluster| cluster.count_links()) {
+        recorder.register_gauge(&Key::from_static_name("wicket_relay_links"), &METADATA).set(links as f64);
+        recorder
+            .register_counter(&Key::from_static_name("wicket_relay_links_broken_total"), &METADATA)
+            .absolute(broken);
     }
     recorder.handle().render()
 }

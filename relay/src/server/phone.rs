@@ -6,6 +6,7 @@ use bytes::Bytes;
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use tokio::time::timeout;
 
+use super::cluster::{Cluster, Whereabouts};
 use super::registry::Seat;
 use super::source::Source;
 use super::{Relay, end_with, mail};
@@ -15,23 +16,14 @@ use crate::mux::{Mux, Side, cost};
 use crate::socket::{self, OUT_OF_PLACE, Socket};
 use crate::{Error, Lane};
 
-pub(super) async fn serve(relay: Arc<Relay>, source: Source, mut socket: Socket) -> Error {
-    let brief = relay.brief.token();
-    let routed = timeout(HANDSHAKE_TIMEOUT, route(&relay, source, &mut socket)).await.unwrap_or(Err(Error::Silent));
-    let (seat, host) = match routed {
-        Ok(Some(routed)) => routed,
-        Ok(None) => {
-            end_with(socket, Frame::Posted).await;
-            return Error::Closed;
-        }
-        Err(error) => return relay.turn_away(socket, error).await,
-    };
-    let _brief = matches!(seat.caller(), Caller::Pairing(_)).then_some(brief);
-    relay.metrics.count_channel(seat.caller());
-    let (mux, phone) = Mux::single();
-    let toll = Toll { relay: &relay, source, host: seat.host() };
-    // The seat is held until the socket is gone, so that lingering sockets are bounded too.
-    tokio::join!(mux.drive(socket, Side::Relay, |_| Err(OUT_OF_PLACE)), splice(phone, host, seat.caller(), toll)).0
+/// The host's half of a channel.
+pub(super) struct Channel {
+    pub(super) caller: Caller,
+    source: Source,
+    host: HostAddress,
+    lane: Lane,
+    /// None if the host is on another node, which holds it.
+    seat: Option<Seat>,
 }
 
 /// Whose bandwidth a channel uses.
@@ -42,8 +34,34 @@ struct Toll<'a> {
     host: HostAddress,
 }
 
+pub(super) async fn serve(relay: Arc<Relay>, source: Source, mut socket: Socket) -> Error {
+    let brief = relay.brief.token();
+    let routing = Box::pin(timeout(HANDSHAKE_TIMEOUT, route(&relay, source, &mut socket)));
+    let channel = match routing.await.unwrap_or(Err(Error::Silent)) {
+        Ok(Some(channel)) => channel,
+        Ok(None) => {
+            end_with(socket, Frame::Posted).await;
+            return Error::Closed;
+        }
+        Err(error) => return relay.turn_away(socket, error).await,
+    };
+    relay.metrics.count_channel(channel.caller);
+    let _brief = matches!(channel.caller, Caller::Pairing(_)).then_some(brief);
+    let (mux, phone) = Mux::single();
+    // The seat is held until the socket is gone, so that lingering sockets are bounded too.
+    tokio::join!(mux.drive(socket, Side::Relay, |_| Err(OUT_OF_PLACE)), channel.splice(&relay, phone)).0
+}
+
+/// Opens a channel to a host of this node, with its first message.
+pub(super) async fn connect(relay: &Relay, source: Source, target: &Target, first: Bytes) -> Result<Channel, Refusal> {
+    let allows = |host, caller, ticket| relay.allowances.channel(source, host, caller, ticket).is_ok();
+    let (seat, mut lane) = relay.registry.connect(target, allows)?;
+    lane.send(first).await.map_err(|_| Refusal::Offline { seconds: None })?;
+    Ok(Channel { caller: seat.caller(), source, host: seat.host(), lane, seat: Some(seat) })
+}
+
 /// Returns no channel if the caller only left a letter.
-async fn route(relay: &Arc<Relay>, source: Source, socket: &mut Socket) -> Result<Option<(Seat, Lane)>, Error> {
+async fn route(relay: &Arc<Relay>, source: Source, socket: &mut Socket) -> Result<Option<Channel>, Error> {
     let (target, first) = match socket::receive(socket).await? {
         Frame::Dial { version: VERSION, target, first } => (target, first),
         Frame::Post { version: VERSION, host, ticket, letter } => {
@@ -58,25 +76,43 @@ async fn route(relay: &Arc<Relay>, source: Source, socket: &mut Socket) -> Resul
     if matches!(target, Target::Nameplate(_)) {
         relay.allowances.look_up(source)?;
     }
-    let allows = |host, caller, ticket| relay.allowances.channel(source, host, caller, ticket).is_ok();
-    let (seat, mut lane) = match (relay.registry.connect(&target, allows), target) {
-        (Err(Refusal::Offline { .. }), Target::Host(host, ticket)) => {
+    Ok(Some(match (connect(relay, source, &target, first.clone()).await, &relay.cluster, target) {
+        (Err(Refusal::Offline { .. } | Refusal::NoSuchCode), Some(cluster), target) => {
+            connect_elsewhere(cluster, source, target, first).await?
+        }
+        (Err(Refusal::Offline { .. }), None, Target::Host(host, ticket)) => {
             let seconds = relay.with_store(move |store| store.seconds_offline(&host, &ticket.hash())).await?;
             return Err(Refusal::Offline { seconds }.into());
         }
-        (connected, _) => connected?,
-    };
-    lane.send(first).await.map_err(|_| Refusal::Offline { seconds: None })?;
-    Ok(Some((seat, lane)))
+        (connected, ..) => connected?,
+    }))
 }
 
-async fn splice(phone: Lane, host: Lane, caller: Caller, toll: Toll<'_>) {
-    let ((to_phone, from_phone), (to_host, from_host)) = (phone.split(), host.split());
-    let budget = (caller != Caller::Device).then_some(STRANGER_BUDGET);
-    tokio::select! {
-        () = forward(from_phone, to_host, budget, toll) => {}
-        () = forward(from_host, to_phone, None, toll) => {}
-        () = tokio::time::sleep(STRANGER_LIFETIME), if caller != Caller::Device => {}
+async fn connect_elsewhere(
+    cluster: &Cluster,
+    source: Source,
+    target: Target,
+    first: Bytes,
+) -> Result<Channel, Refusal> {
+    let Whereabouts { host, node } = cluster.locate(&target).await?;
+    let (caller, lane) = cluster.dial(node, source, target, first).await?;
+    Ok(Channel { caller, source, host, lane, seat: None })
+}
+
+impl Channel {
+    /// Joins it to the caller's half until either ends. Returns its seat.
+    pub(super) async fn splice(self, relay: &Relay, phone: Lane) -> Option<Seat> {
+        let Self { caller, source, host, lane, seat } = self;
+        let _brief = matches!(caller, Caller::Pairing(_)).then(|| relay.brief.token());
+        let ((to_phone, from_phone), (to_host, from_host)) = (phone.split(), lane.split());
+        let (budget, toll) = ((caller != Caller::Device).then_some(STRANGER_BUDGET), Toll { relay, source, host });
+        tokio::select! {
+            () = forward(from_phone, to_host, budget, toll) => {}
+            () = forward(from_host, to_phone, None, toll) => {}
+            () = tokio::time::sleep(STRANGER_LIFETIME), if caller != Caller::Device => {}
+            () = relay.closing.cancelled(), if seat.is_none() => {}
+        }
+        seat
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::frame::{Caller, Frame, HostAddress, Nameplate, Refusal, Target, TicketHash};
@@ -10,7 +11,7 @@ use crate::limits::{
     MAX_CHANNELS_PER_TICKET, MAX_DEVICE_CHANNELS, MAX_NAMEPLATES_PER_HOST, MAX_STRANGER_CHANNELS, NAMEPLATE_LIFETIME,
 };
 use crate::mux::Mux;
-use crate::{Lane, lock};
+use crate::{Error, Lane, lock};
 
 #[derive(Default)]
 pub(super) struct Registry(Mutex<Tables>);
@@ -27,6 +28,8 @@ struct Tables {
 pub(super) struct Presence {
     host: HostAddress,
     pub(super) mux: Mux,
+    /// Another node has changed the host's row.
+    pub(super) doubted: Notify,
     capacity: Mutex<Capacity>,
 }
 
@@ -52,7 +55,8 @@ impl<T: FnOnce(HostAddress, Caller, Option<TicketHash>) -> bool> Allows for T {}
 impl Registry {
     /// Puts a host online. Its older login ends, and it must claim its nameplates again.
     pub(super) fn arrive(&self, host: HostAddress, tickets: Vec<TicketHash>) -> Arc<Presence> {
-        let presence = Arc::new(Presence { host, mux: Mux::default(), capacity: Mutex::default() });
+        let presence =
+            Arc::new(Presence { host, mux: Mux::default(), doubted: Notify::new(), capacity: Mutex::default() });
         presence.set_tickets(tickets);
         let mut tables = lock(&self.0);
         tables.release_if(host, |_, _| true);
@@ -74,6 +78,10 @@ impl Registry {
         lock(&self.0).online.get(host).cloned()
     }
 
+    pub(super) fn end_all(&self) {
+        lock(&self.0).online.values().for_each(|presence| presence.mux.end(Error::Closed));
+    }
+
     pub(super) fn online(&self) -> Vec<HostAddress> {
         lock(&self.0).online.keys().copied().collect()
     }
@@ -90,6 +98,10 @@ impl Registry {
         claims.push((nameplate, Instant::now()));
         tables.nameplates.insert(nameplate, host);
         true
+    }
+
+    pub(super) fn nameplates(&self, host: &HostAddress) -> Vec<Nameplate> {
+        lock(&self.0).claims.get(host).into_iter().flatten().map(|(nameplate, _)| *nameplate).collect()
     }
 
     pub(super) fn release(&self, host: HostAddress, nameplate: Nameplate) {

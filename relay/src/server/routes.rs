@@ -3,21 +3,24 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::ws::{Message, WebSocketUpgrade};
+use axum::body::Body;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
+use hyper_util::rt::TokioIo;
 use tokio::sync::Semaphore;
+use tungstenite::handshake::server::create_response;
 
 use super::listen::Peer;
 use super::source::Source;
 use super::{Relay, host, monitor, phone, sessions};
 use crate::frame::VERSION;
-use crate::limits::MAX_FRAME;
-use crate::socket::{self, Content, READ_BUFFER, Socket};
+use crate::mux::Side;
+use crate::socket::Socket;
+use crate::websocket::WebSocket;
 use crate::{Error, polling};
 
 /// What is done with a socket: [`host::serve`] or [`phone::serve`].
@@ -67,10 +70,14 @@ impl FromRequestParts<Arc<Relay>> for Newcomer {
     }
 }
 
-fn upgrade<F>(relay: Arc<Relay>, source: Source, request: WebSocketUpgrade, serve: Serve<F>) -> Response
+fn upgrade<F>(relay: Arc<Relay>, source: Source, mut request: Request, serve: Serve<F>) -> Response
 where
     F: Future<Output = Error> + Send + 'static,
 {
+    let upgraded = hyper::upgrade::on(&mut request);
+    let Ok(accepted) = create_response(&request.map(drop)) else {
+        return (StatusCode::BAD_REQUEST, "This route takes a WebSocket.\n").into_response();
+    };
     // A browser sees no status of a failed upgrade, so it is told on the socket, while few others are.
     static REFUSING: Semaphore = Semaphore::const_new(MAX_REFUSING);
     let place = match relay.allowances.socket(source).map_err(|refusal| (refusal, REFUSING.try_acquire())) {
@@ -78,21 +85,16 @@ where
         Err((refusal, Ok(turn))) => Err((refusal, turn)),
         Err((_, Err(_))) => return StatusCode::TOO_MANY_REQUESTS.into_response(),
     };
-    let (request, open) = (request.read_buffer_size(READ_BUFFER).write_buffer_size(0), relay.sockets.token());
-    request.max_frame_size(MAX_FRAME).max_message_size(MAX_FRAME).on_upgrade(async move |websocket| {
-        let socket = socket::from_websocket(websocket, Message::Binary, |message| match message {
-            Message::Binary(bytes) => Content::Binary(bytes),
-            Message::Ping(_) | Message::Pong(_) => Content::Keepalive,
-            Message::Text(_) => Content::Text,
-            Message::Close(_) => Content::Close,
-        });
+    relay.sockets.clone().spawn(async move {
+        let Ok(stream) = upgraded.await else { return };
+        let socket = Box::pin(WebSocket::new(TokioIo::new(stream), Side::Relay));
         let reason = match &place {
             Ok(_) => serve(relay, source, socket).await,
-            Err((refusal, _)) => relay.turn_away(socket, (*refusal).into()).await,
+            Err((refusal, _)) => Box::pin(relay.turn_away(socket, (*refusal).into())).await,
         };
         tracing::debug!(?reason, "a connection ended");
-        drop(open);
-    })
+    });
+    accepted.map(|()| Body::empty())
 }
 
 fn open_session<F>(relay: Arc<Relay>, source: Source, serve: Serve<F>) -> Response
@@ -106,7 +108,7 @@ where
             return StatusCode::TOO_MANY_REQUESTS.into_response();
         }
     };
-    let (token, socket) = relay.sessions.open();
+    let (token, socket) = relay.sessions.open(relay.cluster.as_ref().map(|cluster| cluster.node()));
     relay.sockets.clone().spawn(async move {
         let reason = relay.sessions.attend(token, serve(relay.clone(), source, socket)).await;
         tracing::debug!(?reason, "a polled session ended");

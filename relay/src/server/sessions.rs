@@ -13,6 +13,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::Relay;
+use super::cluster::NodeId;
 use super::listen::Peer;
 use crate::limits::{MAX_POLL, POLL_GAP, POLL_HOLD};
 use crate::lock;
@@ -44,17 +45,28 @@ pub(super) async fn poll(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Bytes, StatusCode> {
-    let place = relay.allowances.polls.take(relay.sources.of_request(peer, &headers));
-    let _place = place.map_err(|_| StatusCode::TOO_MANY_REQUESTS)?;
+    let source = relay.sources.of_request(peer, &headers);
+    let _place = relay.allowances.polls.take(source).map_err(|_| StatusCode::TOO_MANY_REQUESTS)?;
     let body = timeout(POLL_HOLD, to_bytes(body, HEAD + MAX_POLL)).await.map_err(|_| StatusCode::REQUEST_TIMEOUT)?;
-    let (token, poll) = body.ok().as_ref().and_then(Poll::decode).ok_or(StatusCode::BAD_REQUEST)?;
-    relay.sessions.answer(&token, poll).await
+    let body = body.map_err(|_| StatusCode::BAD_REQUEST)?;
+    let (token, poll) = Poll::decode(&body).ok_or(StatusCode::BAD_REQUEST)?;
+    match (&relay.cluster, token.first_chunk().map(|node| NodeId::from_be_bytes(*node))) {
+        (Some(cluster), Some(node)) if node != cluster.node() => {
+            // Anyone can name a node that there is not.
+            if !cluster.has_link(node) && relay.allowances.begin(source).is_err() {
+                return Err(StatusCode::TOO_MANY_REQUESTS);
+            }
+            cluster.forward_poll(node, body).await
+        }
+        _ => relay.sessions.answer(&token, poll).await,
+    }
 }
 
 impl Sessions {
-    /// The session lasts until [`Self::attend`] returns.
-    pub(super) fn open(&self) -> (Token, Socket) {
-        let (token, (socket, bytes)) = (rand::random(), socket::for_polling());
+    /// The session lasts until [`Self::attend`] returns. In a cluster, its token starts with the node that has it.
+    pub(super) fn open(&self, node: Option<NodeId>) -> (Token, Socket) {
+        let (mut token, (socket, bytes)): (Token, _) = (rand::random(), socket::over_bytes());
+        node.inspect(|node| token[..size_of::<NodeId>()].copy_from_slice(&node.to_be_bytes()));
         let (rest, incoming) = tokio::io::split(bytes);
         let session = Session {
             incoming: Turn::new((incoming, 0)),
@@ -87,6 +99,11 @@ impl Sessions {
 
     pub(super) fn len(&self) -> usize {
         lock(&self.0).len()
+    }
+
+    pub(super) async fn answer_body(&self, body: &Bytes) -> Result<Bytes, StatusCode> {
+        let (token, poll) = Poll::decode(body).ok_or(StatusCode::BAD_REQUEST)?;
+        self.answer(&token, poll).await
     }
 
     async fn answer(&self, token: &Token, poll: Poll) -> Result<Bytes, StatusCode> {
@@ -160,7 +177,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn bytes_that_are_sent_again_count_once_and_a_gap_is_refused() {
         let sessions = Sessions::default();
-        let (token, socket) = sessions.open();
+        let (token, socket) = sessions.open(None);
         let stream = [PING, PONG, PING].concat();
         for (range, is_taken) in [(0..3, true), (0..3, true), (4..9, false), (0..7, true), (3..5, true), (7..15, true)]
         {
@@ -175,7 +192,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn an_answer_is_given_again_until_it_is_confirmed() {
         let sessions = Sessions::default();
-        let (token, mut socket) = sessions.open();
+        let (token, mut socket) = sessions.open(None);
         let receive = async |offset| sessions.answer(&token, Poll::Receive(offset)).await;
         assert_eq!(receive(0).await.unwrap(), b""[..]);
         socket.send(Frame::Ping).await.unwrap();
@@ -193,7 +210,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_session_ends_once_its_polls_stay_away() {
         let (sessions, began) = (Sessions::default(), Instant::now());
-        let (token, socket) = sessions.open();
+        let (token, socket) = sessions.open(None);
         let polls = async {
             for _ in 0..2 {
                 sleep(POLL_GAP / 2).await;

@@ -2,6 +2,7 @@
 //!
 //! Plain files let the operator's commands work beside a running relay, and cost an idle relay no memory.
 
+mod node;
 mod operator;
 
 use std::fs::{self, DirBuilder, File};
@@ -9,19 +10,17 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use atomic_write_file::AtomicWriteFile;
 use data_encoding::HEXLOWER;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-pub(super) use operator::host_id;
-pub use operator::{HostEntry, InviteEntry};
-
+use super::admission::{Applicant, HostRecord, InviteRecord, Standing, host_id, parse_key};
 use crate::frame::{HostAddress, Invite, Refusal, TicketHash};
-use crate::limits::{INVITE_LIFETIME, MAX_HOSTS};
-use crate::{Origin, lock};
+use crate::limits::MAX_HOSTS;
+use crate::lock;
 
 /// An open data folder.
 #[derive(Debug)]
@@ -48,23 +47,6 @@ pub enum StoreError {
     /// No relay has used the folder.
     #[error("{0} is not a relay's data folder. Give the same --data as to `wicket relay serve`, and start that first.")]
     Missing(PathBuf),
-}
-
-#[derive(Serialize, Deserialize)]
-struct InviteRecord {
-    expires_at: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    name: Option<String>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct HostRecord {
-    origin: Origin,
-    tickets: Vec<String>,
-    offline_since: Option<u64>,
-    /// From its invite.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    name: Option<String>,
 }
 
 impl Store {
@@ -99,27 +81,15 @@ impl Store {
     /// The same, with what the operator calls that host.
     pub fn invite_named(&self, name: Option<String>) -> Result<Invite, StoreError> {
         let invite = Invite::new(&rand::random());
-        let record = InviteRecord { expires_at: unix_now() + INVITE_LIFETIME.as_secs(), name };
-        write(&self.path(INVITES, &invite.hash()), &record)?;
+        write(&self.path(INVITES, &invite.hash()), &InviteRecord::new(name))?;
         Ok(invite)
     }
 
-    /// Decides on a login whose signature holds.
-    ///
-    /// Unless the operator named the origin, it must be the one that the host was admitted under.
-    /// Otherwise another relay could pass on this one's challenge and log in as the host.
-    pub(super) fn admit(
-        &self,
-        host: &HostAddress,
-        origin: &Origin,
-        origin_is_known: bool,
-        invite: Option<&Invite>,
-        open: bool,
-    ) -> Result<Result<(), Refusal>, StoreError> {
+    pub(super) fn admit(&self, applicant: &Applicant, open: bool) -> Result<Result<(), Refusal>, StoreError> {
         let (mut hosts, _changing) = self.change()?;
-        let path = self.path(HOSTS, host);
+        let (path, removed) = (self.path(HOSTS, &applicant.host), self.path(REMOVED, &applicant.host));
         let known: Option<HostRecord> = read(&path)?;
-        if known.as_ref().is_some_and(|record| origin_is_known || record.origin == *origin) {
+        if known.as_ref().is_some_and(|record| applicant.is_admitted_as(record)) {
             return Ok(Ok(()));
         }
         // Another process may have removed some.
@@ -129,40 +99,30 @@ impl Store {
         if known.is_none() && hosts.0 >= MAX_HOSTS {
             return Ok(Err(Refusal::Busy));
         }
-        let removed = self.path(REMOVED, host);
         let was_removed = removed.try_exists().map_err(at(&removed))?;
-        let name = match invite.map(|invite| self.spend(invite)).transpose()? {
-            Some(Some(spent)) => spent.name,
-            _ if open && known.is_none() && !was_removed => None,
-            Some(None) => return Ok(Err(Refusal::Invite)),
-            None if known.is_some() => return Ok(Err(Refusal::Origin)),
-            None => return Ok(Err(Refusal::NotAdmitted)),
+        let spent = applicant.invite.as_ref().map(|invite| self.take_invite(&invite.hash())).transpose()?.flatten();
+        let record = match applicant.judge(spent, known.as_ref(), !open || was_removed) {
+            Ok(record) => record,
+            Err(refusal) => return Ok(Err(refusal)),
         };
         if was_removed {
             fs::remove_file(&removed).map_err(at(&removed))?;
             sync(&self.folder.join(REMOVED))?;
         }
         hosts.0 += usize::from(known.is_none());
-        let name = name.or(known.and_then(|record| record.name));
-        write(&path, &HostRecord { origin: origin.clone(), tickets: Vec::new(), offline_since: None, name })?;
-        tracing::info!(host = host_id(host), "a host is admitted");
+        write(&path, &record)?;
+        tracing::info!(host = host_id(&applicant.host), "a host is admitted");
         Ok(Ok(()))
     }
 
     /// Records an admitted host's tickets and whether it is online, and drops the letters of other tickets.
     ///
-    /// `tickets` is called under the lock, so that an older set never overwrites a newer one.
-    pub(super) fn update(
-        &self,
-        host: &HostAddress,
-        tickets: impl FnOnce() -> Option<Vec<TicketHash>>,
-        online: bool,
-    ) -> Result<(), StoreError> {
+    /// `now` is called under the lock, so that an older set never overwrites a newer one.
+    pub(super) fn update(&self, host: &HostAddress, now: impl FnOnce() -> Option<Standing>) -> Result<(), StoreError> {
         let _changing = self.change()?;
         let path = self.path(HOSTS, host);
-        let (Some(old), Some(tickets)) = (read::<HostRecord>(&path)?, tickets()) else { return Ok(()) };
-        let tickets = tickets.iter().map(|hash| HEXLOWER.encode(hash)).collect();
-        let new = HostRecord { tickets, offline_since: (!online).then(unix_now), ..old.clone() };
+        let (Some(old), Some(now)) = (read::<HostRecord>(&path)?, now()) else { return Ok(()) };
+        let new = old.updated(&now.tickets, now.online);
         if new != old {
             write(&path, &new)?;
         }
@@ -185,7 +145,7 @@ impl Store {
         let _changing = self.change()?;
         let has_slot = match online() {
             Some(tickets) => tickets.contains(ticket) && self.path(HOSTS, host).exists(),
-            None => self.record_with(host, ticket)?.is_some(),
+            None => read::<HostRecord>(&self.path(HOSTS, host))?.is_some_and(|record| record.has(ticket)),
         };
         if has_slot {
             let mailbox = self.path(MAIL, host);
@@ -206,17 +166,7 @@ impl Store {
 
     /// How long the host has been offline, if the ticket is one of its own.
     pub(super) fn seconds_offline(&self, host: &HostAddress, ticket: &TicketHash) -> Result<Option<u32>, StoreError> {
-        let since = self.record_with(host, ticket)?.and_then(|record| record.offline_since);
-        Ok(since.and_then(|since| unix_now().saturating_sub(since).try_into().ok()))
-    }
-
-    fn record_with(&self, host: &HostAddress, ticket: &TicketHash) -> Result<Option<HostRecord>, StoreError> {
-        let record = read::<HostRecord>(&self.path(HOSTS, host))?;
-        Ok(record.filter(|record| record.tickets.contains(&HEXLOWER.encode(ticket))))
-    }
-
-    fn spend(&self, invite: &Invite) -> Result<Option<InviteRecord>, StoreError> {
-        Ok(self.take_invite(&invite.hash())?.filter(|record| unix_now() < record.expires_at))
+        Ok(read::<HostRecord>(&self.path(HOSTS, host))?.and_then(|record| record.seconds_offline(ticket)))
     }
 
     fn take_invite(&self, hash: &[u8; 32]) -> Result<Option<InviteRecord>, StoreError> {
@@ -244,10 +194,7 @@ fn keys(table: &Path) -> Result<Vec<[u8; 32]>, StoreError> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         listed => listed.and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(at(table))?,
     };
-    Ok(files
-        .iter()
-        .filter_map(|file| HEXLOWER.decode(file.file_name().as_encoded_bytes()).ok()?.try_into().ok())
-        .collect())
+    Ok(files.iter().filter_map(|file| parse_key(file.file_name().as_encoded_bytes())).collect())
 }
 
 pub(super) fn make_folder(path: &Path) -> Result<(), StoreError> {
@@ -286,10 +233,6 @@ fn write_bytes(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> StoreError {
     move |cause| StoreError::Io { path: path.into(), cause }
-}
-
-fn unix_now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
 const FORMAT: u32 = 1;

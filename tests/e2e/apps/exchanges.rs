@@ -9,7 +9,7 @@ use wicket_transport::app::{Frame, FrameError, Stream};
 
 use super::server::Server;
 use super::{Reply, follow, get, head, send};
-use crate::process::soon;
+use crate::process::{soon, until};
 use crate::world::World;
 
 /// The app "echo", open on a guest's phone.
@@ -29,6 +29,30 @@ async fn socket(app: &App, protocols: &[&str]) -> Stream {
 
 async fn set_cookie(app: &App, cookie: &str) -> Reply {
     Reply::read(&mut app.start(&RequestHead::Cookie { target: "/".into(), cookie: cookie.into() }).await.unwrap()).await
+}
+
+#[tokio::test]
+async fn a_connection_serves_more_reads_of_one_channel_and_nothing_else() {
+    let (world, server, app) = shared(true).await;
+    let mut reads = 0;
+    // A machine that stalls would rightly need a new connection, so this reads until one is saved.
+    until(async || {
+        assert_eq!(get(&app, "/again").await.body, "ok");
+        reads += 1;
+        server.calls.load(SeqCst) < reads
+    })
+    .await;
+    let before = server.calls.load(SeqCst);
+    assert_eq!(send(&app, "POST", "/again", &[], "").await.body, "ok");
+    assert_eq!(get(&world.open("guest", "echo").await, "/again").await.body, "ok");
+    assert_eq!(server.calls.load(SeqCst), before + 2);
+    for _ in 0..3 {
+        assert_eq!(get(&app, "/last").await.body, "ok");
+    }
+    server.until_open(0).await;
+    // Not even steady use keeps one for ever.
+    let before = server.calls.load(SeqCst);
+    until(async || get(&app, "/again").await.body == "ok" && server.calls.load(SeqCst) > before + 1).await;
 }
 
 #[tokio::test]

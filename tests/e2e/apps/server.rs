@@ -69,6 +69,11 @@ impl Server {
         let ok = "HTTP/1.1 200 OK\r\n";
         match path {
             "/hang" => drop(stream.read_to_end(&mut Vec::new()).await),
+            // Stays for the next request. After "/last" it takes that, and hangs up.
+            "/again" | "/last" => {
+                stream.write_all(format!("{ok}content-length: 2\r\n\r\nok").as_bytes()).await?;
+                if path == "/again" { Box::pin(self.serve(stream)).await? } else { _ = stream.read_u8().await }
+            }
             "/garbage" => stream.write_all(b"SSH-2.0-Server\r\n").await?,
             "/cut" => stream.write_all(format!("{ok}content-length: 100\r\n\r\nhalf").as_bytes()).await?,
             "/endless-head" | "/endless" => {

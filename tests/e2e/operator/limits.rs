@@ -146,6 +146,28 @@ async fn an_addresss_sessions_and_waiting_polls_are_counted_too() {
 }
 
 #[tokio::test]
+async fn a_host_that_keeps_asking_for_its_mail_is_slowed() {
+    let (stage, keys) = (Stage::with("host-orders=1").await, HostKeys::generate(&mut rand::rng()));
+    let (origin, invite) = (&stage.world.relay_url, stage.world.invite().await.parse().ok());
+    let mut request = (origin.replace("http", "ws") + "/v1/host").into_client_request().unwrap();
+    request.headers_mut().insert("x-forwarded-for", "192.0.2.1".parse().unwrap());
+    let (mut host, _) = connect_async(request).await.unwrap();
+    let mut exchange = async |frames: &[Frame]| {
+        for frame in frames {
+            host.send(Message::binary(frame.encode())).await.unwrap();
+        }
+        Frame::decode(soon(host.next()).await.unwrap().unwrap().into_data()).unwrap()
+    };
+    let Frame::Challenge { nonce, .. } = exchange(&[]).await else { panic!() };
+    let (signature, origin) = (keys.sign_login(&nonce, origin).0, origin.parse().unwrap());
+    exchange(&[Frame::Login { version: VERSION, host: keys.id().0, signature, origin, invite }]).await;
+    assert_eq!(exchange(&[Frame::Tickets(vec![]), Frame::Collect { round: 1 }]).await, Frame::Collected { round: 1 });
+    assert_eq!(exchange(&[Frame::Collect { round: 2 }, Frame::Ping]).await, Frame::Pong);
+    until(async || stage.reached("host-orders").await > 0).await;
+    assert_eq!(exchange(&[Frame::Ping]).await, Frame::Pong);
+}
+
+#[tokio::test]
 async fn bandwidth_is_paced_and_nothing_is_lost() {
     for limit in ["address-bandwidth", "host-bandwidth"] {
         let mut stage = Stage::with(&format!("{limit}=1")).await;

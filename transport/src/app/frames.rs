@@ -3,7 +3,7 @@
 use std::io;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, ReadHalf, WriteHalf};
@@ -112,6 +112,33 @@ impl FrameWriter {
     /// Sends the first frame.
     pub async fn head(&mut self, head: &impl Serialize) -> Result<(), FrameError> {
         self.send(Frame::Head(serde_json::to_vec(head).map_err(|_| FrameError::Malformed)?.into())).await
+    }
+
+    /// Sends a head and a whole body. What is there at once leaves together, and nothing waits for what is not. A body
+    /// that breaks off gets no end, so that the reader can tell.
+    pub async fn whole(
+        &mut self,
+        head: Bytes,
+        mut body: impl futures_util::Stream<Item = io::Result<Bytes>> + Unpin,
+    ) -> Result<(), FrameError> {
+        self.0.feed(Frame::Head(head)).await?;
+        loop {
+            let next = match body.next().now_or_never() {
+                Some(next) => next.map(Result::ok),
+                None => {
+                    self.0.flush().await?;
+                    body.next().await.map(Result::ok)
+                }
+            };
+            let mut bytes = match next {
+                Some(Some(bytes)) => bytes,
+                Some(None) => return self.0.flush().await.and(Err(FrameError::Cut)),
+                None => return self.end().await,
+            };
+            while !bytes.is_empty() {
+                self.0.feed(Frame::Piece(bytes.split_to(bytes.len().min(BODY_PIECE)))).await?;
+            }
+        }
     }
 
     /// Sends part of a body, in as many frames as it takes.

@@ -9,6 +9,8 @@ use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
+use super::framing::{DATA, Framing, Header, Part, RST, SYN, WINDOW_UPDATE, data_length};
+
 #[derive(Clone, Default)]
 pub(super) struct Meter(Arc<Mutex<Books>>);
 
@@ -16,9 +18,7 @@ pub(super) struct Meter(Arc<Mutex<Books>>);
 pub(super) struct Metered<T> {
     inner: T,
     meter: Meter,
-    header: Vec<u8>,
-    /// What is left of the current frame's data.
-    body: usize,
+    framing: Framing,
 }
 
 /// One stream's part of the books. It is dropped with the stream.
@@ -37,7 +37,7 @@ struct Books {
 
 impl Meter {
     pub(super) fn watch<T>(&self, inner: T) -> Metered<T> {
-        Metered { inner, meter: self.clone(), header: Vec::with_capacity(HEADER), body: 0 }
+        Metered { inner, meter: self.clone(), framing: Framing::default() }
     }
 
     pub(super) fn account(&self, stream: u32) -> Account {
@@ -51,14 +51,9 @@ impl Meter {
 
 impl<T> Metered<T> {
     fn follow(&mut self, mut bytes: &[u8]) -> io::Result<()> {
-        while !bytes.is_empty() {
-            let skipped = self.body.min(bytes.len());
-            let wanted = (HEADER - self.header.len()).min(bytes.len() - skipped);
-            self.header.extend(&bytes[skipped..][..wanted]);
-            (self.body, bytes) = (self.body - skipped, &bytes[skipped + wanted..]);
-            if let Ok(header) = self.header.as_slice().try_into() {
-                self.body = self.meter.books().book_frame(header)?;
-                self.header.clear();
+        while let Some(part) = self.framing.next(&mut bytes) {
+            if let Part::Header(header) = part {
+                self.meter.books().book_frame(header)?;
             }
         }
         Ok(())
@@ -66,13 +61,12 @@ impl<T> Metered<T> {
 }
 
 impl Books {
-    /// Returns the length of the frame's data.
-    fn book_frame(&mut self, [_, kind, _, flags, numbers @ ..]: [u8; HEADER]) -> io::Result<usize> {
-        let [stream, length] = [0, 1].map(|index| u32::from_be_bytes(numbers.as_chunks().0[index]));
+    fn book_frame(&mut self, header: Header) -> io::Result<()> {
+        let [_, kind, _, flags, a, b, c, d, ..] = header;
+        let (stream, length) = (u32::from_be_bytes([a, b, c, d]), data_length(header));
         if [DATA, WINDOW_UPDATE].contains(&kind) && flags & (SYN | RST) == SYN {
             self.streams.entry(stream).or_default();
         }
-        let length = if kind == DATA { length as usize } else { 0 };
         match self.streams.get_mut(&stream) {
             _ if length == 0 => {}
             Some(unread) => unread.push_back(length),
@@ -81,7 +75,7 @@ impl Books {
         if self.orphans + self.streams.values().map(VecDeque::len).sum::<usize>() > MAX_UNREAD_FRAMES {
             return Err(io::Error::other("too many unread frames"));
         }
-        Ok(length)
+        Ok(())
     }
 }
 
@@ -118,7 +112,10 @@ impl<T: AsyncRead + Unpin> AsyncRead for Metered<T> {
 impl<T: AsyncWrite + Unpin> AsyncWrite for Metered<T> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let written = ready!(Pin::new(&mut self.inner).poll_write(context, bytes));
-        self.meter.books().orphans = 0;
+        // yamux gets to them only between frames.
+        if written.as_ref().is_ok_and(|written| *written == bytes.len()) {
+            self.meter.books().orphans = 0;
+        }
         Poll::Ready(written)
     }
 
@@ -133,15 +130,11 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Metered<T> {
 
 /// About 2 MiB of overhead. Only small messages to a server that has stopped reading come near it.
 const MAX_UNREAD_FRAMES: usize = 32 * 1024;
-const HEADER: usize = 12;
-const DATA: u8 = 0;
-const WINDOW_UPDATE: u8 = 1;
-const SYN: u8 = 1;
-const RST: u8 = 8;
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::app::framing::HEADER;
 
     fn frame(flags: u8, stream: u8) -> [u8; HEADER + 2] {
         [0, DATA, 0, flags, 0, 0, 0, stream, 0, 0, 0, 2, 7, 7]

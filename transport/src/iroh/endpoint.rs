@@ -110,10 +110,8 @@ fn proxy(relay: &RelayUrl) -> Result<Option<Url>, Error> {
     outbound::proxy(&origin).map_err(|error| Error::IrohFailed(error.to_string()))
 }
 
-/// The innermost error is the one that a person can act on. Part of it may be a server's own words.
 fn cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| error.source()).last();
-    wicket_pairing::text::visible_line(&innermost.map(ToString::to_string).unwrap_or_default())
+    wicket_pairing::text::visible_line(&outbound::innermost(error))
 }
 
 static OPEN: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);

@@ -1,12 +1,9 @@
-//! What the proxy remembers of each session, and the messages that it takes up.
+//! The messages that the proxy takes up.
 
-use std::collections::HashMap;
-use std::io::PipeWriter;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 use std::process::ChildStdin;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -14,6 +11,7 @@ use wicket_pairing::prompt::{Answer, Decision, MAX_SHOWN};
 
 use super::calls;
 use super::pipes::{AgentInput, lock, to_editor, to_editor_raw};
+use super::state::{MAX_OPEN, Session, State, Waiting};
 use crate::Home;
 use crate::agents::hook::{Speaker, denial};
 use crate::agents::{self, Reply, text};
@@ -24,42 +22,6 @@ pub(super) struct Proxy {
     guard: Option<Duration>,
     agent: AgentInput,
     state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    name: String,
-    sessions: HashMap<String, Session>,
-    /// The folders of the sessions that the editor has asked for, by request id.
-    opening: HashMap<String, PathBuf>,
-    /// Prompts on the phones, by request id. Dropping one withdraws it.
-    waiting: HashMap<String, Waiting>,
-    /// Requests that the editor is showing and that a phone has answered. The editor's own answer is dropped.
-    answered: Vec<String>,
-    follow_ups: u64,
-    /// For each follow-up that the agent is working on, the editor's request that its response answers.
-    stands_for: HashMap<String, Value>,
-    workers: Vec<JoinHandle<()>>,
-}
-
-#[derive(Default)]
-struct Session {
-    cwd: PathBuf,
-    /// The request that the agent is working on.
-    turn: Option<Value>,
-    /// What the agent has said since its last call.
-    message: String,
-    /// All that is known of each call in flight.
-    calls: HashMap<String, Value>,
-    /// A rejection carries no words, so they are sent as the next request.
-    feedback: Vec<String>,
-    rounds_of_feedback: u32,
-}
-
-struct Waiting {
-    session: String,
-    call: Option<String>,
-    _lifeline: PipeWriter,
 }
 
 impl Proxy {
@@ -78,7 +40,10 @@ impl Proxy {
         let (session, cwd) =
             (params["sessionId"].as_str().unwrap_or_default(), text(&params["cwd"]).map(PathBuf::from));
         match message["method"].as_str() {
-            Some("session/new" | "session/fork") => self.state().opening.extend(cwd.map(|cwd| (id, cwd))),
+            Some("session/new" | "session/fork") => {
+                let opening = &mut self.state().opening;
+                opening.extend(cwd.filter(|_| opening.len() < MAX_OPEN).map(|cwd| (id, cwd)));
+            }
             Some("session/load" | "session/resume") => self.state().session(session).cwd = cwd.unwrap_or_default(),
             Some("session/prompt") => {
                 let parts = params["prompt"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
@@ -213,8 +178,7 @@ impl Proxy {
                 let (id, known) = (text(&update["toolCallId"]).unwrap_or_default(), current.merge(update));
                 current.message.clear();
                 let is_over = matches!(known["status"].as_str(), Some("completed" | "failed"));
-                let earlier =
-                    if is_over { current.calls.remove(&id) } else { current.calls.insert(id.clone(), known.clone()) };
+                let earlier = if is_over { current.calls.remove(&id) } else { current.note_call(&id, &known) };
                 drop(state);
                 // The input of a call that is pending may still be arriving.
                 let has_begun = |call: &Value| call["status"].as_str().is_some_and(|status| status != "pending");
@@ -342,7 +306,9 @@ impl Proxy {
         } else if answer.decision == Decision::Deny
             && answer.feedback.as_ref().is_some_and(|said| !said.trim().is_empty())
         {
-            self.state().session(session).feedback.extend(answer.feedback);
+            let mut state = self.state();
+            let feedback = &mut state.session(session).feedback;
+            feedback.extend(answer.feedback.filter(|_| feedback.len() < MAX_OPEN));
         }
         self.to_agent(&json!({ "jsonrpc": "2.0", "id": id, "result": outcome }));
     }
@@ -393,26 +359,6 @@ impl Proxy {
     }
 }
 
-impl State {
-    fn session(&mut self, id: &str) -> &mut Session {
-        let new = || Session { cwd: std::env::current_dir().unwrap_or_default(), ..Session::default() };
-        self.sessions.entry(id.into()).or_insert_with(new)
-    }
-}
-
-impl Session {
-    /// All that is known of a call, since an update holds only what has changed.
-    fn merge(&self, update: &Value) -> Value {
-        let mut known = update["toolCallId"].as_str().and_then(|id| self.calls.get(id)).cloned().unwrap_or(json!({}));
-        for (key, value) in update.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-            known[key] = value.clone();
-        }
-        known
-    }
-}
-
-/// Requests that wait at once. Beyond it, the editor alone is asked.
-const MAX_OPEN: usize = 256;
 /// An agent that retries a denied call at each request would otherwise never stop.
 const MAX_ROUNDS_OF_FEEDBACK: u32 = 5;
 /// The editor's turn does not end while a finished one waits.

@@ -20,7 +20,7 @@ pub(super) fn daemon(home: &Home, status: &Status, report: &mut Report) {
         _ if !status.running => report.fault("daemon", Error::NotRunning),
         _ if status.synced => report.ok("daemon", "It is running and connected."),
         _ if status.connected => {
-            report.warn("daemon", "It has not yet read its mail or reached its linked hosts. Try again.")
+            report.warn("daemon", "It has not yet read its mail at each relay, or reached its linked hosts.")
         }
         Some(problem) => report.fault("daemon", format!("It is not connected. {problem} {OTHER_ENVIRONMENT}")),
         None => report.warn("daemon", "It is still connecting. Try again."),

@@ -15,9 +15,9 @@ use super::Report;
 pub(super) async fn routes(home: &Home, status: &Status, report: &mut Report) {
     for route in status.config.routes() {
         let known = status.routes.iter().find(|known| known.route == route);
-        match (&route, &status.config.relay, known) {
-            (Route::Relay { .. }, Some(origin), _) => _ = relay(home, &route, origin, report).await,
-            (_, _, Some(known)) if known.connected => report.ok("iroh", "The daemon is connected to an iroh relay."),
+        match (status.config.relays().find(|origin| route.relay() == Some(origin.as_str())), known) {
+            (Some(origin), _) => _ = relay(home, &route, origin, report).await,
+            (_, Some(known)) if known.connected => report.ok("iroh", "The daemon is connected to an iroh relay."),
             _ if status.running => {
                 let problem = known.and_then(|known| known.problem.as_deref());
                 report.fault("iroh", problem.unwrap_or("The daemon is still connecting. Try again."));
@@ -57,8 +57,9 @@ async fn relay(home: &Home, route: &Route, origin: &Origin, report: &mut Report)
         ),
     }
 
-    let carriage = try_route(home, route).await.map_err(|error| report.fault("admission", error)).ok()?;
-    report.ok("admission", "The relay admits this host.");
+    let carriage =
+        try_route(home, route).await.map_err(|error| report.fault("admission", format!("{origin}: {error}"))).ok()?;
+    report.ok("admission", format!("{origin} admits this host."));
     match carriage {
         Some(Carriage::Polling(cause)) => report.warn(
             "websocket",
@@ -92,13 +93,7 @@ pub(super) async fn fetch(url: Url) -> Result<(HeaderMap, Vec<u8>), String> {
     if !response.status().is_success() {
         return Err(format!("it answers {}", response.status()));
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(explain)? {
-        body.extend(chunk);
-        if body.len() > MAX_PAGE {
-            return Err("its answer is too long".into());
-        }
-    }
+    let body = outbound::body(&mut response, MAX_PAGE).await.map_err(explain)?.ok_or("its answer is too long")?;
     Ok((response.headers().clone(), body))
 }
 

@@ -40,6 +40,6 @@ export class Channel {
 
   async receiveBytes(patienceMs: number): Promise<Uint8Array> {
     const rest = this.#reader.rest();
-    return rest.length > 0 ? rest : this.session.open(await this.pipe.receive(patienceMs));
+    return rest.length > 0 ? rest : this.session.openLarge(await this.pipe.receive(patienceMs));
   }
 }

@@ -2,6 +2,7 @@
 
 import type { Subscription } from "../generated/protocol";
 import { fromBase64Url, toBase64Url } from "../protocol/bytes";
+import { withNotifications } from "../shell/contract";
 import { registration } from "../shell/registration";
 import type { Host } from "./host";
 import { loadSettings, type PushSettings, saveSettings, withNewKey } from "./push-settings";
@@ -104,7 +105,8 @@ export class Notifications {
   async showWaiting(): Promise<void> {
     const hosts = this.hosts();
     await navigator.setAppBadge?.(hosts.reduce((sum, host) => sum + host.waiting.size, 0)).catch(() => undefined);
-    for (const shown of (this.settings && (await (await registration())?.getNotifications())) ?? []) {
+    const registered = this.settings && (await registration());
+    for (const shown of registered ? await withNotifications(() => registered.getNotifications()) : []) {
       // Judged only now, since a prompt and its notification may have come meanwhile.
       const host = hosts.find(({ id }) => id === shown.tag);
       if (host?.status.is === "online" && host.waiting.size === 0) shown.close();

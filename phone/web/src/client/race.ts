@@ -2,12 +2,12 @@
 
 import { dialFrame, type Target } from "../protocol/frames";
 import { TICKET_ORIGIN } from "../protocol/iroh";
-import type { Routes } from "../protocol/routes";
+import { type Routes, relaysOf } from "../protocol/routes";
 import { IrohPipe } from "./iroh-pipe";
 import { Cut, type Pipe } from "./pipe";
 import { RelayPipe } from "./relay-pipe";
 
-/** The start of one handshake. Each route gets its own, so that a false reply on one spoils nothing on the other. */
+/** The start of one handshake. Each route gets its own, so that a false reply on one spoils nothing on another. */
 export interface Opening<T> {
   target: Target;
   first: Uint8Array;
@@ -22,28 +22,19 @@ export interface Winner<T> {
 
 /** `begin` is given what stands for the route in a ticket. `signal` closes every pipe, the winner's too. */
 export async function race<T>(
-  { relay, iroh }: Routes,
+  routes: Routes,
   begin: (origin: string) => Promise<Opening<T>>,
   signal: AbortSignal,
 ): Promise<Winner<T>> {
   const runs: Run<T>[] = [];
-  if (relay) {
-    runs.push(
-      run(
-        signal,
-        () => begin(relay),
-        ({ target, first }) => new RelayPipe(relay, dialFrame(target, first)),
-      ),
-    );
-  }
-  if (iroh) {
-    const turn = runs[0] && headStart(runs[0].outcome);
-    const beginInTurn = async (): Promise<Opening<T>> => {
-      await turn;
-      return begin(TICKET_ORIGIN);
-    };
-    runs.push(run(signal, beginInTurn, ({ target, first }, lost) => IrohPipe.open(iroh, target, first, lost)));
-  }
+  const start = (origin: string, open: Open<T>): void => {
+    const turn = runs.at(-1)?.headStart;
+    runs.push(run(signal, turn, () => begin(origin), open));
+  };
+  for (const relay of relaysOf(routes))
+    start(relay, ({ target, first }) => new RelayPipe(relay, dialFrame(target, first)));
+  const { iroh } = routes;
+  if (iroh) start(TICKET_ORIGIN, ({ target, first }, lost) => IrohPipe.open(iroh, target, first, lost));
   try {
     const [best, winner] = await Promise.any(runs.map(async (each) => [each, await each.outcome] as const));
     for (const other of runs) if (other !== best) other.stop();
@@ -53,15 +44,20 @@ export async function race<T>(
   }
 }
 
+type Open<T> = (opening: Opening<T>, signal: AbortSignal) => Pipe | Promise<Pipe>;
+
 interface Run<T> {
   outcome: Promise<Winner<T>>;
+  /** Resolves when the next route may begin: once this one has ended, or has had its time. */
+  headStart: Promise<unknown>;
   stop(): void;
 }
 
 function run<T>(
   outer: AbortSignal,
+  turn: Promise<unknown> | undefined,
   begin: () => Promise<Opening<T>>,
-  open: (opening: Opening<T>, signal: AbortSignal) => Pipe | Promise<Pipe>,
+  open: Open<T>,
 ): Run<T> {
   const own = new AbortController();
   const { signal } = own;
@@ -69,6 +65,7 @@ function run<T>(
   if (outer.aborted) stop();
   outer.addEventListener("abort", stop, { signal });
   const attempt = async (): Promise<Winner<T>> => {
+    await turn;
     const opening = await begin();
     signal.throwIfAborted();
     const pipe = await open(opening, signal);
@@ -77,16 +74,11 @@ function run<T>(
     return { pipe, finished: await opening.finish(await pipe.receive()) };
   };
   const outcome = attempt();
-  outcome.catch(stop);
-  return { outcome, stop };
+  const time = Promise.resolve(turn).then(() => new Promise((resolve) => setTimeout(resolve, HEAD_START_MS)));
+  return { outcome, stop, headStart: Promise.race([outcome.catch(stop), time]) };
 }
 
-/** Ends early if the other route does. */
-function headStart(other: Promise<unknown>): Promise<unknown> {
-  return Promise.race([other.catch(() => undefined), new Promise((resolve) => setTimeout(resolve, HEAD_START_MS))]);
-}
-
-/** The failure of the route that got furthest. Among equals, the wicket relay's says more. */
+/** The failure of the route that got furthest. Among equals, the earlier one's says more. */
 function mostTelling(failures: unknown[]): unknown {
   const whyOf = (failure: unknown): string => (failure instanceof Cut ? failure.reason.why : "");
   return (

@@ -1,11 +1,11 @@
-/** The two ways to reach a host: a channel while it is online, and a letter at its wicket relay at any time. */
+/** The two ways to reach a host: a channel while it is online, and a letter at its wicket relays at any time. */
 
 import type { HostId, NoiseKey } from "../generated/protocol";
 import { fromBase64Url } from "../protocol/bytes";
 import { postFrame } from "../protocol/frames";
 import { type Letter, type Purpose, sealLetter, startDialling } from "../protocol/handshakes";
 import { type NoiseSecret, ticket } from "../protocol/keys";
-import { type Routes, routesOf } from "../protocol/routes";
+import { type Routes, relaysOf, routesOf } from "../protocol/routes";
 import { Channel, random } from "./channel";
 import { toNoiseSecret } from "./device-key";
 import type { KnownHost } from "./keyring";
@@ -36,14 +36,22 @@ export async function dial(address: Address, signal: AbortSignal, purpose: Purpo
 
 export type Posting = "posted" | "no_slot" | "failed";
 
-/** Leaves a letter in place of this key's last. "posted" is only the relay's word, and confirms nothing. */
-export async function post(address: Address, letter: Letter): Promise<Posting> {
-  if (!address.relay) return "failed";
+/** Leaves a letter at each relay, in place of this key's last. "posted" is only one's word, and confirms nothing. */
+export function post(address: Address, letter: Letter): Promise<Posting> {
+  // One that hangs must not hold up the next letter.
+  return new Promise((resolve) => {
+    const posts = relaysOf(address).map((relay) => postAt(relay, address, letter));
+    for (const each of posts) void each.then((outcome) => outcome === "posted" && resolve(outcome));
+    void Promise.all(posts).then((all) => resolve(all.length > 0 && !all.includes("failed") ? "no_slot" : "failed"));
+  });
+}
+
+async function postAt(relay: string, address: Address, letter: Letter): Promise<Posting> {
   let pipe: Pipe | undefined;
   try {
-    const target = await targetAt(address.relay, address);
+    const target = await targetAt(relay, address);
     const sealed = await sealLetter(letter, address.secret, fromBase64Url(address.noiseKey), random);
-    pipe = new RelayPipe(address.relay, postFrame(target.host, target.ticket, sealed));
+    pipe = new RelayPipe(relay, postFrame(target.host, target.ticket, sealed));
     await pipe.receive();
     return "failed";
   } catch (ending) {

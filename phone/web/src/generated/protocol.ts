@@ -924,6 +924,7 @@ export const MAX_LISTED = 256 as const;
 export const MAX_NAME = 64 as const;
 export const MAX_PENDING = 1024 as const;
 export const MAX_PLAINTEXT = 65519 as const;
+export const MAX_RELAYS = 3 as const;
 export const MAX_REPORTED = 1024 as const;
 export const MAX_RECORDS = 50 as const;
 export const MAX_RUNS_SHOWN = 32 as const;

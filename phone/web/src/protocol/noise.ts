@@ -3,7 +3,7 @@
 import { chacha20poly1305 } from "@noble/ciphers/chacha.js";
 import { hkdf } from "@noble/hashes/hkdf.js";
 import { sha256 } from "@noble/hashes/sha2.js";
-import { concat, type Random, utf8, Violation } from "./bytes";
+import { type Bytes, concat, type Random, utf8, Violation } from "./bytes";
 import { fromSecretBytes, type NoiseSecret } from "./keys";
 
 export class Handshake {
@@ -141,11 +141,22 @@ export class Session {
     this.#ciphers = ciphers;
     return plaintext;
   }
+
+  /** The same, and many times faster on a large message where WebCrypto has the cipher. One call at a time. */
+  async openLarge(message: Uint8Array): Promise<Uint8Array> {
+    const opening = message.length >= LARGE && (await this.#ciphers?.receiving.native());
+    if (!opening) return this.open(message);
+    return opening(message).catch(() => {
+      this.#ciphers = undefined;
+      throw new Violation("Decryption");
+    });
+  }
 }
 
-class Cipher {
+export class Cipher {
   readonly #key: Uint8Array;
   #counter = 0n;
+  #imported?: Promise<CryptoKey | undefined>;
 
   constructor(key: Uint8Array) {
     this.#key = key;
@@ -163,7 +174,21 @@ class Cipher {
     }
   }
 
-  #nextNonce(): Uint8Array {
+  /** WebCrypto's way to open the next message, if it has one. */
+  async native(): Promise<((ciphertext: Uint8Array) => Promise<Uint8Array>) | undefined> {
+    const name = "ChaCha20-Poly1305";
+    this.#imported ??= crypto.subtle
+      .importKey("raw-secret" as "raw", this.#key as Bytes, name, false, ["decrypt"])
+      .catch(() => undefined);
+    const key = await this.#imported;
+    return (
+      key &&
+      (async (ciphertext) =>
+        new Uint8Array(await crypto.subtle.decrypt({ name, iv: this.#nextNonce() }, key, ciphertext as Bytes)))
+    );
+  }
+
+  #nextNonce(): Bytes {
     const nonce = new Uint8Array(12);
     new DataView(nonce.buffer).setBigUint64(4, this.#counter++, true);
     return nonce;
@@ -193,3 +218,5 @@ const PATTERNS: Record<"IK" | "X" | "XXpsk3", Token[][]> = {
 };
 const KEY_LEN = 32;
 const TAG_LEN = 16;
+/** Below this, handing a message to WebCrypto takes longer than opening it here. */
+const LARGE = 4096;

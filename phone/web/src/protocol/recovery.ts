@@ -2,7 +2,7 @@
 
 import { type HostId, MAX_HOSTS, type NoiseKey } from "../generated/protocol";
 import { fromBase64Url } from "./bytes";
-import { KEY, parseIrohRoute, type Routes } from "./routes";
+import { KEY, parseIrohRoute, parseOrigin, type Routes } from "./routes";
 
 export interface RecoveryLink {
   secret: Uint8Array;
@@ -22,7 +22,13 @@ export function parseRecovery(fragment: string): RecoveryLink | "Damaged" | unde
     const [, id, noiseKey, origin, name] = HOST.exec(text) ?? [];
     const relay = origin === NO_RELAY ? undefined : origin;
     const iroh = endpoints.find(({ host }) => host === id)?.route;
-    return id && noiseKey && name && (relay || iroh) ? { id, noiseKey, relay, iroh, name } : [];
+    const spares = parameters
+      .getAll("s")
+      .flatMap((text) => (text.startsWith(`${id} `) ? text.split(" ").slice(1) : []));
+    const areOrigins = spares.concat(relay ?? []).every((text) => parseOrigin(text) === text);
+    return id && noiseKey && name && (relay || iroh) && areOrigins
+      ? { id, noiseKey, relay, spares: spares[0] ? spares : undefined, iroh, name }
+      : [];
   });
   const isWhole =
     hosts.length === given.length &&

@@ -1,11 +1,13 @@
 /** Where a host can be reached, as a card or a link says. */
 
-import type { Card } from "../generated/protocol";
+import { type Card, MAX_RELAYS } from "../generated/protocol";
 
 /** It has neither if this version knows none of the host's routes. */
 export interface Routes {
-  /** The origin of its wicket relay. */
+  /** The origin of the wicket relay that it prefers. */
   relay?: string;
+  /** Its other wicket relays. */
+  spares?: string[];
   iroh?: IrohRoute;
 }
 
@@ -17,10 +19,13 @@ export interface IrohRoute {
 
 export function routesOf({ routes, iroh_id }: Card): Routes {
   const relays = routes.find((route) => route.kind === "iroh")?.relays;
-  return {
-    relay: routes.find((route) => route.kind === "relay")?.origin,
-    iroh: relays && parseIrohRoute(iroh_id, relays),
-  };
+  const [relay, ...spares] = routes.flatMap((route) => (route.kind === "relay" ? route.origin : []));
+  return { relay, spares, iroh: relays && parseIrohRoute(iroh_id, relays) };
+}
+
+/** The preferred one first. */
+export function relaysOf({ relay, spares = [] }: Routes): string[] {
+  return relay ? [relay, ...spares].slice(0, MAX_RELAYS) : [];
 }
 
 export function parseIrohRoute(id: string, given: string[]): IrohRoute | undefined {
@@ -43,7 +48,6 @@ export function parseUrl(text: string): URL | undefined {
   }
 }
 
-/** Each costs a socket at every dial. */
 export const MAX_IROH_RELAYS = 8;
 /** 32 bytes in base64url. */
 export const KEY = /^[\w-]{43}$/;

@@ -30,3 +30,20 @@ export interface BuiltFile {
   /** What was filled in, each after so many bytes of fixed content. */
   holes: { after: number; text: string }[];
 }
+
+/**
+ * Chromium forgets a notification that is being shown while another caller lists them, and then nothing can take it
+ * away. So they take turns, but never wait long, since a push must show something.
+ */
+export async function withNotifications<T>(work: () => Promise<T>): Promise<T> {
+  let begun: Promise<T> | undefined;
+  const begin = (): Promise<T> => {
+    begun ??= work();
+    return begun;
+  };
+  try {
+    return await navigator.locks.request("notifications", { signal: AbortSignal.timeout(2000) }, begin);
+  } catch {
+    return begin();
+  }
+}

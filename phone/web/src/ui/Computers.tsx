@@ -4,7 +4,7 @@ import type { Host } from "../client/host";
 import type { Phone } from "../client/phone";
 import { fromBase64Url } from "../protocol/bytes";
 import { checkWords } from "../protocol/keys";
-import { routesOf } from "../protocol/routes";
+import { relaysOf, routesOf } from "../protocol/routes";
 import { hostProblem } from "./app-words";
 import { Facts } from "./Facts";
 import { ListPage } from "./ListPage";
@@ -44,15 +44,15 @@ function Computer({ host, onForget }: { host: Host; onForget(): void }): JSX.Ele
   useFocus(panel, confirming);
   const { known, welcome, status } = host;
   const problem = hostProblem(host);
-  const { relay, iroh } = routesOf(known.card);
+  const routes = routesOf(known.card);
   const facts = {
     "Guest as": known.guest,
     Fleets: host.isOwn ? welcome && (welcome.fleets.join(", ") || "none") : undefined,
     "This phone": welcome && `${welcome.name} (${welcome.device})`,
     Access: welcome && daysLeft(welcome.expires_at - host.now()),
     Via: status.is === "online" ? CARRIERS[status.via] : undefined,
-    Relay: relay && shortOrigin(relay),
-    "iroh relay": iroh?.relays.map(shortOrigin).join(", "),
+    Relay: relaysOf(routes).map(shortOrigin).join(", ") || undefined,
+    "iroh relay": routes.iroh?.relays.map(shortOrigin).join(", "),
     Words: checkWords(fromBase64Url(known.card.noise_key), known.key.publicKey),
   };
   return (

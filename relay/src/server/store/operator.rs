@@ -3,44 +3,12 @@
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 
-use data_encoding::BASE64URL_NOPAD;
-
 use super::{
-    FORMAT_FILE, HOSTS, HostRecord, INVITES, InviteRecord, MAIL, REMOVED, Store, StoreError, at, keys, make_folder,
-    read, read_bytes, sync, unix_now, write,
+    FORMAT_FILE, HOSTS, INVITES, MAIL, REMOVED, Store, StoreError, at, keys, make_folder, read, read_bytes, sync, write,
 };
 use crate::Origin;
 use crate::frame::HostAddress;
-
-/// An admitted host.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct HostEntry {
-    /// Its id, as it shows it itself.
-    pub id: String,
-    /// What its invite called it.
-    pub name: Option<String>,
-    /// Whether it was connected a second ago.
-    pub online: bool,
-    /// When it left, in Unix seconds, if the relay saw that.
-    pub offline_since: Option<u64>,
-    /// How many devices, linked hosts and recovery links it has told of.
-    pub tickets: usize,
-    key: HostAddress,
-}
-
-/// An invite that still works.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct InviteEntry {
-    /// The start of its hash.
-    pub id: String,
-    /// What it calls its host.
-    pub name: Option<String>,
-    /// In Unix seconds.
-    pub expires_at: u64,
-    key: [u8; 32],
-}
+use crate::server::admission::{HostEntry, HostRecord, InviteEntry, InviteRecord, sort_hosts};
 
 impl Store {
     /// The admitted hosts, by name and id.
@@ -49,14 +17,10 @@ impl Store {
         let online: std::collections::HashSet<_> = online.iter().flat_map(|ids| ids.as_chunks().0).collect();
         let mut hosts = Vec::new();
         for key in keys(&self.folder.join(HOSTS))? {
-            let Some(HostRecord { name, offline_since, tickets, .. }) = read(&self.path(HOSTS, &key))? else {
-                continue;
-            };
-            let (id, online) = (host_id(&key), online.contains(&key));
-            let offline_since = offline_since.filter(|_| !online);
-            hosts.push(HostEntry { id, name, online, offline_since, tickets: tickets.len(), key });
+            let record = read::<HostRecord>(&self.path(HOSTS, &key))?;
+            hosts.extend(record.map(|record| record.into_entry(key, online.contains(&key))));
         }
-        hosts.sort_by(|one, other| (&one.name, &one.id).cmp(&(&other.name, &other.id)));
+        sort_hosts(&mut hosts);
         Ok(hosts)
     }
 
@@ -77,9 +41,7 @@ impl Store {
     pub fn invites(&self) -> Result<Vec<InviteEntry>, StoreError> {
         let mut invites = Vec::new();
         for key in keys(&self.folder.join(INVITES))? {
-            let record = read::<InviteRecord>(&self.path(INVITES, &key))?.filter(|it| unix_now() < it.expires_at);
-            let id = data_encoding::HEXLOWER.encode(&key[..6]);
-            invites.extend(record.map(|InviteRecord { expires_at, name }| InviteEntry { id, name, expires_at, key }));
+            invites.extend(read::<InviteRecord>(&self.path(INVITES, &key))?.and_then(|record| record.into_entry(key)));
         }
         invites.sort_by_key(|invite| invite.expires_at);
         Ok(invites)
@@ -134,10 +96,6 @@ impl Store {
         let path = self.folder.join(FORMAT_FILE);
         fs::read(&path).map(drop).map_err(at(&path))
     }
-}
-
-pub(in crate::server) fn host_id(host: &HostAddress) -> String {
-    BASE64URL_NOPAD.encode(host)
 }
 
 const ONLINE: &str = "online";

@@ -1,3 +1,5 @@
+use std::time::SystemTime;
+
 use super::*;
 
 fn store() -> (tempfile::TempDir, Store) {
@@ -7,7 +9,8 @@ fn store() -> (tempfile::TempDir, Store) {
 }
 
 fn admit(store: &Store, host: u8, origin: &str, invite: Option<&Invite>, open: bool) -> Result<(), Refusal> {
-    store.admit(&[host; 32], &origin.parse().unwrap(), false, invite, open).unwrap()
+    let (host, origin, invite) = ([host; 32], origin.parse().unwrap(), invite.cloned());
+    store.admit(&Applicant { host, origin, origin_is_known: false, invite }, open).unwrap()
 }
 
 #[test]
@@ -24,7 +27,11 @@ fn an_invite_admits_one_host_for_good() {
 fn an_old_invite_admits_nobody() {
     let (_folder, store) = store();
     let invite = store.invite().unwrap();
-    write(&store.path(INVITES, &invite.hash()), &InviteRecord { expires_at: unix_now(), name: None }).unwrap();
+    write(
+        &store.path(INVITES, &invite.hash()),
+        &InviteRecord { expires_at: SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs(), name: None },
+    )
+    .unwrap();
     assert_eq!(admit(&store, 1, "r.example", Some(&invite), false), Err(Refusal::Invite));
 }
 
@@ -49,7 +56,7 @@ fn a_full_relay_keeps_its_hosts_and_admits_no_more() {
 fn only_a_ticket_learns_how_long_a_host_is_offline() {
     let (_folder, store) = store();
     admit(&store, 1, "r.example", None, true).unwrap();
-    store.update(&[1; 32], || Some(vec![[7; 32]]), false).unwrap();
+    store.update(&[1; 32], || Some(Standing { tickets: vec![[7; 32]], nameplates: vec![], online: false })).unwrap();
     assert!(store.seconds_offline(&[1; 32], &[7; 32]).unwrap().is_some());
     assert_eq!(store.seconds_offline(&[1; 32], &[8; 32]).unwrap(), None);
 }
@@ -59,7 +66,9 @@ fn each_ticket_has_one_slot_which_goes_with_the_ticket() {
     let (_folder, store) = store();
     let host = [1; 32];
     admit(&store, 1, "r.example", None, true).unwrap();
-    store.update(&host, || Some(vec![[7; 32], [8; 32]]), false).unwrap();
+    store
+        .update(&host, || Some(Standing { tickets: vec![[7; 32], [8; 32]], nameplates: vec![], online: false }))
+        .unwrap();
     let post = |ticket: u8, letter: &str| store.post(&host, &[ticket; 32], letter.as_bytes(), || None).unwrap();
     let letters = || {
         let letters = store.slots(&host).unwrap().into_iter().map(|slot| fs::read_to_string(slot).unwrap());
@@ -67,7 +76,7 @@ fn each_ticket_has_one_slot_which_goes_with_the_ticket() {
     };
     assert_eq!([post(7, "first"), post(7, "second"), post(8, "other"), post(9, "stranger")], [true, true, true, false]);
     assert_eq!(letters(), ["other", "second"]);
-    store.update(&host, || Some(vec![[8; 32]]), true).unwrap();
+    store.update(&host, || Some(Standing { tickets: vec![[8; 32]], nameplates: vec![], online: true })).unwrap();
     assert!(!post(7, "late"));
     assert_eq!(letters(), ["other"]);
 }

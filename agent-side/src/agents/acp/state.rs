@@ -1,0 +1,96 @@
+//! What the proxy remembers of each session.
+
+use std::collections::HashMap;
+use std::io::PipeWriter;
+use std::path::PathBuf;
+use std::thread::JoinHandle;
+
+use serde_json::{Value, json};
+
+#[derive(Default)]
+pub(super) struct State {
+    pub(super) name: String,
+    pub(super) sessions: HashMap<String, Session>,
+    /// Stands for each session beyond the limit, and remembers nothing.
+    pub(super) spare: Session,
+    /// The folders of the sessions that the editor has asked for, by request id.
+    pub(super) opening: HashMap<String, PathBuf>,
+    /// Prompts on the phones, by request id. Dropping one withdraws it.
+    pub(super) waiting: HashMap<String, Waiting>,
+    /// Requests that the editor is showing and that a phone has answered. The editor's own answer is dropped.
+    pub(super) answered: Vec<String>,
+    pub(super) follow_ups: u64,
+    /// For each follow-up that the agent is working on, the editor's request that its response answers.
+    pub(super) stands_for: HashMap<String, Value>,
+    pub(super) workers: Vec<JoinHandle<()>>,
+}
+
+#[derive(Default)]
+pub(super) struct Session {
+    pub(super) cwd: PathBuf,
+    /// The request that the agent is working on.
+    pub(super) turn: Option<Value>,
+    /// What the agent has said since its last call.
+    pub(super) message: String,
+    /// All that is known of each call in flight.
+    pub(super) calls: HashMap<String, Value>,
+    /// A rejection carries no words, so they are sent as the next request.
+    pub(super) feedback: Vec<String>,
+    pub(super) rounds_of_feedback: u32,
+}
+
+pub(super) struct Waiting {
+    pub(super) session: String,
+    pub(super) call: Option<String>,
+    pub(super) _lifeline: PipeWriter,
+}
+
+impl State {
+    pub(super) fn session(&mut self, id: &str) -> &mut Session {
+        let new = || Session { cwd: std::env::current_dir().unwrap_or_default(), ..Session::default() };
+        if self.sessions.len() >= MAX_SESSIONS && !self.sessions.contains_key(id) {
+            self.spare = new();
+            return &mut self.spare;
+        }
+        self.sessions.entry(id.into()).or_insert_with(new)
+    }
+}
+
+impl Session {
+    /// Returns what was known before. A call for which there is no room is judged by its request alone.
+    pub(super) fn note_call(&mut self, id: &str, known: &Value) -> Option<Value> {
+        let has_room = self.calls.len() < MAX_OPEN || self.calls.contains_key(id);
+        has_room.then(|| self.calls.insert(id.into(), known.clone())).flatten()
+    }
+
+    /// All that is known of a call, since an update holds only what has changed.
+    pub(super) fn merge(&self, update: &Value) -> Value {
+        let mut known = update["toolCallId"].as_str().and_then(|id| self.calls.get(id)).cloned().unwrap_or(json!({}));
+        for (key, value) in update.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            known[key] = value.clone();
+        }
+        known
+    }
+}
+
+/// Requests that wait at once, beyond which the editor alone is asked; and a session's calls and denials.
+pub(super) const MAX_OPEN: usize = 256;
+const MAX_SESSIONS: usize = 1024;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sessions_and_calls_past_their_limits_push_out_none() {
+        let mut state = State::default();
+        for number in 0..=MAX_SESSIONS {
+            state.session(&number.to_string()).cwd = "/known".into();
+            state.session("0").note_call(&number.to_string(), &json!({"kind": "read"}));
+        }
+        let is_known = |state: &mut State, number: usize| state.session(&number.to_string()).cwd.ends_with("known");
+        assert_eq!([0, MAX_SESSIONS - 1, MAX_SESSIONS].map(|number| is_known(&mut state, number)), [true, true, false]);
+        let kind = |number: usize| state.sessions["0"].merge(&json!({"toolCallId": number.to_string()}))["kind"].take();
+        assert_eq!([0, MAX_OPEN - 1, MAX_OPEN].map(kind), [json!("read"), json!("read"), Value::Null]);
+    }
+}
