@@ -1,0 +1,177 @@
+/** Rules that each parser keeps for any input. A failure prints the seed and the smallest such input. */
+
+import { readdirSync, readFileSync } from "node:fs";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { ALPHABET, HIDDEN } from "../src/generated/protocol";
+import { ByteQueue } from "../src/protocol/byte-queue";
+import { concat, fromBase64Url, toBase64Url, Violation } from "../src/protocol/bytes";
+import { parseCode, parseInvitation, parseLink } from "../src/protocol/code";
+import { dataFrame, decodeFrame } from "../src/protocol/frames";
+import { delimit, Splitter } from "../src/protocol/iroh";
+import { encodeMessage, MessageReader } from "../src/protocol/messages";
+import { parseRecovery } from "../src/protocol/recovery";
+import { parseOrigin } from "../src/protocol/routes";
+import * as schemas from "../src/protocol/schemas";
+import { encodePart, readPart } from "../src/protocol/stream-frames";
+import { visible } from "../src/protocol/text";
+import { Yamux } from "../src/protocol/yamux";
+import { StreamEnded } from "../src/protocol/yamux-stream";
+
+fc.configureGlobal({ numRuns: Number(process.env.WICKET_SEEDS ?? 1000), seed: Number(process.env.WICKET_SEED ?? 0) });
+
+const VECTORS = new URL("../../../tests/vectors/", import.meta.url);
+const parts = (json: unknown): unknown[] => [
+  json,
+  ...(json instanceof Object ? Object.values(json).flatMap(parts) : []),
+];
+const examples = readdirSync(VECTORS).flatMap((name) =>
+  parts(JSON.parse(readFileSync(new URL(name, VECTORS), "utf8"))),
+);
+const links = examples.filter((it): it is string => typeof it === "string" && /^\w+:.*#/.test(it));
+const anyText = fc.string({ unit: "binary" });
+const bytes = fc.uint8Array({ maxLength: 300 });
+const cuts = fc.array(fc.nat(), { maxLength: 6 });
+
+/** One of these, with a stretch replaced. */
+function damaged(texts: string[]) {
+  const stretch = fc.oneof(
+    anyText,
+    fc.constantFrom("", "&", "#", "+", "%", "@", "://", "null", "[]", "-1", '"', "1e999"),
+  );
+  return fc.tuple(fc.constantFrom(...texts), fc.nat(), fc.nat(12), stretch).map(([text, start, length, instead]) => {
+    const at = start % text.length;
+    return text.slice(0, at) + instead + text.slice(at + length);
+  });
+}
+
+function split(whole: Uint8Array, at: number[]) {
+  const ends = [...at.map((cut) => cut % (whole.length + 1)).sort((one, other) => one - other), whole.length];
+  return ends.map((end, index) => whole.subarray(ends[index - 1] ?? 0, end));
+}
+
+/** Any other error would pass for a fault of the app's. */
+function unlessRefused<T>(parse: () => T): T | undefined {
+  try {
+    return parse();
+  } catch (error) {
+    if (error instanceof Violation || error instanceof StreamEnded) return undefined;
+    throw error;
+  }
+}
+
+function holds<T extends [unknown, ...unknown[]]>(...args: Parameters<typeof fc.property<T>>) {
+  fc.assert(fc.property(...args));
+}
+
+test("a code survives any case and separators, and nothing else is taken for one", () => {
+  const symbol = fc.tuple(fc.constantFrom(...ALPHABET), fc.boolean(), fc.constantFrom("", " ", "-", "\u2013", "\n"));
+  holds(fc.array(symbol, { minLength: 11, maxLength: 13 }), (typed) => {
+    const meant = typed.map(([symbol]) => symbol).join("");
+    const text = typed.map(([symbol, isLower, gap]) => (isLower ? symbol.toLowerCase() : symbol) + gap).join("");
+    expect(parseCode(text)).toEqual(
+      meant.length === 12 ? { nameplate: meant.slice(0, 4), secret: meant.slice(4) } : "Length",
+    );
+  });
+});
+
+test("a damaged link is a mistake, or leads to plain origins with a whole code", () => {
+  holds(damaged(links), (text) => {
+    const [link, invitation] = [parseLink(text), parseInvitation(text)];
+    const named = typeof link === "string" ? [] : [link.relay, ...(link.iroh?.relays ?? [])];
+    for (const origin of [...named, invitation?.relay]) expect(origin && parseOrigin(origin)).toBe(origin);
+    if (typeof link !== "string") expect([link.code.secret.length, named.some(Boolean)]).toEqual([8, true]);
+  });
+});
+
+test("a damaged recovery link is refused, or has a whole key and a way to each host", () => {
+  const fragments = links.filter((link) => link.includes("recovery=")).map((link) => link.split("#")[1] ?? "");
+  holds(damaged(fragments), (text) => {
+    const link = parseRecovery(text);
+    if (typeof link !== "object") return;
+    expect(link.secret).toHaveLength(32);
+    for (const { relay, iroh, spares = [] } of link.hosts) {
+      expect(relay ?? iroh).toBeDefined();
+      for (const origin of [relay, ...spares]) expect(origin && parseOrigin(origin)).toBe(origin);
+    }
+  });
+  holds(fc.constantFrom(...fragments), fc.nat(), (text, cut) => {
+    expect(parseRecovery(text.slice(0, cut % text.length))).not.toBeTypeOf("object");
+  });
+});
+
+test("a damaged message is refused, or reads the same when it is written again", () => {
+  const messages = examples.filter((it) => it instanceof Object && ("kind" in it || "request" in it));
+  holds(damaged(messages.map((message) => JSON.stringify(message))), (text) => {
+    for (const schema of [schemas.fromHost, schemas.pairFromHost, schemas.prompt] as schemas.Schema<object>[]) {
+      const read = unlessRefused(() => schemas.parseJson(schema, text));
+      if (read) expect(schemas.parseJson(schema, JSON.stringify(read))).toEqual(read);
+    }
+  });
+});
+
+test("any bytes are a frame or are refused, and data comes back as it went", () => {
+  holds(fc.integer({ min: 10, max: 19 }), bytes, (kind, rest) => {
+    const frame = unlessRefused(() => decodeFrame(concat(Uint8Array.of(kind), rest)));
+    expect(frame?.kind === "data").toBe(kind === 11 && rest.length >= 4);
+    expect([decodeFrame(dataFrame(rest)), fromBase64Url(toBase64Url(rest))]).toEqual([
+      { kind: "data", bytes: rest },
+      rest,
+    ]);
+  });
+});
+
+test("messages come out whole wherever the stream is cut", () => {
+  holds(fc.array(anyText, { maxLength: 4 }), cuts, (names, at) => {
+    const [reader, read] = [new MessageReader(), [] as string[]];
+    for (const piece of split(concat(...names.flatMap((app) => encodeMessage({ app }))), at)) {
+      reader.push(piece);
+      for (let json = reader.next(); json; json = reader.next()) read.push(JSON.parse(json).app);
+    }
+    expect(read).toEqual(names);
+  });
+  holds(fc.array(bytes, { maxLength: 4 }), cuts, (messages, at) => {
+    const splitter = new Splitter();
+    expect(split(concat(...messages.map(delimit)), at).flatMap((piece) => splitter.push(piece))).toEqual(messages);
+  });
+});
+
+test("a stream's parts come out as they went in", async () => {
+  const part = fc.record({ kind: fc.constantFrom("piece", "text", "end"), bytes: bytes.map((it) => concat(it)) });
+  const property = fc.asyncProperty(fc.array(part, { maxLength: 4 }), cuts, async (sent, at) => {
+    const queue = new ByteQueue();
+    for (const piece of split(concat(...sent.map(encodePart)), at)) queue.push(piece);
+    for (const expected of sent) expect(await readPart({ read: async (most) => queue.take(most) })).toEqual(expected);
+    expect(queue.length).toBe(0);
+  });
+  await fc.assert(property);
+});
+
+test("yamux answers any frames alike, wherever they are cut", () => {
+  const frame = fc.tuple(fc.nat(3), fc.nat(15), fc.nat(3), fc.nat(9)).map(([type, flags, id, length]) => {
+    return Uint8Array.of(0, type, 0, flags, 0, 0, 0, id, 0, 0, 0, length, ...new Uint8Array(type === 0 ? length : 0));
+  });
+  holds(fc.array(fc.oneof({ arbitrary: frame, weight: 9 }, bytes)), cuts, (frames, at) => {
+    const run = (pieces: Uint8Array[]) => {
+      const sent: Uint8Array[] = [];
+      const yamux = new Yamux((frame) => sent.push(frame));
+      yamux.open();
+      return [unlessRefused(() => pieces.map((piece) => yamux.push(piece)).length > 0), sent];
+    };
+    expect(run(split(concat(...frames), at))).toEqual(run([concat(...frames)]));
+  });
+});
+
+test("no hidden character is shown, and no other is lost", () => {
+  const hidden = fc
+    .constantFrom(...HIDDEN)
+    .chain(([min, max]) => fc.integer({ min, max }).map((it) => String.fromCodePoint(it)));
+  const isHidden = (code: number) => HIDDEN.some(([first, last]) => first <= code && code <= last);
+  holds(fc.array(fc.oneof(anyText, hidden)), (pieces) => {
+    const shown = visible(pieces.join(""));
+    expect([...shown].filter((character) => isHidden(character.codePointAt(0) ?? 0))).toEqual([]);
+    expect(shown.replace(/⟨U\+(\w+)⟩/g, (_, hex) => String.fromCodePoint(Number.parseInt(hex, 16)))).toBe(
+      pieces.join(""),
+    );
+  });
+});
