@@ -165,3 +165,20 @@ async fn a_turns_response_arrives_although_the_agent_exits_at_once() {
     let heard = Running::with_input(&mut command, format!("{request}\n").into()).one().await;
     assert_eq!(heard, serde_json::from_str::<Value>(response).unwrap());
 }
+
+#[tokio::test]
+async fn a_line_past_the_limit_is_left_to_the_editor() {
+    let world = World::new().await;
+    let (mut editor, request) = (Editor::start(&world, &[]), permission("cat .env"));
+    for (size, is_read) in [(64 << 20, true), ((64 << 20) + 1, false)] {
+        let line = format!("{request}\n");
+        let line = " ".repeat(size - line.len()) + &line;
+        let (sent, heard) = tokio::join!(
+            editor.proxy.stdin.as_mut().unwrap().write_all(line.as_bytes()),
+            soon(editor.heard.next_line())
+        );
+        sent.unwrap();
+        let heard = heard.unwrap().unwrap();
+        assert_eq!((heard.contains("selected"), heard == line.trim_end()), (is_read, !is_read));
+    }
+}

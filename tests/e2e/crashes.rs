@@ -1,4 +1,4 @@
-//! The daemon or the relay is killed in the middle of work. What was acknowledged must stand, and nothing half done.
+//! The daemon, the relay or the command is killed at work. What was acknowledged must stand, and nothing half done.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -104,7 +104,7 @@ impl Run {
         self.page = page;
     }
 
-    /// Kills one of them or both, at a random point of the time that such work takes, and starts them again.
+    /// Kills some of the three, at a random point of the time that such work takes, and starts the servers again.
     async fn crash_during(&mut self, kind: &'static str, work: Running) -> Finished {
         let Some(usual) = self.usual.get(kind) else {
             let (began, finished) = (Instant::now(), work.finish().await);
@@ -115,6 +115,10 @@ impl Run {
         tokio::time::sleep(usual.mul_f64(self.rng.random_range(0.1..1.2))).await;
         let (kills_daemon, kills_relay) =
             [(true, false), (true, false), (false, true), (true, true)][self.rng.random_range(0..4)];
+        // A deployment is the command's own work, and outlives the daemon.
+        if self.rng.random_ratio(if kind == "deploying" { 3 } else { 1 }, 4) {
+            work.signal(Signal::KILL);
+        }
         let victims = [self.world.daemon.take_if(|_| kills_daemon), self.world.relay.take_if(|_| kills_relay)];
         victims.iter().flatten().for_each(|victim| victim.signal(Signal::KILL));
         for victim in victims.into_iter().flatten() {

@@ -10,6 +10,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpStream, UnixStream};
 use wicket_agent_side::Home;
 use wicket_agent_side::ask::{Ask, Manner, Report, RunEvent, Source, Thread, ask, report};
+use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::link::Link;
 use wicket_pairing::message::Receipt;
 use wicket_pairing::prompt::{Action, Answer, Decision, Request};
@@ -18,6 +19,7 @@ use wicket_phone::Phone;
 use crate::hooks::{behavior, expect_no_decision, payload};
 use crate::process::{Running, soon, text, until};
 use crate::prompts::until_prompts;
+use crate::rights::ByHand;
 use crate::world::{WICKET, World};
 
 const KIB: usize = 1024;
@@ -163,6 +165,27 @@ async fn devices_of_a_host() {
 }
 
 #[tokio::test]
+async fn revocations_that_one_channel_follows() {
+    let (world, mut server) = (capped().await, World::named("server").await);
+    world.link(&server, &["api"]).await;
+    world.pair("a", &["default"]).await;
+    server.kill_daemon().await;
+    let (mut channel, _) = ByHand::open(&ByHand::host_of(&world, "a")).await;
+    let keys: Vec<_> = (0..17).map(|number| json!(NoiseKey([number; 32]))).collect();
+    for key in &keys {
+        channel.send(json!({"kind": "revoke", "device": key})).await;
+        channel.read_to("report").await;
+    }
+    server.up().await;
+    let mut confirmed = Vec::new();
+    while confirmed.last() != keys.last() {
+        let report = channel.read_to("report").await.pop().unwrap();
+        confirmed.extend((!report.to_string().contains("pending")).then(|| report["device"].clone()));
+    }
+    assert_eq!(confirmed, keys[1..]);
+}
+
+#[tokio::test]
 async fn linked_hosts() {
     let world = capped().await;
     for number in 1..16 {
@@ -192,7 +215,7 @@ async fn notifiers_and_their_delay() {
 }
 
 #[tokio::test]
-async fn a_snapshots_depth_and_files_and_its_manifest() {
+async fn a_snapshots_depth_files_and_size_and_its_manifest() {
     let world = capped().await;
     world.deploy("deep", &[(&("d/".repeat(32) + "file"), "")]).ok().await;
     world.deploy("deep", &[(&("d/".repeat(33) + "file"), "")]).fails_with(&["32 folders deep"]).await;
@@ -201,6 +224,8 @@ async fn a_snapshots_depth_and_files_and_its_manifest() {
     let names: Vec<_> = (0..20_000).map(|number| number.to_string()).collect();
     world.deploy("many", &names.iter().map(|name| (name.as_str(), "")).collect::<Vec<_>>()).ok().await;
     world.deploy("many", &[("more", "")]).fails_with(&["20000 files"]).await;
+    fs::File::create(world.path("apps/wordy/film")).unwrap().set_len((4 << 30) + 1).unwrap();
+    world.deploy("wordy", &[("app.toml", "")]).fails_with(&["over 4 GiB"]).await;
     assert_eq!(
         world.host(&["app", "list"]).ok().await.iter().map(|app| &app["name"]).collect::<Vec<&Value>>(),
         ["deep", "many", "wordy"]

@@ -193,6 +193,29 @@ test("a letter for a host on a frozen node is still taken", async () => {
   );
 });
 
+test("a node takes 1,024 links and hangs up on the rest", async () => {
+  const world = new World();
+  const nats = await Nats.start(world);
+  const { a, host } = await twoNodes(world, nats.url);
+  const other = connect(nats.port, "127.0.0.1").on("error", () => {});
+  let heard = "";
+  other.on("data", (bytes) => (heard += bytes)).write('CONNECT {"verbose":false}\r\nSUB wicket.link.> 1\r\n');
+  // The phone's node calls the host's, at an odd end.
+  await (await host()).pairNative("Phone");
+  const node = /MSG (wicket\.link\.\w+)\.\w*[13579bdf] /.exec(heard)?.[1];
+  let end = 1;
+  const flood = () => {
+    for (let count = 0; count < 1100; count++, end += 2) {
+      other.write(`PUB ${node}.${end.toString(16)} wicket.link.0.0 8\r\n${"\0".repeat(8)}\r\n`);
+    }
+    return a.metric("links");
+  };
+  await expect.poll(flood, { interval: 500 }).toBe(1024);
+  await expect.poll(() => heard.includes("MSG wicket.link.0.0 1 0\r\n")).toBe(true);
+  expect(await a.metric("links")).toBeLessThanOrEqual(1024);
+  other.destroy();
+});
+
 test("a NATS that has lost its disk loses no pairing", async () => {
   const world = new World();
   const nats = await Nats.start(world);

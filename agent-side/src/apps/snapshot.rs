@@ -87,8 +87,11 @@ impl Copy<'_> {
 
     fn file(&mut self, from: &Path, to: &Path) -> Result<(), Error> {
         let file = open_file(&self.root, from).map_err(|error| self.unreadable(from, error))?;
-        let copy = || io::copy(&mut file.take(MAX_BYTES - self.bytes + 1), &mut File::create_new(to)?);
-        self.bytes += copy().map_err(Error::at(to))?;
+        let (size, room) =
+            (file.metadata().map_err(|error| self.unreadable(from, error))?.len(), MAX_BYTES - self.bytes);
+        // Its size saves filling the disk only to refuse it, and the copy's counts since a file can grow.
+        let copy = || io::copy(&mut file.take(room + 1), &mut File::create_new(to)?);
+        self.bytes += if size > room { room + 1 } else { copy().map_err(Error::at(to))? };
         if self.bytes > MAX_BYTES {
             let cause = format!("it holds over {} GiB. Serve it with --upstream instead", MAX_BYTES >> 30);
             return Err(self.refuse(".".as_ref(), cause));

@@ -14,6 +14,7 @@ mod passkeys;
 mod progress;
 mod prompt;
 mod public_vectors;
+mod quotas;
 mod roster;
 mod simulation;
 mod star;

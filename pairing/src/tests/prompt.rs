@@ -42,6 +42,13 @@ fn parts_past_the_limit_count_as_cut() {
 }
 
 #[test]
+fn files_past_the_limit_count_as_cut() {
+    let file = FileChange { path: "/a".into(), creates: false, deletes: false, moves_to: None, diff: "+b".into() };
+    let patch = |count| Action::Patch { files: vec![file.clone(); count] };
+    assert_eq!([200, 201].map(|count| Request::new(patch(count)).bounded().cut), [0, 4]);
+}
+
+#[test]
 fn the_worst_prompt_fits_a_message() {
     let prompt = Prompt {
         always: vec![],
