@@ -62,7 +62,7 @@ impl Disk {
         if matches!(access, Access::Write | Access::Replace) && !real.starts_with(&self.project) {
             part.risks.insert(Risk::WritesOutsideProject);
         }
-        let tree = reach.filter(|_| real.is_dir()).map(|reach| tree::list(&real, reach, &mut self.budget));
+        let tree = reach.filter(|_| real.is_dir()).map(|reach| tree::list(part, &real, reach, &mut self.budget));
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         part.touches.push(Touch { access, path: text(&real), via: via.iter().map(text).collect(), tree });
     }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::analysis::{Tree, weigh};
+use crate::analysis::{Part, Tree, weigh};
 use crate::glob::{Glob, expand_braces};
 use crate::paths::resolve;
 use crate::rule::path::Segments;
@@ -38,10 +38,14 @@ impl Budget {
 }
 
 /// Errs towards listing a file that the reader would skip.
-pub(crate) fn list(root: &Path, reach: &Reach, budget: &mut Budget) -> Tree {
+pub(crate) fn list(part: &mut Part, root: &Path, reach: &Reach, budget: &mut Budget) -> Tree {
     let mut tree = Tree::default();
     if walk(root, reach, budget, &mut tree).is_none() {
         (tree.lacks_hidden, tree.lacks_visible) = (!reach.skips_hidden || !reach.globs.is_empty(), true);
+        // What the listing lacks is judged as if it were below the root, and a link can lead anywhere.
+        if reach.follows_links {
+            part.doubt("it follows links, and not all that they lead to could be checked");
+        }
     }
     tree
 }
@@ -88,18 +92,17 @@ fn walk(root: &Path, reach: &Reach, budget: &mut Budget, tree: &mut Tree) -> Opt
             record(path.strip_prefix(root).ok()?, budget, tree);
             if kind.is_symlink() {
                 let (target, _) = resolve(&path)?;
-                record(&target, budget, tree);
-                if target.is_dir() && !target.starts_with(root) {
-                    (tree.lacks_hidden, tree.lacks_visible) = (true, true);
-                }
+                let is_walked = target.starts_with(root) && !reach.skips_hidden && !reach.skips_ignored;
+                (record(&target, budget, tree) && (is_walked || !target.is_dir())).then_some(())?;
             }
         }
     }
     Some(())
 }
 
-/// Hidden files have an allowance of their own: most rules about secrets name them, and they are few.
-fn record(path: &Path, budget: &mut Budget, tree: &mut Tree) {
+/// Returns whether it is listed. Hidden files have an allowance of their own: most rules about secrets name them, and
+/// they are few.
+fn record(path: &Path, budget: &mut Budget, tree: &mut Tree) -> bool {
     let text = path.to_string_lossy();
     let (spent, lacks) = if text.starts_with('.') || text.contains("/.") || path.is_absolute() {
         (&mut budget.hidden_bytes, &mut tree.lacks_hidden)
@@ -108,14 +111,13 @@ fn record(path: &Path, budget: &mut Budget, tree: &mut Tree) {
     };
     // These are many, and their names are hashes that no rule would name.
     if text.contains(".git/objects/") {
-        return;
+        return false;
     }
     *spent += weigh(&text);
-    if *spent > MAX_LISTING {
-        *lacks = true;
-    } else {
-        tree.files.push(text.into_owned());
-    }
+    let fits = *spent <= MAX_LISTING;
+    *lacks |= !fits;
+    tree.files.extend(fits.then(|| text.into_owned()));
+    fits
 }
 
 /// The last segment of each glob, which matches at least the files that the glob does. One with `!` only removes files.

@@ -6,6 +6,7 @@ mod file;
 mod limits;
 mod rules;
 mod table;
+mod trees;
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -46,10 +47,14 @@ impl World {
             ("shop/links/loop", "loop"),
             ("shop/links/.env.sample", "../.env"),
         ] {
-            fs::create_dir_all(world.home.join(link).parent().unwrap()).unwrap();
-            symlink(target, world.home.join(link)).unwrap();
+            world.link(link, target);
         }
         world
+    }
+
+    fn link(&self, path: &str, target: &str) {
+        fs::create_dir_all(self.home.join(path).parent().unwrap()).unwrap();
+        symlink(target, self.home.join(path)).unwrap();
     }
 
     /// `path` is relative to the home.
