@@ -185,7 +185,7 @@ impl Part {
     }
 
     /// At least its size as JSON.
-    fn weight(&self) -> usize {
+    pub(crate) fn weight(&self) -> usize {
         let all = |texts: &[String]| texts.iter().map(|text| weigh(text)).sum::<usize>();
         let action = match &self.action {
             Action::Command(command) => all(&command.words) + all(&command.aliases),

@@ -30,6 +30,8 @@ fn what_is_offered_is_narrow() {
     for (call, expected) in [
         (shell("npm test -- --watch"), "Bash(npm test *)"),
         (shell("ls && npm run lint > out.txt"), "Edit(./out.txt) Bash(npm run lint *)"),
+        (shell("npm run --silent lint"), "Bash(npm run --silent lint)"),
+        (shell("pytest -x; python -m pytest -x"), "Bash(pytest *) Bash(python -m pytest *)"),
         (shell("python3 x.py"), "Bash(python3 x.py)"),
         (shell("sudo npm test"), "Bash(sudo npm test)"),
         (shell("npx jest"), "Bash(npx jest)"),

@@ -1,5 +1,5 @@
 use super::World;
-use crate::{DEFAULTS, Policy, Verdict, add_rules, remove_rule};
+use crate::{DEFAULTS, Listed, Policy, Verdict, add_rules, remove_rule};
 
 #[test]
 fn a_bad_file_is_refused_by_line() {
@@ -10,10 +10,35 @@ fn a_bad_file_is_refused_by_line() {
         assert_eq!(line(format!("deny = []\n\n{bad}").as_bytes()), Some(3), "{bad}");
     }
     let rules = "Bash(ls|Bash()|bash|Bash(a; b)|Bash(\"a)|Read(../x)|Read(~bob/x)|Read(!x)|WebFetch(docs.rs)|Grep(x)|\
-        Inspect(rm)|Inspect|Bash(a) except ()|two words|";
+        Inspect(rm)|Inspect|Bash(a) except ()|two words|Inspect(ls) except (x)|Inspect(ls *)|WebFetch(domain:)|\
+        WebFetch(domain:a/b)|Bash(a\tb)|";
     for bad in rules.split('|') {
         assert_eq!(line(format!("deny = []\nallow = [\n'{bad}',\n]").as_bytes()), Some(3), "{bad}");
     }
+}
+
+#[test]
+fn a_file_and_a_rule_have_their_limits_and_inspect_only_allows() {
+    let world = World::new();
+    let is_read = |text: String| Policy::parse(text.as_bytes(), &world.anchors).is_ok();
+    for (past, expected) in [(0, true), (1, false)] {
+        assert_eq!(is_read(format!("deny = []\n{}", "#".repeat(1024 * 1024 - 10 + past))), expected);
+        assert_eq!(is_read(format!("deny = ['Bash({})']", "x".repeat(2048 - 6 + past))), expected);
+    }
+    assert!(!is_read("deny = ['Inspect(ls)']".into()));
+}
+
+#[test]
+fn a_rule_that_cannot_go_into_its_list_is_refused_although_another_list_has_it() {
+    let text = "allow = ['A']\ndeny = []\nfleet = { shop = { ask = ['A'] } }";
+    assert!(add_rules(text, Some("shop"), Verdict::Allow, &["A".to_owned()], "desk").is_err());
+}
+
+#[test]
+fn of_two_equal_rules_the_one_that_was_listed_is_removed() {
+    let (world, text) = (World::new(), "deny = []\nallow = [\n'A', # added by one\n'A', # added by two\n]");
+    let left = remove_rule(text, &Listed { line: 3, ..world.parse(text).rules().remove(1) }).unwrap();
+    assert_eq!(left, "deny = []\nallow = [\n'A', # added by one\n]");
 }
 
 #[test]
@@ -66,7 +91,9 @@ fn every_default_can_be_removed() {
 
 #[test]
 fn nothing_can_be_smuggled_into_the_file() {
-    assert!(add_rules(DEFAULTS, None, Verdict::Allow, &["A".to_owned()], "x\n'Bash',").is_err());
+    for by in ["x\n'Bash',", "two words", ""] {
+        assert!(add_rules(DEFAULTS, None, Verdict::Allow, &["A".to_owned()], by).is_err());
+    }
     assert!(add_rules(DEFAULTS, None, Verdict::Allow, &["A\", \"Bash".to_owned()], "desk").is_err());
     assert!(add_rules(DEFAULTS, Some("a]\n[fleet.b"), Verdict::Allow, &["A".to_owned()], "desk").is_err());
 }

@@ -1,6 +1,7 @@
 use std::thread;
 
 use super::{World, shell};
+use crate::analysis::{Access, Action, Command, Part, Touch, Tree};
 use crate::{Analysis, Call, Verdict};
 
 /// Whether each is asked about even where everything is allowed, on a 2 MiB stack.
@@ -90,6 +91,53 @@ fn limits_are_where_the_manual_says() {
         assert_eq!(verdict("ls; ".repeat(200 + past)), expected);
         assert_eq!(verdict(format!("{}ls", "env ".repeat(15 + past))), expected);
         assert_eq!(verdict(format!("{}ls{}", "( ".repeat(6 + past), " )".repeat(6 + past))), expected);
+        assert_eq!(verdict("cd a; ".repeat(15 + past)), expected);
+        assert_eq!(verdict(format!("echo {{{}a}}", "a,".repeat(63 + past))), expected);
+        assert_eq!(verdict(format!("echo {}", "{a,b}".repeat(6 + past))), expected);
+    }
+    // Depth is given back, and a script inside another may be as long.
+    assert_eq!(verdict("(ls); ".repeat(20)), Verdict::Allow);
+    assert_eq!(verdict(format!("echo \"$(ls #{}\n)\"", "x".repeat(60_000))), Verdict::Allow);
+}
+
+#[test]
+fn limits_on_paths_are_where_the_manual_says() {
+    let world = World::new();
+    let policy = world.parse("allow = ['Bash', 'Edit']\ndeny = []");
+    let verdict = |call: Call| world.judge(&policy, &call).verdict;
+    (0..1000).for_each(|n| world.write(&format!("shop/many/{n}"), ""));
+    (1..=41).for_each(|n| world.link(&format!("shop/l{n}"), &format!("l{}", n - 1)));
+    for (past, expected) in [(0, Verdict::Allow), (1, Verdict::Ask)] {
+        assert_eq!(verdict(shell(&format!("cat{}", " /a".repeat(2000 + past)))), expected);
+        assert_eq!(verdict(shell(&format!("cat /{}", "a".repeat(4095 + past)))), expected);
+        assert_eq!(verdict(shell(&format!("cat l{}", 40 + past))), expected);
+        assert_eq!(verdict(shell("cat many/*")), expected);
+        assert_eq!(verdict(Call::Edit { writes: vec!["a".into(); 200 + past], deletes: Vec::new() }), expected);
+        world.write("shop/many/more", "");
+    }
+    assert_eq!(verdict(shell(&format!("unknown /{}", "a".repeat(5000)))), Verdict::Allow);
+}
+
+#[test]
+fn a_denial_that_there_is_no_time_to_reach_is_no_allow() {
+    let world = World::new();
+    for (count, expected) in [(1000, Verdict::Deny), (1200, Verdict::Ask)] {
+        let policy = world.parse(&format!("allow = ['Bash']\ndeny = [{}'Bash(echo *)']", "'Bash(x)', ".repeat(count)));
+        let judgement = world.judge(&policy, &shell(&format!("echo {}", "x".repeat(60_000))));
+        assert_eq!((judgement.verdict, judgement.caught), (expected, expected == Verdict::Ask));
+    }
+}
+
+#[test]
+fn no_field_of_a_part_is_larger_in_json_than_it_is_weighed() {
+    let large = || "\u{1}".repeat(1000);
+    let touch =
+        |path, via, files| Touch { access: Access::Unknown, path, via, tree: Some(Tree { files, ..Tree::default() }) };
+    let command = Command { words: vec![large()], aliases: vec![large()], ..Command::default() };
+    for action in [Action::Command(command), Action::Tool(large())] {
+        let touches = vec![touch(large(), vec![large()], vec![large()]); 20];
+        let part = Part { touches, hosts: vec![large()], doubt: Some(large()), ..Part::new(&large(), action) };
+        assert!(serde_json::to_string(&part).unwrap().len() <= part.weight());
     }
 }
 
@@ -109,9 +157,11 @@ fn a_forged_analysis_is_not_allowed() {
     let world = World::new();
     let policy = world.policy(&[]);
     let honest = world.analyse(&shell("ls"));
-    let many = Analysis { parts: vec![honest.parts[0].clone(); 10_000], ..honest.clone() };
+    let many = Analysis { parts: vec![honest.parts[0].clone(); 202], ..honest.clone() };
+    let heavy = Part { text: "x".repeat(256 * 1024), ..honest.parts[0].clone() };
+    let heavy = Analysis { parts: vec![heavy], ..honest.clone() };
     let empty = Analysis { parts: Vec::new(), ..honest };
-    for forged in [many, empty] {
+    for forged in [many, heavy, empty] {
         assert_eq!(policy.judge(&forged, "shop").verdict, Verdict::Ask);
         assert_eq!(policy.always(&forged, "shop"), None);
     }

@@ -3,6 +3,7 @@
 mod always;
 mod combining;
 mod file;
+mod globs;
 mod limits;
 mod rules;
 mod table;

@@ -1,10 +1,12 @@
 use super::{World, edit, fetch, read, shell, tool};
 use crate::Verdict::{Allow, Ask, Deny};
-use crate::{Call, Verdict};
+use crate::{Call, Risk, Scene, Verdict};
 
 #[test]
 fn rules_match_as_the_manual_says() {
     let world = World::new();
+    world.link("shop/named/.env", "../README.md");
+    world.link("shop/chain", "links/outside");
     let absolute = format!("Read({}/other/**)", world.home.display());
     let cases: Vec<(Verdict, &str, Call, Verdict)> = vec![
         (Allow, "Bash(npm test *)", shell("npm test"), Allow),
@@ -30,6 +32,14 @@ fn rules_match_as_the_manual_says() {
         (Allow, "Edit", edit("~/.claude/settings.json"), Deny),
         (Allow, "Edit", edit(".env.local"), Deny),
         (Allow, "Edit(src/**) except (lib.rs)", edit("src/lib.rs"), Ask),
+        (Allow, "Edit(src/**) except (src/lib.rs)", edit("src/LIB.rs"), Ask),
+        (Deny, "Read(*.pem) except (docs/a.pem)", read("docs/a.pem"), Allow),
+        (Deny, "Read(*.pem) except (docs/a.pem)", read("DOCS/a.pem"), Deny),
+        (Allow, "Read", read("~/other/.env.example"), Allow),
+        (Allow, "Read", read("named/.env"), Deny),
+        (Deny, "Read(./links/outside/**)", read("chain/lib.rs"), Deny),
+        (Allow, "Bash(python3 *)", shell("python3 -c 'name=.env\n'"), Allow),
+        (Allow, "Bash(sudo echo *)", shell("sudo echo .env"), Allow),
         (Allow, &absolute, read("~/other/lib.rs"), Ask),
         (Deny, &absolute, read("~/other/lib.rs"), Deny),
         (Deny, "Read(/docs)", read("docs/guide.md"), Deny),
@@ -46,9 +56,16 @@ fn rules_match_as_the_manual_says() {
         (Allow, "WebFetch(domain:docs.rs)", fetch("https://docs.rs\\@example.com"), Ask),
         (Allow, "WebFetch(domain:*.docs.rs)", fetch("https://a.docs.rs"), Allow),
         (Deny, "WebFetch(domain:example.com)", shell("curl https://a@EXAMPLE.com/x"), Deny),
+        (Deny, "WebFetch(domain:example.com)", fetch("https://docs.rs"), Ask),
+        (Allow, "WebFetch", fetch("https://docs.rs"), Allow),
+        (Allow, "WebFetch", fetch("https://docs%2ers"), Ask),
+        (Allow, "WebFetch", fetch("https:///docs.rs"), Ask),
+        (Allow, "WebFetch", fetch(&format!("FILE://{}/.ssh/id_ed25519", world.home.display())), Deny),
+        (Allow, "WebFetch", fetch("ftp:///.env"), Ask),
         (Allow, "mcp__db", tool("mcp__db__query"), Allow),
         (Allow, "mcp__db", tool("mcp__db2__query"), Ask),
         (Deny, "mcp__db__*", tool("mcp__db__drop"), Deny),
+        (Deny, "mcp__db__*", tool("mcp__mail__send"), Ask),
         (Allow, "WebSearch", tool("WebSearch"), Allow),
     ];
     for (list, rule, call, expected) in cases {
@@ -91,6 +108,8 @@ fn flows_are_told_apart() {
         (shell("git push"), [false, false, true]),
         (shell("gh issue view 1"), [false, true, true]),
         (shell("timeout 5 curl https://example.com"), [false, true, true]),
+        (read("README.md"), [true, false, false]),
+        (tool("TodoWrite"), [false, false, false]),
         (tool("WebSearch"), [false, true, true]),
         (tool("mcp__db__query"), [true, true, true]),
     ] {
@@ -100,5 +119,23 @@ fn flows_are_told_apart() {
             expected,
             "{call:?}"
         );
+    }
+}
+
+#[test]
+fn an_outline_has_each_part_with_its_own_risks() {
+    let analysis = World::new().analyse(&shell("ls; rm x"));
+    assert_eq!(analysis.outline().collect::<Vec<_>>(), [("ls", vec![]), ("rm x", vec![Risk::Deletes])]);
+    let wary = analysis.with_every_flow();
+    assert!(wary.reads_private() && wary.reads_untrusted() && wary.is_outbound());
+}
+
+#[test]
+fn a_call_from_an_unknown_folder_is_held() {
+    let changes: [fn(&mut Scene); 2] = [|it| it.cwd = "shop".into(), |it| it.project = "shop".into()];
+    for change in changes {
+        let mut world = World::new();
+        change(&mut world.scene);
+        assert!(world.judge(&world.policy(&[(Allow, "Bash")]), &shell("pwd")).caught);
     }
 }

@@ -31,3 +31,26 @@ fn a_reader_that_follows_links_is_held_unless_all_that_they_lead_to_was_checked(
         assert_eq!(world.judge(&policy, &shell(command)).verdict, expected, "{command}");
     }
 }
+
+#[test]
+fn past_the_last_entry_that_is_visited_only_a_reader_that_skips_hidden_files_is_allowed() {
+    let world = World::new();
+    let policy = world.policy(&[]);
+    (0..1000).for_each(|n| world.write(&format!("shop/many/{n}"), ""));
+    for (reader, times, expected) in
+        [("grep -r", 30, Allow), ("grep -r", 31, Ask), ("rg", 31, Allow), ("rg -g 1", 31, Ask)]
+    {
+        let command = format!("{reader} x{}", " many".repeat(times));
+        assert_eq!(world.judge(&policy, &shell(&command)).verdict, expected, "{reader}");
+    }
+}
+
+#[test]
+fn an_outer_repository_ignores_nothing_in_an_inner_one() {
+    let world = World::new();
+    let verdict = || world.judge(&world.policy(&[]), &shell("rg --hidden x")).verdict;
+    world.write("shop/inner/.env", "");
+    assert_eq!(verdict(), Allow);
+    world.write("shop/inner/.git/HEAD", "");
+    assert_eq!(verdict(), Ask);
+}
