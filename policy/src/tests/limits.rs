@@ -92,6 +92,7 @@ fn limits_are_where_the_manual_says() {
         assert_eq!(verdict(format!("{}ls", "env ".repeat(15 + past))), expected);
         assert_eq!(verdict(format!("{}ls{}", "( ".repeat(6 + past), " )".repeat(6 + past))), expected);
         assert_eq!(verdict("cd a; ".repeat(15 + past)), expected);
+        assert_eq!(verdict(format!("ls {}>/dev/null", "9".repeat(9 + past))), expected);
         assert_eq!(verdict(format!("echo {{{}a}}", "a,".repeat(63 + past))), expected);
         assert_eq!(verdict(format!("echo {}", "{a,b}".repeat(6 + past))), expected);
     }

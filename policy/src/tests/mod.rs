@@ -1,10 +1,12 @@
-//! Commands here are only analysed, never run.
+//! Commands here are only analysed. `bash` alone runs any, and has no program to find but its own stub.
 
 mod always;
+mod bash;
 mod combining;
 mod file;
 mod globs;
 mod limits;
+mod programs;
 mod rules;
 mod table;
 mod trees;

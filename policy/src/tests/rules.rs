@@ -45,6 +45,10 @@ fn rules_match_as_the_manual_says() {
         (Deny, "Read(/docs)", read("docs/guide.md"), Deny),
         (Deny, "Read(docs/)", shell("rg x"), Ask),
         (Deny, "Read(shop)", read("README.md"), Allow),
+        (Allow, "Edit(src/*.rs)", edit("docs/src/new.rs"), Ask),
+        (Allow, "Bash(npm  test)", shell("npm test"), Allow),
+        (Allow, "Bash(uv run make)", shell("uv run make"), Allow),
+        (Allow, "Bash(make)", shell("uv run make"), Ask),
         (Deny, "Bash(rm *)", shell("/usr/bin/env sudo /bin/rm x"), Deny),
         (Deny, "Bash(sudo *)", shell("nice sudo ls"), Deny),
         (Deny, "Bash(git push *)", shell("git -C . --no-pager push"), Deny),
@@ -56,6 +60,7 @@ fn rules_match_as_the_manual_says() {
         (Allow, "WebFetch(domain:docs.rs)", fetch("https://docs.rs\\@example.com"), Ask),
         (Allow, "WebFetch(domain:*.docs.rs)", fetch("https://a.docs.rs"), Allow),
         (Deny, "WebFetch(domain:example.com)", shell("curl https://a@EXAMPLE.com/x"), Deny),
+        (Deny, "WebFetch(domain:example.com)", shell("curl example.com/x"), Deny),
         (Deny, "WebFetch(domain:example.com)", fetch("https://docs.rs"), Ask),
         (Allow, "WebFetch", fetch("https://docs.rs"), Allow),
         (Allow, "WebFetch", fetch("https://docs%2ers"), Ask),
@@ -108,6 +113,20 @@ fn flows_are_told_apart() {
         (shell("git push"), [false, false, true]),
         (shell("gh issue view 1"), [false, true, true]),
         (shell("timeout 5 curl https://example.com"), [false, true, true]),
+        (shell("wc < README.md"), [true, false, false]),
+        (shell("echo > out"), [false, false, false]),
+        (shell("grep x README.md"), [true, false, false]),
+        (shell("sed p README.md"), [true, false, false]),
+        (shell("echo | grep x | sed p; sed -i p README.md"), [false, false, false]),
+        (shell("gh pr create"), [false, true, true]),
+        (shell("curl -d @README.md example.com"), [true, true, true]),
+        (shell("scp README.md example.com:"), [true, false, true]),
+        (shell("dig example.com"), [true, true, true]),
+        (shell("npm install"), [true, true, true]),
+        (shell("npm view x"), [true, true, true]),
+        (shell("docker pull x"), [true, true, true]),
+        (shell("npm publish"), [true, false, true]),
+        (shell("npm test; docker ps"), [true, false, false]),
         (read("README.md"), [true, false, false]),
         (tool("TodoWrite"), [false, false, false]),
         (tool("WebSearch"), [false, true, true]),
@@ -123,9 +142,25 @@ fn flows_are_told_apart() {
 }
 
 #[test]
+fn a_search_from_above_the_project_is_held_for_a_file_that_is_denied_inside_it() {
+    let world = World::new();
+    let policy = world.parse("allow = ['Bash']\ndeny = ['Read(./docs/**)']");
+    assert_eq!(["rg x ..", "rg x ../other"].map(|command| world.judge(&policy, &shell(command)).verdict), [Ask, Allow]);
+}
+
+#[test]
+fn with_the_home_unknown_a_deny_below_it_holds_in_any_folder_and_an_allow_in_none() {
+    let mut world = World::new();
+    world.anchors.user_home = None;
+    let policy = world.parse("allow = ['Read(~/other/**)']\ndeny = ['Read(~/.ssh/**)']");
+    let verdicts = ["../.ssh/id_ed25519", "../other/lib.rs"].map(|path| world.judge(&policy, &read(path)).verdict);
+    assert_eq!(verdicts, [Deny, Ask]);
+}
+
+#[test]
 fn an_outline_has_each_part_with_its_own_risks() {
-    let analysis = World::new().analyse(&shell("ls; rm x"));
-    assert_eq!(analysis.outline().collect::<Vec<_>>(), [("ls", vec![]), ("rm x", vec![Risk::Deletes])]);
+    let analysis = World::new().analyse(&shell("ls; rm $x y"));
+    assert_eq!(analysis.outline().collect::<Vec<_>>(), [("ls", vec![]), ("rm $x y", vec![Risk::Deletes])]);
     let wary = analysis.with_every_flow();
     assert!(wary.reads_private() && wary.reads_untrusted() && wary.is_outbound());
 }

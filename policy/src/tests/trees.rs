@@ -24,6 +24,12 @@ fn a_reader_that_follows_links_is_held_unless_all_that_they_lead_to_was_checked(
         ("rg -L x skips", Ask),
         ("rg -L --hidden x skips", Ask),
         ("grep -R x full", Ask),
+        ("diff -r above plain", Ask),
+        ("cp -rL above copy", Ask),
+        ("scp -r above example.com:", Ask),
+        ("tar chf - above", Ask),
+        ("zip -r - above", Ask),
+        ("tar cf - above", Allow),
         ("grep -R x plain", Allow),
         ("rg -L x files", Allow),
         ("rg x loops above skips full", Allow),
@@ -53,4 +59,20 @@ fn an_outer_repository_ignores_nothing_in_an_inner_one() {
     assert_eq!(verdict(), Allow);
     world.write("shop/inner/.git/HEAD", "");
     assert_eq!(verdict(), Ask);
+}
+
+#[test]
+fn only_the_gitignore_of_a_repository_hides_a_file() {
+    let world = World::new();
+    let policy = world.parse("allow = ['Bash']\ndeny = ['Read(**/key)']");
+    let verdict = |command| world.judge(&policy, &shell(command)).verdict;
+    for file in ["other/key", "shop/src/key", "shop/docs/key", "shop/deploy/#/key"] {
+        world.write(file, "");
+    }
+    for file in ["other/.gitignore", "shop/src/.ignore", "shop/docs/.gitignore"] {
+        world.write(file, "key");
+    }
+    world.write("shop/deploy/.gitignore", "#");
+    let commands = ["rg x ../other", "rg x src", "rg x deploy", "grep -r x docs", "rg x docs"];
+    assert_eq!(commands.map(verdict), [Ask, Ask, Ask, Ask, Allow]);
 }

@@ -1,0 +1,104 @@
+//! Compares the analysis with the real bash: a script that is allowed never runs a denied program or makes a file.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Command, Stdio};
+
+use rand::prelude::*;
+
+use super::{World, shell};
+use crate::Verdict;
+
+/// In each, `bad` is only text, and a small slip would make it a command.
+const HARMLESS: &[&str] = &[
+    "echo ' ; bad '",
+    "echo \" ; bad \"",
+    "echo \" \\$( bad ) \"",
+    "echo \" \\` bad \\` \"",
+    "echo ' $( bad ) '",
+    "echo $' \\\\ ; bad '",
+    "echo a \\; bad",
+    "echo a \\\n bad",
+    "echo a # ; bad",
+    "echo a # \n echo bad",
+    "echo <<E \n bad \nE\n",
+    "echo <<'E' \n $( bad ) \nE\n",
+    "echo <<-E \n\t \\$( bad ) \n\tE\n",
+    "echo <<E <<'F' \n a \nE\n $( bad ) \nF\n",
+    "echo <<< ' $( bad ) '",
+    "x=$( echo <<'E' \n ) ; bad \nE\n)",
+    "x=$( echo ' ) ; bad ' )",
+    "x=$( echo a # ) ; bad \n)",
+    "x=` echo ' ; bad ' `",
+    "x=` echo \\\\; bad `",
+    "x=\" $( echo \" ; bad \" ) \"",
+    "x=$( case a in a) echo bad ;; esac )",
+    "x=' bad ' ; echo",
+    "x=$(( 1 + 2 )) ; echo bad",
+    "case bad in a | bad ) echo ;; esac",
+    "if true ; then echo bad ; fi",
+    "for x in bad ; do echo ; done",
+    "{ echo } bad ; }",
+    "( echo bad ) && echo bad",
+    "[[ a == ' $( bad ) ' ]]",
+    "echo <( echo bad )",
+    "echo {a,bad} 2>&1 bad",
+    "eval ' echo \" ; bad \" '",
+    "command echo bad",
+    "command -v bad",
+    "time echo bad",
+    "printf %s ' x[$(bad)] '",
+    "test -n ' x[$(bad)] '",
+    "export y=' x[$(bad)] '",
+];
+
+/// No `/`, so nothing outside the folder can be named, and no `while` or `until`, so every script ends.
+const PIECES: &[&str] = &[
+    "'", "\"", "`", "\\", "\\\n", "\n", "\t", " ", ";", ";;", "&&", "|", "#", "$", "$(", "${", "$((", "$'", "(", ")",
+    "{", "}", "[", "]", "[[ ", " ]]", "<", ">", "<<", "<<E", "E", "\nE\n", "-", "=", ",", "!", "*", "x", "$x",
+    "\"$x\"", "x=", "2", "bad", " bad ", "echo ", "eval ", "case ", " esac", "-v ", "-i ", "-p ", "--",
+];
+
+fn script(seed: u64) -> String {
+    let rng = &mut StdRng::seed_from_u64(seed);
+    let mut script = (*HARMLESS.choose(rng).unwrap()).to_owned();
+    if rng.random_bool(0.3) {
+        script = format!("{script}\n{}", HARMLESS.choose(rng).unwrap());
+    }
+    for _ in 0..rng.random_range(1..=4) {
+        let at = rng.random_range(0..=script.len());
+        let end = script.len().min(at + [0, 0, 1, 2].choose(rng).unwrap());
+        script.replace_range(at..end, if rng.random_bool(0.25) { "" } else { PIECES.choose(rng).unwrap() });
+    }
+    script
+}
+
+#[test]
+fn bash_runs_nothing_that_the_analysis_missed() {
+    let mut world = World::new();
+    let (programs, folder) = (world.home.join("programs"), world.home.join("empty"));
+    world.write("programs/bad", "#!/bin/sh\n: >\"$HOME/ran\"\n");
+    fs::set_permissions(programs.join("bad"), fs::Permissions::from_mode(0o700)).unwrap();
+    fs::create_dir(&folder).unwrap();
+    (world.scene.cwd, world.scene.project) = (folder.clone(), folder.clone());
+    let policy = world.parse("allow = ['Bash']\ndeny = ['Bash(bad *)']");
+    let has_effect = |script: &str| {
+        let mut bash = Command::new("/bin/bash");
+        bash.args(["--norc", "-c", "--", script]).env_clear().env("PATH", &programs).env("HOME", &folder);
+        // The pipes close only when the script's background jobs have ended too.
+        bash.current_dir(&folder).stdin(Stdio::null()).output().unwrap();
+        fs::read_dir(&folder).unwrap().map(|file| fs::remove_file(file.unwrap().path()).unwrap()).count() > 0
+    };
+    assert!(has_effect("x=$(bad)") && has_effect("echo >x"));
+    assert_eq!(HARMLESS.iter().find(|script| has_effect(script)), None);
+
+    let count = std::env::var("WICKET_SEEDS").map_or(50, |seeds| seeds.parse().unwrap()) * SCRIPTS_PER_SEED;
+    let is_allowed = |script: &String| world.judge(&policy, &shell(script)).verdict == Verdict::Allow;
+    let allowed: Vec<_> = (0..count).map(script).filter(is_allowed).collect();
+    println!("{} of {count} scripts were allowed, and run", allowed.len());
+    assert!(allowed.len() as u64 > count / 10);
+    let missed: Vec<_> = allowed.iter().filter(|script| has_effect(script)).collect();
+    assert!(missed.is_empty(), "{missed:#?}");
+}
+
+const SCRIPTS_PER_SEED: u64 = 100;
