@@ -6,10 +6,12 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
+use wicket_pairing::message::MAX_PENDING;
 
 use crate::hooks::{behavior, expect_no_decision, hook, payload};
 use crate::policy::{bash, blocked};
 use crate::process::{Running, soon, text};
+use crate::prompts::{flood, until_prompts};
 use crate::world::{WICKET, World};
 
 /// The ids of an unprivileged user and group that every Linux has.
@@ -115,6 +117,24 @@ async fn a_folder_that_others_could_abuse_gets_no_socket() {
     {
         world.host(&["fleet", "confine", "default", folder]).fails_with(&[words]).await;
     }
+    world.host(&["fleet", "confine", "default", &format!("../{}", "x".repeat(100))]).fails_with(&["too long"]).await;
+    if rustix::process::geteuid().is_root() {
+        std::os::unix::fs::chown(world.folder("theirs"), Some(NOBODY), None).unwrap();
+        world.host(&["fleet", "confine", "default", "../theirs"]).fails_with(&["not a folder of your own"]).await;
+    }
+    world.host(&["fleet", "confine", "default", "../second-door"]).ok().await;
+}
+
+#[tokio::test]
+async fn a_flood_of_prompts_takes_only_its_share_of_the_room() {
+    let world = world_with_a_door().await;
+    let mut phone = world.connect("phone").await;
+    flood(&world.path("door"), MAX_PENDING / 16, "ls");
+    until_prompts(&mut phone, MAX_PENDING / 16).await;
+    let one_more = Running::start(&mut world.plain("door", &["ask", "--command", "ls"])).finish().await;
+    assert!(one_more.stderr.contains("Too many prompts"), "{one_more:?}");
+    let _elsewhere = world.ask("ls");
+    until_prompts(&mut phone, MAX_PENDING / 16 + 1).await;
 }
 
 #[tokio::test]

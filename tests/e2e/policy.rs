@@ -131,6 +131,34 @@ async fn guard_mode_blocks_on_anything_that_it_does_not_understand() {
 }
 
 #[tokio::test]
+async fn an_approval_in_guard_mode_is_not_asked_for_again_and_covers_no_other_call() {
+    let world = World::new().await;
+    world.pair("a", &[]).await;
+    let decide = async |decision| world.phone("a", &["answer", &world.prompt_on("a").await, decision]).ok().await;
+    let begin = |command, id: Value| {
+        let mut input = payload("pre-tool-use-prompts-skipped", bash(&world, "project", command));
+        input["tool_use_id"] = id;
+        Running::with_input(&mut world.plain("host", &["hook", "claude", "--guard"]), input.to_string().into())
+    };
+    for (other, approved, ids) in
+        [("touch a", "rm b", [json!("1"), json!("2")]), ("touch c", "rm d", [json!(null), json!(null)])]
+    {
+        let [first, second] = ids;
+        assert_eq!(blocked(begin(other, first)).await, None);
+        let guard = begin(approved, second.clone());
+        decide("allow").await;
+        assert_eq!(blocked(guard).await, None);
+        // Without an id there is no telling which call was approved.
+        if !second.is_null() {
+            assert_eq!(behavior(asks(&world, approved)).await, "allow");
+        }
+        let asker = asks(&world, other);
+        decide("deny").await;
+        assert_eq!(behavior(asker).await, "deny");
+    }
+}
+
+#[tokio::test]
 async fn half_a_surrogate_pair_hides_no_call_from_a_denial() {
     let world = World::new().await;
     let input = payload("pre-tool-use-bash", bash(&world, "project", "cat .env # HALF")).to_string();

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use futures_util::future::join_all;
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -199,8 +201,8 @@ async fn hidden_characters_reach_no_terminal() {
 }
 
 /// Asks from threads of this process, since a thousand processes would be slow.
-fn flood(world: &World, count: usize, command: &str) {
-    let home = Home::locate(Some(&world.path("host"))).unwrap();
+pub(crate) fn flood(home: &Path, count: usize, command: &str) {
+    let home = Home::locate(Some(home)).unwrap();
     let request = Request::new(Action::Command { command: command.into() });
     let source = Source { agent: "flood".into(), folder: "/".into(), project: "/".into(), thread: None };
     let prompt = Ask { source, fleet: None, request, timeout: None, manner: Manner::Script, call: None };
@@ -222,7 +224,7 @@ async fn prompts_are_taken_up_to_the_limit() {
     world.pair("a", &[]).await;
     let mut phone = world.connect("a").await;
     for batch in 1..=8 {
-        flood(&world, MAX_PENDING / 8, "ls");
+        flood(&world.path("host"), MAX_PENDING / 8, "ls");
         until_prompts(&mut phone, batch * MAX_PENDING / 8).await;
     }
     assert!(world.ask("one more").finish().await.stderr.contains("Too many prompts"));
@@ -236,7 +238,7 @@ async fn a_frozen_phone_holds_up_no_other_and_catches_up() {
     world.pair("lively", &[]).await;
     let (mut frozen, mut lively) = (world.connect("frozen").await, world.connect("lively").await);
     // Several times what all the windows between the host and a phone hold.
-    flood(&world, 16, &"x".repeat(MAX_SHOWN));
+    flood(&world.path("host"), 16, &"x".repeat(MAX_SHOWN));
     until_prompts(&mut lively, 16).await;
     let id = lively.prompts()[0].prompt.id;
     assert_eq!(lively.answer(id, Answer::new(Decision::Deny)).await.unwrap(), Receipt::Accepted);

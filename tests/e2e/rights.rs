@@ -221,6 +221,29 @@ async fn a_new_fleet_of_an_old_name_inherits_no_device() {
 }
 
 #[tokio::test]
+async fn a_device_that_loses_one_of_its_fleets_starts_afresh() {
+    let world = World::new().await;
+    world.host(&["fleet", "add", "work"]).ok().await;
+    world.pair("a", &["default", "work"]).await;
+    let phone = ByHand::host_of(&world, "a");
+    let (mut open, _) = ByHand::open(&phone).await;
+    world.host(&["fleet", "remove", "work"]).ok().await;
+    assert_eq!(open.read_to("the end").await, [Value::Null; 0]);
+    assert_eq!(ByHand::verdict(&phone).await, json!(["default"]));
+}
+
+#[tokio::test]
+async fn a_sleep_closes_every_channel_since_a_revocation_may_be_waiting() {
+    let mut world = World::new().await;
+    world.up_on_fake_clock(false).await;
+    world.pair("a", &[]).await;
+    let (mut open, _) = ByHand::open(&ByHand::host_of(&world, "a")).await;
+    world.set_clock(3600);
+    let _ = open.0.send(&json!({"kind": "ping"})).await;
+    assert_eq!(open.read_to("pong").await, [Value::Null; 0]);
+}
+
+#[tokio::test]
 async fn a_grant_ends_after_ninety_days_on_an_open_channel_too_and_stays_ended() {
     let mut world = World::new().await;
     world.up_on_fake_clock(false).await;

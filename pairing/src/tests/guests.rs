@@ -171,6 +171,8 @@ fn a_removed_guest_loses_even_the_device_that_the_remover_never_heard_of() {
     let mut star = Star::with_apps(3);
     let (known, other) = (star.guest(DESK, GRANDMA), star.guest(DESK, UNCLE));
     let removal = Removal::Dismissal { person: GRANDMA };
+    star.share(DESK, (DESK, "a"), Some(Access::View));
+    assert_eq!(star.ledger(DESK).shares_of(&GRANDMA).count(), 1);
     let device = star.device();
     let (proof, guest) =
         (star.reserve(1, Joiner::Device, &device).unwrap(), Guest { id: GRANDMA, name: "Grandma".into() });
@@ -192,6 +194,7 @@ fn a_removed_guest_loses_even_the_device_that_the_remover_never_heard_of() {
     star.settle();
     assert_eq!((states(&star), star.refusal(&other, DESK)), (vec![Progress::Confirmed; 3], None));
     assert_eq!(star.ledger(1).guests().map(|guest| guest.id).collect::<Vec<_>>(), [UNCLE]);
+    assert_eq!(star.ledger(DESK).shares_of(&GRANDMA).count(), 0);
 }
 
 #[test]

@@ -102,6 +102,29 @@ fn the_fleets_own_host_caps_a_grant_at_ninety_days_from_first_sight() {
 }
 
 #[test]
+fn a_renewal_is_capped_in_the_same_way() {
+    let mut star = Star::linked(2);
+    let (phone, today) = (star.phone(DESK, &[1]), star.now);
+    star.settle();
+    star.commit(DESK, star.ledger(DESK).draft_renewals(&phone, today + DAY * 80));
+    star.now = today + DAY;
+    star.push(DESK, 1);
+    assert_eq!(star.ledger(1).admit(&phone, star.now), Ok(star.now + GRANT_LIFETIME));
+}
+
+#[test]
+fn every_rotation_ends_the_grants_before_it_and_none_after() {
+    let mut star = Star::new(1, 1);
+    for round in 0..3 {
+        let phone = star.phone(DESK, &[DESK]);
+        assert!(star.holds(&phone, DESK, "a"));
+        let id = RemovalId([round; 16]);
+        star.remove(DESK, Removal::Rotation { id, host: star.id(DESK), fleet: None, device: None });
+        assert!(!star.holds(&phone, DESK, "a"), "{round}");
+    }
+}
+
+#[test]
 fn a_renewal_changes_only_the_expiry_and_only_on_fleets_that_its_signer_may_grant() {
     let mut star = Star::linked(3);
     let phone = star.phone(DESK, &[DESK, 1, 2]);
@@ -134,6 +157,15 @@ fn a_sign_out_takes_effect_once_and_covers_a_grant_that_was_still_on_its_way() {
         assert!(star.ledger(host).draft_sign_out(ID).is_empty());
         assert!(star.holds(&new, host, "a"));
     }
+}
+
+#[test]
+fn a_sign_out_that_comes_back_from_another_host_spares_the_phone_paired_since() {
+    let mut star = Star::linked(2);
+    star.remove(1, Removal::SignOut { id: ID, host: star.id(1) });
+    let (there, elsewhere) = (star.phone(1, &[1]), star.phone(DESK, &[DESK]));
+    star.settle();
+    assert!(star.holds(&there, 1, "a") && star.holds(&elsewhere, DESK, "a"));
 }
 
 #[test]

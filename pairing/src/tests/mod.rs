@@ -18,6 +18,8 @@ mod quotas;
 mod roster;
 mod simulation;
 mod star;
+mod sync;
+mod text;
 mod typescript;
 
 use std::convert::Infallible;

@@ -146,6 +146,16 @@ fn a_device_meets_the_strictest_word_of_those_who_may_grant_the_fleet() {
 }
 
 #[test]
+fn a_hosts_last_word_counts_even_from_a_clock_that_runs_backwards() {
+    let mut star = Star::new(1, 1);
+    for requirement in [Never, All, Flagged, All, Never, Flagged] {
+        star.now.0 -= 1000;
+        star.commit(DESK, vec![star.ledger(DESK).draft_requirement(None, requirement, star.now)]);
+        assert_eq!(star.ledger(DESK).own_requirement(None), requirement);
+    }
+}
+
+#[test]
 fn a_malformed_credential_is_not_enrolled() {
     let (mut star, good) = (Star::linked(1), Authenticator::new().credential());
     let at = |domain: String| Credential { origin: format!("https://{domain}"), rp_id: domain, ..good.clone() };

@@ -49,8 +49,13 @@ fn files_past_the_limit_count_as_cut() {
 }
 
 #[test]
-fn the_worst_prompt_fits_a_message() {
-    let prompt = Prompt {
+fn all_texts_share_one_limit() {
+    let with = |text: &str| Request { details: vec![Detail::new("", text)], ..command(text) }.bounded().cut;
+    assert_eq!([with(&"a".repeat(MAX_SHOWN / 2 + 1)), with(&"\n".repeat(MAX_LINES / 2 + 1))], [2, 2]);
+}
+
+fn worst_prompt() -> Prompt {
+    Prompt {
         always: vec![],
         can_stop: false,
         parts: Vec::new(),
@@ -62,9 +67,37 @@ fn the_worst_prompt_fits_a_message() {
         deadline: Some(Timestamp(u64::MAX)),
         request: command(&"\x01".repeat(MAX_SHOWN * 2)).bounded(),
         flags: vec![Flag::HiddenCharacters],
-    };
-    let message = serde_json::to_vec(&FromHost::Prompt { text: PromptText::new(&prompt) }).unwrap();
+    }
+}
+
+#[test]
+fn the_worst_prompt_fits_a_message() {
+    let message = serde_json::to_vec(&FromHost::Prompt { text: PromptText::new(&worst_prompt()) }).unwrap();
     assert!(message.len() <= MAX_HOST_MESSAGE);
+}
+
+#[test]
+fn only_an_allow_adds_rules_and_only_a_deny_stops_and_only_where_that_was_offered() {
+    let plain = Prompt { request: command("ls"), ..worst_prompt() };
+    let offering = Prompt { always: vec!["Bash(ls)".into()], can_stop: true, ..plain.clone() };
+    for (decision, always, stop, is_offered) in [
+        (Decision::Allow, true, false, true),
+        (Decision::Deny, false, true, true),
+        (Decision::Deny, true, false, false),
+        (Decision::Allow, false, true, false),
+    ] {
+        let answer = Answer { always, stop, ..Answer::new(decision) };
+        assert_eq!((plain.fits(&answer), offering.fits(&answer).is_ok()), (Err(Misfit::NotOffered), is_offered));
+        assert_eq!(plain.fits(&Answer::new(decision)), Ok(()));
+    }
+}
+
+#[test]
+fn a_reply_needs_words() {
+    let finished = Request::new(Action::Finished { message: "Done.".into() });
+    let reply = |text: Option<&str>| Answer { feedback: text.map(String::from), ..Answer::new(Decision::Allow) };
+    let fits = [None, Some(" "), Some("Go on.")].map(|text| finished.fits(&reply(text)));
+    assert_eq!(fits, [Err(Misfit::NoText), Err(Misfit::NoText), Ok(())]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::star::{DESK, ID, Star};
+use super::star::{DAY, DESK, ID, Star};
 use crate::card::Route;
 use crate::keys::NoiseKey;
 use crate::ledger::*;
@@ -122,6 +122,8 @@ fn a_former_desk_tells_its_new_desk_of_the_phones_that_still_hold_its_own_fleets
     star.link(2, &["a"]);
     star.settle();
     let phones = [star.phone(DESK, &[DESK, 2]), star.phone(DESK, &[DESK]), star.phone(DESK, &[2])];
+    star.now = star.now + DAY;
+    star.commit(DESK, star.ledger(DESK).draft_renewals(&phones[0], star.now));
     let ends = phones.map(|phone| star.ledger(DESK).admit(&phone, star.now).ok());
     star.commit(DESK, star.ledger(DESK).draft_unlink(star.id(2), ID));
 
