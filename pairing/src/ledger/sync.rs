@@ -84,7 +84,8 @@ impl Ledger {
         }
         let differ = |Range { signer, first, last, digest: theirs }: &Range| {
             let held = self.index.by_signer.get(signer).into_iter().flat_map(|ids| ids.range(first..=last));
-            let held: Vec<_> = held.copied().collect();
+            // The giver gets a receipt for whatever is named as held, so what a failed write has left is not.
+            let held: Vec<_> = held.copied().filter(|id| self.is_stored(id)).collect();
             // An unknown signer's link may be among what is to come.
             let is_unwanted = !self.hears(signer) && self.member(signer).is_some();
             match held.len() {
@@ -98,8 +99,11 @@ impl Ledger {
 
     /// Whether the entry is one to pass on to `reader`. An unflushed one never is: it could pass for a confirmation.
     pub(super) fn is_for(&self, entry: &Entry, reader: &HostId) -> bool {
-        let is_stored = self.index.positions.get(&entry.id).is_some_and(|position| *position < self.stored);
-        is_stored && self.hears(&entry.signer()) && self.is_within_rights(entry, reader)
+        self.is_stored(&entry.id) && self.hears(&entry.signer()) && self.is_within_rights(entry, reader)
+    }
+
+    fn is_stored(&self, id: &EntryId) -> bool {
+        self.index.positions.get(id).is_some_and(|position| *position < self.stored)
     }
 
     /// The entry's place in a queue: this host's removals first, then all else in the order of arrival.

@@ -62,3 +62,15 @@ fn a_removal_is_given_only_once_it_is_stored_and_then_first() {
         matches!(entries, SyncMessage::Entries { entries } if entries.len() == 2 && entries[0] == *removal.signed())
     );
 }
+
+#[test]
+fn what_a_taker_failed_to_store_is_given_again() {
+    let mut star = Star::linked(2);
+    let (device, now) = (NoiseKey([7; 32]), star.now);
+    let removal = star.ledger(DESK).draft_removal(Removal::Revocation { device });
+    star.commit(DESK, vec![removal.clone()]);
+    assert!(star.hosts[1].ledger.merge([removal], now, |_, _| Err(())).stored.is_err());
+    star.push(DESK, 1);
+    star.restart(1, Suspension::default());
+    assert!(star.ledger(1).is_revoked(&device));
+}
