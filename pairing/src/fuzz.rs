@@ -72,5 +72,6 @@ fn read<T: DeserializeOwned + Serialize + PartialEq + Debug>(bytes: &[u8]) -> Op
 #[test]
 fn the_targets_tell_input_from_rubbish() {
     assert!(links(b"https://relay.example/#c=7K3M0Q1ZHV9X") && !links(b"https://relay.example/#c=7K3M"));
+    assert!(links(b"https://a+b&c/#c=7K3M0Q1ZHV9X"));
     assert!(messages(br#"{"kind": "ping"}"#) && !messages(br#"{"kind": 1.5}"#));
 }

@@ -109,7 +109,7 @@ impl Endpoint {
 pub fn for_installing(web_url: &Url, relay: Option<&str>) -> String {
     match relay {
         Some(relay) if serves(relay, web_url) => format!("{web_url}#{FOR_GUEST}"),
-        _ => format!("{web_url}#{FOR_GUEST}&r={}", relay.map_or("none", short)),
+        _ => format!("{web_url}#{FOR_GUEST}&r={}", relay.map_or("none".into(), short)),
     }
 }
 
@@ -137,8 +137,9 @@ fn serves(relay: &str, web_url: &Url) -> bool {
     web_url.origin().ascii_serialization() == relay
 }
 
-fn short(origin: &str) -> &str {
-    origin.strip_prefix("https://").unwrap_or(origin)
+/// A URL's host may hold the two characters that mean something else in a parameter.
+fn short(origin: &str) -> String {
+    origin.strip_prefix("https://").unwrap_or(origin).replace('+', "%2B").replace('&', "%26")
 }
 
 /// A bare name means https.
