@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::hooks::{behavior, expect_no_decision, hook, payload};
 use crate::process::{Running, text};
+use crate::rights::ByHand;
 use crate::world::World;
 
 /// The changes that make a recorded payload one about this command, in this folder.
@@ -218,6 +219,12 @@ async fn revoking_a_device_shows_what_it_answered_and_removes_only_its_rules_whe
         world.phone(phone, &["answer", &world.prompt_on(phone).await, "always"]).ok().await;
         asker.ok().await;
     }
+    // Another phone cannot remove the rules of one that is not revoked.
+    let ((mut other, _), lost) =
+        (ByHand::open(&ByHand::host_of(&world, "kept")).await, ByHand::host_of(&world, "lost"));
+    other.send(json!({"kind": "aftermath", "device": lost.key.public(), "remove_rules": true})).await;
+    assert_eq!(other.read_to("aftermath").await.pop().unwrap()["aftermath"]["rules"][0]["rule"], "Bash(npm test *)");
+
     let said = Running::start(&mut world.plain("host", &["revoke", "lost"])).finish().await.stdout;
     assert!(
         ["allow", "Bash(npm test *)", "--remove-rules"].iter().all(|words| said.contains(words))

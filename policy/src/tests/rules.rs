@@ -44,6 +44,7 @@ fn rules_match_as_the_manual_says() {
         (Deny, &absolute, read("~/other/lib.rs"), Deny),
         (Deny, "Read(/docs)", read("docs/guide.md"), Deny),
         (Deny, "Read(docs/)", shell("rg x"), Ask),
+        (Deny, "Read(./.git/HEAD)", shell("rg --hidden x"), Ask),
         (Deny, "Read(shop)", read("README.md"), Allow),
         (Allow, "Edit(src/*.rs)", edit("docs/src/new.rs"), Ask),
         (Allow, "Bash(npm  test)", shell("npm test"), Allow),
