@@ -6,7 +6,7 @@ use std::time::Duration;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::{HOSTS, Simulation};
+use super::{CALM, HOSTS, STORM, Simulation};
 use crate::Signed;
 use crate::code::Code;
 use crate::keys::{NoiseKey, NoiseSecret};
@@ -134,8 +134,8 @@ impl Simulation {
                 self.post(&self.star.hosts[host].keys.noise().clone(), other, &letter);
             }
         }
-        // As after a reconnect, it is given all its mail again.
-        if self.star.rng.random_ratio(1, 10) {
+        // As after a reconnect, it is given all its mail again. What a phone's letter starts needs time to spread.
+        if self.elapsed < STORM + CALM / 2 && self.star.rng.random_ratio(1, 10) {
             let slots = self.relay.slots.iter().filter(|((reader, _), _)| *reader == host);
             for sealed in slots.map(|(_, sealed)| sealed.clone()).collect::<Vec<_>>() {
                 self.send(None, host, Message::Letter(sealed));
