@@ -68,7 +68,10 @@ impl<'a> Scanner<'a> {
     /// With `nested`, stops after the `)` that closes a substitution.
     fn script(&mut self, nested: bool) -> Option<()> {
         let (mut open, mut pending, mut word_start) = (Vec::new(), Vec::new(), true);
+        let mut subscripts = 0_usize;
         loop {
+            // After `NAME[` bash may read on to the `]`, past blanks, comments and here-documents.
+            self.out.ambiguous |= subscripts > 0 && self.rest.chars().next().is_none_or(|c| BREAKS.contains(c));
             if word_start && self.at_keyword("case") {
                 open.push('c');
             } else if word_start && open.last() == Some(&'c') && self.at_keyword("esac") {
@@ -98,6 +101,14 @@ impl<'a> Scanner<'a> {
                 '#' if word_start => {
                     self.out.ambiguous |= self.out.text.ends_with(')');
                     self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..];
+                }
+                '[' => {
+                    subscripts += usize::from(subscripts > 0 || self.after_name());
+                    self.out.text.push(c);
+                }
+                ']' => {
+                    subscripts = subscripts.saturating_sub(1);
+                    self.out.text.push(c);
                 }
                 '<' if self.eat("<<") => self.out.text.push_str("<<<"),
                 '<' if self.eat("<") => pending.push(self.document_start()?),
@@ -268,6 +279,12 @@ impl<'a> Scanner<'a> {
                 || before.ends_with([';', '&', '|', '(', ')', '{', '!', '\n'])
                 || ["if", "then", "else", "do", "while", "until", "time"].iter().any(|word| before.ends_with(word))
         }
+    }
+
+    /// Whether the word so far is a name.
+    fn after_name(&self) -> bool {
+        let before = self.out.text.trim_end_matches(is_name_char);
+        before.len() < self.out.text.len() && before.chars().next_back().is_none_or(|c| BREAKS.contains(c))
     }
 
     fn mark(&mut self, lift: Lift, source: String) {

@@ -21,6 +21,7 @@ const HARMLESS: &[&str] = &[
     "echo a \\\n bad",
     "echo a # ; bad",
     "echo a # \n echo bad",
+    "echo a # ] ) } ; bad",
     "echo <<E \n bad \nE\n",
     "echo <<'E' \n $( bad ) \nE\n",
     "echo <<-E \n\t \\$( bad ) \n\tE\n",
@@ -56,7 +57,8 @@ const HARMLESS: &[&str] = &[
 const PIECES: &[&str] = &[
     "'", "\"", "`", "\\", "\\\n", "\n", "\t", " ", ";", ";;", "&&", "|", "#", "$", "$(", "${", "$((", "$'", "(", ")",
     "{", "}", "[", "]", "[[ ", " ]]", "<", ">", "<<", "<<E", "E", "\nE\n", "-", "=", ",", "!", "*", "x", "$x",
-    "\"$x\"", "x=", "2", "bad", " bad ", "echo ", "eval ", "case ", " esac", "-v ", "-i ", "--",
+    "\"$x\"", "x=", "2", "bad", " bad ", "echo ", "eval ", "case ", " esac", "-v ", "-i ", "--", "x[", "x=(", "@(",
+    " # ", "=~",
 ];
 
 fn script(seed: u64) -> String {
