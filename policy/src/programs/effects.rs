@@ -36,6 +36,12 @@ pub(super) fn describe(name: &str, args: &[Arg], usage: &mut Usage) {
         let plain = name == "set" && super::unwrap(name, args, None).is_some();
         usage.doubt = (!plain).then_some("it changes how the shell reads later commands");
     }
+    // zsh evaluates their arguments as arithmetic.
+    if among(name, "print exit logout bye return shift break continue integer float")
+        && args.iter().any(|arg| arg.text.contains('['))
+    {
+        usage.doubt = Some(super::readers::SUBSCRIPT);
+    }
     if among(name, "ag ack 7z 7za rgrep") || among(name, "gzip zgrep") && parsed.has("-r") {
         let here = among(name, "ag ack rgrep").then_some(&".");
         parsed.operands.iter().chain(here).for_each(|path| usage.tree(path, Access::Read, &Reach::default()));

@@ -118,24 +118,35 @@ fn read(name: &str, kind: Operands, spec: &str, args: &[Arg], usage: &mut Usage)
     }
 }
 
+pub(super) const SUBSCRIPT: &str = "a variable's subscript can run code";
+
 fn printf(args: &[Arg], usage: &mut Usage) {
-    let format = args.first().map_or("", |arg| arg.text.as_str());
+    let at = usize::from(args.first().is_some_and(|arg| among(&arg.text, "- --")));
+    let format = args.get(at).map_or("", |arg| arg.text.as_str());
+    let values = || args.iter().skip(at + 1);
     let conversions = || format.split('%').skip(1).filter_map(|rest| rest.chars().find(char::is_ascii_alphabetic));
     // `-v` and `%n` assign, and zsh evaluates the argument of a number as arithmetic.
-    let is_plain = |arg: &Arg| arg.value == Value::Known && arg.text.parse::<f64>().is_ok();
+    let is_plain = |arg: &Arg| arg.value == Value::Known && is_numeral(&arg.text);
     if format.starts_with("-v") || conversions().any(|c| c == 'n') {
         usage.doubt = Some("it sets a variable");
-    } else if conversions().all(|c| "sbq".contains(c)) && !format.contains('*') || args.iter().skip(1).all(is_plain) {
-        (usage.read_only, usage.texts) = (true, (1..args.len()).collect());
+    } else if conversions().all(|c| "sbq".contains(c)) && !format.contains('*') || values().all(is_plain) {
+        (usage.read_only, usage.texts) = (true, (at + 1..args.len()).collect());
+    } else if values().any(|arg| arg.text.contains('[')) {
+        usage.doubt = Some(SUBSCRIPT);
     }
+}
+
+/// Whether it can name no variable, as `infinity` can.
+fn is_numeral(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_digit() || "+-.".contains(c))
 }
 
 fn test(args: &[Arg], usage: &mut Usage) {
     usage.read_only = true;
     for pair in args.windows(2) {
         let (first, second) = (pair[0].text.as_str(), pair[1].text.as_str());
-        if among(first, "-v -R") || first == "-t" && second.contains('[') {
-            usage.doubt = Some("a variable's subscript can run code");
+        if among(first, "-v -R") || first == "-t" && !is_numeral(second) {
+            usage.doubt = Some(SUBSCRIPT);
         } else if among(second, "-nt -ot -ef") {
             usage.path(first, Access::Read);
         } else if among(first, "-a -b -c -d -e -f -g -h -k -p -r -s -u -w -x -G -L -N -O -S -nt -ot -ef") {

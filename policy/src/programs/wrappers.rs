@@ -52,6 +52,9 @@ pub(crate) fn unwrap(name: &str, args: &[Arg], input: Option<&str>) -> Option<Wr
                 RUNS_TEXT,
             ));
         }
+        "-" | "nocorrect" | "repeat" => {
+            return Some(Wrapped::script(&joined(usize::from(name == "repeat")), "zsh runs the words after it"));
+        }
         "set" => {
             let plain = |text: &str| {
                 text == "pipefail"

@@ -4,9 +4,14 @@ pub(super) const DANGEROUS: &str = "it sets a variable that can change what prog
 
 /// Whether it only changes how output looks, so that rules need not name it.
 pub(super) fn is_harmless(name: &str) -> bool {
-    const NAMES: &str = "LANG LC_ALL LC_COLLATE LC_CTYPE TZ TERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CI \
+    const NAMES: &str = "LANG LC_ALL LC_COLLATE LC_CTYPE TZ TERM NO_COLOR FORCE_COLOR CLICOLOR CI \
         RUST_LOG RUST_BACKTRACE CARGO_TERM_COLOR NODE_ENV PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE";
     NAMES.split(' ').any(|known| known == name)
+}
+
+/// Whether it sets the terminal's size to a number. zsh evaluates any other value as arithmetic.
+pub(super) fn is_size(assignment: &str) -> bool {
+    matches!(assignment.split_once('='), Some(("COLUMNS" | "LINES", value)) if super::parse::is_number(value))
 }
 
 /// Whether, by convention, only the script itself reads it.
@@ -18,7 +23,7 @@ pub(super) fn is_local(name: &str) -> bool {
 pub(super) fn is_dangerous(name: &str) -> bool {
     const NAMES: &str = "HOME PWD OLDPWD IFS ENV SHELL PS1 PS2 PS3 PS4 PROMPT_COMMAND GLOBIGNORE ZDOTDIR EDITOR VISUAL \
         BROWSER CC CXX LD AR RUSTC RUSTDOC PERL5OPT PERL5LIB PERL5DB RUBYOPT RUBYLIB POSIXLY_CORRECT NULLCMD \
-        READNULLCMD RANDOM SRANDOM OPTIND HISTCMD SECONDS TMPDIR GOPROXY MAKEFILES";
+        READNULLCMD RANDOM SRANDOM OPTIND HISTCMD SECONDS TMPDIR GOPROXY MAKEFILES COLUMNS LINES";
     const STARTS: &str = "LD_ DYLD_ GIT_ BASH SSH_ SUDO_ XDG_ PYTHON NPM_CONFIG_ PIP_ CARGO_ RUSTUP_ LESS WICKET_ \
         CLAUDE_ CODEX_ OPENCODE_ COPILOT_";
     const ENDS: &str = "PATH PAGER _HOME _PROXY OPTS OPTIONS FLAGS _CONFIG _WRAPPER _COMMAND ASKPASS";

@@ -4,6 +4,7 @@
 //! this pass it sees none.
 
 use super::MAX_DEPTH;
+use super::brackets::Brackets;
 
 /// Private-use characters on both sides of a lift's number. A script that holds one is refused.
 pub(super) const MARK: char = '\u{e000}';
@@ -68,14 +69,15 @@ impl<'a> Scanner<'a> {
     /// With `nested`, stops after the `)` that closes a substitution.
     fn script(&mut self, nested: bool) -> Option<()> {
         let (mut open, mut pending, mut word_start) = (Vec::new(), Vec::new(), true);
-        let mut subscripts = 0_usize;
+        let mut brackets = Brackets::default();
         loop {
-            // After `NAME[` bash may read on to the `]`, past blanks, comments and here-documents.
-            self.out.ambiguous |= subscripts > 0 && self.rest.chars().next().is_none_or(|c| BREAKS.contains(c));
             if word_start && self.at_keyword("case") {
                 open.push('c');
             } else if word_start && open.last() == Some(&'c') && self.at_keyword("esac") {
                 open.pop();
+            }
+            if !self.rest.starts_with("\\\n") {
+                self.out.ambiguous |= brackets.is_ambiguous(self.rest.chars().next().unwrap_or('\n'));
             }
             let Some(c) = self.next() else { return (!nested && pending.is_empty()).then_some(()) };
             match c {
@@ -101,14 +103,6 @@ impl<'a> Scanner<'a> {
                 '#' if word_start => {
                     self.out.ambiguous |= self.out.text.ends_with(')');
                     self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..];
-                }
-                '[' => {
-                    subscripts += usize::from(subscripts > 0 || self.after_name());
-                    self.out.text.push(c);
-                }
-                ']' => {
-                    subscripts = subscripts.saturating_sub(1);
-                    self.out.text.push(c);
                 }
                 '<' if self.eat("<<") => self.out.text.push_str("<<<"),
                 '<' if self.eat("<") => pending.push(self.document_start()?),
@@ -238,7 +232,7 @@ impl<'a> Scanner<'a> {
                 _ => delimiter.push(c),
             }
         }
-        if delimiter.is_empty() || delimiter.contains(['$', '`', '\\', '\n', '#']) {
+        if delimiter.is_empty() || delimiter.contains(['$', '`', '\\', '\n', '#', '}']) {
             return None;
         }
         self.out.text.push_str("<<< ");
@@ -247,15 +241,15 @@ impl<'a> Scanner<'a> {
     }
 
     fn document_body(&mut self, document: &Pending, nested: bool) -> Option<()> {
-        let (mut body, mut line) = (String::new(), String::new());
+        let (mut body, mut line, mut joined) = (String::new(), String::new(), false);
         loop {
             let piece = self.rest.split_inclusive('\n').next()?;
             self.rest = &self.rest[piece.len()..];
             let piece = piece.trim_end_matches('\n');
-            let joined = !line.is_empty();
             line.push_str(if document.strips_tabs { piece.trim_start_matches('\t') } else { piece });
             if document.expands && (piece.len() - piece.trim_end_matches('\\').len()) % 2 == 1 {
                 line.pop();
+                joined = true;
                 continue;
             }
             match line.strip_prefix(&document.delimiter) {
@@ -267,6 +261,7 @@ impl<'a> Scanner<'a> {
                 Some(after) if nested && after.contains(')') => return None,
                 _ => body.extend([std::mem::take(&mut line).as_str(), "\n"]),
             }
+            joined = false;
         }
         self.out.lifts.get_mut(document.lift)?.0 = Lift::Document { body, expands: document.expands };
         Some(())
@@ -279,12 +274,6 @@ impl<'a> Scanner<'a> {
                 || before.ends_with([';', '&', '|', '(', ')', '{', '!', '\n'])
                 || ["if", "then", "else", "do", "while", "until", "time"].iter().any(|word| before.ends_with(word))
         }
-    }
-
-    /// Whether the word so far is a name.
-    fn after_name(&self) -> bool {
-        let before = self.out.text.trim_end_matches(is_name_char);
-        before.len() < self.out.text.len() && before.chars().next_back().is_none_or(|c| BREAKS.contains(c))
     }
 
     fn mark(&mut self, lift: Lift, source: String) {
@@ -334,4 +323,4 @@ fn decode(mut rest: &str) -> Option<String> {
 }
 
 /// What ends a word.
-const BREAKS: &str = " \t\n;&|()<>";
+pub(super) const BREAKS: &str = " \t\n;&|()<>";

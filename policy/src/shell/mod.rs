@@ -1,6 +1,7 @@
 //! Finds every part of a shell command.
 
 mod assign;
+mod brackets;
 mod lift;
 mod parse;
 mod redirect;

@@ -47,6 +47,9 @@ impl Shell<'_> {
                     assignments.push(self.expand_whole(&word.value));
                 }
                 Item::Word(word) | Item::AssignmentWord(_, word) => {
+                    if !named && word.value.starts_with('{') {
+                        self.unclear(&self.source_of(&word.value), "zsh reads it as a group of commands");
+                    }
                     named = true;
                     written.push(self.source_of(&word.value));
                     args.append(&mut self.expand(&word.value));
@@ -114,7 +117,8 @@ impl Shell<'_> {
         match name.as_str() {
             "cd" | "pushd" if program.text == name => self.change_folder(&mut part, rest),
             "export" | "declare" | "typeset" | "local" | "readonly" | "unset" | "read" => {
-                let mut names = texts().map(|text| text.split(['=', '+']).next().unwrap_or(text));
+                let others = texts().filter(|text| !assign::is_size(text));
+                let mut names = others.map(|text| text.split(['=', '+']).next().unwrap_or(text));
                 if names.any(|text| !(name == "read" && text == "-r") && assign::is_dangerous(text)) {
                     part.doubt(assign::DANGEROUS);
                 }
@@ -186,6 +190,7 @@ impl Shell<'_> {
             let name = name.trim_end_matches('+');
             let known = assignment.value == Value::Known;
             if alone && assign::is_local(name)
+                || known && assign::is_size(&assignment.text)
                 || known && assign::is_harmless(name) && !value.starts_with(['/', ':', '.'])
             {
                 continue;

@@ -1,13 +1,13 @@
-//! Commands here are only analysed. `bash` alone runs any, and has no program to find but its own stub.
+//! Commands here are only analysed. `shells` alone runs any, and has no program to find but its own stub.
 
 mod always;
-mod bash;
 mod combining;
 mod file;
 mod globs;
 mod limits;
 mod programs;
 mod rules;
+mod shells;
 mod table;
 mod trees;
 

@@ -1,5 +1,6 @@
-//! Compares the analysis with the real bash: a script that is allowed never runs a denied program or makes a file.
+//! Compares the analysis with real shells: a script that is allowed never runs a denied program or makes a file.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
@@ -40,6 +41,7 @@ const HARMLESS: &[&str] = &[
     "if true ; then echo bad ; fi",
     "for x in bad ; do echo ; done",
     "{ echo } bad ; }",
+    "{ echo a always { bad ; }",
     "( echo bad ) && echo bad",
     "[[ a == ' $( bad ) ' ]]",
     "echo <( echo bad )",
@@ -49,6 +51,8 @@ const HARMLESS: &[&str] = &[
     "command -v bad",
     "time echo bad",
     "printf %s ' x[$(bad)] '",
+    "x=1 ; printf %s ' x[$(bad)] '",
+    "x=1 ; test ' x[$(bad)] ' = 1",
     "test -n ' x[$(bad)] '",
     "export y=' x[$(bad)] '",
 ];
@@ -58,10 +62,10 @@ const PIECES: &[&str] = &[
     "'", "\"", "`", "\\", "\\\n", "\n", "\t", " ", ";", ";;", "&&", "|", "#", "$", "$(", "${", "$((", "$'", "(", ")",
     "{", "}", "[", "]", "[[ ", " ]]", "<", ">", "<<", "<<E", "E", "\nE\n", "-", "=", ",", "!", "*", "x", "$x",
     "\"$x\"", "x=", "2", "bad", " bad ", "echo ", "eval ", "case ", " esac", "-v ", "-i ", "--", "x[", "x=(", "@(",
-    " # ", "=~",
+    " # ", "=~", "- ", "noglob ", "-t ", "exit ", " -eq ", "&", "~", "%", "^", ":", "?",
 ];
 
-fn script(seed: u64) -> String {
+fn mutated(seed: u64) -> String {
     let rng = &mut StdRng::seed_from_u64(seed);
     let mut script = (*HARMLESS.choose(rng).unwrap()).to_owned();
     if rng.random_bool(0.3) {
@@ -75,32 +79,61 @@ fn script(seed: u64) -> String {
     script
 }
 
+/// A builtin, after a variable that runs `bad` wherever its name is taken for arithmetic.
+fn with_trap(seed: u64) -> String {
+    const COMMANDS: &str = "echo @,printf @,test @,[ @ ],[[ @ ]],cd @,pwd @,type @,which @,command @,set @,@ true";
+    const WORDS: &str = "x x x x 1 infinity - -- ! -t -v -o -n -a -eq -lt = %s %d %c %*s COLUMNS=x LINES=x TERM=x";
+    let rng = &mut StdRng::seed_from_u64(seed);
+    let words: Vec<_> = (0..rng.random_range(1..=4)).map(|_| WORDS.split(' ').choose(rng).unwrap()).collect();
+    let command = COMMANDS.split(',').choose(rng).unwrap().replace('@', &words.join(" "));
+    format!("x='path[$(bad)]' infinity=x; {command}")
+}
+
 #[test]
 fn bash_runs_nothing_that_the_analysis_missed() {
+    compare_with("/bin/bash");
+}
+
+#[test]
+fn dash_runs_nothing_that_the_analysis_missed() {
+    compare_with("/bin/dash");
+}
+
+#[test]
+fn zsh_runs_nothing_that_the_analysis_missed() {
+    compare_with("/bin/zsh");
+}
+
+fn compare_with(program: &str) {
     let mut world = World::new();
     let (programs, folder) = (world.home.join("programs"), world.home.join("empty"));
     world.write("programs/bad", "#!/bin/sh\n: >\"$HOME/ran\"\n");
     fs::set_permissions(programs.join("bad"), fs::Permissions::from_mode(0o700)).unwrap();
     fs::create_dir(&folder).unwrap();
     (world.scene.cwd, world.scene.project) = (folder.clone(), folder.clone());
-    let policy = world.parse("allow = ['Bash']\ndeny = ['Bash(bad *)']");
+    let defaults = world.policy(&[]);
+    let all_but_bad = world.parse("allow = ['Bash']\ndeny = ['Bash(bad *)']");
     let has_effect = |script: &str| {
-        let mut bash = Command::new("/bin/bash");
-        bash.args(["--norc", "-c", "--", script]).env_clear().env("PATH", &programs).env("HOME", &folder);
+        let mut command = Command::new(program);
+        command.args(["-c", "--", script]).env_clear().env("PATH", &programs).env("HOME", &folder);
         // The pipes close only when the script's background jobs have ended too.
-        bash.current_dir(&folder).stdin(Stdio::null()).output().unwrap();
+        command.current_dir(&folder).stdin(Stdio::null()).output().unwrap();
         fs::read_dir(&folder).unwrap().map(|file| fs::remove_file(file.unwrap().path()).unwrap()).count() > 0
     };
     assert!(has_effect("x=$(bad)") && has_effect("echo >x"));
     assert_eq!(HARMLESS.iter().find(|script| has_effect(script)), None);
 
     let count = std::env::var("WICKET_SEEDS").map_or(50, |seeds| seeds.parse().unwrap()) * SCRIPTS_PER_SEED;
-    let is_allowed = |script: &String| world.judge(&policy, &shell(script)).verdict == Verdict::Allow;
-    let allowed: Vec<_> = (0..count).map(script).filter(is_allowed).collect();
-    println!("{} of {count} scripts were allowed, and run", allowed.len());
-    assert!(allowed.len() as u64 > count / 10);
-    let missed: Vec<_> = allowed.iter().filter(|script| has_effect(script)).collect();
-    assert!(missed.is_empty(), "{missed:#?}");
+    let compare = |policy, scripts: BTreeSet<String>| {
+        let is_allowed = |script: &&String| world.judge(policy, &shell(script)).verdict == Verdict::Allow;
+        let allowed: Vec<_> = scripts.iter().filter(is_allowed).collect();
+        println!("{program}: {} of {} scripts were allowed, and run", allowed.len(), scripts.len());
+        assert!(allowed.len() > scripts.len() / 10);
+        let missed: Vec<_> = allowed.iter().filter(|script| has_effect(script)).collect();
+        assert!(missed.is_empty(), "{missed:#?}");
+    };
+    compare(&all_but_bad, (0..count).map(mutated).collect());
+    compare(&defaults, (0..count / 2).map(with_trap).collect());
 }
 
 const SCRIPTS_PER_SEED: u64 = 100;
