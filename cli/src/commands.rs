@@ -17,12 +17,12 @@ mod manual;
 mod notify;
 mod pair;
 mod passkey;
-mod people;
 mod phone;
 mod policy;
 mod recovery;
 mod relay;
 mod revoke;
+mod runs;
 mod service;
 mod setup;
 mod status;
@@ -32,6 +32,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use app::people;
 use clap::{Parser, Subcommand};
 use web::WebCommand;
 use wicket_api::Home;
@@ -145,6 +146,11 @@ pub(crate) enum Command {
     Hook(agents::HookArgs),
     /// Run an agent that speaks ACP, and put its prompts on the phone too. Give this command to your editor
     Acp(agents::AcpArgs),
+    /// List the agents' runs, or show one's conversation
+    Runs {
+        #[command(subcommand)]
+        command: Option<runs::RunsCommand>,
+    },
     /// Say that you are away from the desk
     Away,
     /// Say that you are back at the desk
@@ -208,6 +214,7 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::People { command } => people::run(&home?, command, out),
         Command::Connect(args) => agents::connect(&home?, args, out),
         Command::Disconnect(agent) => agents::disconnect(agent, out),
+        Command::Runs { command } => runs::run(&home?, command, out),
         Command::Away => agents::set_away(&home?, true, out),
         Command::Back => agents::set_away(&home?, false, out),
         Command::Policy { command } => policy::run(&home?, command, out),

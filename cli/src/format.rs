@@ -2,6 +2,7 @@
 
 pub(crate) mod apps;
 pub(crate) mod audit;
+pub(crate) mod conversation;
 pub(crate) mod devices;
 pub(crate) mod fleets;
 pub(crate) mod pairing;

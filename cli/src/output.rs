@@ -62,12 +62,16 @@ pub(crate) fn raw(text: &str) {
 
 /// Reports the first write that failed. A closed pipe is its reader's choice, and no error.
 pub(crate) fn note_result(written: io::Result<()>) {
-    if let Err(error) = written
-        && error.kind() != ErrorKind::BrokenPipe
-        && !IS_LOST.swap(true, Ordering::Relaxed)
-    {
+    let Err(error) = written else { return };
+    IS_CLOSED.store(true, Ordering::Relaxed);
+    if error.kind() != ErrorKind::BrokenPipe && !IS_LOST.swap(true, Ordering::Relaxed) {
         print_error(format!("Cannot write the output: {error}. The command's changes still take effect."));
     }
+}
+
+/// Whether nobody reads the output any longer, so that a command which only prints should end.
+pub(crate) fn is_closed() -> bool {
+    IS_CLOSED.load(Ordering::Relaxed)
 }
 
 /// Whether some output could not be written. The command must then not end as a success.
@@ -114,3 +118,4 @@ fn stdout() -> io::Result<File> {
 }
 
 static IS_LOST: AtomicBool = AtomicBool::new(false);
+static IS_CLOSED: AtomicBool = AtomicBool::new(false);

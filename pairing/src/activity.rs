@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::steering::{MessageStatus, Steering};
 use crate::time::Timestamp;
 
 /// The most runs that a device is told of at once.
@@ -38,6 +39,26 @@ pub struct RunInfo {
     pub message: String,
     /// When it was last heard from. A killed agent gives no sign.
     pub updated_at: Timestamp,
+    /// The name of its project's folder.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub project: String,
+    /// The git branch that it is on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// How a message would reach it. A host that takes no messages leaves this out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steering: Option<Steering>,
+    /// The latest messages that it was sent, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<MessageStatus>,
+}
+
+impl RunInfo {
+    /// The one run whose id starts with `id`.
+    pub fn find<'a>(runs: &'a [Self], id: &str) -> Option<&'a Self> {
+        let mut found = runs.iter().filter(|run| !id.is_empty() && run.id.to_string().starts_with(id));
+        found.next().filter(|_| found.next().is_none())
+    }
 }
 
 /// What a run is doing.

@@ -37,6 +37,8 @@ pub enum Purpose {
     App = 2,
     /// Ledger entries between linked hosts.
     Sync = 3,
+    /// One run's conversation and changes.
+    Run = 4,
 }
 
 /// The dialling side, waiting for the host's reply.
@@ -78,6 +80,7 @@ impl Unconfirmed {
             [VERSION, 1] => Purpose::Control,
             [VERSION, 2] => Purpose::App,
             [VERSION, 3] => Purpose::Sync,
+            [VERSION, 4] => Purpose::Run,
             _ => return Err(Violation::Unsupported),
         };
         let mut handshake = Handshake::new(IK, Role::Responder, key, &prologue(*header), rng);

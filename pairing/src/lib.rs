@@ -11,6 +11,7 @@ pub mod app;
 pub mod card;
 pub mod channel;
 pub mod code;
+pub mod conversation;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 pub mod keys;
@@ -22,6 +23,8 @@ pub mod pair;
 pub mod passkey;
 pub mod prompt;
 pub mod push;
+pub mod right;
+pub mod steering;
 pub mod text;
 pub mod time;
 pub mod typed;

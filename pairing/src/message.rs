@@ -14,6 +14,8 @@ use crate::ledger::{DeviceStatus, FleetReport, LinkId, RemovalId};
 use crate::passkey::{Assertion, Credential, PasskeyTerms, Requirement};
 use crate::prompt::{Answer, Outcome, PromptDigest, PromptId, PromptText, RejectReason};
 use crate::push::{PushState, Subscription};
+use crate::right::FleetRights;
+use crate::steering::{ImageId, MessageId, MessageState};
 use crate::time::Timestamp;
 
 /// The largest message from a host. A prompt's text is escaped twice, which can grow it sevenfold.
@@ -164,6 +166,20 @@ pub enum FromDevice {
         /// The run.
         run: RunId,
     },
+    /// Sends a run a message. Sending it again with the same id only asks how it stands.
+    Send {
+        /// The run.
+        run: RunId,
+        /// Drawn by the device.
+        id: MessageId,
+        /// The words.
+        text: String,
+        /// An image that was left on the run's channel.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        image: Option<ImageId>,
+    },
+    /// A person has this device in their hand, and so is probably not at the desk.
+    InUse,
     /// Says where the owner is.
     Away {
         /// Whether away from the desk.
@@ -270,6 +286,21 @@ pub enum FromHost {
         /// As it is now.
         run: RunInfo,
     },
+    /// Answers `Send`. Later states come with the run.
+    Sent {
+        /// The message.
+        id: MessageId,
+        /// How it stands.
+        state: MessageState,
+    },
+    /// What the agent said last before a prompt, for a device that may read its conversation. A second one for the same
+    /// prompt takes the first one's place.
+    Words {
+        /// The prompt.
+        prompt: PromptId,
+        /// The end of the model's own words, which may be wrong.
+        words: String,
+    },
     /// Where the owner is. It follows `Runs`, and each change.
     Away {
         /// Whether away from the desk.
@@ -329,6 +360,8 @@ impl FromDevice {
             | Self::SignOut { .. }
             | Self::Runs
             | Self::Stop { .. }
+            | Self::Send { .. }
+            | Self::InUse
             | Self::Away { .. }
             | Self::History
             | Self::Aftermath { .. }
@@ -346,7 +379,9 @@ impl FromDevice {
     pub fn takes_passkey(&self) -> bool {
         match self {
             // A new name could get the wrong phone revoked.
-            Self::Away { .. } | Self::Rename { .. } => true,
+            Self::Away { .. } | Self::InUse | Self::Rename { .. } => true,
+            // As a reply does.
+            Self::Send { .. } => true,
             // These only look, take rights away, or concern the device's own notifications.
             Self::Hello
             | Self::Ping
@@ -386,6 +421,8 @@ impl FromHost {
             | Self::Report { .. }
             | Self::Runs { .. }
             | Self::Run { .. }
+            | Self::Sent { .. }
+            | Self::Words { .. }
             | Self::Away { .. }
             | Self::History { .. }
             | Self::Aftermath { .. }
@@ -408,6 +445,9 @@ pub struct Welcome {
     pub name: String,
     /// The fleets that it holds here.
     pub fleets: Vec<String>,
+    /// What it may do in each. A host that leaves this out lets it answer, and knows no other right.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rights: Vec<FleetRights>,
     /// The guest whose device it is, unless it is the owner's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub guest: Option<String>,

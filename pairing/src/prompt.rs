@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 pub use answer::{Answer, Decision, Outcome, RejectReason};
 
+use crate::activity::RunId;
 use crate::encoding::is_false;
 use crate::time::Timestamp;
 use crate::{encoding, label, text};
@@ -67,6 +68,25 @@ pub struct Prompt {
     /// What the host's parser found in a command of several parts. It only helps with reading the exact text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
+    /// Where it comes from. It helps with judging the action, and is no part of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<PromptContext>,
+}
+
+/// Where a prompt comes from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct PromptContext {
+    /// The name of the project's folder.
+    pub project: String,
+    /// The git branch.
+    pub branch: Option<String>,
+    /// The run, unless a script asks.
+    pub run: Option<RunId>,
+    /// The name of the subagent that asks, unless the main conversation does.
+    pub subagent: Option<String>,
+    /// The start of the user's last request, or nothing.
+    pub request: String,
 }
 
 /// A simple command or a redirect, which may stand inside another.
@@ -149,6 +169,11 @@ pub enum Action {
         /// Whether nothing can reach the agent from here, so that this can only be dismissed.
         #[serde(default, skip_serializing_if = "is_false")]
         no_reply: bool,
+    },
+    /// The agent waits for something that only the desk can give. This can only be dismissed, with a deny.
+    AtDesk {
+        /// What it waits for, as a sentence.
+        reason: String,
     },
     /// An action of a later version. It cannot be shown, so it can only be denied.
     #[serde(other)]
@@ -283,7 +308,13 @@ impl Request {
 
     /// Cuts the request to [`MAX_PARTS`], [`MAX_FILES`], [`MAX_SHOWN`] and [`MAX_LINES`], and counts what was left out.
     #[must_use]
-    pub fn bounded(mut self) -> Self {
+    pub fn bounded(self) -> Self {
+        self.bounded_to(MAX_SHOWN)
+    }
+
+    /// The same, with `bytes` in place of [`MAX_SHOWN`].
+    #[must_use]
+    pub fn bounded_to(mut self, bytes: usize) -> Self {
         let size = |request: &mut Self| request.texts().iter().map(|text| text.len() as u64).sum::<u64>();
         let before = size(&mut self);
         self.details.truncate(MAX_PARTS);
@@ -297,7 +328,7 @@ impl Request {
         // Shortest first, so that a huge text cannot push out the path or a warning beside it.
         let mut texts = self.texts();
         texts.sort_by_key(|text| text.len());
-        let (mut room, mut lines) = (MAX_SHOWN, MAX_LINES);
+        let (mut room, mut lines) = (bytes, MAX_LINES);
         for text in texts {
             text.truncate(text::prefix(text, room).len());
             text.truncate(text.match_indices('\n').nth(lines).map_or(text.len(), |(at, _)| at));
@@ -326,30 +357,36 @@ impl Request {
     }
 
     fn texts(&mut self) -> Vec<&mut String> {
-        let mut texts = match &mut self.action {
-            Action::Command { command: text }
-            | Action::Confirm { question: text }
-            | Action::Plan { plan: text }
-            | Action::Fetch { url: text }
-            | Action::Finished { message: text, .. } => {
-                vec![text]
-            }
-            Action::Edit { path, diff, .. } => vec![path, diff],
-            Action::Patch { files } => (files.iter_mut())
-                .flat_map(|file| [&mut file.path, &mut file.diff].into_iter().chain(&mut file.moves_to))
-                .collect(),
-            Action::Tool { name, input } => vec![name, input],
-            Action::Questions { questions } => (questions.iter_mut())
-                .flat_map(|question| Detail::texts(&mut question.options).chain([&mut question.text]))
-                .collect(),
-            Action::Unknown => Vec::new(),
-        };
+        let mut texts = self.action.texts();
         texts.extend(Detail::texts(&mut self.details));
         texts
     }
 }
 
 impl Action {
+    /// Every text that it shows.
+    pub fn texts(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Command { command: text }
+            | Self::Confirm { question: text }
+            | Self::Plan { plan: text }
+            | Self::AtDesk { reason: text }
+            | Self::Fetch { url: text }
+            | Self::Finished { message: text, .. } => {
+                vec![text]
+            }
+            Self::Edit { path, diff, .. } => vec![path, diff],
+            Self::Patch { files } => (files.iter_mut())
+                .flat_map(|file| [&mut file.path, &mut file.diff].into_iter().chain(&mut file.moves_to))
+                .collect(),
+            Self::Tool { name, input } => vec![name, input],
+            Self::Questions { questions } => (questions.iter_mut())
+                .flat_map(|question| Detail::texts(&mut question.options).chain([&mut question.text]))
+                .collect(),
+            Self::Unknown => Vec::new(),
+        }
+    }
+
     /// What it is, in a few words, for a list. Never for deciding.
     pub fn gist(&self) -> String {
         match self {
@@ -364,6 +401,7 @@ impl Action {
             Self::Questions { questions } => questions.first().map(|first| first.text.clone()).unwrap_or_default(),
             Self::Plan { plan } => format!("Plan: {plan}"),
             Self::Finished { message, .. } => format!("Finished: {message}"),
+            Self::AtDesk { reason } => format!("At the desk: {reason}"),
             Self::Unknown => String::new(),
         }
     }

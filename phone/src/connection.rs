@@ -36,6 +36,8 @@ pub struct Waiting {
     pub prompt: Prompt,
     /// The digest of its text.
     pub digest: PromptDigest,
+    /// What the agent said last, if this device may read that.
+    pub words: Option<String>,
 }
 
 impl Phone {
@@ -188,7 +190,13 @@ impl Connection {
                     host: self.host.card.name.clone(),
                     prompt: text.parse()?,
                     digest: text.digest(),
+                    words: None,
                 });
+            }
+            FromHost::Words { prompt, words } => {
+                if let Some(waiting) = self.prompts.iter_mut().find(|waiting| waiting.prompt.id == *prompt) {
+                    waiting.words = Some(words.clone());
+                }
             }
             FromHost::Ended { prompt, .. } => self.prompts.retain(|waiting| waiting.prompt.id != *prompt),
             FromHost::Refused { reason } => return Err(self.phone.refused(&self.host, *reason)),

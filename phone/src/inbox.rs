@@ -125,7 +125,7 @@ impl Phone {
         Err(missed.pop().map_or(Error::NoSuchRun, |(_, error)| error))
     }
 
-    async fn resend<T>(
+    pub(crate) async fn resend<T>(
         &self,
         host: &KnownHost,
         step: impl AsyncFn(Connection) -> Result<T, Error>,

@@ -9,10 +9,12 @@ mod inbox;
 mod keyring;
 mod pair;
 mod rules;
+mod runs;
 
 use std::path::PathBuf;
 
 use wicket_pairing::message::PairRefusal;
+use wicket_pairing::right::Right;
 use wicket_transport::JoinError;
 
 pub use apps::App;
@@ -21,6 +23,7 @@ pub use devices::{Listing, Revocation, SignOut};
 pub use inbox::Inbox;
 pub use keyring::{KnownHost, Phone, Role};
 pub use pair::Paired;
+pub use runs::{FoundRun, RunChannel};
 
 /// A failure that the person holding the phone must act on.
 #[derive(Debug, thiserror::Error)]
@@ -83,6 +86,17 @@ pub enum Error {
     NoSuchRun,
     #[error("That run's turn is already over.")]
     RunFinished,
+    #[error(
+        "The connection broke before the computer confirmed the message, so it may or may not have arrived. See \
+         `wicket phone log` before you send it again. {0}"
+    )]
+    MessageUnconfirmed(Box<Self>),
+    #[error("This device lacks the right `{}` in that run's fleet. See `wicket devices` on the computer.", .0.name())]
+    NoRight(Right),
+    #[error("That computer's wicket is too old to show conversations or take messages. Update it there.")]
+    HostTooOld,
+    #[error("The computer did not take the image. It must be a JPEG, PNG, GIF or WebP file.")]
+    ImageRefused,
 
     #[error("No device has the id or name \"{0}\". See `wicket phone devices`.")]
     NoSuchDevice(String),

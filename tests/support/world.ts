@@ -19,6 +19,8 @@ export class World {
     HOME: this.folder("user"),
     PATH: "/usr/bin:/bin",
     TMPDIR: this.dir,
+    // A daemon would otherwise count the owner as away when the screen of the computer that runs the tests locks.
+    DBUS_SYSTEM_BUS_ADDRESS: "unix:path=/nonexistent",
   };
   relayUrl = "";
   relay?: Running;

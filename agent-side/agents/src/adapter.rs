@@ -10,12 +10,15 @@ use serde_json::Value;
 use wicket_pairing::prompt::Answer;
 
 use crate::call::ToolCall;
+use crate::follow::Conversation;
+use crate::follow::spawn::{self, Start};
 use crate::install::Connection;
 use crate::install::settings::Change;
 use crate::install::status::{HookStatus, InstalledHook};
 use crate::transcript::TurnWatcher;
-use wicket_api::Error;
 use wicket_api::ask::{RunEvent, Thread};
+use wicket_api::follow::Message;
+use wicket_api::{Error, Home};
 
 /// One agent's hooks.
 pub trait Adapter: Sync {
@@ -34,6 +37,31 @@ pub trait Adapter: Sync {
 
     /// What a hook's input says, beside its event, of the work that goes on between turns.
     fn background(&self, _payload: &Value) -> Option<RunEvent> {
+        None
+    }
+
+    /// Whether a program started the run that called this hook, so that nobody types into it.
+    fn is_scripted(&self, _payload: &Value) -> bool {
+        !self.has_dialog()
+    }
+
+    /// Whether a hook with this input should start a follower, if the run has none.
+    fn starts_follower(&self, _payload: &Value) -> bool {
+        false
+    }
+
+    /// The agent's side of a follower. `cursor` is what the run's last follower gave to its feed.
+    fn open_conversation(&self, _start: &Start, _cursor: Option<&str>) -> Option<Box<dyn Conversation>> {
+        None
+    }
+
+    /// The work of `wicket hook AGENT --follow`.
+    fn follow(&self, home: Home) -> std::io::Result<()> {
+        spawn::run(home, |start, cursor| self.open_conversation(start, cursor))
+    }
+
+    /// What the hook prints to give the model a message, if this event can carry one and the follower does not deliver it.
+    fn message_carrier(&self, _payload: &Value) -> Option<MessageCarrier> {
         None
     }
 
@@ -64,6 +92,9 @@ pub trait Adapter: Sync {
     /// What the hook that was given `payload` prints for this reply.
     fn print(&self, payload: &Value, reply: Reply) -> Printed;
 }
+
+/// Given a hook's input and a message, returns what the hook prints, or why the message fails.
+pub type MessageCarrier = fn(&Value, &Message) -> Result<Printed, String>;
 
 /// What is fixed about an agent.
 pub struct Traits {
@@ -110,6 +141,8 @@ pub(crate) enum Event {
     MayFail(TurnWatcher),
     /// Anything that needs no reply.
     Report(RunEvent),
+    /// Something that only the run's follower needs, such as a piece of what the agent says.
+    ForFollower(Value),
 }
 
 /// What wicket says to an agent.

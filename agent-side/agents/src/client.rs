@@ -2,6 +2,7 @@
 
 pub(crate) mod screen;
 
+use std::cell::Cell;
 use std::os::fd::BorrowedFd;
 use std::path::Path;
 use std::time::Duration;
@@ -15,6 +16,8 @@ use crate::transcript;
 use wicket_api::ask::{
     self, AnalysedCall, Ask, AskMode, PendingAsk, Report, Resolution, Ruling, RunEvent, Source, Thread,
 };
+use wicket_api::follow::{self, Delivery, FollowRequest, Message};
+use wicket_api::project::branch_of;
 use wicket_api::run_files::RunFiles;
 use wicket_api::{Error, Home, policy, project_of};
 
@@ -34,13 +37,18 @@ pub(crate) struct HookClient<'a> {
     pub(crate) has_dialog: bool,
     /// Tells the hook's watchdog how long the next step may take. A wait for a person has no limit.
     pub(crate) on_time_limit: Option<&'a dyn Fn(Option<Duration>)>,
+    /// Starts a follower. It is called at most once, when the daemon says that the run has none.
+    pub(crate) on_unfollowed: Cell<Option<&'a dyn Fn(&Source)>>,
+    /// Whether a message was queued at the last report.
+    pub(crate) has_messages: Cell<bool>,
 }
 
 impl<'a> HookClient<'a> {
     pub(crate) fn new(home: &'a Home, agent: &str, thread: Thread, cwd: &Path, began_in: &Path) -> Self {
         let agent = text::start(agent, MAX_REPORTED_TEXT);
         let folder = text::start(&cwd.to_string_lossy(), MAX_REPORTED_TEXT);
-        let source = Source { agent, folder, project: project_of(began_in), thread: Some(thread) };
+        let (project, branch) = (project_of(began_in), branch_of(cwd));
+        let source = Source { agent, folder, project, thread: Some(thread), branch, ..Source::default() };
         Self {
             home,
             source,
@@ -48,6 +56,8 @@ impl<'a> HookClient<'a> {
             cut: 0,
             has_dialog: true,
             on_time_limit: None,
+            on_unfollowed: Cell::new(None),
+            has_messages: Cell::new(false),
         }
     }
 
@@ -61,17 +71,40 @@ impl<'a> HookClient<'a> {
             }
             RunEvent::TurnBegan(request) => RunEvent::TurnBegan(text::start(&request, MAX_REPORTED_TEXT)),
             RunEvent::TurnEnded(message) => RunEvent::TurnEnded(text::start(&message, MAX_REPORTED_TEXT)),
+            RunEvent::Blocked(reason) => RunEvent::Blocked(text::start(&reason, MAX_REPORTED_TEXT)),
             RunEvent::BatchEnded(calls) => RunEvent::BatchEnded(calls.into_iter().take(MAX_BATCH).collect()),
             event => event,
         };
         let request = if let RunEvent::TurnBegan(request) = &event { Some(request.clone()) } else { None };
-        let ruling = ask::report(self.home, Report { source: self.source.clone(), event });
+        let reported = ask::report(self.home, Report { source: self.source.clone(), event });
         let main_thread = self.source.thread.as_ref().filter(|thread| thread.subagent.is_none());
-        if let (Err(Error::NotRunning), Some(request), Some(thread)) = (&ruling, request, main_thread) {
+        if let (Err(Error::NotRunning), Some(request), Some(thread)) = (&reported, request, main_thread) {
             // With no daemon to do it, a person's instruction must still end a Stop.
             let _ = RunFiles::of(self.home.path()).end_stop_unless_scheduled(&thread.run, &request);
         }
-        ruling
+        let reported = reported?;
+        self.has_messages.set(reported.has_messages);
+        if reported.needs_follower
+            && let Some(start_follower) = self.on_unfollowed.take()
+        {
+            start_follower(&self.source);
+        }
+        Ok(reported.ruling)
+    }
+
+    /// Passes an event to the run's follower, if it has one.
+    pub(crate) fn pass(&self, event: serde_json::Value) -> Result<bool, Error> {
+        follow::request(self.home, &self.source, FollowRequest::Pass(event))
+    }
+
+    /// Takes a queued message, and returns what `carry` makes of it. The message counts as delivered unless that fails.
+    pub(crate) fn carry_message<T>(&self, carry: impl FnOnce(&Message) -> Result<T, String>) -> Option<T> {
+        let message: Message =
+            follow::request::<Option<_>>(self.home, &self.source, FollowRequest::TakeMessage).ok()??;
+        let carried = carry(&message);
+        let delivery = carried.as_ref().map_or_else(|reason| Delivery::Failed(reason.clone()), |_| Delivery::Delivered);
+        let _ = follow::request::<()>(self.home, &self.source, FollowRequest::Settle(message.id, delivery));
+        carried.ok()
     }
 
     /// Whether the owner has stopped the run, by the mark that the daemon leaves for hooks.

@@ -4,11 +4,14 @@ pub(crate) mod watchdog;
 
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::AsFd;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use serde_json::Value;
 use wicket_pairing::prompt::{Answer, Decision};
+use wicket_pairing::text;
+use wicket_platform::process::Process;
 use wicket_policy::Call;
 
 use self::watchdog::{HookResult, Progress};
@@ -16,8 +19,9 @@ use crate::adapter::{Adapter, Event, ForcedPrompt, HookEvent, Printed, Reply};
 use crate::call::ToolCall;
 use crate::client::screen::{HOLD_DEADLINE, Screened, refusal};
 use crate::client::{HookClient, PROMPT_TIME_LIMIT, with_reason};
+use crate::follow::spawn::{self, Start};
 use crate::json::{self, Document, Invalid, Loss};
-use wicket_api::ask::{AskMode, RunEvent};
+use wicket_api::ask::{AskMode, RunEvent, Source, Thread};
 use wicket_api::{Error, Home};
 
 /// What a hook's command line says.
@@ -93,7 +97,12 @@ impl Hook {
         let HookEvent { thread, cwd, began_in, event } =
             parsed.ok_or_else(|| Error::Payload("it is no event that this version knows".into()))?;
         let traits = self.agent.traits();
-        let client = HookClient::new(home, traits.name, thread, &cwd, began_in.as_deref().unwrap_or(&cwd));
+        let began_in = began_in.unwrap_or_else(|| cwd.clone());
+        let start_follower = |source: &Source| self.start_follower(home, source, &began_in, payload);
+        let mut client = HookClient::new(home, traits.name, thread, &cwd, &began_in);
+        client.source.is_scripted = self.agent.is_scripted(payload);
+        client.source.subagent_name = json::text(&payload["agent_type"]).map(|name| text::start(&name, text::MAX_NAME));
+        client.on_unfollowed.set(Some(&start_follower));
         let cut = loss.bytes.max(u64::from(!loss.is_none()));
         let set_time_limit = |limit| progress.set_time_limit(limit);
         let client =
@@ -121,8 +130,29 @@ impl Hook {
                 None
             }
             Event::Report(event) => client.report(event).map(|_| None)?,
+            Event::ForFollower(event) => client.pass(event).map(|_| None)?,
         };
-        Ok(reply.map(|reply| self.agent.print(payload, reply)).unwrap_or_default())
+        let printed = reply.map(|reply| self.agent.print(payload, reply));
+        Ok(printed.or_else(|| self.carry_message(&client, payload)).unwrap_or_default())
+    }
+
+    /// A run that cannot be followed still has its prompts, so a failure here is none of the hook's.
+    fn start_follower(&self, home: &Home, source: &Source, began_in: &Path, payload: &Value) {
+        let Some(agent) = self.agent.starts_follower(payload).then(Process::caller).flatten() else { return };
+        let thread = source.thread.clone().map(|thread| Thread { subagent: None, ..thread });
+        let source = Source { thread, subagent_name: None, ..source.clone() };
+        let start = Start { source, began_in: began_in.into(), agent, payload: spawn::short_fields(payload) };
+        let _ = spawn::spawn(home, self.agent.traits().id, &start);
+    }
+
+    /// A message is for the main conversation, so a subagent's hook carries none.
+    fn carry_message(&self, client: &HookClient<'_>, payload: &Value) -> Option<Printed> {
+        let is_main = client.source.thread.as_ref().is_some_and(|thread| thread.subagent.is_none());
+        if !is_main || !client.has_messages.get() {
+            return None;
+        }
+        let carry = self.agent.message_carrier(payload)?;
+        client.carry_message(|message| carry(payload, message))
     }
 
     /// The reply to a call that is about to run.

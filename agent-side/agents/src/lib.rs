@@ -8,6 +8,7 @@
 //! | `hooks`, [`acp`]                          | the two programs that an agent talks to                    |
 //! | `adapter`                                 | the trait, and the events and replies of every agent       |
 //! | `install`                                 | editing and reading an agent's settings                    |
+//! | `follow`                                  | a run's follower: its conversation, changes and messages   |
 //! | `client`                                  | reports and prompts to the daemon                          |
 //! | `call`, `json`, `transcript`              | a tool call in one form for all agents, and reading input  |
 
@@ -21,6 +22,7 @@ mod claude;
 mod client;
 mod codex;
 mod copilot;
+mod follow;
 mod hooks;
 mod install;
 mod json;
@@ -28,8 +30,10 @@ mod opencode;
 mod transcript;
 
 pub use adapter::status::hook_status;
-pub use adapter::{Adapter, ForcedPrompt, HookEvent, Printed, Reply, Traits};
+pub use adapter::{Adapter, ForcedPrompt, HookEvent, MessageCarrier, Printed, Reply, Traits};
 pub use codex::CodexVersion;
+pub use follow::spawn::Start;
+pub use follow::{Conversation, Feed};
 pub use hooks::watchdog::HookResult;
 pub use hooks::{Options, hook, hook_worker};
 pub use install::settings::Change;

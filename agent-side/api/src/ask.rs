@@ -12,6 +12,7 @@ use wicket_policy::{Analysis, CallContext, analyse};
 
 pub use self::pending_ask::PendingAsk;
 pub use self::pending_ask::ask;
+use crate::follow::FollowRequest;
 use crate::policy::offline::{self, RuleSource};
 use crate::run_files::RunFiles;
 use crate::secrets::mask;
@@ -36,7 +37,8 @@ pub struct Ask {
 }
 
 /// Who is asking or reporting.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Source {
     /// Its name, as phones show it.
     pub agent: String,
@@ -46,6 +48,12 @@ pub struct Source {
     pub project: String,
     /// Its place in a run, unless it is a script.
     pub thread: Option<Thread>,
+    /// The git branch of its folder, from [`crate::project::branch_of`].
+    pub branch: Option<String>,
+    /// What the agent calls the subagent in `thread`.
+    pub subagent_name: Option<String>,
+    /// Whether a program started the run, so that it has no dialog and nobody types into it.
+    pub is_scripted: bool,
 }
 
 /// How a prompt comes to be asked.
@@ -61,6 +69,8 @@ pub enum AskMode {
     Guard,
     /// A turn has finished. This too is asked only while the owner is away.
     Finished,
+    /// The host has raised it by itself, and no hook waits for it. A caller cannot ask in this mode.
+    Notice,
 }
 
 /// One line of work in one run.
@@ -123,6 +133,10 @@ pub enum RunEvent {
     },
     /// A prompt could not be submitted, so only the agent's own dialog asks.
     WaitsAtDesk,
+    /// The agent waits for something that no hook can answer. The text is a sentence that says what.
+    Blocked(String),
+    /// That wait is over. Any other event but `Background` says so too.
+    Unblocked,
     /// A tool call is about to run, or to be asked about.
     CallBegan {
         /// The call.
@@ -147,6 +161,17 @@ pub enum RunEvent {
 }
 
 /// What the daemon says to a report.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reported {
+    /// What becomes of a call.
+    pub ruling: Ruling,
+    /// Whether the run has no follower, and one would be taken.
+    pub needs_follower: bool,
+    /// Whether a message is queued for the run.
+    pub has_messages: bool,
+}
+
+/// What becomes of a call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Ruling {
     /// Nothing against it.
@@ -183,6 +208,8 @@ pub enum Submission {
     Resume(Box<Ask>, PromptId),
     /// News from a run.
     Report(Report),
+    /// A request from a run's follower, or about its messages.
+    Follow(Box<Source>, FollowRequest),
 }
 
 /// The first reply to an [`Ask`].
@@ -200,7 +227,7 @@ pub enum AskStatus {
 }
 
 /// Tells the daemon what happened in a run.
-pub fn report(home: &Home, report: Report) -> Result<Ruling, Error> {
+pub fn report(home: &Home, report: Report) -> Result<Reported, Error> {
     // The less a hook can do without the daemon's answer, the longer it waits for one.
     let timeout = match report.event {
         RunEvent::CallBegan { guarded: true, .. } => GUARD_TIMEOUT,
@@ -215,12 +242,12 @@ pub fn report(home: &Home, report: Report) -> Result<Ruling, Error> {
     let is_guarded = matches!(report.event, RunEvent::CallBegan { guarded: true, .. });
     let until = Instant::now() + if is_guarded { RESTART_TIME } else { Duration::ZERO };
     let submission = Submission::Report(report);
-    let ruling = while_absent(Some(until), None, || Call::start(&home.ask_socket(), &submission, timeout)?.reply());
-    let is_missed = !is_guarded && ruling.as_ref().is_err_and(Error::is_daemon_absent);
+    let reported = while_absent(Some(until), None, || Call::start(&home.ask_socket(), &submission, timeout)?.reply());
+    let is_missed = !is_guarded && reported.as_ref().is_err_and(Error::is_daemon_absent);
     if is_missed && let Submission::Report(report) = submission {
         note_missed(home, report);
     }
-    ruling
+    reported
 }
 
 /// Leaves a report for the daemon's next start. It is kept on the disk, so it holds no secret.
@@ -231,6 +258,7 @@ fn note_missed(home: &Home, Report { source, event }: Report) {
             reads_untrusted: call.analysis.reads_untrusted(),
         },
         RunEvent::TurnBegan(request) => RunEvent::TurnBegan(mask(&request).into_owned()),
+        RunEvent::Blocked(reason) => RunEvent::Blocked(mask(&reason).into_owned()),
         RunEvent::TurnEnded(message) => RunEvent::TurnEnded(mask(&message).into_owned()),
         RunEvent::Background { is_running, scheduled } => {
             RunEvent::Background { is_running, scheduled: scheduled.iter().map(|it| mask(it).into_owned()).collect() }

@@ -237,7 +237,7 @@ pub enum Error {
     CodeGuessedAt,
     #[error("Too many prompts are waiting. Answer some, then ask again.")]
     TooManyPrompts,
-    #[error("No run has that id, or its turn is over.")]
+    #[error("No run has that id. See `wicket runs`.")]
     NoSuchRun,
     #[error("This socket serves the fleet {0} and no other. Leave --fleet out.")]
     OtherFleet(String),

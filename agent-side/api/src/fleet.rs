@@ -12,7 +12,7 @@ use crate::Error;
 use crate::project::DEFAULT_FLEET;
 
 /// A valid name for one of this host's fleets.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct FleetName(String);
 

@@ -146,6 +146,11 @@ impl Home {
         self.0.join("audit")
     }
 
+    /// The logs of runs' conversations.
+    pub fn conversations_folder(&self) -> PathBuf {
+        self.path().join("conversations")
+    }
+
     /// One folder for each deployed folder app, named by its version.
     pub fn snapshots_folder(&self) -> PathBuf {
         self.0.join("apps/snapshots")

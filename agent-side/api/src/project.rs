@@ -26,6 +26,21 @@ pub fn call_context_of(cwd: &Path, began_in: &Path) -> CallContext {
     CallContext { moved: crate::policy::moved::in_environment(), ..CallContext::new(cwd, began_in, user_home()) }
 }
 
+/// The git branch that a folder is on, or the start of its commit's hash. It runs no git, since every hook calls it.
+pub fn branch_of(folder: &Path) -> Option<String> {
+    let top = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
+    let git_dir = match read_pointer(&top.join(".git")) {
+        Some(pointer) => top.join(pointer.strip_prefix("gitdir: ")?),
+        None => top.join(".git"),
+    };
+    let head = read_pointer(&git_dir.join("HEAD"))?;
+    match head.strip_prefix("ref: refs/heads/") {
+        // A repository that keeps its branches in a reftable has this placeholder.
+        Some(branch) => (branch != ".invalid").then(|| branch.into()),
+        None => head.get(..SHORT_HASH).filter(|_| head.bytes().all(|it| it.is_ascii_hexdigit())).map(String::from),
+    }
+}
+
 fn in_main_repository(folder: &Path) -> Option<PathBuf> {
     let top = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
     let git_dir = top.join(read_pointer(&top.join(".git"))?.strip_prefix("gitdir: ")?);
@@ -53,3 +68,4 @@ fn read_pointer(path: &Path) -> Option<String> {
 pub const DEFAULT_FLEET: &str = "default";
 /// These files hold one path.
 const MAX_POINTER: u64 = 8192;
+const SHORT_HASH: usize = 7;

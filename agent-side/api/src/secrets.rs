@@ -18,10 +18,64 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     if text.len() > MAX_SEARCHED {
         return Cow::Owned(mask(&text::start(text, MAX_SEARCHED)).into_owned());
     }
-    let mut secrets = find(text);
-    if secrets.is_empty() {
-        return Cow::Borrowed(text);
+    let secrets = find(text);
+    if secrets.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(replace(text, secrets)) }
+}
+
+/// The same for a text of any length. It takes time, so the daemon leaves long texts to its callers.
+pub fn mask_all(text: &str) -> String {
+    let in_pieces =
+        pieces(text).flat_map(|(at, piece)| find(piece).into_iter().map(move |it| at + it.start..at + it.end));
+    replace(text, in_pieces.chain(private_keys(text)).collect())
+}
+
+/// Whether the text ends inside a private key, whose further lines could not be told for secrets by themselves.
+pub fn ends_in_private_key(text: &str) -> bool {
+    text.rfind("-----BEGIN ").is_some_and(|at| text[at..].contains("PRIVATE KEY") && !text[at..].contains("-----END "))
+}
+
+/// At most `bytes` of the masked text.
+pub fn masked_start(text: &str, bytes: usize) -> String {
+    text::start(&mask(text), bytes)
+}
+
+/// Whether there is a secret anywhere in the text.
+pub fn holds_secret(text: &str) -> bool {
+    pieces(text).any(|(_, piece)| !find(piece).is_empty())
+}
+
+/// Pieces that overlap by half, each with where it starts.
+fn pieces(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let starts = (0..text.len().saturating_sub(MAX_SEARCHED / 2).max(1)).step_by(MAX_SEARCHED / 2);
+    starts.map(|start| {
+        let (start, end) = (text.floor_char_boundary(start), text.floor_char_boundary(start + MAX_SEARCHED));
+        (start, &text[start..end])
+    })
+}
+
+/// A key can be longer than a piece, and tools print it with line numbers or a diff's signs. So this finds each long run
+/// of base64 between a key's first and last line.
+fn private_keys(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut searched = 0;
+    while let Some(at) = text[searched..].find("PRIVATE KEY") {
+        let start = searched + at + "PRIVATE KEY".len();
+        let is_first_line = text[searched..start].rsplit("-----").next().is_some_and(|it| it.starts_with("BEGIN "));
+        searched = start;
+        if !is_first_line {
+            continue;
+        }
+        searched = text[start..].find("-----END ").map_or(text.len(), |end| start + end);
+        let mut at = start;
+        for run in text.as_bytes()[start..searched].split(|it| !it.is_ascii_alphanumeric() && !b"+/=".contains(it)) {
+            found.extend((run.len() >= MIN_KEY_LINE).then_some(at..at + run.len()));
+            at += run.len() + 1;
+        }
     }
+    found
+}
+
+fn replace(text: &str, mut secrets: Vec<Range<usize>>) -> String {
     secrets.sort_by_key(|secret| secret.start);
     let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
     for Range { start, end } in secrets {
@@ -32,18 +86,7 @@ pub fn mask(text: &str) -> Cow<'_, str> {
         copied = copied.max(end);
     }
     masked.push_str(&text[copied..]);
-    Cow::Owned(masked)
-}
-
-/// At most `bytes` of the masked text.
-pub fn masked_start(text: &str, bytes: usize) -> String {
-    text::start(&mask(text), bytes)
-}
-
-/// Whether there is a secret anywhere in the text. A long text is searched in pieces that overlap by half.
-pub fn holds_secret(text: &str) -> bool {
-    let piece = |start| &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + MAX_SEARCHED)];
-    (0..text.len()).step_by(MAX_SEARCHED / 2).any(|start| !find(piece(start)).is_empty())
+    masked
 }
 
 fn find(text: &str) -> Vec<Range<usize>> {
@@ -83,6 +126,7 @@ const MAX_SEARCHED: usize = 2000;
 const MASK: &str = "[masked]";
 /// What ends a text that was cut to length.
 const CUT: char = '…';
+const MIN_KEY_LINE: usize = 16;
 const MIN_RANDOM: usize = 8;
 /// Base64 has slashes, as paths do, but also many capitals.
 const MIN_RANDOM_WITH_SLASH: usize = 24;

@@ -42,6 +42,7 @@ pub(crate) struct SyncAs(pub(crate) HostId);
 /// What some decisions need to know besides the role. Each fact is worked out only if it is needed.
 pub(crate) trait Facts {
     fn holds_fleet_of_run(&self, run: RunId) -> bool;
+    fn may_send_to_run(&self, run: RunId) -> bool;
     /// Whether the request has a passkey wherever one of the device's fleets requires it.
     fn meets_passkey_terms(&self) -> bool;
     /// Whether the host is linked, not suspended, and has the sender's key.
@@ -97,8 +98,10 @@ fn may_send(sender: Principal, request: &FromDevice, facts: &impl Facts) -> bool
         | FromDevice::Seen { .. }
         | FromDevice::Devices
         | FromDevice::Rename { .. }
+        | FromDevice::InUse
         | FromDevice::Away { .. } => is_owner,
         FromDevice::Stop { run } => is_owner && facts.holds_fleet_of_run(*run),
+        FromDevice::Send { run, .. } => is_owner && facts.may_send_to_run(*run),
         FromDevice::Revoke { device } => {
             let signs_itself_out = is_admitted && *device == sender.key;
             is_owner || signs_itself_out

@@ -110,6 +110,14 @@ impl Channels {
         });
     }
 
+    /// For news that a slow phone can do without, so that it keeps its channel for the prompts.
+    pub(crate) fn offer(&mut self, env: &mut Env, is_for: impl Fn(&NoiseKey) -> bool, message: &Arc<FromHost>) {
+        self.keep_if(env, |env, channel| {
+            let is_told = channel.keeps_up() && is_for(&channel.device);
+            !is_told || channel.send(env, message)
+        });
+    }
+
     fn get(&mut self, id: ChannelId) -> Option<&mut Channel> {
         self.open.iter_mut().find(|channel| channel.id == id)
     }

@@ -36,7 +36,7 @@ pub struct Fleet {
 }
 
 /// The socket through which an agent or a script came.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AskSocket {
     /// The home's own. The caller's project decides the fleet.
     Home,

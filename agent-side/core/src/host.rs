@@ -5,12 +5,15 @@ mod apps;
 mod asks;
 mod channels;
 mod connections;
+mod conversations;
 mod desk;
 mod devices;
 mod fleets;
 mod ledger;
 mod letters;
 mod links;
+mod messages;
+mod notices;
 mod notify;
 mod pairing;
 mod passkeys;
@@ -32,6 +35,7 @@ use wicket_pairing::ledger::Ledger;
 use wicket_pairing::time::Now;
 
 pub use self::asks::Submitted;
+pub use self::conversations::RunRefusal;
 pub use self::desk::Snapshot;
 use crate::apps::Apps;
 use crate::audit::{Audit, Event};
@@ -45,10 +49,11 @@ use crate::notify::Notifications;
 use crate::output::Output;
 use crate::pairing::Codes;
 use crate::peers::Peers;
+use crate::presence::Presence;
 use crate::prompts::Prompts;
 use crate::rules::Rules;
-use crate::runs::Runs;
-use crate::storage::{AWAY, CLOCK, SUSPENSION, Storage, Table};
+use crate::runs::{RunChannels, Runs};
+use crate::storage::{CLOCK, SUSPENSION, Storage, Table};
 use crate::uplinks::Uplinks;
 
 /// All that a host knows.
@@ -72,13 +77,13 @@ pub struct Host {
     fleets: Fleets,
     notifications: Notifications,
     peers: Peers,
+    presence: Presence,
     prompts: Prompts,
     rules: Rules,
+    run_channels: RunChannels,
     runs: Runs,
     uplinks: Uplinks,
 
-    /// Whether the owner is away from the desk.
-    is_away: bool,
     open_boards: usize,
     /// Whether the ledger's last write failed. Trying again also signs the confirmations that the failure undid.
     has_write_failed: bool,
@@ -113,11 +118,12 @@ impl Host {
             fleets: Fleets::load(&mut env, keys.id())?,
             notifications: Notifications::load(&env, config.as_ref())?,
             peers: Peers::default(),
+            presence: Presence::load(&env)?,
             prompts: Prompts::default(),
             rules: Rules::new(policy_file),
+            run_channels: RunChannels::default(),
             runs: Runs::default(),
             uplinks: Uplinks::default(),
-            is_away: env.store.get(Table::Host, AWAY)?.unwrap_or(false),
             open_boards: 0,
             has_write_failed: false,
             reading,

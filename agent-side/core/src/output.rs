@@ -3,6 +3,8 @@
 use wicket_api::Error;
 use wicket_api::admin::PairEvent;
 use wicket_api::ask::Resolution;
+use wicket_api::follow::{self, LogEvent};
+use wicket_pairing::activity::RunId;
 use wicket_pairing::card::Route;
 use wicket_pairing::code::Nameplate;
 use wicket_pairing::keys::NoiseKey;
@@ -18,6 +20,10 @@ pub enum Output {
     Close(ChannelId, Option<Refusal>),
     /// Tell a prompt's asker how it ended.
     Resolve(PromptId, Resolution),
+    /// Give an order to a run's follower.
+    Follower(RunId, follow::Order),
+    /// Change a run's log.
+    Log(RunId, LogChange),
     /// Tell the command that shows a code.
     Code(CodeId, CodeEvent),
     /// Give an order to a route's connection.
@@ -26,6 +32,17 @@ pub enum Output {
     Changed,
     /// Something has changed that a board shows.
     BoardChanged,
+}
+
+/// What the host itself does to a run's log.
+#[derive(Debug)]
+pub enum LogChange {
+    /// Add an entry.
+    Append(LogEvent),
+    /// Drop all that it holds, but go on with its numbers and its cursor.
+    Clear,
+    /// Remove it.
+    Remove,
 }
 
 /// An order to a relay.
@@ -57,7 +74,7 @@ pub enum CodeEvent {
     Failed(Error),
 }
 
-/// An open control channel or app channel.
+/// An open control channel, app channel or run channel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ChannelId(pub(crate) u64);
 

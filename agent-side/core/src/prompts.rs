@@ -180,7 +180,7 @@ impl Prompts {
 
     /// The prompts without whose answers the run cannot go on.
     pub(crate) fn blocking(&self, run: RunId) -> Vec<PromptId> {
-        self.raised_in_runs(|origin, mode| origin.run == run && mode != AskMode::Finished)
+        self.raised_in_runs(|origin, mode| origin.run == run && !matches!(mode, AskMode::Finished | AskMode::Notice))
     }
 
     /// The receipt for an answer to a prompt that no longer waits.

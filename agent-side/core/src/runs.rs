@@ -1,8 +1,12 @@
 //! Agents' runs: the fleet that each began in, what it is doing, and which tool call each prompt is about.
 
 mod approval;
+mod attention;
 mod calls;
+mod channels;
 mod files;
+mod following;
+mod messages;
 mod run;
 
 use std::collections::VecDeque;
@@ -13,13 +17,18 @@ use wicket_api::Error;
 use wicket_api::ask::{RunEvent, Source, Thread};
 use wicket_pairing::activity::{MAX_RUNS_SHOWN, RunId, RunInfo};
 use wicket_pairing::ledger::FleetRef;
+use wicket_pairing::prompt::PromptContext;
 use wicket_pairing::text;
 use wicket_pairing::time::Timestamp;
 
 pub(crate) use self::approval::Approval;
+pub use self::channels::RunAccess;
+pub(crate) use self::channels::RunChannels;
+pub use self::messages::Draft;
 pub(crate) use self::run::Run;
 use crate::env::Env;
 use crate::fleets::{AskSocket, Fleets};
+use crate::output::{LogChange, Output};
 
 #[derive(Default)]
 pub(crate) struct Runs {
@@ -37,6 +46,25 @@ pub(crate) struct Origin {
 
 pub(crate) fn agent_name(source: &Source) -> String {
     text::name(&source.agent).unwrap_or_else(|| "An agent".into())
+}
+
+/// The name of the subagent that a caller speaks for, unless it speaks for the main conversation.
+pub(crate) fn subagent_name(source: &Source) -> Option<String> {
+    source.thread.as_ref()?.subagent.as_ref()?;
+    Some(source.subagent_name.as_deref().and_then(text::name).unwrap_or_else(|| "A subagent".into()))
+}
+
+pub(crate) fn context_of_script(source: &Source) -> PromptContext {
+    let (project, branch) = (project_name(&source.project), branch_name(source));
+    PromptContext { project, branch, run: None, subagent: None, request: String::new() }
+}
+
+fn project_name(project: &str) -> String {
+    text::start(project.rsplit('/').find(|name| !name.is_empty()).unwrap_or(project), MAX_LABEL)
+}
+
+fn branch_name(source: &Source) -> Option<String> {
+    source.branch.as_deref().map(|branch| text::start(branch, MAX_LABEL))
 }
 
 impl Runs {
@@ -62,7 +90,7 @@ impl Runs {
                 new
             }
         };
-        run.touch(fleet, env.now.wall);
+        run.touch(env, fleet, source);
         Ok(self.all.push_back_mut(run))
     }
 
@@ -74,17 +102,55 @@ impl Runs {
         self.all.iter_mut().rfind(|run| run.id() == id)
     }
 
+    /// The caller's run, if it is known.
+    pub(crate) fn of_caller(&mut self, socket: &AskSocket, source: &Source) -> Option<&mut Run> {
+        let name = &source.thread.as_ref()?.run;
+        self.all.iter_mut().rfind(|run| run.is(socket, name))
+    }
+
+    /// See [`Run::current_fleet`].
+    pub(crate) fn fleet_of(&self, id: RunId, fleets: &Fleets) -> Option<&FleetRef> {
+        self.get(id)?.current_fleet(fleets)
+    }
+
+    pub(crate) fn ids(&self, pick: impl Fn(&Run) -> bool) -> Vec<RunId> {
+        self.all.iter().filter(|run| pick(run)).map(Run::id).collect()
+    }
+
+    /// Ends what has run out of time, and returns the runs that this has changed.
+    pub(crate) fn expire(&mut self, env: &mut Env) -> Vec<RunId> {
+        let mut changed = Vec::new();
+        for run in &mut self.all {
+            let has_lost_follower = run.miss_follower(env.now.wall);
+            if run.expire_messages(env) || has_lost_follower {
+                changed.push(run.id());
+            }
+        }
+        changed
+    }
+
+    pub(crate) fn has_room_for_follower(&self, socket: &AskSocket) -> bool {
+        let limit = if *socket == AskSocket::Home { MAX_FOLLOWERS } else { MAX_CONFINED_FOLLOWERS };
+        self.all.iter().filter(|run| run.follower().is_some() && run.socket() == socket).count() < limit
+    }
+
+    /// The run that was heard from last comes last.
+    pub(crate) fn with_logs(&self, now: Timestamp) -> Vec<(RunId, AskSocket)> {
+        let is_kept = |run: &&Run| run.follower().is_some() || now.since(run.info.updated_at) < LOG_KEPT_FOR;
+        self.all.iter().filter(is_kept).map(|run| (run.id(), run.socket().clone())).collect()
+    }
+
     /// The latest runs in the fleets that `holds` picks, the one heard from last coming last.
     pub(crate) fn list(
         &self,
         fleets: &Fleets,
         now: Timestamp,
         holds: impl Fn(&FleetRef) -> bool,
-        has_prompt: impl Fn(RunId) -> bool,
+        describe: impl Fn(&Run) -> RunInfo,
     ) -> Vec<RunInfo> {
         let is_shown = |run: &&Run| run.is_recent(now) && run.current_fleet(fleets).is_some_and(&holds);
         let newest_first = self.all.iter().rev().filter(is_shown).take(MAX_RUNS_SHOWN);
-        let mut runs: Vec<_> = newest_first.map(|run| run.describe(has_prompt(run.id()))).collect();
+        let mut runs: Vec<_> = newest_first.map(describe).collect();
         runs.reverse();
         runs
     }
@@ -93,15 +159,22 @@ impl Runs {
         self.all.iter().any(|run| run.is_recent(now) && !run.is_finished())
     }
 
-    /// Each socket has its own share, so that a confined agent cannot push out the others' runs. A stopped run goes last.
+    pub(crate) fn is_any_recent(&self, now: Timestamp) -> bool {
+        self.all.iter().any(|run| run.is_recent(now))
+    }
+
+    /// Each socket has its own share, so that a confined agent cannot push out the others' runs. A run that is stopped or
+    /// has a notice goes last.
     fn make_room(&mut self, env: &mut Env, fleets: &Fleets, socket: &AskSocket) {
         let own: Vec<_> = (0..self.all.len()).filter(|at| self.all[*at].socket() == socket).collect();
         if own.len() < MAX_RUNS {
             return;
         }
-        let oldest = own.iter().find(|at| !self.all[**at].is_stopped()).unwrap_or(&own[0]);
+        let oldest =
+            own.iter().find(|at| !self.all[**at].is_stopped() && self.all[**at].notice().is_none()).unwrap_or(&own[0]);
         if let Some(forgotten) = self.all.remove(*oldest) {
             forgotten.remove_files(env, fleets);
+            env.output(Output::Log(forgotten.id(), LogChange::Remove));
         }
     }
 }
@@ -138,3 +211,9 @@ const MAX_RUNS: usize = 512;
 const MAX_ID: usize = 256;
 const MAX_PROJECT: usize = 4096;
 const SHOWN_FOR: Duration = Duration::from_secs(24 * 60 * 60);
+const LOG_KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+/// A project's name or a branch, in bytes.
+const MAX_LABEL: usize = 100;
+/// Each keeps a connection open, of which a socket has only so many.
+const MAX_FOLLOWERS: usize = 64;
+const MAX_CONFINED_FOLLOWERS: usize = 16;

@@ -75,8 +75,9 @@ pub enum Table {
 pub const SUSPENSION: &str = "suspension";
 /// The key of the audit log's [`Checkpoint`].
 pub const AUDIT_ENDS: &str = "audit";
-/// The key of whether the owner is away.
+/// The key of whether the switch says that the owner is away.
 pub const AWAY: &str = "away";
+pub(crate) const SEEMS_AWAY: &str = "seems-away";
 pub(crate) const CLOCK: &str = "clock";
 
 /// Small files that let runs and prompts outlast the daemon. See [`wicket_api::run_files`] for the kinds.

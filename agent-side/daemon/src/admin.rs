@@ -7,6 +7,7 @@ mod call;
 mod join;
 mod phones;
 mod returns;
+mod runs;
 mod serve;
 
 use std::time::{Duration, Instant};
@@ -16,6 +17,7 @@ pub use apps::*;
 use call::AdminCall;
 pub use phones::*;
 pub(crate) use returns::{EncodedReply, Returns};
+pub use runs::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub(crate) use serve::serve;
@@ -67,6 +69,7 @@ pub(crate) enum Query {
     Agents(AgentQuery),
     Apps(AppQuery),
     Phones(PhoneQuery),
+    Runs(RunQuery),
 }
 
 /// How the host is doing.

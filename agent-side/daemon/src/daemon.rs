@@ -5,6 +5,8 @@ mod ask_socket;
 mod awake;
 mod caller;
 mod control;
+mod desk;
+mod followers;
 mod network;
 mod pairing;
 mod uplinks;
@@ -78,6 +80,8 @@ impl Daemon {
             never = tick => never,
             never = connect => match never {},
             never = awake::run(&self.driver, self.config.keep_awake_minutes.unwrap_or(0)) => match never {},
+            never = desk::watch(&self.driver) => match never {},
+            never = followers::prune_logs(&self.driver) => match never {},
             never = notify::run(&self.driver) => match never {},
             never = peers::run(&self.driver) => match never {},
             never = caller::accept::<ask::Submission>(&self.driver, &self.ask, AskSocket::Home) => match never {},

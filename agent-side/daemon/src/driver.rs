@@ -18,6 +18,7 @@ use wicket_pairing::keys::HostKeys;
 use self::step::Locked;
 pub(crate) use self::step::{ChannelEnd, Step};
 pub(crate) use self::waits::{MAIL_WAIT, RELAY_WAIT, SYNC_WAIT};
+use crate::conversations::Conversations;
 use crate::storage;
 
 pub(crate) struct Driver {
@@ -39,7 +40,7 @@ impl Driver {
             keys,
             home: home.clone(),
             config,
-            locked: Mutex::new(Locked::new(host)),
+            locked: Mutex::new(Locked::new(host, Conversations::new(home.conversations_folder()))),
             changed: watch::Sender::new(()),
             board_changed: watch::Sender::new(()),
         })

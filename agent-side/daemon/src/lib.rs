@@ -9,6 +9,7 @@ pub mod policy;
 
 mod app_data;
 mod confinement;
+mod conversations;
 mod driver;
 mod init;
 mod notify;

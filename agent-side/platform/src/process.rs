@@ -3,6 +3,94 @@
 use std::fs;
 use std::process::Command;
 
+use serde::{Deserialize, Serialize};
+
+/// A process. Its start tells it from a later one with the same id.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pid: u32,
+    started: String,
+}
+
+/// What the system says of a process that has not exited.
+#[derive(Debug)]
+pub struct ProcessInfo {
+    /// Its parent's id.
+    pub parent: u32,
+    /// The name of its program, which may be cut short.
+    pub name: String,
+    /// Whether it can read what is typed at its terminal: it is in the foreground there, and is not stopped.
+    pub has_keyboard: bool,
+    started: String,
+}
+
+impl Process {
+    /// The nearest ancestor that is neither a shell nor this program. For a hook, that is the agent.
+    pub fn caller() -> Option<Self> {
+        let own = info(std::process::id())?;
+        let mut pid = own.parent;
+        loop {
+            let ancestor = info(pid)?;
+            if ancestor.name != own.name && !SHELLS.contains(&ancestor.name.as_str()) {
+                return Some(Self { pid, started: ancestor.started });
+            }
+            pid = ancestor.parent;
+        }
+    }
+
+    /// Its id.
+    pub fn pid(&self) -> u32 {
+        self.pid
+    }
+
+    /// `None` once it has exited.
+    pub fn info(&self) -> Option<ProcessInfo> {
+        info(self.pid).filter(|info| info.started == self.started)
+    }
+
+    /// Cheap enough to ask many times a second.
+    pub fn is_alive(&self) -> bool {
+        if cfg!(target_os = "linux") {
+            return self.info().is_some();
+        }
+        let pid = i32::try_from(self.pid).ok().and_then(rustix::process::Pid::from_raw);
+        pid.is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
+    }
+}
+
+/// What the system says of the process with this id, unless it has exited.
+pub fn info(pid: u32) -> Option<ProcessInfo> {
+    let (name, state, parent, is_in_foreground, started) = if cfg!(target_os = "linux") {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let (name, rest) = stat.split_once(" (")?.1.rsplit_once(") ")?;
+        let fields: Vec<_> = rest.split(' ').collect();
+        let [state, parent, group, _, _, foreground_group, ..] = fields[..] else { return None };
+        (
+            name.to_owned(),
+            state.to_owned(),
+            parent.parse().ok()?,
+            group == foreground_group,
+            (*fields.get(19)?).to_owned(),
+        )
+    } else {
+        let arguments = ["-o", "state=,ppid=,lstart=,ucomm=", "-p", &pid.to_string()];
+        let listed = Command::new("/bin/ps").env("LC_ALL", "C").args(arguments).output().ok()?.stdout;
+        let listed = String::from_utf8_lossy(&listed);
+        let fields: Vec<_> = listed.split_whitespace().collect();
+        let (state, parent, started) = (*fields.first()?, fields.get(1)?.parse().ok()?, fields.get(2..7)?.join(" "));
+        (fields.get(7..)?.join(" "), state.to_owned(), parent, state.contains('+'), started)
+    };
+    let has_keyboard = is_in_foreground && !state.starts_with(['T', 't']);
+    (!state.starts_with('Z')).then_some(ProcessInfo { parent, name, has_keyboard, started })
+}
+
+/// Makes this process the leader of a session with no terminal, so that no signal from a terminal reaches it.
+pub fn leave_terminal() {
+    // It fails only for a process that leads its own group already.
+    let _ = rustix::process::setsid();
+}
+
 /// The arguments of a running process.
 pub fn command_line(pid: u32) -> Option<Vec<String>> {
     if cfg!(target_os = "linux") {
@@ -25,3 +113,4 @@ pub fn threads_may_be_unkillable() -> bool {
 
 /// Whether the user's services are run by launchd. Otherwise systemd runs them.
 pub const USES_LAUNCHD: bool = cfg!(target_os = "macos");
+const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "fish", "ksh", "env"];

@@ -56,6 +56,9 @@ pub(crate) struct HookArgs {
     /// Work for another hook process, which keeps the time
     #[arg(long, hide = true)]
     worker: bool,
+    /// Follow a run for as long as its agent lives
+    #[arg(long, hide = true)]
+    follow: bool,
 }
 
 #[derive(Args)]
@@ -107,7 +110,13 @@ pub(super) fn disconnect(agent: Agent, out: Output) -> Result<()> {
 /// A failure prints no decision and exits with 0, which leaves the agent its own dialog. In guard mode it exits
 /// with 2, which blocks the call.
 pub(super) fn hook(home: Result<Home, Error>, args: HookArgs) -> ExitCode {
-    let HookArgs { connect: ConnectArgs { agent, guard }, event, hold, worker: is_worker } = args;
+    let HookArgs { connect: ConnectArgs { agent, guard }, event, hold, worker: is_worker, follow } = args;
+    if follow {
+        return home
+            .ok()
+            .and_then(|home| agent.adapter.follow(home).ok())
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let options = Options { guard: guard.get(), event, hold };
     if is_worker {
         return agents::hook_worker(agent.adapter, home, options).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);

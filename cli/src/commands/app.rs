@@ -1,5 +1,7 @@
 //! `app`.
 
+pub(super) mod people;
+
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};

@@ -85,8 +85,14 @@ pub(super) fn submit(home: Result<Home, Error>, args: AskArgs) -> Result<Resolut
         Some(command) => Action::Command { command },
         None => Action::Confirm { question: question.unwrap_or_default() },
     };
-    let source =
-        Source { agent, project: project_of(&folder), folder: folder.to_string_lossy().into_owned(), thread: None };
+    let source = Source {
+        agent,
+        project: project_of(&folder),
+        branch: wicket_api::project::branch_of(&folder),
+        folder: folder.to_string_lossy().into_owned(),
+        thread: None,
+        ..Source::default()
+    };
     let fleet = fleet.as_deref().map(FleetName::existing).transpose()?;
     let ask = Ask { source, fleet, request: Request::new(action), timeout, mode: AskMode::Script, call };
     Ok(ask::ask(&home?, ask, None)?)

@@ -127,7 +127,8 @@ fn play(home: &Home, image: Option<&Path>, out: Output) -> Result<()> {
         } else {
             None
         };
-        let source = Source { agent: "Demo agent".into(), project: folder.clone(), folder, thread: None };
+        let source =
+            Source { agent: "Demo agent".into(), project: folder.clone(), folder, thread: None, ..Source::default() };
         let ask =
             Ask { source, fleet: FleetName::new(fleet).ok(), request, timeout: None, mode: AskMode::Script, call };
         if super::ask::report(ask::ask(home, ask, None).map_err(Into::into), out).is_none() {

@@ -1,6 +1,7 @@
 //! `phone`: the native client.
 
 mod apps;
+mod conversation;
 mod devices;
 mod runs;
 
@@ -50,6 +51,16 @@ pub(crate) enum PhoneCommand {
     Answer(AnswerArgs),
     /// List the runs, with their latest calls
     Runs,
+    /// Show a run's conversation
+    Log(super::runs::LogArgs),
+    /// Send a run a message. It fails if the message does, and not if it is still queued
+    Send(conversation::SendArgs),
+    /// Show the files and commits of a run since it began
+    Changes {
+        /// The run's id, or its start, from `wicket phone runs`
+        #[arg(allow_hyphen_values = true)]
+        run: String,
+    },
     /// Stop a run at its next tool call
     Stop {
         /// From `wicket phone runs`
@@ -122,6 +133,9 @@ pub(super) fn run(home: &Home, command: PhoneCommand, out: Output) -> Result<()>
             PhoneCommand::Prompts { wait: true } => wait(&phone, out).await,
             PhoneCommand::Answer(args) => answer(&phone, args, out).await,
             PhoneCommand::Runs => runs::list(&phone, out).await,
+            PhoneCommand::Log(args) => conversation::log(&phone, args, out).await,
+            PhoneCommand::Send(args) => conversation::send(&phone, args, out).await,
+            PhoneCommand::Changes { run } => conversation::changes(&phone, &run, out).await,
             PhoneCommand::Stop { run } => runs::stop(&phone, &run, out).await,
             PhoneCommand::Away => runs::set_away(&phone, true, out).await,
             PhoneCommand::Back => runs::set_away(&phone, false, out).await,
@@ -269,8 +283,9 @@ pub(super) fn describe_failure(host: &KnownHost, error: &Error) -> String {
     format!("{}: {error}", visible_line(&host.card.name))
 }
 
-fn show(Waiting { host, prompt, .. }: &Waiting, out: Output) {
-    let Prompt { id, fleet, agent, folder, asked_at, deadline, request, flags, always, can_stop, parts } = prompt;
+fn show(Waiting { host, prompt, words, .. }: &Waiting, out: Output) {
+    let Prompt { id, fleet, agent, folder, asked_at, deadline, request, flags, always, can_stop, parts, context } =
+        prompt;
     out.data(json!({
         "id": id,
         "fleet": fleet,
@@ -287,12 +302,17 @@ fn show(Waiting { host, prompt, .. }: &Waiting, out: Output) {
         "always": always,
         "can_stop": can_stop,
         "parts": parts,
+        "context": context,
+        "words": words,
     }));
 
     let (wants, body) = format::prompts::describe(&request.action);
     out.say(id);
     out.say(visible_line(&format!("{agent} {wants}")));
     out.say(visible_line(&format!("in {folder} ({fleet} on {host})")));
+    for line in context.iter().flat_map(format::prompts::context) {
+        out.say(line);
+    }
     // The bar before each line keeps the agent's text from being mistaken for wicket's.
     for line in body.strip_suffix('\n').unwrap_or(&body).split('\n') {
         out.say(format!("  │ {line}"));
@@ -306,9 +326,12 @@ fn show(Waiting { host, prompt, .. }: &Waiting, out: Output) {
     for rule in always.iter() {
         out.say(visible_line(&format!("  `always` adds, for {fleet}: {rule}")));
     }
+    if let Some(words) = words {
+        out.say(visible_line(&format!("  The agent's own words, which may be wrong: {words}")));
+    }
     match request.action {
         Action::Questions { .. } => out.say("  Answer with `allow --choice TEXT`."),
-        Action::Finished { no_reply: true, .. } => {
+        Action::Finished { no_reply: true, .. } | Action::AtDesk { .. } => {
             out.say("  It can go on only at the desk. Dismiss this with `deny`.")
         }
         Action::Finished { .. } => out.say("  Reply with `allow --feedback TEXT`."),

@@ -1,6 +1,6 @@
 //! What a prompt asks for, and how it ended.
 
-use wicket_pairing::prompt::{Action, Decision, Detail, FileChange, Outcome};
+use wicket_pairing::prompt::{Action, Decision, Detail, FileChange, Outcome, PromptContext};
 use wicket_pairing::text::visible_line;
 
 use super::count;
@@ -15,6 +15,7 @@ pub(crate) fn ending(outcome: &Outcome) -> String {
         Outcome::TimedOut => "Nobody answered in time.".into(),
         Outcome::NoDevice => "No device holds its fleet.".into(),
         Outcome::Back => "The owner is at the desk, where the agent asks instead.".into(),
+        Outcome::Outdated => "It no longer applies.".into(),
         Outcome::Unknown => "It has ended.".into(),
     }
 }
@@ -27,22 +28,12 @@ pub(crate) fn describe(action: &Action) -> (String, String) {
             (format!("wants to {} {path}", if *creates { "create" } else { "edit" }), diff.clone())
         }
         Action::Patch { files } => {
-            let file = |FileChange { path, creates, deletes, moves_to, diff }: &FileChange| {
-                let verb = if *creates {
-                    "create"
-                } else if *deletes {
-                    "delete"
-                } else {
-                    "edit"
-                };
-                let moves =
-                    moves_to.as_ref().map(|to| format!(", and move it to {}", visible_line(to))).unwrap_or_default();
-                format!("=== {verb} {}{moves}\n{diff}", visible_line(path))
-            };
+            let file = |file: &FileChange| format!("=== {}\n{}", file_title(file), file.diff);
             (format!("wants to change {}", count(files.len(), "file")), files.iter().map(file).collect())
         }
         Action::Fetch { url } => ("wants to fetch".into(), url.clone()),
         Action::Finished { message, .. } => ("has finished its turn".into(), message.clone()),
+        Action::AtDesk { reason } => ("is waiting at the desk".into(), reason.clone()),
         Action::Tool { name, input } => (format!("wants to use {name}"), input.clone()),
         Action::Confirm { question } => ("asks".into(), question.clone()),
         Action::Plan { plan } => ("has a plan".into(), plan.clone()),
@@ -56,4 +47,25 @@ pub(crate) fn describe(action: &Action) -> (String, String) {
         }
         Action::Unknown => ("asks for something that this version cannot show".into(), String::new()),
     }
+}
+
+/// "edit src/main.rs", on one line.
+pub(crate) fn file_title(FileChange { path, creates, deletes, moves_to, .. }: &FileChange) -> String {
+    let verb = match (creates, deletes) {
+        (true, _) => "create",
+        (_, true) => "delete",
+        _ => "edit",
+    };
+    let moves = moves_to.as_ref().map(|to| format!(", and move it to {to}")).unwrap_or_default();
+    visible_line(&format!("{verb} {path}{moves}"))
+}
+
+/// Where a prompt comes from, as lines.
+pub(crate) fn context(PromptContext { project, branch, run, subagent, request }: &PromptContext) -> Vec<String> {
+    let branch = branch.as_ref().map(|branch| format!(", branch {branch}")).unwrap_or_default();
+    let run = run.map(|run| format!(", run {run}")).unwrap_or_default();
+    let subagent = subagent.as_ref().map(|name| format!(", subagent {name}")).unwrap_or_default();
+    let request = (!request.is_empty()).then(|| format!("for your request: {request}"));
+    let lines = [format!("project {project}{branch}{run}{subagent}")].into_iter().chain(request);
+    lines.map(|line| visible_line(&line)).collect()
 }

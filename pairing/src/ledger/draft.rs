@@ -25,8 +25,16 @@ impl Ledger {
             Some(FleetRef { host: fleet.host, name: fleet.name.clone(), epoch })
         };
         let fleets = fleets.iter().map(named).collect::<Option<_>>()?;
-        let grant =
-            Grant { device, name, person, fleets, issued_at: now, expires_at: now + GRANT_LIFETIME, guest: None };
+        let grant = Grant {
+            device,
+            name,
+            person,
+            fleets,
+            issued_at: now,
+            expires_at: now + GRANT_LIFETIME,
+            guest: None,
+            rights: Some(crate::right::Right::ALL.into()),
+        };
         Some(self.sign(Statement::Grant(grant)))
     }
 
@@ -199,6 +207,7 @@ impl Ledger {
                     issued_at: now,
                     expires_at,
                     guest: None,
+                    rights: grant.rights.clone(),
                     ..*grant
                 })));
             }

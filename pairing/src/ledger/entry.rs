@@ -8,6 +8,7 @@ use crate::app::Access;
 use crate::card::SignedCard;
 use crate::keys::{HostId, HostKeys, NoiseKey};
 use crate::passkey::{Credential, Requirement};
+use crate::right::Right;
 use crate::time::Timestamp;
 use crate::{Signed, Violation, label, text};
 
@@ -97,6 +98,9 @@ pub struct Grant {
     pub person: Person,
     /// What it may see and answer.
     pub fleets: Vec<FleetRef>,
+    /// What it may do there. A grant without this may only answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rights: Option<Vec<Right>>,
     /// When it paired.
     pub issued_at: Timestamp,
     /// When the right ends.

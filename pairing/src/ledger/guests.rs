@@ -104,6 +104,7 @@ impl Ledger {
     /// Makes the device for which a code is reserved a guest's.
     pub fn draft_guest_grant(&self, proof: Reservation, guest: Guest, now: Timestamp) -> Option<Entry> {
         Some(self.sign(Statement::Grant(Grant {
+            rights: None,
             device: proof.key(Joiner::Device)?,
             name: self.name_for(&proof)?,
             person: Person::Guest(guest.id),

@@ -118,6 +118,17 @@ impl Ledger {
         right.is_some_and(|right| right.epoch == fleet.epoch && right.until > Some(now))
     }
 
+    /// Whether the device holds this fleet, and has this right there.
+    pub fn may(&self, device: &NoiseKey, right: crate::right::Right, fleet: &FleetRef, now: Timestamp) -> bool {
+        let gives = |period: &GrantPeriod| match &self.log[period.grant].statement {
+            Statement::Grant(Grant { rights: Some(rights), .. }) => rights.contains(&right),
+            _ => right == crate::right::Right::Answer,
+        };
+        let mut periods = self.periods(device).filter(|(id, _)| **id == fleet.id()).map(|(_, period)| period);
+        self.holds(device, fleet, now)
+            && periods.any(|period| period.is_active(now) && !period.suspended && gives(period))
+    }
+
     /// Checks that the device may answer a prompt of `fleet`.
     pub fn authorize(&self, device: NoiseKey, prompt: PromptId, fleet: &FleetRef, now: Timestamp) -> Option<MayAnswer> {
         self.holds(&device, fleet, now).then_some(MayAnswer { device, prompt })

@@ -98,6 +98,8 @@ pub enum Outcome {
     NoDevice,
     /// The owner is at the desk, where the agent asks instead.
     Back,
+    /// The host had raised it by itself, and it no longer describes the run.
+    Outdated,
     /// A reason of a later version.
     #[serde(other)]
     Unknown,
@@ -136,7 +138,9 @@ impl Request {
         let questions = match (&self.action, answer.decision) {
             (_, Decision::Deny) => return Ok(()),
             (Action::Unknown, _) => return Err(RejectReason::Unknown),
-            (Action::Finished { no_reply: true, .. }, _) => return Err(RejectReason::NotOffered),
+            (Action::Finished { no_reply: true, .. } | Action::AtDesk { .. }, _) => {
+                return Err(RejectReason::NotOffered);
+            }
             (Action::Finished { .. }, _) if answer.feedback.as_ref().is_none_or(|text| text.trim().is_empty()) => {
                 return Err(RejectReason::NoText);
             }

@@ -352,6 +352,7 @@ fn messages() -> Value {
             always: vec![],
             can_stop: false,
             parts: Vec::new(),
+            context: None,
         })
     });
     let answered =
@@ -359,6 +360,7 @@ fn messages() -> Value {
     let answer = Answer { feedback: Some("Test first".into()), ..Answer::new(Decision::Deny) };
     let (name, fleets) = ("Pixel".to_owned(), vec!["default".to_owned()]);
     let welcome = Welcome {
+        rights: Vec::new(),
         guest: None,
         card: card(),
         device: device().public().device_id(),

@@ -18,7 +18,16 @@ fn fleet(keys: &HostKeys, number: u8) -> FleetRef {
 
 fn grant(device: NoiseKey, fleets: Vec<FleetRef>, issued_at: Timestamp) -> Grant {
     let expires_at = issued_at + GRANT_LIFETIME;
-    Grant { device, name: "Pixel".into(), person: Person::Owner, fleets, issued_at, expires_at, guest: None }
+    Grant {
+        device,
+        name: "Pixel".into(),
+        person: Person::Owner,
+        fleets,
+        issued_at,
+        expires_at,
+        guest: None,
+        rights: None,
+    }
 }
 
 fn signed(keys: &HostKeys, grant: Grant) -> Entry {

@@ -13,7 +13,8 @@ const THIEF: NoiseKey = NoiseKey([7; 32]);
 fn forged(star: &Star, signer: usize, host: usize, fleet: &str, issued_at: Timestamp) -> Entry {
     let fleets = vec![FleetRef { host: star.id(host), name: fleet.into(), epoch: Epoch([1; 16]) }];
     let (name, expires_at) = ("Thief".into(), issued_at + GRANT_LIFETIME);
-    let grant = Grant { guest: None, device: THIEF, name, person: Person::Owner, fleets, issued_at, expires_at };
+    let grant =
+        Grant { guest: None, rights: None, device: THIEF, name, person: Person::Owner, fleets, issued_at, expires_at };
     Entry::sign(&star.hosts[signer].keys, Statement::Grant(grant))
 }
 
@@ -208,8 +209,16 @@ fn a_joined_host_cannot_turn_an_owners_phone_into_a_guests() {
     let mut star = Star::linked(2);
     let device = star.phone(DESK, &[DESK]);
     let (person, issued_at) = (Person::Guest(PersonId([3; 16])), Timestamp(0));
-    let grant =
-        Grant { guest: None, device, name: "Guest".into(), person, fleets: vec![], issued_at, expires_at: issued_at };
+    let grant = Grant {
+        rights: None,
+        guest: None,
+        device,
+        name: "Guest".into(),
+        person,
+        fleets: vec![],
+        issued_at,
+        expires_at: issued_at,
+    };
     star.merge(DESK, vec![Entry::sign(&star.hosts[1].keys, Statement::Grant(grant))]);
     assert_eq!(star.ledger(DESK).device(&device, star.now).unwrap().person, Person::Owner);
 }

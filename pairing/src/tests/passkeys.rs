@@ -104,6 +104,7 @@ fn each_requirement_lets_only_its_answers_through_without_a_passkey() {
         always: vec![],
         can_stop: false,
         parts: vec![],
+        context: None,
     };
     let flagged = Prompt { flags: vec![Flag::HiddenCharacters], ..plain.clone() };
     let cut = Prompt { request: Request { cut: 1, ..plain.request.clone() }, ..plain.clone() };

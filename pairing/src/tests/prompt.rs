@@ -59,6 +59,7 @@ fn worst_prompt() -> Prompt {
         always: vec![],
         can_stop: false,
         parts: Vec::new(),
+        context: None,
         id: PromptId::generate(&mut World::from_seed(1).rng),
         fleet: "f".repeat(64),
         agent: "a".repeat(64),

@@ -15,7 +15,16 @@ fn a_flood_of_large_grants_is_refused_past_its_signers_bytes() {
     let grant = |number, name: &str| {
         let fleets = vec![FleetRef { host: star.id(1), name: "f".repeat(64), epoch: Epoch([1; 16]) }; 5];
         let (device, person, issued_at) = (key(number), Person::Owner, star.now);
-        let grant = Grant { device, name: name.into(), person, fleets, issued_at, expires_at: issued_at, guest: None };
+        let grant = Grant {
+            rights: None,
+            device,
+            name: name.into(),
+            person,
+            fleets,
+            issued_at,
+            expires_at: issued_at,
+            guest: None,
+        };
         Entry::sign(&star.hosts[1].keys, Statement::Grant(grant))
     };
     let name = "n".repeat(1024 - grant(0, "").signed().body.len());

@@ -6,6 +6,7 @@ use ts_rs::{Config, TS};
 use crate::activity::*;
 use crate::app::*;
 use crate::card::*;
+use crate::conversation::*;
 use crate::keys::*;
 use crate::ledger::{
     DeviceStatus, EXPIRY_WARNING, FleetReport, LinkId, MAX_GRANT_FLEETS, MAX_HOSTS, Progress, RemovalId,
@@ -15,6 +16,8 @@ use crate::message::*;
 use crate::passkey::*;
 use crate::prompt::*;
 use crate::push::*;
+use crate::right::*;
+use crate::steering::*;
 use crate::time::Timestamp;
 use crate::{MAX_PLAINTEXT, Signed, VERSION, code, label, text, words};
 
@@ -98,15 +101,26 @@ fn generate() -> String {
         FleetTerms,
         Subscription,
         SecretText,
-        PushState
+        PushState,
+        PromptContext,
+        Right,
+        FleetRights,
+        MessageId,
+        ImageId,
+        Steering,
+        Arrival,
+        MessageState,
+        MessageStatus,
+        LogEntry,
+        Item,
+        Usage,
+        Changes,
+        ChangedFile,
+        Commit,
+        ToRun,
+        FromRun
     );
-    let constants = json!({
-        "VERSION": VERSION,
-        "ALPHABET": String::from_utf8_lossy(code::ALPHABET),
-        "CODE_LEN": code::CODE_LEN,
-        "NAMEPLATE_LEN": code::NAMEPLATE_LEN,
-        "EXPIRY_WARNING_MS": EXPIRY_WARNING.as_millis(),
-        "HEARTBEAT_MS": HEARTBEAT.as_millis(),
+    let limits = json!({
         "MAX_APPS": MAX_APPS,
         "MAX_HEAD": MAX_HEAD,
         "MAX_ICON": MAX_ICON,
@@ -115,7 +129,6 @@ fn generate() -> String {
         "MAX_STREAMS": MAX_STREAMS,
         "MAX_COMMAND_PARTS": MAX_COMMAND_PARTS,
         "MAX_CREDENTIAL_ID": MAX_CREDENTIAL_ID,
-        "USUAL_DELAY": USUAL_DELAY,
         "MAX_FEEDBACK": MAX_FEEDBACK,
         "MAX_GRANT_FLEETS": MAX_GRANT_FLEETS,
         "MAX_HOST_MESSAGE": MAX_HOST_MESSAGE,
@@ -129,7 +142,20 @@ fn generate() -> String {
         "MAX_REPORTED": MAX_REPORTED,
         "MAX_RECORDS": MAX_RECORDS,
         "MAX_RUNS_SHOWN": MAX_RUNS_SHOWN,
+        "MAX_ENTRY_TEXT": MAX_ENTRY_TEXT,
+        "MAX_PAGE": MAX_PAGE,
+        "MAX_IMAGE": MAX_IMAGE,
+        "MAX_MESSAGES_SHOWN": MAX_MESSAGES_SHOWN,
         "MAX_TIES": MAX_TIES,
+    });
+    let constants = json!({
+        "VERSION": VERSION,
+        "ALPHABET": String::from_utf8_lossy(code::ALPHABET),
+        "CODE_LEN": code::CODE_LEN,
+        "NAMEPLATE_LEN": code::NAMEPLATE_LEN,
+        "EXPIRY_WARNING_MS": EXPIRY_WARNING.as_millis(),
+        "HEARTBEAT_MS": HEARTBEAT.as_millis(),
+        "USUAL_DELAY": USUAL_DELAY,
         "LABEL": {
             "card": label::CARD, "channel": label::CHANNEL, "checkWords": label::CHECK_WORDS, "letter": label::LETTER,
             "pair": label::PAIR, "pairHost": label::PAIR_HOST, "pairJoiner": label::PAIR_JOINER, "passkey": label::PASSKEY, "prompt": label::PROMPT, "ticket": label::TICKET,
@@ -146,7 +172,7 @@ fn generate() -> String {
     for declaration in types {
         file += &format!("export {declaration}\n\n");
     }
-    for (name, value) in constants.as_object().unwrap() {
+    for (name, value) in [limits, constants].iter().flat_map(|it| it.as_object().unwrap()) {
         file += &format!("export const {name} = {} as const;\n", super::text_pattern::escape(&value.to_string()));
     }
     file

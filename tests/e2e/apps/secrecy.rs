@@ -21,7 +21,7 @@ use crate::support::proxy::world_behind_proxy;
 use crate::support::raw_channel::{RawChannel, allow_for};
 use crate::support::world::World;
 
-const PURPOSES: [Purpose; 3] = [Purpose::Control, Purpose::App, Purpose::Sync];
+const PURPOSES: [Purpose; 4] = [Purpose::Control, Purpose::App, Purpose::Sync, Purpose::Run];
 
 /// The kind of reply that a guest gets, if any. A new kind of message does not compile until it has a line here.
 fn reply_to_a_guest(message: &FromDevice) -> Option<&'static str> {
@@ -35,6 +35,8 @@ fn reply_to_a_guest(message: &FromDevice) -> Option<&'static str> {
         | FromDevice::SignOut { .. }
         | FromDevice::Runs
         | FromDevice::Stop { .. }
+        | FromDevice::Send { .. }
+        | FromDevice::InUse
         | FromDevice::Away { .. }
         | FromDevice::History
         | FromDevice::Aftermath { .. }
@@ -58,6 +60,7 @@ fn every_message(allow: Value, run: &Value, victim: NoiseKey) -> Vec<FromDevice>
         {"kind": "aftermath", "device": victim, "remove_rules": true}, {"kind": "unknown"},
         {"kind": "passkeys"}, {"kind": "enrol", "credential": passkey.credential(), "requirement": "all"},
         passkey.vouch(&[0; 32], &json!({"kind": "devices"})), {"kind": "subscribe", "subscription": null},
+        {"kind": "send", "run": run, "id": RemovalId([1; 16]), "text": "Go on"}, {"kind": "in_use"},
         {"kind": "test_push"}, {"kind": "seen", "prompt": allow["prompt"]},
     ]);
     // The generated types are the one list of the kinds that the compiler keeps complete.
@@ -103,6 +106,14 @@ async fn probe(host: &KnownHost, purpose: Purpose, messages: &[FromDevice], refu
                 Some(reason) => assert_eq!(heard, [json!({"kind": "refused", "reason": reason})]),
                 None => assert_eq!(heard.iter().map(|said| &said["kind"]).collect::<Vec<_>>(), expected),
             }
+            heard
+        }
+        Purpose::Run => {
+            let run = messages.iter().find_map(|it| if let FromDevice::Stop { run } = it { Some(run) } else { None });
+            let _ = channel.0.send_all([json!({"kind": "open", "run": run}), json!({"kind": "follow"})]).await;
+            let expected = refusal.map_or(json!({"kind": "no_run"}), |it| json!({"kind": "refused", "reason": it}));
+            let heard = channel.read_to("latest").await;
+            assert_eq!(heard, [expected]);
             heard
         }
         Purpose::App => {

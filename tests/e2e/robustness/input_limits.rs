@@ -45,7 +45,7 @@ fn capped_hook(world: &World, input: String) -> Running {
 
 fn source(run: Option<usize>) -> Source {
     let thread = run.map(|run| Thread { run: run.to_string(), subagent: None });
-    Source { agent: "agent".into(), folder: "/".into(), project: "/".into(), thread }
+    Source { agent: "agent".into(), folder: "/".into(), project: "/".into(), thread, ..Source::default() }
 }
 
 fn home(world: &World) -> Home {

@@ -35,7 +35,8 @@ pub(crate) async fn outcome(asker: Running) -> Value {
 pub(crate) fn flood(home: &Path, count: usize, command: &str) {
     let home = Home::locate(Some(home)).unwrap();
     let request = Request::new(Action::Command { command: command.into() });
-    let source = Source { agent: "flood".into(), folder: "/".into(), project: "/".into(), thread: None };
+    let source =
+        Source { agent: "flood".into(), folder: "/".into(), project: "/".into(), thread: None, ..Source::default() };
     let prompt = Ask { source, fleet: None, request, timeout: None, mode: AskMode::Script, call: None };
     let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     rustix::process::setrlimit(

@@ -86,6 +86,8 @@ impl World {
             .env_clear()
             .env("HOME", self.path("user"))
             .env("PATH", "/usr/bin:/bin")
+            // A daemon would otherwise count the owner as away when the screen of this computer locks.
+            .env("DBUS_SYSTEM_BUS_ADDRESS", "unix:path=/nonexistent")
             .current_dir(self.path("project"));
         command
     }

@@ -84,7 +84,7 @@ fn submit(home: &Home, submission: &Submission) -> Result<(Call, AskStatus), Err
 /// How long a new prompt waits for a daemon that is not there. One that has been away for long is not restarting.
 fn time_to_return(home: &Home, mode: AskMode) -> Duration {
     match mode {
-        AskMode::Script => Duration::ZERO,
+        AskMode::Script | AskMode::Notice => Duration::ZERO,
         AskMode::Guard => RESTART_TIME,
         AskMode::BesideDialog | AskMode::BeforeDialog | AskMode::Finished => {
             RunFiles::of(home.path()).absence().map_or(Duration::ZERO, |absence| RESTART_TIME.saturating_sub(absence))

@@ -1,6 +1,7 @@
 use wicket_pairing::ledger::RemovalId;
 use wicket_pairing::passkey::{Assertion, Credential, P256Key, Requirement};
 use wicket_pairing::prompt::{Answer, Decision, PromptDigest, PromptId};
+use wicket_pairing::steering::MessageId;
 
 use super::*;
 
@@ -17,6 +18,10 @@ struct Given {
 
 impl Facts for Given {
     fn holds_fleet_of_run(&self, run: RunId) -> bool {
+        run == HELD_RUN
+    }
+
+    fn may_send_to_run(&self, run: RunId) -> bool {
         run == HELD_RUN
     }
 
@@ -38,6 +43,8 @@ fn expected(request: &FromDevice) -> &'static str {
         FromDevice::Subscribe { .. } | FromDevice::TestPush | FromDevice::Seen { .. } => "y----",
         FromDevice::Stop { run: HELD_RUN } => "y----",
         FromDevice::Stop { .. } => "-----",
+        FromDevice::Send { run: HELD_RUN, .. } | FromDevice::InUse => "p----",
+        FromDevice::Send { .. } => "-----",
         FromDevice::Devices => "y----",
         FromDevice::Rename { .. } | FromDevice::Away { .. } => "p----",
         FromDevice::Revoke { device: OWN } => "yy---",
@@ -66,6 +73,9 @@ fn every_request() -> Vec<FromDevice> {
         FromDevice::Seen { prompt },
         FromDevice::Stop { run: HELD_RUN },
         FromDevice::Stop { run: RunId([2; 16]) },
+        FromDevice::Send { run: HELD_RUN, id: MessageId([0; 16]), text: text(), image: None },
+        FromDevice::Send { run: RunId([2; 16]), id: MessageId([0; 16]), text: text(), image: None },
+        FromDevice::InUse,
         FromDevice::Devices,
         FromDevice::Rename { device: OWN, name: "Pixel".into() },
         FromDevice::Away { away: true },

@@ -2,8 +2,9 @@
 
 use wicket_pairing::Signed;
 use wicket_pairing::keys::{HostId, NoiseKey};
-use wicket_pairing::ledger::{Admission, Ledger};
+use wicket_pairing::ledger::{Admission, FleetRef, Ledger};
 use wicket_pairing::message::{FromHost, MAX_TIES, Refusal, Welcome};
+use wicket_pairing::right::{FleetRights, Right};
 use wicket_pairing::time::Timestamp;
 
 use crate::fleets::Fleets;
@@ -12,7 +13,7 @@ use crate::fleets::Fleets;
 #[derive(Clone, PartialEq)]
 pub(crate) struct View {
     name: String,
-    fleets: Vec<String>,
+    rights: Vec<FleetRights>,
     guest: Option<String>,
     expires_at: Timestamp,
     ties: Ties,
@@ -34,9 +35,13 @@ impl View {
     /// Fails unless the device is admitted.
     pub(crate) fn of(ledger: &Ledger, fleets: &Fleets, device: &NoiseKey, now: Timestamp) -> Result<Self, Refusal> {
         let Admission { guest, expires_at } = ledger.admission(device, now)?;
+        let rights_in = |fleet: FleetRef| {
+            let rights = Right::ALL.into_iter().filter(|right| ledger.may(device, *right, &fleet, now)).collect();
+            FleetRights { fleet: fleet.name, rights }
+        };
         Ok(Self {
             name: ledger.name(device).unwrap_or_default().into(),
-            fleets: fleets.held_by(ledger, device, now).into_iter().map(|fleet| fleet.name).collect(),
+            rights: fleets.held_by(ledger, device, now).into_iter().map(rights_in).collect(),
             guest: guest.map(|guest| guest.name),
             expires_at,
             ties: Ties::of(ledger, device, now),
@@ -45,8 +50,9 @@ impl View {
 
     /// A channel's first messages.
     pub(crate) fn greeting(&self, card: Signed, device: &NoiseKey, now: Timestamp) -> Vec<FromHost> {
-        let Self { name, fleets, guest, expires_at, ties } = self.clone();
-        let welcome = Welcome { card, device: device.device_id(), name, fleets, guest, expires_at, now };
+        let Self { name, rights, guest, expires_at, ties } = self.clone();
+        let fleets = rights.iter().map(|held| held.fleet.clone()).collect();
+        let welcome = Welcome { card, device: device.device_id(), name, fleets, rights, guest, expires_at, now };
         ties.message().into_iter().chain([FromHost::Welcome(welcome)]).collect()
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use wicket_api::ask::{AskMode, Resolution};
-use wicket_pairing::activity::RecordKind;
+use wicket_pairing::activity::{RecordKind, RunId};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::message::{FromHost, Receipt};
@@ -14,13 +14,17 @@ use wicket_policy::Verdict;
 use super::Host;
 use crate::audit::{Decider, Event};
 use crate::output::Output;
+use crate::presence::Sign;
 use crate::prompts::{AnswerHash, Asker, SavedPrompt};
 use crate::runs::Origin;
 
 impl Host {
     /// Answers a prompt from the desk, as a phone would.
     pub fn answer_at_desk(&mut self, id: PromptId, digest: PromptDigest, answer: Answer) -> Receipt {
-        self.take_answer(id, &Decider::Desk, digest, answer)
+        // First, since coming back could hand this very prompt to the agent's dialog.
+        let receipt = self.take_answer(id, None, digest, answer);
+        self.note_sign(Sign::DeskUsed);
+        receipt
     }
 
     /// Ends a prompt without an answer, unless it has already ended.
@@ -45,7 +49,7 @@ impl Host {
             self.env.log_refusal("an answer", "it needs a passkey");
             return Receipt::Rejected { reason: RejectReason::Passkey };
         }
-        self.take_answer(proof.prompt(), &Decider::device(&self.ledger, &proof.device()), digest, answer)
+        self.take_answer(proof.prompt(), Some(proof.device()), digest, answer)
     }
 
     /// Whether a device or a board can answer in the fleet.
@@ -56,9 +60,10 @@ impl Host {
 
     /// Lets agents fall back to their own dialogs where nobody is left to answer.
     pub(super) fn end_unattended_prompts(&mut self) {
-        for id in self.prompts.asked_by(|asker| !self.is_attended(&asker.fleet)) {
+        for id in self.prompts.asked_by(|asker| asker.mode != AskMode::Notice && !self.is_attended(&asker.fleet)) {
             self.withdraw(id, Outcome::NoDevice);
         }
+        self.update_notices();
     }
 
     /// Tells the phones where a call ran although one of them denied it. It had been allowed at the desk, of which an
@@ -73,6 +78,16 @@ impl Host {
 
     /// Ends a prompt, unless it has already ended. Any answer has been checked.
     pub(super) fn end_prompt(&mut self, id: PromptId, by: &Decider, answer: Option<Answer>) {
+        self.resolve_prompt(id, by, answer.clone(), answer);
+    }
+
+    /// Ends the prompt of a hook that holds a finished turn, because a message has come for its run.
+    pub(super) fn release_turn(&mut self, id: PromptId, by: &Decider, reply: Answer) {
+        self.resolve_prompt(id, by, Some(Answer::new(Decision::Allow)), Some(reply));
+    }
+
+    /// `answer` is what the person said, and `for_asker` is what the asker is told.
+    fn resolve_prompt(&mut self, id: PromptId, by: &Decider, answer: Option<Answer>, for_asker: Option<Answer>) {
         let Some((saved, prompt)) = self.prompts.take(id) else { return };
         let outcome = by.outcome(answer.as_ref().map_or(Decision::Deny, |answer| answer.decision));
         let Some(prompt) = prompt else { return self.end_expected(saved, by, outcome) };
@@ -84,13 +99,15 @@ impl Host {
         }
         if let Some(origin) = &origin
             && let Some(run) = self.runs.get_mut(origin.run)
+            && mode != AskMode::Notice
         {
             run.follow_ending(origin, &prompt, mode, &outcome, answer.as_ref());
             self.announce_run(origin.run);
         }
         let winner = answer.as_ref().map(|answer| AnswerHash::of(by.id(), answer));
         self.prompts.finish(&mut self.env, saved, outcome.clone(), winner);
-        let resolution = Resolution { fleet: (&fleet).into(), outcome: outcome.clone(), answer, is_by_rule: false };
+        let resolution =
+            Resolution { fleet: (&fleet).into(), outcome: outcome.clone(), answer: for_asker, is_by_rule: false };
         self.env.output(Output::Resolve(id, resolution));
         self.channels.broadcast(
             &mut self.env,
@@ -111,7 +128,13 @@ impl Host {
         self.env.signal_change();
     }
 
-    fn take_answer(&mut self, id: PromptId, by: &Decider, digest: PromptDigest, answer: Answer) -> Receipt {
+    /// A device's user or, with no device, the owner at the desk.
+    pub(super) fn person(&self, device: Option<NoiseKey>) -> Decider {
+        device.map_or(Decider::Desk, |device| Decider::device(&self.ledger, &device))
+    }
+
+    fn take_answer(&mut self, id: PromptId, device: Option<NoiseKey>, digest: PromptDigest, answer: Answer) -> Receipt {
+        let by = &self.person(device);
         let hash = AnswerHash::of(by.id(), &answer);
         // The asker's timer stands still while the computer sleeps, and the phone's countdown does not.
         let deadline = self.prompts.get(id).and_then(|pending| pending.prompt().deadline);
@@ -122,7 +145,10 @@ impl Host {
         if let Err(reason) = pending.check_answer(digest, &answer) {
             return Receipt::Rejected { reason };
         }
-        let (Asker { fleet, origin, .. }, rules) = (pending.asker().clone(), pending.prompt().always.clone());
+        let (Asker { fleet, origin, mode, .. }, rules) = (pending.asker().clone(), pending.prompt().always.clone());
+        if let (AskMode::Finished | AskMode::Notice, Some(origin)) = (mode, &origin) {
+            return self.answer_finished_turn(id, origin.run, mode, device, answer);
+        }
         if answer.always
             && let Err(error) = self.add_rules_for(by, Some(&fleet), Verdict::Allow, &rules)
         {
@@ -137,16 +163,41 @@ impl Host {
         }
         self.prompts.receipt(id, hash)
     }
+
+    /// A reply is a message to the run. A hook that holds the turn is given it at once. A notice can only be dismissed
+    /// or replied to, so it comes here too.
+    fn answer_finished_turn(
+        &mut self,
+        id: PromptId,
+        run: RunId,
+        mode: AskMode,
+        device: Option<NoiseKey>,
+        answer: Answer,
+    ) -> Receipt {
+        let by = &self.person(device);
+        let hash = AnswerHash::of(by.id(), &answer);
+        let reply = answer.feedback.as_deref().filter(|_| answer.decision == Decision::Allow);
+        if reply.is_some_and(|reply| self.queue_reply(run, device, reply).is_err()) {
+            return Receipt::Rejected { reason: RejectReason::NotOffered };
+        }
+        let for_asker = match reply {
+            Some(_) if mode == AskMode::Finished => self.reply_from_queue(run),
+            Some(_) => None,
+            None => Some(answer.clone()),
+        };
+        // A run that was replied to still awaits an instruction until the reply is delivered.
+        self.note_notice_answered(run, reply.is_none());
+        self.resolve_prompt(id, by, Some(answer), for_asker);
+        self.announce_run(run);
+        self.prompts.receipt(id, hash)
+    }
 }
 
-/// A finished turn that gets no reply leaves no record.
+/// A reply to a finished turn is recorded as a message, and a finished turn that gets none leaves no record.
 fn ending_event(prompt: &Prompt, mode: AskMode, by: &Decider, answer: Option<&Answer>) -> Option<Event> {
     let gist = prompt.request.action.gist();
     Some(match (mode, answer) {
-        (AskMode::Finished, Some(Answer { decision: Decision::Allow, feedback, .. })) => {
-            Event::new(RecordKind::Reply, feedback.as_deref().unwrap_or_default(), by)
-        }
-        (AskMode::Finished, _) => return None,
+        (AskMode::Finished | AskMode::Notice, _) => return None,
         (_, None) => Event::new(RecordKind::Unanswered, &gist, by),
         (_, Some(Answer { decision: Decision::Deny, .. })) => Event::new(RecordKind::Deny, &gist, by),
         (_, Some(Answer { decision: Decision::Allow, choices, .. })) => {

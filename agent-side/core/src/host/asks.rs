@@ -7,7 +7,7 @@ use wicket_api::ask::{AnalysedCall, Ask, AskMode, Resolution};
 use wicket_api::{Error, FleetName, policy};
 use wicket_pairing::activity::RecordKind;
 use wicket_pairing::ledger::FleetRef;
-use wicket_pairing::prompt::{Action, Answer, Decision, Detail, Flag, Outcome, Prompt, PromptId};
+use wicket_pairing::prompt::{Action, Answer, Decision, Detail, Flag, Outcome, Prompt, PromptContext, PromptId};
 use wicket_pairing::time::Timestamp;
 use wicket_policy::Judgement;
 
@@ -17,7 +17,7 @@ use crate::audit::{Decider, Event};
 use crate::fleets::AskSocket;
 use crate::prompts::Asker;
 use crate::rules::{CallFacts, CallVerdict};
-use crate::runs::{Approval, Origin, agent_name};
+use crate::runs::{Approval, Origin, agent_name, context_of_script, subagent_name};
 
 /// What has become of a prompt at first.
 #[derive(Debug)]
@@ -39,6 +39,7 @@ pub enum Submitted {
 struct Context {
     fleet: FleetRef,
     origin: Option<Origin>,
+    shown: PromptContext,
     is_stopped: bool,
     may_leak: bool,
     approval: Option<Arc<Approval>>,
@@ -49,6 +50,9 @@ struct Context {
 impl Host {
     /// Takes a prompt. `resumes` is the id that an earlier daemon gave it.
     pub fn submit(&mut self, socket: &AskSocket, ask: Ask, resumes: Option<PromptId>) -> Result<Submitted, Error> {
+        if ask.mode == AskMode::Notice {
+            return Err(Error::Payload("only the host raises notices".into()));
+        }
         if let Some((fleet, outcome)) = resumes.and_then(|id| self.prompts.missed_ending(id, socket)) {
             if !matches!(outcome, Outcome::Answered { .. }) {
                 return Ok(unanswered(&fleet, outcome));
@@ -59,6 +63,7 @@ impl Host {
         }
         let context = self.context_of(socket, &ask, resumes)?;
         let (run, earlier, mode) = (context.origin.as_ref().map(|origin| origin.run), context.earlier, ask.mode);
+        let action = ask.request.clone().bounded().action;
         let submitted = self.route(socket, ask, context)?;
 
         if let Some((id, _)) = earlier {
@@ -70,8 +75,8 @@ impl Host {
         }
         if let Some(id) = run {
             let is_unanswered = matches!(submitted, Submitted::Settled(Resolution { answer: None, .. }));
-            if is_unanswered && let Some(run) = self.runs.get_mut(id) {
-                run.set_waits_at_desk(matches!(mode, AskMode::BesideDialog | AskMode::BeforeDialog));
+            if let Some(run) = self.runs.get_mut(id) {
+                run.follow_submission(mode, action, is_unanswered);
             }
             self.announce_run(id);
         }
@@ -80,12 +85,14 @@ impl Host {
 
     fn context_of(&mut self, socket: &AskSocket, ask: &Ask, resumes: Option<PromptId>) -> Result<Context, Error> {
         let fleet = self.fleets.of_caller(socket, &ask.source.project)?;
+        let shown = context_of_script(&ask.source);
         let mut context =
-            Context { fleet, origin: None, is_stopped: false, may_leak: false, approval: None, earlier: None };
+            Context { fleet, origin: None, shown, is_stopped: false, may_leak: false, approval: None, earlier: None };
         if let Some(thread) = &ask.source.thread {
             let run = self.runs.touch(&mut self.env, &self.fleets, socket, &ask.source, thread)?;
             context.fleet = run.fleet().clone();
             context.origin = Some(run.origin(thread, None));
+            context.shown = run.context(subagent_name(&ask.source));
             context.is_stopped = run.is_stopped();
             if let Some(call) = &ask.call {
                 if resumes.is_some() {
@@ -112,6 +119,9 @@ impl Host {
 
     fn route(&mut self, socket: &AskSocket, ask: Ask, context: Context) -> Result<Submitted, Error> {
         let (mode, timeout) = (ask.mode, ask.timeout);
+        if let Some(settled) = self.settle_finished_turn(&ask, &context) {
+            return Ok(settled);
+        }
         let (mut prompt, call) = self.draft_prompt(ask, &context);
         // A script asks outright, so policy has no say.
         let judged = call.as_ref().filter(|_| mode != AskMode::Script).map(|call| {
@@ -151,6 +161,23 @@ impl Host {
         Ok(waiting)
     }
 
+    /// A finished turn is given a message that is queued for it. Its hook is held only if nothing else can wake the run.
+    fn settle_finished_turn(&mut self, ask: &Ask, context: &Context) -> Option<Submitted> {
+        let run = context.origin.as_ref().filter(|_| ask.mode == AskMode::Finished)?.run;
+        let has_notice = self.runs.get(run)?.steering().arrives.wakes();
+        let takes_reply = matches!(ask.request.action, Action::Finished { no_reply: false, .. });
+        if !has_notice
+            && takes_reply
+            && let Some(reply) = self.reply_from_queue(run)
+        {
+            let (fleet, outcome) = (FleetName::from(&context.fleet), Decider::Desk.outcome(Decision::Allow));
+            return Some(Submitted::Settled(Resolution { fleet, outcome, answer: Some(reply), is_by_rule: false }));
+        }
+        // A script must not be held up because a screen has locked.
+        let holds_script_unasked = ask.source.is_scripted && !self.presence.is_switched_away();
+        (has_notice || holds_script_unasked).then(|| unanswered(&context.fleet, Outcome::Back))
+    }
+
     /// The prompt without what only a person needs, and the call that it is about.
     fn draft_prompt(&mut self, ask: Ask, context: &Context) -> (Prompt, Option<AnalysedCall>) {
         let (id, asked_at) =
@@ -171,6 +198,7 @@ impl Host {
             always: Vec::new(),
             can_stop: context.origin.is_some() && ask.mode != AskMode::Finished,
             parts: Vec::new(),
+            context: Some(context.shown.clone()),
         };
         (prompt, ask.call)
     }
@@ -204,7 +232,7 @@ impl Host {
     }
 
     fn reason_not_to_ask(&mut self, prompt: &Prompt, mode: AskMode, fleet: &FleetRef) -> Option<Outcome> {
-        if !self.is_away && is_only_while_away(mode) {
+        if !self.is_away() && is_only_while_away(mode) {
             return Some(Outcome::Back);
         }
         if self.is_attended(fleet) {
@@ -220,10 +248,11 @@ impl Host {
         Some(Outcome::NoDevice)
     }
 
-    fn raise(&mut self, prompt: Prompt, asker: Asker) -> Result<(), Error> {
-        let fleet = asker.fleet.clone();
+    pub(super) fn raise(&mut self, prompt: Prompt, asker: Asker) -> Result<(), Error> {
+        let (id, fleet) = (prompt.id, asker.fleet.clone());
         let announcement = self.prompts.raise(&mut self.env, prompt, asker)?;
         self.channels.broadcast(&mut self.env, &self.ledger, &fleet, &announcement);
+        self.send_words(id);
         // Only the task that notifies cares about a new prompt, and waking every task costs a prompt time.
         if self.notifications.has_recipients() {
             self.env.signal_change();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::message::{FromHost, Refusal};
+use wicket_pairing::right::Right;
 
 use super::Host;
 use crate::apps::Tiles;
@@ -32,6 +33,9 @@ impl Host {
         for pending in self.prompts.pending() {
             if self.ledger.holds(&device, &pending.asker().fleet, now) {
                 state.push(pending.announcement());
+            }
+            if self.ledger.may(&device, Right::Read, &pending.asker().fleet, now) {
+                state.extend(self.words_for(pending).map(Arc::new));
             }
         }
         state.extend(tiles.changes_since(&Tiles::default()).into_iter().map(Arc::new));

@@ -15,7 +15,8 @@ use super::Host;
 use crate::apps::App;
 use crate::fleets::Fleet;
 use crate::names;
-use crate::storage::{AWAY, Checkpoint, Table};
+use crate::presence::Sign;
+use crate::storage::Checkpoint;
 
 /// The store's part of a backup, read in one step.
 #[derive(Serialize, Deserialize)]
@@ -32,26 +33,29 @@ pub struct Snapshot {
 }
 
 impl Host {
-    /// Says where the owner is. Coming back ends the prompts that are asked only while they are away.
+    /// Sets the switch that says where the owner is.
     pub fn set_away(&mut self, is_away: bool) -> Result<(), Error> {
-        if self.is_away == is_away {
-            return Ok(());
-        }
-        self.env.store.put(Table::Host, AWAY, &is_away)?;
-        self.is_away = is_away;
-        self.channels.update_away(&mut self.env, is_away);
-        if !is_away {
-            for id in self.prompts.asked_by(|asker| is_only_while_away(asker.mode)) {
-                self.withdraw(id, Outcome::Back);
-            }
-        }
-        self.env.signal_change();
+        let was_away = self.is_away();
+        self.presence.switch(&mut self.env, is_away)?;
+        self.follow_presence(was_away);
         Ok(())
+    }
+
+    /// Takes a sign of where the owner is.
+    pub fn note_sign(&mut self, sign: Sign) {
+        let was_away = self.is_away();
+        self.presence.follow(&mut self.env, sign);
+        self.follow_presence(was_away);
     }
 
     /// Whether the owner is away from the desk.
     pub fn is_away(&self) -> bool {
-        self.is_away
+        self.presence.is_away()
+    }
+
+    /// Whether any run has been heard from lately, so that it matters where the owner is.
+    pub fn has_recent_run(&self) -> bool {
+        self.runs.is_any_recent(self.env.now.wall)
     }
 
     /// Whether any run is at work or waits for the owner.
@@ -80,7 +84,7 @@ impl Host {
             problem: self.uplinks.problem(),
             routes: self.uplinks.list(),
             config,
-            away: self.is_away,
+            away: self.is_away(),
             policy_problem: self.rules.require_readable().err().map(|error| error.to_string()),
             missing_fleets: self.rules.missing_fleets(&self.fleets),
             store_problem: self.store_problem().map(|error| error.to_string()),
@@ -131,6 +135,22 @@ impl Host {
     /// Puts the audit log on the disk, and returns the ends to check it against.
     pub fn audit_ends(&mut self) -> Result<Checkpoint, Error> {
         self.audit.flush(&mut self.env)
+    }
+
+    /// Coming back ends the prompts that are asked only while the owner is away.
+    fn follow_presence(&mut self, was_away: bool) {
+        let is_away = self.is_away();
+        if is_away == was_away {
+            return;
+        }
+        self.channels.update_away(&mut self.env, is_away);
+        if !is_away {
+            for id in self.prompts.asked_by(|asker| is_only_while_away(asker.mode)) {
+                self.withdraw(id, Outcome::Back);
+            }
+        }
+        self.update_notices();
+        self.env.signal_change();
     }
 
     /// Why a revocation is not on the disk, or would not get there.

@@ -73,6 +73,8 @@ impl Host {
         let now = self.env.now.wall;
         self.channels.close_outdated(&mut self.env, &self.ledger, &self.fleets);
         self.apps.close_outdated_channels(&mut self.env, &self.ledger);
+        self.run_channels.close_outdated(&mut self.env, &self.ledger, |run| self.runs.fleet_of(run, &self.fleets));
+        self.drop_unauthorized_messages();
         self.channels.update_tiles(&mut self.env, |device| self.apps.tiles(&self.ledger, device, now));
         self.apps.drop_unusable_jars(&mut self.env, &self.ledger);
         self.end_unattended_prompts();

@@ -79,7 +79,7 @@ impl Host {
             ledger: &self.ledger,
             prompts: &self.prompts,
             now: self.env.now,
-            is_away: self.is_away,
+            is_away: self.presence.is_away(),
             is_caught_up: self.catch_up.admits_devices(),
         };
         (&mut self.notifications, situation)

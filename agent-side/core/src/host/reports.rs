@@ -1,17 +1,19 @@
 //! What runs report: each call is judged before it runs, and prompts that are over leave the phones.
 
 use wicket_api::Error;
-use wicket_api::ask::{AnalysedCall, AskMode, Report, Ruling, RunEvent, Thread};
+use wicket_api::ask::{AnalysedCall, AskMode, Report, Reported, Ruling, RunEvent, Thread};
 use wicket_pairing::activity::{RecordKind, RunId, RunInfo};
 use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::prompt::{Answer, Decision, Outcome};
+use wicket_pairing::steering::Arrival;
 use wicket_policy::Verdict;
 
 use super::Host;
 use crate::audit::{Decider, Event};
 use crate::fleets::AskSocket;
+use crate::presence::Sign;
 use crate::rules::{CallFacts, CallVerdict};
-use crate::runs::Origin;
+use crate::runs::{Origin, Run};
 
 /// What is known of the hook that reports a call.
 struct Hook<F> {
@@ -29,12 +31,21 @@ impl Host {
         socket: &AskSocket,
         report: Report,
         has_given_up: impl Fn() -> bool,
-    ) -> Result<Ruling, Error> {
+    ) -> Result<Reported, Error> {
         let Report { source, event } = report;
         let thread = source.thread.as_ref().ok_or_else(|| Error::Payload("it names no run".into()))?;
         let run = self.runs.touch(&mut self.env, &self.fleets, socket, &source, thread)?;
-        run.apply(thread, &event)?;
-        let (id, is_stopped) = (run.id(), run.is_stopped());
+        let id = run.id();
+        let is_typed = run.is_typed(thread, &event);
+        // An agent also announces the dialogs that a prompt of wicket's stands beside.
+        let is_known_wait = matches!(event, RunEvent::Blocked(_)) && !self.prompts.blocking(id).is_empty();
+        if !is_known_wait {
+            run.apply(&mut self.env, thread, &event)?;
+        }
+        let is_stopped = run.is_stopped();
+        if is_typed {
+            self.note_sign(Sign::DeskUsed);
+        }
 
         self.withdraw_stale_prompts(id, thread, &event);
         if matches!(event, RunEvent::CallRan(_)) {
@@ -48,7 +59,10 @@ impl Host {
             _ => Ruling::Pass,
         };
         self.announce_run(id);
-        Ok(ruling)
+        let run = self.runs.get(id).ok_or(Error::NoSuchRun)?;
+        let may_be_followed = run.follower().is_none() && run.steering().arrives != Arrival::Never;
+        let needs_follower = may_be_followed && self.runs.has_room_for_follower(socket);
+        Ok(Reported { ruling, needs_follower, has_messages: run.next_message().is_some() })
     }
 
     /// The latest runs in all fleets, the one heard from last coming last.
@@ -65,7 +79,7 @@ impl Host {
     /// run can be stopped too, since a task in the background may wake it.
     pub(super) fn stop_run_for(&mut self, by: &Decider, id: RunId) -> Result<(), Error> {
         let run = self.runs.get_mut(id).ok_or(Error::NoSuchRun)?;
-        if run.stop() {
+        if run.stop(&mut self.env) {
             let mut event = Event::new(RecordKind::Stop, run.request(), by).of_agent(run.agent());
             if let Some(fleet) = run.current_fleet(&self.fleets) {
                 event = event.in_fleet(fleet);
@@ -83,18 +97,34 @@ impl Host {
 
     /// The latest runs in the fleets that `holds` picks, the one heard from last coming last.
     pub(super) fn list_runs(&self, holds: impl Fn(&FleetRef) -> bool) -> Vec<RunInfo> {
-        self.runs.list(&self.fleets, self.env.now.wall, holds, |run| !self.prompts.blocking(run).is_empty())
+        self.runs.list(&self.fleets, self.env.now.wall, holds, |run| self.describe_run(run))
     }
 
-    /// Saves the run, and then tells those who watch its fleet how it is now.
+    /// Withdraws the prompts of a run whose agent has exited.
+    pub(super) fn withdraw_prompts_of(&mut self, run: RunId) {
+        for prompt in self.prompts.raised_in_runs(|origin, mode| origin.run == run && mode != AskMode::Notice) {
+            self.withdraw(prompt, Outcome::Cancelled);
+        }
+    }
+
+    fn describe_run(&self, run: &Run) -> RunInfo {
+        run.describe(!self.prompts.blocking(run.id()).is_empty(), self.held_turn(run.id()).is_some())
+    }
+
+    /// Saves the run, and then tells its follower and those who watch its fleet how it is now.
     pub(super) fn announce_run(&mut self, id: RunId) {
         self.runs.save_if_changed(&mut self.env, &self.fleets, id);
+        self.update_notice(id);
+        let has_prompt = !self.prompts.blocking(id).is_empty();
+        if let Some(run) = self.runs.get_mut(id) {
+            run.update_follower(&mut self.env, has_prompt);
+        }
         self.env.signal_boards();
         if self.channels.is_any_watching_runs()
             && let Some(run) = self.runs.get(id)
             && let Some(fleet) = run.current_fleet(&self.fleets)
         {
-            let info = run.describe(!self.prompts.blocking(id).is_empty());
+            let info = self.describe_run(run);
             self.channels.update_run(&mut self.env, &self.ledger, fleet, info);
         }
     }
@@ -108,7 +138,7 @@ impl Host {
         let has_resumed = is_at_work && thread.subagent.is_none();
         let is_stale = |origin: &Origin, mode: AskMode| {
             let is_about_earlier_turn = has_resumed && mode == AskMode::Finished && origin.run == run;
-            is_about_earlier_turn || origin.is_ended_by(run, thread, event)
+            mode != AskMode::Notice && (is_about_earlier_turn || origin.is_ended_by(run, thread, event))
         };
         let has_ended = matches!(event, RunEvent::TurnEnded(_) | RunEvent::RunEnded);
         for prompt in self.prompts.raised_in_runs(is_stale) {

@@ -6,12 +6,15 @@ use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::ledger::{FleetRef, LinkStatus};
 use wicket_pairing::message::{FromDevice, FromHost};
 use wicket_pairing::passkey::PasskeyProof;
+use wicket_pairing::right::Right;
+use wicket_pairing::steering::MessageState;
 
 use super::Host;
 use crate::audit::Decider;
 use crate::authorize::{Authorized, Denied, Facts, Principal, Request, Role, authorize};
 use crate::devices::fleet_terms;
 use crate::output::ChannelId;
+use crate::presence::Sign;
 
 struct CurrentFacts<'a> {
     host: &'a Host,
@@ -38,14 +41,24 @@ impl Host {
             }
             request => (request, None),
         };
-        match self.authorize(device, request, passkey.as_ref()) {
-            Ok(authorized) => self.carry_out(channel, authorized, passkey.as_ref()),
-            Err(Denied::NoRight) => None,
+        let message = if let FromDevice::Send { id, .. } = &request { Some(*id) } else { None };
+        let is_only_a_sign = request == FromDevice::InUse;
+        let reason = match self.authorize(device, request, passkey.as_ref()) {
+            Ok(authorized) => return self.carry_out(channel, authorized, passkey.as_ref()),
+            Err(Denied::NoRight) => {
+                "This device may not send messages to that run. See `wicket devices` on the computer."
+            }
+            Err(Denied::NeedsPasskey) if is_only_a_sign => return None,
             Err(Denied::NeedsPasskey) => {
                 self.env.log_refusal("a phone's request", "it needs a passkey");
-                None
+                "A message needs the device's passkey. See `wicket passkey` on the computer."
             }
-        }
+        };
+        // A guest is told of nothing but its apps.
+        let is_owner = Principal::of(&self.ledger, device, self.env.now.wall).role == Role::Owner;
+        message
+            .filter(|_| is_owner)
+            .map(|id| FromHost::Sent { id, state: MessageState::Failed { reason: reason.into() } })
     }
 
     pub(super) fn authorize<R: Request>(
@@ -114,7 +127,7 @@ impl Host {
                 let held = self.fleets_held_by(&device);
                 let runs = self.list_runs(|fleet| held.contains(fleet));
                 self.channels.watch_runs(channel);
-                self.channels.send(&mut self.env, channel, FromHost::Away { away: self.is_away });
+                self.channels.send(&mut self.env, channel, FromHost::Away { away: self.presence.is_away() });
                 Some(FromHost::Runs { runs })
             }
             FromDevice::History => {
@@ -127,6 +140,17 @@ impl Host {
             FromDevice::Stop { run } => {
                 let stopped = self.stop_run_for(&Decider::device(&self.ledger, &device), run);
                 self.log_failure("a Stop", stopped);
+                None
+            }
+            FromDevice::Send { run, id, text, image } => {
+                self.note_sign(Sign::PhoneUsed);
+                // Queued, since as a reply it would overtake the states that it has caused.
+                let state = self.send_from_device(device, run, id, text, image);
+                self.channels.send(&mut self.env, channel, FromHost::Sent { id, state });
+                None
+            }
+            FromDevice::InUse => {
+                self.note_sign(Sign::PhoneUsed);
                 None
             }
             FromDevice::Away { away } => {
@@ -159,8 +183,12 @@ impl Host {
 impl Facts for CurrentFacts<'_> {
     fn holds_fleet_of_run(&self, run: RunId) -> bool {
         let Host { runs, fleets, ledger, env, .. } = self.host;
-        let fleet = runs.get(run).and_then(|run| run.current_fleet(fleets));
-        fleet.is_some_and(|fleet| ledger.holds(&self.sender, fleet, env.now.wall))
+        runs.fleet_of(run, fleets).is_some_and(|fleet| ledger.holds(&self.sender, fleet, env.now.wall))
+    }
+
+    fn may_send_to_run(&self, run: RunId) -> bool {
+        let Host { runs, fleets, ledger, env, .. } = self.host;
+        runs.fleet_of(run, fleets).is_some_and(|fleet| ledger.may(&self.sender, Right::Send, fleet, env.now.wall))
     }
 
     fn meets_passkey_terms(&self) -> bool {

@@ -13,9 +13,14 @@ use crate::runs::Runs;
 impl Host {
     /// For a daemon that is starting: reads what the last one knew, and what hooks have reported since.
     pub fn resume(&mut self) {
-        self.runs = Runs::load(&self.env, &self.fleets);
+        self.load_runs();
         self.prompts = Prompts::load(&mut self.env);
         self.replay_missed_reports();
+    }
+
+    /// For a command that runs without a daemon, and only looks at the runs.
+    pub fn load_runs(&mut self) {
+        self.runs = Runs::load(&self.env, &self.fleets);
     }
 
     /// Whether every prompt that was waiting before the restart has been sent again, or has ended.
@@ -32,6 +37,7 @@ impl Host {
             // The agent has gone, or has fallen back to its own dialog. Nothing says which.
             self.end_expected(saved, &Decider::lost_in_restart(), Outcome::Cancelled);
         }
+        self.update_notices();
     }
 
     /// For a daemon that is about to stop.

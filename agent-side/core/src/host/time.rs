@@ -44,6 +44,7 @@ impl Host {
         let now = self.env.now;
         self.record_expiries();
         self.end_dead_codes();
+        self.tick_runs();
         if now.since(self.flushed_at) >= FLUSH_INTERVAL {
             for device in self.channels.online_devices() {
                 self.renew_guest(&device);

@@ -79,6 +79,10 @@ impl SavedPrompt {
 
     /// The prompt still holds in memory, so a full disk must not fail it.
     pub(super) fn write(&self, env: &mut Env) {
+        // No asker will send a notice again. It is raised anew from its run's file.
+        if self.asker.mode == AskMode::Notice && self.outcome.is_none() {
+            return;
+        }
         if let Err(error) = env.run_store.put(&self.id.to_string(), PROMPT, self) {
             env.log_refusal("a prompt's file", error);
         }

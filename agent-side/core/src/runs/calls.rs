@@ -97,6 +97,10 @@ impl Run {
         Origin { run: self.id(), subagent: thread.subagent.clone(), call }
     }
 
+    pub(crate) fn main_origin(&self) -> Origin {
+        Origin { run: self.id(), subagent: None, call: None }
+    }
+
     /// Takes a call off the list that phones see. Its prompt has come back after a restart, and will list it again.
     pub(crate) fn unlist_call(&mut self, what: &str) {
         let what = masked_start(what, MAX_CALL_TEXT);

@@ -7,14 +7,19 @@ use wicket_api::run_files::fingerprint;
 use wicket_api::secrets::masked_start;
 use wicket_pairing::activity::{RunId, RunInfo, RunState};
 use wicket_pairing::ledger::FleetRef;
-use wicket_pairing::prompt::{Answer, Decision, Outcome, Prompt};
+use wicket_pairing::prompt::{Action, Answer, Decision, Outcome, Prompt, PromptContext, PromptId};
+use wicket_pairing::steering::{Arrival, Steering};
 use wicket_pairing::text;
 use wicket_pairing::time::Timestamp;
 
+use super::attention::Attention;
 use super::calls::Calls;
-use super::{Origin, SHOWN_FOR, agent_name};
+use super::following::Following;
+use super::messages::{Messages, WAS_STOPPED};
+use super::{Origin, SHOWN_FOR, agent_name, branch_name, project_name};
 use crate::env::Env;
 use crate::fleets::{AskSocket, Fleets};
+use crate::output::{LogChange, Output};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Run {
@@ -31,7 +36,21 @@ pub(crate) struct Run {
     #[serde(skip)]
     pub(super) calls: Calls,
     /// Whether its own dialog is up with no prompt beside it.
-    waits_at_desk: bool,
+    pub(super) waits_at_desk: bool,
+    #[serde(default)]
+    pub(super) attention: Option<Attention>,
+    #[serde(default)]
+    pub(super) notice: Option<PromptId>,
+    #[serde(default)]
+    pub(super) is_scripted: bool,
+    #[serde(default)]
+    pub(super) steering: Steering,
+    #[serde(default)]
+    pub(super) messages: Messages,
+    #[serde(default)]
+    pub(super) turns_ended: u64,
+    #[serde(skip)]
+    pub(super) following: Following,
     /// Whether a command or a subagent goes on after its turn, and will wake it.
     pub(super) has_background: bool,
     /// Fingerprints of the requests that it has scheduled for itself, which arrive as if a person had typed them.
@@ -56,6 +75,10 @@ impl Run {
             calls: Vec::new(),
             message: String::new(),
             updated_at: env.now.wall,
+            project: String::new(),
+            branch: None,
+            steering: None,
+            messages: Vec::new(),
         };
         Self {
             socket: socket.clone(),
@@ -65,6 +88,13 @@ impl Run {
             info,
             calls: Calls::default(),
             waits_at_desk: false,
+            attention: None,
+            notice: None,
+            is_scripted: false,
+            steering: Steering::default(),
+            messages: Messages::default(),
+            turns_ended: 0,
+            following: Following::default(),
             has_background: false,
             scheduled: Vec::new(),
             has_read_private: false,
@@ -79,6 +109,14 @@ impl Run {
 
     pub(crate) fn agent(&self) -> &str {
         &self.info.agent
+    }
+
+    pub(crate) fn folder(&self) -> &str {
+        &self.info.folder
+    }
+
+    pub(crate) fn socket(&self) -> &AskSocket {
+        &self.socket
     }
 
     pub(crate) fn request(&self) -> &str {
@@ -100,24 +138,52 @@ impl Run {
         self.info.stopping
     }
 
-    pub(crate) fn describe(&self, has_prompt: bool) -> RunInfo {
-        let state = if self.waits_at_desk || has_prompt { RunState::Waiting } else { self.state() };
-        RunInfo { fleet: self.fleet.name.clone(), state, ..self.info.clone() }
+    /// `is_turn_held` says that a hook holds its finished turn, and would pass a message on.
+    pub(crate) fn describe(&self, has_prompt: bool, is_turn_held: bool) -> RunInfo {
+        let arrives = if is_turn_held { Arrival::BetweenTurns } else { self.steering.arrives };
+        RunInfo {
+            fleet: self.fleet.name.clone(),
+            state: if self.waits_at_desk || has_prompt { RunState::Waiting } else { self.state() },
+            project: project_name(&self.project),
+            steering: Some(Steering { arrives, ..self.steering }),
+            messages: self.messages.statuses(),
+            ..self.info.clone()
+        }
+    }
+
+    pub(crate) fn context(&self, subagent: Option<String>) -> PromptContext {
+        let (project, branch) = (project_name(&self.project), self.info.branch.clone());
+        PromptContext { project, branch, run: Some(self.id()), subagent, request: self.info.request.clone() }
     }
 
     /// Returns false if it was stopped already.
-    pub(crate) fn stop(&mut self) -> bool {
+    pub(crate) fn stop(&mut self, env: &mut Env) -> bool {
+        // Delivering one would end the Stop.
+        self.fail_queued(env, |_| Some(WAS_STOPPED));
         !std::mem::replace(&mut self.info.stopping, true)
     }
 
-    pub(crate) fn set_waits_at_desk(&mut self, waits: bool) {
-        self.waits_at_desk = waits;
+    /// Whether the event is a request that a person has typed at the desk.
+    pub(crate) fn is_typed(&self, thread: &Thread, event: &RunEvent) -> bool {
+        let RunEvent::TurnBegan(request) = event else { return false };
+        let is_interactive = thread.subagent.is_none() && !self.is_scripted;
+        is_interactive && !self.has_scheduled(request) && !self.was_sent(request)
     }
 
     /// Takes a report. A call that is about to run is noted later, once it has been judged.
-    pub(crate) fn apply(&mut self, thread: &Thread, event: &RunEvent) -> Result<(), Error> {
+    pub(crate) fn apply(&mut self, env: &mut Env, thread: &Thread, event: &RunEvent) -> Result<(), Error> {
         let is_main = thread.subagent.is_none();
-        self.waits_at_desk = *event == RunEvent::WaitsAtDesk;
+        match event {
+            RunEvent::WaitsAtDesk => self.wait_at_desk("It asked for permission in its own dialog."),
+            RunEvent::Blocked(reason) => self.wait_at_desk(reason),
+            RunEvent::Background { .. } => {}
+            _ => self.end_wait_at_desk(),
+        }
+        let is_at_work = matches!(event, RunEvent::TurnBegan(_) | RunEvent::TurnResumed | RunEvent::CallBegan { .. });
+        if is_at_work && self.steering.arrives == Arrival::Never {
+            // The run has been resumed.
+            self.steering = Steering::default();
+        }
         // What still runs in the background shows again at its next call, or when the main turn ends.
         match event {
             RunEvent::TurnBegan(request) if is_main && !self.has_scheduled(request) => {
@@ -128,12 +194,15 @@ impl Run {
                 self.has_background = false;
                 self.resume_turn();
             }
-            RunEvent::TurnEnded(message) if is_main => self.end_turn(message),
-            RunEvent::TurnEnded(_) => self.has_background = false,
-            RunEvent::RunEnded => {
-                self.has_background = false;
-                self.end_turn("");
+            RunEvent::TurnEnded(message) if is_main => {
+                self.end_turn(message);
+                // A turn that ends without a word was cancelled by a person.
+                if !message.trim().is_empty() {
+                    self.await_instruction(None);
+                }
             }
+            RunEvent::TurnEnded(_) => self.has_background = false,
+            RunEvent::RunEnded => self.end(env),
             RunEvent::CallSeen(call) => self.begin_call(thread, call)?,
             RunEvent::CallMissed { reads_private, reads_untrusted } => {
                 self.has_read_private |= reads_private;
@@ -153,6 +222,19 @@ impl Run {
         Ok(())
     }
 
+    /// Brings the run in line with how a prompt of its own was taken.
+    pub(crate) fn follow_submission(&mut self, mode: AskMode, action: Action, is_unanswered: bool) {
+        match (mode, action) {
+            (AskMode::Finished, Action::Finished { message, .. }) if is_unanswered => {
+                self.await_instruction(Some(message))
+            }
+            // Its own prompt says so, or it has been given its next instruction.
+            (AskMode::Finished, _) => self.dismiss(),
+            (AskMode::BesideDialog | AskMode::BeforeDialog, action) if is_unanswered => self.ask_at_desk(&action),
+            _ => self.end_wait_at_desk(),
+        }
+    }
+
     /// Brings the run in line with how one of its prompts ended.
     pub(crate) fn follow_ending(
         &mut self,
@@ -163,15 +245,13 @@ impl Run {
         answer: Option<&Answer>,
     ) {
         match (mode, answer) {
-            (AskMode::Finished, Some(Answer { decision: Decision::Allow, feedback, .. })) => {
-                self.begin_turn(feedback.as_deref().unwrap_or_default());
-            }
             (AskMode::Finished, _) => {}
             (_, None) if *outcome == Outcome::Desk => {}
             // An agent that is cancelled or killed may give no other sign.
             (_, None) if *outcome == Outcome::Cancelled && origin.is_main_thread() => self.end_turn(""),
             (AskMode::Guard, None) => self.mark_denied(&prompt.request.action.gist()),
-            (_, None) => self.waits_at_desk = *outcome != Outcome::Cancelled,
+            (_, None) if *outcome == Outcome::Cancelled => self.end_wait_at_desk(),
+            (_, None) => self.ask_at_desk(&prompt.request.action),
             (AskMode::Guard, Some(Answer { decision: Decision::Allow, .. })) => self.calls.approve(origin, prompt),
             (_, Some(Answer { decision: Decision::Allow, .. })) => {}
             (_, Some(Answer { decision: Decision::Deny, stop, .. })) => {
@@ -186,6 +266,7 @@ impl Run {
 
     pub(crate) fn end_turn(&mut self, message: &str) {
         self.info.state = RunState::Finished;
+        self.turns_ended += 1;
         if !message.trim().is_empty() {
             self.info.message = masked_start(message.trim(), MAX_TEXT);
         }
@@ -193,10 +274,6 @@ impl Run {
 
     pub(super) fn is(&self, socket: &AskSocket, name: &str) -> bool {
         self.name == name && self.socket == *socket
-    }
-
-    pub(super) fn socket(&self) -> &AskSocket {
-        &self.socket
     }
 
     pub(super) fn project(&self) -> &str {
@@ -211,21 +288,30 @@ impl Run {
         self.state() == RunState::Finished
     }
 
-    pub(super) fn touch(&mut self, fleet: FleetRef, now: Timestamp) {
+    pub(super) fn touch(&mut self, env: &mut Env, fleet: FleetRef, source: &Source) {
         if self.fleet != fleet {
             // What it did in its former fleet is not for the holders of this one.
             self.info.calls.clear();
             self.info.request.clear();
             self.info.message.clear();
+            self.attention = None;
+            self.messages = Messages::default();
+            self.following.forget_words();
+            env.output(Output::Log(self.id(), LogChange::Clear));
             self.fleet = fleet;
         }
-        self.info.updated_at = now;
+        if source.thread.as_ref().is_some_and(|thread| thread.subagent.is_none()) {
+            self.info.branch = branch_name(source);
+        }
+        self.is_scripted = source.is_scripted;
+        self.info.updated_at = env.now.wall;
     }
 
     /// The run goes on without a person's word, so a Stop still holds.
     pub(super) fn resume_turn(&mut self) {
         if !self.info.stopping {
             self.info.state = RunState::Working;
+            self.end_wait_for_instruction();
         }
     }
 
@@ -237,7 +323,8 @@ impl Run {
         let flags =
             [*stopping, self.waits_at_desk, self.has_background, self.has_read_private, self.has_read_untrusted];
         let facts = (*state == RunState::Finished, flags, request, message, &self.scheduled, &self.fleet.name);
-        BuildHasherDefault::<DefaultHasher>::default().hash_one(facts)
+        let steering = (&self.attention, self.notice, self.steering, &self.messages);
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((facts, steering))
     }
 
     fn state(&self) -> RunState {
@@ -250,6 +337,12 @@ impl Run {
         self.info.state = RunState::Working;
         self.info.stopping = false;
         self.info.message.clear();
+        self.end_wait_for_instruction();
+        self.following.forget_words();
+    }
+
+    fn ask_at_desk(&mut self, action: &Action) {
+        self.wait_at_desk(&format!("It asked for permission in its own dialog: {}", action.gist()));
     }
 
     fn schedule(&mut self, request: &str) {
@@ -270,4 +363,4 @@ impl Run {
 /// Claude Code keeps at most 50.
 const MAX_SCHEDULED: usize = 64;
 /// With the limits on calls, this keeps a full list of runs within one message, however its text is escaped.
-const MAX_TEXT: usize = 1000;
+pub(super) const MAX_TEXT: usize = 1000;

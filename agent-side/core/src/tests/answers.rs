@@ -21,7 +21,7 @@ fn allow() -> Answer {
 
 fn ruling(bench: &mut Bench, tool: &str) -> Ruling {
     let event = RunEvent::CallBegan { call: call(tool).into(), guarded: true, saw_stop: false };
-    bench.step().report(&AskSocket::Home, report("a", event), || false).unwrap()
+    bench.step().report(&AskSocket::Home, report("a", event), || false).unwrap().ruling
 }
 
 #[test]

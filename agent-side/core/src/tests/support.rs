@@ -43,7 +43,13 @@ pub(crate) fn call(tool: &str) -> AnalysedCall {
 /// The one run in a fleet. The fleet `a` has the folder `/a`, and `b` has `/b`.
 pub(super) fn source(fleet: &str) -> Source {
     let thread = Some(Thread { run: format!("run in {fleet}"), subagent: None });
-    Source { agent: "Agent".into(), folder: format!("/{fleet}"), project: format!("/{fleet}"), thread }
+    Source {
+        agent: "Agent".into(),
+        folder: format!("/{fleet}"),
+        project: format!("/{fleet}"),
+        thread,
+        ..Source::default()
+    }
 }
 
 pub(super) fn report(fleet: &str, event: RunEvent) -> Report {

@@ -83,6 +83,7 @@ pub(crate) async fn serve(driver: &Driver, query: Query) -> Result<EncodedReply,
         Query::Agents(query) => about_agents(driver, query).await,
         Query::Apps(query) => about_apps(driver, query).await,
         Query::Phones(query) => about_phones(driver, query).await,
+        Query::Runs(query) => super::runs::serve(driver, query),
     }
 }
 

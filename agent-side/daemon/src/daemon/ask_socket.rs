@@ -13,21 +13,23 @@ use wicket_core::{AskSocket, Submitted};
 use wicket_pairing::prompt::{Outcome, PromptId};
 
 use super::caller::{self, Caller, Serve};
+use super::followers;
 use crate::confinement::check_socket_folder;
 use crate::driver::Driver;
 
 impl Serve for Submission {
     async fn serve(self, driver: &Driver, ask_socket: &AskSocket, caller: &mut Caller) -> Result<(), Error> {
-        if *ask_socket != AskSocket::Home {
+        if *ask_socket != AskSocket::Home && !matches!(self, Self::Follow(..)) {
             driver.step().copy_confined_rules();
         }
         match self {
             Self::Ask(ask) => wait_for_answer(driver, ask_socket, *ask, None, caller).await,
             Self::Resume(ask, id) => wait_for_answer(driver, ask_socket, *ask, Some(id), caller).await,
             Self::Report(report) => {
-                let ruling = driver.step().report(ask_socket, report, || caller.has_hung_up())?;
-                caller.reply(ruling).await
+                let reported = driver.step().report(ask_socket, report, || caller.has_hung_up())?;
+                caller.reply(reported).await
             }
+            Self::Follow(source, request) => followers::serve(driver, ask_socket, &source, request, caller).await,
         }
     }
 }

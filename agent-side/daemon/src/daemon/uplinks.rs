@@ -13,7 +13,7 @@ use wicket_transport::{Backoff, Channel, ConnectionKind, Error, Origin, Pipe, Re
 use super::network::Network;
 use super::{control, pairing};
 use crate::driver::Driver;
-use crate::{apps, peers};
+use crate::{apps, conversations, peers};
 
 pub(super) async fn run(driver: &Arc<Driver>, routes: &[Route], shortcut: Option<&Origin>) -> Infallible {
     join_all(routes.iter().map(|route| keep_up(driver, route, shortcut))).await;
@@ -72,6 +72,7 @@ async fn accept(driver: Arc<Driver>, pipe: Pipe) -> Result<(), Error> {
     match Channel::accept(driver.keys().noise(), pipe).await? {
         (channel, Purpose::Control) => control::serve(&driver, channel).await,
         (channel, Purpose::Sync) => peers::serve(&driver, channel).await,
+        (channel, Purpose::Run) => conversations::channel::serve(&driver, channel).await,
         (channel, Purpose::App) => apps::serve(driver, channel).await,
     }
 }

@@ -16,6 +16,7 @@ use wicket_transport::UplinkControl;
 
 use super::Driver;
 use crate::app_data::OpenData;
+use crate::conversations::Conversations;
 
 /// The core under its lock. A task that will wait for an output must say so within the step that can cause it.
 pub(crate) struct Step<'a> {
@@ -31,6 +32,7 @@ pub(super) struct Locked {
     /// The connections that are up.
     uplinks: Vec<(Route, UplinkControl)>,
     app_data: OpenData,
+    conversations: Conversations,
 }
 
 /// What the task of a channel waits on.
@@ -43,7 +45,7 @@ pub(crate) struct ChannelEnd {
 }
 
 impl Locked {
-    pub(super) fn new(host: Host) -> Self {
+    pub(super) fn new(host: Host, conversations: Conversations) -> Self {
         Self {
             host,
             channels: HashMap::new(),
@@ -51,6 +53,7 @@ impl Locked {
             codes: HashMap::new(),
             uplinks: Vec::new(),
             app_data: OpenData::default(),
+            conversations,
         }
     }
 }
@@ -110,9 +113,13 @@ impl<'a> Step<'a> {
         &mut self.locked.app_data
     }
 
+    pub(crate) fn conversations(&mut self) -> &mut Conversations {
+        &mut self.locked.conversations
+    }
+
     /// Sending fails only where the task has gone, and then nobody needs the output.
     fn pass_on(&mut self, output: Output) {
-        let Locked { channels, askers, codes, uplinks, .. } = &mut *self.locked;
+        let Locked { channels, askers, codes, uplinks, conversations, .. } = &mut *self.locked;
         match output {
             Output::Flush(channel) => {
                 if let Some((has_messages, _)) = channels.get(&channel) {
@@ -129,6 +136,10 @@ impl<'a> Step<'a> {
                     let _ = asker.send(resolution);
                 }
             }
+            Output::Follower(run, order) => {
+                conversations.order(run, order);
+            }
+            Output::Log(run, change) => conversations.apply(run, change),
             Output::Code(code, event) => {
                 if let Some(desk) = codes.get(&code) {
                     let _ = desk.try_send(event);

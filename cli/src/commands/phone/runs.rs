@@ -2,27 +2,27 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use wicket_daemon::now;
-use wicket_pairing::activity::RunInfo;
 use wicket_pairing::message::{FromDevice, FromHost};
 use wicket_pairing::text::visible_line;
 use wicket_phone::{Inbox, Phone};
 
 use super::require_all;
-use crate::format;
+use crate::commands::runs;
 use crate::output::Output;
 
 pub(super) async fn list(phone: &Phone, out: Output) -> Result<()> {
     let (Inbox { reached, missed }, mut count) = (phone.inbox().await?, 0);
     for mut connection in reached {
         for run in connection.runs().await? {
-            show(&run, &connection.host().card.name, out);
+            let (host, mut json) = (&connection.host().card.name, json!(run));
+            json["host"] = json!(host);
+            runs::show(&run, json, &format!("{} on {host}", run.fleet), out);
             count += 1;
         }
     }
     require_all(&missed)?;
     if count == 0 {
-        out.say("No run has been heard from.");
+        out.say(runs::NO_RUNS);
     }
     Ok(())
 }
@@ -61,24 +61,4 @@ pub(super) async fn history(phone: &Phone, out: Output) -> Result<()> {
     }
     crate::commands::audit::table(all.iter(), out);
     require_all(&missed)
-}
-
-fn show(run: &RunInfo, host: &str, out: Output) {
-    let mut json = json!(run);
-    (json["host"], json["updated_at"]) = (json!(host), json!(run.updated_at.seconds()));
-    let state =
-        json["state"].as_str().unwrap_or_default().to_owned() + if run.stopping { ", told to stop" } else { "" };
-    out.data(json);
-    let heard = format::ago(now().wall.since(run.updated_at));
-    out.say(visible_line(&format!(
-        "{}  {} in {} ({} on {host}): {state}, {heard}",
-        run.id, run.agent, run.folder, run.fleet
-    )));
-    let calls = run.calls.iter().map(|call| format!("{} {}", if call.denied { "✗" } else { "·" }, call.what));
-    let said = [("asked", &run.request), ("said", &run.message)]
-        .map(|(verb, text)| (!text.is_empty()).then(|| format!("{verb}: {text}")));
-    let [asked, said] = said;
-    for line in asked.into_iter().chain(calls).chain(said) {
-        out.say(format!("  {}", visible_line(&line)));
-    }
 }

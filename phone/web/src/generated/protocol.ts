@@ -114,7 +114,11 @@ can_stop?: boolean,
 /**
  * What the host's parser found in a command of several parts. It only helps with reading the exact text.
  */
-parts?: Array<Part>, };
+parts?: Array<Part>, 
+/**
+ * Where it comes from. It helps with judging the action, and is no part of it.
+ */
+context?: PromptContext | null, };
 
 export type Part = { 
 /**
@@ -192,7 +196,11 @@ message: string,
 /**
  * Whether nothing can reach the agent from here, so that this can only be dismissed.
  */
-no_reply?: boolean, } | { "kind": "unknown" };
+no_reply?: boolean, } | { "kind": "at_desk", 
+/**
+ * What it waits for, as a sentence.
+ */
+reason: string, } | { "kind": "unknown" };
 
 export type Question = { 
 /**
@@ -262,7 +270,7 @@ device: string,
 /**
  * What it said.
  */
-decision: Decision, } | { "kind": "desk" } | { "kind": "cancelled" } | { "kind": "timed_out" } | { "kind": "no_device" } | { "kind": "back" } | { "kind": "unknown" };
+decision: Decision, } | { "kind": "desk" } | { "kind": "cancelled" } | { "kind": "timed_out" } | { "kind": "no_device" } | { "kind": "back" } | { "kind": "outdated" } | { "kind": "unknown" };
 
 export type Introduction = { 
 /**
@@ -344,7 +352,23 @@ id: RemovalId, } | { "kind": "runs" } | { "kind": "stop",
 /**
  * The run.
  */
-run: RunId, } | { "kind": "away", 
+run: RunId, } | { "kind": "send", 
+/**
+ * The run.
+ */
+run: RunId, 
+/**
+ * Drawn by the device.
+ */
+id: MessageId, 
+/**
+ * The words.
+ */
+text: string, 
+/**
+ * An image that was left on the run's channel.
+ */
+image?: ImageId | null, } | { "kind": "in_use" } | { "kind": "away", 
 /**
  * Whether away from the desk.
  */
@@ -430,7 +454,23 @@ runs: Array<RunInfo>, } | { "kind": "run",
 /**
  * As it is now.
  */
-run: RunInfo, } | { "kind": "away", 
+run: RunInfo, } | { "kind": "sent", 
+/**
+ * The message.
+ */
+id: MessageId, 
+/**
+ * How it stands.
+ */
+state: MessageState, } | { "kind": "words", 
+/**
+ * The prompt.
+ */
+prompt: PromptId, 
+/**
+ * The end of the model's own words, which may be wrong.
+ */
+words: string, } | { "kind": "away", 
 /**
  * Whether away from the desk.
  */
@@ -481,6 +521,10 @@ name: string,
  * The fleets that it holds here.
  */
 fleets: Array<string>, 
+/**
+ * What it may do in each. A host that leaves this out lets it answer, and knows no other right.
+ */
+rights?: Array<FleetRights>, 
 /**
  * The guest whose device it is, unless it is the owner's.
  */
@@ -638,7 +682,23 @@ message: string,
 /**
  * When it was last heard from. A killed agent gives no sign.
  */
-updated_at: Timestamp, };
+updated_at: Timestamp, 
+/**
+ * The name of its project's folder.
+ */
+project?: string, 
+/**
+ * The git branch that it is on.
+ */
+branch?: string | null, 
+/**
+ * How a message would reach it. A host that takes no messages leaves this out.
+ */
+steering?: Steering | null, 
+/**
+ * The latest messages that it was sent, oldest first.
+ */
+messages?: Array<MessageStatus>, };
 
 export type RunState = "waiting" | "finished" | "working";
 
@@ -908,12 +968,424 @@ service: string, } | { "kind": "failed",
  */
 cause: string, } | { "kind": "unknown" };
 
-export const VERSION = 1 as const;
-export const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ" as const;
-export const CODE_LEN = 12 as const;
-export const NAMEPLATE_LEN = 4 as const;
-export const EXPIRY_WARNING_MS = 604800000 as const;
-export const HEARTBEAT_MS = 25000 as const;
+export type PromptContext = { 
+/**
+ * The name of the project's folder.
+ */
+project: string, 
+/**
+ * The git branch.
+ */
+branch: string | null, 
+/**
+ * The run, unless a script asks.
+ */
+run: RunId | null, 
+/**
+ * The name of the subagent that asks, unless the main conversation does.
+ */
+subagent: string | null, 
+/**
+ * The start of the user's last request, or nothing.
+ */
+request: string, };
+
+export type Right = "answer" | "read" | "send" | "unknown";
+
+export type FleetRights = { 
+/**
+ * The fleet's name.
+ */
+fleet: string, 
+/**
+ * Its rights there.
+ */
+rights: Array<Right>, };
+
+export type MessageId = string;
+
+export type ImageId = string;
+
+export type Steering = { 
+/**
+ * When it arrives.
+ */
+arrives: Arrival, 
+/**
+ * Whether the model takes it as the user's own words. If not, it is told that a program passed them on.
+ */
+as_user: boolean, 
+/**
+ * Whether an image can go with it.
+ */
+takes_images: boolean, };
+
+export type Arrival = "any_time" | "between_turns" | "next_call" | "never" | "turn_end";
+
+export type MessageState = { "kind": "delivered" } | { "kind": "failed", 
+/**
+ * Why, as a sentence.
+ */
+reason: string, } | { "kind": "queued" };
+
+export type MessageStatus = { 
+/**
+ * Its id.
+ */
+id: MessageId, 
+/**
+ * How far it has come.
+ */
+state: MessageState, };
+
+export type LogEntry = { 
+/**
+ * Its number. The first is 1, and there are no gaps.
+ */
+seq: number, 
+/**
+ * When it happened.
+ */
+at: Timestamp, 
+/**
+ * The id of the subagent that it belongs to, unless it is of the main conversation.
+ */
+subagent?: string | null, } & ({ "kind": "request", 
+/**
+ * The words.
+ */
+text: string, } | { "kind": "message", 
+/**
+ * Its id.
+ */
+id: MessageId, 
+/**
+ * The words.
+ */
+text: string, 
+/**
+ * The name of the device, or `desk`.
+ */
+by: string, 
+/**
+ * Whether an image went with it.
+ */
+has_image: boolean, 
+/**
+ * How far it has come.
+ */
+state: MessageState, } | { "kind": "words", 
+/**
+ * The id of the text.
+ */
+id: string, 
+/**
+ * The piece.
+ */
+text: string, 
+/**
+ * Whether this takes the place of the earlier pieces.
+ */
+replaces?: boolean, } | { "kind": "call", 
+/**
+ * The agent's id for it.
+ */
+id: string, 
+/**
+ * The agent's name for the tool.
+ */
+tool: string, 
+/**
+ * What it does. An edit has its diff.
+ */
+action: Action, 
+/**
+ * How many bytes of text are left out.
+ */
+cut: number, } | { "kind": "result", 
+/**
+ * The call's id.
+ */
+call: string, 
+/**
+ * What it printed or returned. A long output keeps its start and its end.
+ */
+output: string, 
+/**
+ * A command's exit code, where the agent gives it.
+ */
+exit_code: number | null, 
+/**
+ * Whether it failed or was refused.
+ */
+failed: boolean, 
+/**
+ * How many bytes are left out of the middle.
+ */
+cut: number, } | { "kind": "subagent", 
+/**
+ * Its id.
+ */
+id: string, 
+/**
+ * Its kind or its task, in a few words.
+ */
+name: string, } | { "kind": "usage" } & Usage | { "kind": "notice", 
+/**
+ * The news.
+ */
+text: string, } | { "kind": "skipped", 
+/**
+ * Why.
+ */
+reason: string, } | { "kind": "unknown" });
+
+export type Item = { "kind": "request", 
+/**
+ * The words.
+ */
+text: string, } | { "kind": "message", 
+/**
+ * Its id.
+ */
+id: MessageId, 
+/**
+ * The words.
+ */
+text: string, 
+/**
+ * The name of the device, or `desk`.
+ */
+by: string, 
+/**
+ * Whether an image went with it.
+ */
+has_image: boolean, 
+/**
+ * How far it has come.
+ */
+state: MessageState, } | { "kind": "words", 
+/**
+ * The id of the text.
+ */
+id: string, 
+/**
+ * The piece.
+ */
+text: string, 
+/**
+ * Whether this takes the place of the earlier pieces.
+ */
+replaces?: boolean, } | { "kind": "call", 
+/**
+ * The agent's id for it.
+ */
+id: string, 
+/**
+ * The agent's name for the tool.
+ */
+tool: string, 
+/**
+ * What it does. An edit has its diff.
+ */
+action: Action, 
+/**
+ * How many bytes of text are left out.
+ */
+cut: number, } | { "kind": "result", 
+/**
+ * The call's id.
+ */
+call: string, 
+/**
+ * What it printed or returned. A long output keeps its start and its end.
+ */
+output: string, 
+/**
+ * A command's exit code, where the agent gives it.
+ */
+exit_code: number | null, 
+/**
+ * Whether it failed or was refused.
+ */
+failed: boolean, 
+/**
+ * How many bytes are left out of the middle.
+ */
+cut: number, } | { "kind": "subagent", 
+/**
+ * Its id.
+ */
+id: string, 
+/**
+ * Its kind or its task, in a few words.
+ */
+name: string, } | { "kind": "usage" } & Usage | { "kind": "notice", 
+/**
+ * The news.
+ */
+text: string, } | { "kind": "skipped", 
+/**
+ * Why.
+ */
+reason: string, } | { "kind": "unknown" };
+
+export type Usage = { 
+/**
+ * Sent to the model, those read from its cache included.
+ */
+input: number, 
+/**
+ * Written by the model.
+ */
+output: number, };
+
+export type Changes = { 
+/**
+ * By path. It covers changes that are committed and those that are not.
+ */
+files: Array<ChangedFile>, 
+/**
+ * Newest first.
+ */
+commits: Array<Commit>, 
+/**
+ * How many further files have changed, for which there was no room.
+ */
+more_files: number, 
+/**
+ * The same for commits.
+ */
+more_commits: number, 
+/**
+ * How many changed files are hidden because the policy denies reading them.
+ */
+hidden_files: number, 
+/**
+ * Why the changes cannot be told, such as that the folder is in no repository. The lists are then empty.
+ */
+problem: string | null, };
+
+export type ChangedFile = { 
+/**
+ * Lines added.
+ */
+added: number, 
+/**
+ * Lines removed.
+ */
+removed: number, 
+/**
+ * Whether it is no text, and so has no diff.
+ */
+is_binary: boolean, 
+/**
+ * Whether some or all of its diff is left out.
+ */
+is_cut: boolean, 
+/**
+ * The file.
+ */
+path: string, 
+/**
+ * Whether it is new.
+ */
+creates: boolean, 
+/**
+ * Whether it goes.
+ */
+deletes: boolean, 
+/**
+ * Its new path, if it moves.
+ */
+moves_to: string | null, 
+/**
+ * The hunks of a unified diff.
+ */
+diff: string, };
+
+export type Commit = { 
+/**
+ * Its short hash.
+ */
+id: string, 
+/**
+ * The first line of its message.
+ */
+subject: string, 
+/**
+ * When it was made.
+ */
+at: Timestamp, };
+
+export type ToRun = { "kind": "open", 
+/**
+ * The run.
+ */
+run: RunId, } | { "kind": "follow", 
+/**
+ * The last entry that the device has. With none, it is sent the latest page.
+ */
+after: number | null, } | { "kind": "earlier", 
+/**
+ * The first entry that the device has.
+ */
+before: number, } | { "kind": "changes" } | { "kind": "image", 
+/**
+ * A JPEG, PNG, GIF or WebP file, in unpadded base64url.
+ */
+data: string, } | { "kind": "ping" } | { "kind": "unknown" };
+
+export type FromRun = { "kind": "latest", 
+/**
+ * Oldest first.
+ */
+entries: Array<LogEntry>, 
+/**
+ * Whether entries before these are kept. If not, and the first is not 1, retention has dropped them.
+ */
+has_earlier: boolean, 
+/**
+ * The tokens used so far, if the agent tells.
+ */
+usage: Usage | null, } | { "kind": "later", 
+/**
+ * Oldest first.
+ */
+entries: Array<LogEntry>, 
+/**
+ * Whether further ones follow at once.
+ */
+has_later: boolean, } | { "kind": "earlier", 
+/**
+ * Oldest first.
+ */
+entries: Array<LogEntry>, 
+/**
+ * Whether entries before these are kept.
+ */
+has_earlier: boolean, } | { "kind": "changes", 
+/**
+ * What has changed.
+ */
+changes: Changes, 
+/**
+ * When that was read from the repository.
+ */
+at: Timestamp, 
+/**
+ * Whether it was read for this request. Once the agent has exited, only the last reading is left.
+ */
+is_current: boolean, } | { "kind": "image", 
+/**
+ * Its id, or none if it is too large, is no image, or could not be stored.
+ */
+image: ImageId | null, } | { "kind": "pong" } | { "kind": "no_run" } | { "kind": "refused", 
+/**
+ * Why.
+ */
+reason: Refusal, } | { "kind": "unknown" };
+
 export const MAX_APPS = 32 as const;
 export const MAX_HEAD = 65536 as const;
 export const MAX_ICON = 16384 as const;
@@ -922,7 +1394,6 @@ export const MAX_PIECE = 1048576 as const;
 export const MAX_STREAMS = 32 as const;
 export const MAX_COMMAND_PARTS = 32 as const;
 export const MAX_CREDENTIAL_ID = 1364 as const;
-export const USUAL_DELAY = 15 as const;
 export const MAX_FEEDBACK = 4096 as const;
 export const MAX_GRANT_FLEETS = 8 as const;
 export const MAX_HOST_MESSAGE = 1048576 as const;
@@ -936,7 +1407,18 @@ export const MAX_RELAYS = 3 as const;
 export const MAX_REPORTED = 1024 as const;
 export const MAX_RECORDS = 50 as const;
 export const MAX_RUNS_SHOWN = 32 as const;
+export const MAX_ENTRY_TEXT = 32768 as const;
+export const MAX_PAGE = 100 as const;
+export const MAX_IMAGE = 1048576 as const;
+export const MAX_MESSAGES_SHOWN = 8 as const;
 export const MAX_TIES = 64 as const;
+export const VERSION = 1 as const;
+export const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ" as const;
+export const CODE_LEN = 12 as const;
+export const NAMEPLATE_LEN = 4 as const;
+export const EXPIRY_WARNING_MS = 604800000 as const;
+export const HEARTBEAT_MS = 25000 as const;
+export const USUAL_DELAY = 15 as const;
 export const LABEL = {"card":"wicket/v1/card","channel":"wicket/v1/channel","checkWords":"wicket/v1/check-words","letter":"wicket/v1/letter","pair":"wicket/v1/pair","pairHost":"wicket/v1/pair/host","pairJoiner":"wicket/v1/pair/joiner","passkey":"wicket/v1/passkey","prompt":"wicket/v1/prompt","ticket":"wicket/v1/ticket"} as const;
 export const RECORD_KINDS = ["allow","deny","unanswered","reply","stop","rule_added","rule_removed","pairing","revocation","link","unlink","app"] as const;
 export const INVISIBLE_STEPS = [0,8,3,20,96,33,13,0,674,0,717,0,2883,1,1312,0,308,1,86,4,2033,15,25,7,48,16,1937,0,2048,0,356,0,52380,15,240,0,161,0,80,12,48292,3,5328,7,798342,4095] as const;

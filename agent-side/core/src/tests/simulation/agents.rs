@@ -28,8 +28,10 @@ impl Simulation {
             return;
         }
         let event = RunEvent::CallBegan { call: call(tool).into(), guarded: true, saw_stop: false };
-        let ruling =
-            self.step(host, |core| core.report(&AskSocket::Home, report(FLEETS[agent], event), || false)).unwrap();
+        let ruling = self
+            .step(host, |core| core.report(&AskSocket::Home, report(FLEETS[agent], event), || false))
+            .unwrap()
+            .ruling;
         let site = &self.sites[host];
         if let Some(life) = site.agents[agent].stopped_in {
             assert_eq!(ruling, Ruling::Stop, "a stopped run went on");

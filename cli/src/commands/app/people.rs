@@ -6,8 +6,8 @@ use serde_json::json;
 use wicket_api::Home;
 use wicket_daemon::admin::{self, PersonInfo, Target};
 
-use super::devices;
-use super::revoke::{self, WaitFlag};
+use crate::commands::devices;
+use crate::commands::revoke::{self, WaitFlag};
 use crate::format::people::{apps_of, devices_of};
 use crate::output::Output;
 
@@ -25,7 +25,7 @@ pub(crate) enum PeopleCommand {
     },
 }
 
-pub(super) fn run(home: &Home, command: Option<PeopleCommand>, out: Output) -> Result<()> {
+pub(crate) fn run(home: &Home, command: Option<PeopleCommand>, out: Output) -> Result<()> {
     if let Some(PeopleCommand::Remove { person, until }) = command {
         return revoke::remove(home, Target::Person(person), until, out);
     }

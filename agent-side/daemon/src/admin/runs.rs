@@ -1,0 +1,45 @@
+//! The owner's commands about runs and their conversations.
+
+use serde::{Deserialize, Serialize};
+use wicket_api::{Error, Home};
+use wicket_pairing::activity::{RunId, RunInfo};
+use wicket_pairing::conversation::FromRun;
+
+use super::{EncodedReply, Query, Returns, query};
+use crate::driver::Driver;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum RunQuery {
+    List(Returns<Vec<RunInfo>>),
+    After(RunId, Option<u64>, Returns<FromRun>),
+    Before(RunId, u64, Returns<FromRun>),
+}
+
+/// The latest runs, the one heard from last coming last.
+pub fn runs(home: &Home) -> Result<Vec<RunInfo>, Error> {
+    query(home, |returns| Query::Runs(RunQuery::List(returns)))
+}
+
+/// The entries of a run's log after `cursor`, as [`FromRun::Later`]. With no cursor, or one that leads nowhere, it is
+/// [`FromRun::Latest`].
+pub fn log_after(home: &Home, run: RunId, cursor: Option<u64>) -> Result<FromRun, Error> {
+    query(home, |returns| Query::Runs(RunQuery::After(run, cursor, returns)))
+}
+
+/// The page of a run's log before an entry, as [`FromRun::Earlier`].
+pub fn log_before(home: &Home, run: RunId, before: u64) -> Result<FromRun, Error> {
+    query(home, |returns| Query::Runs(RunQuery::Before(run, before, returns)))
+}
+
+pub(super) fn serve(driver: &Driver, query: RunQuery) -> Result<EncodedReply, Error> {
+    let mut step = driver.step();
+    if !step.is_daemon() {
+        step.load_runs();
+    }
+    match query {
+        RunQuery::List(returns) => returns.with(step.runs()),
+        RunQuery::After(run, ..) | RunQuery::Before(run, ..) if !step.knows_run(run) => Err(Error::NoSuchRun),
+        RunQuery::After(run, cursor, returns) => returns.with(step.conversations().log(run).after(cursor)),
+        RunQuery::Before(run, before, returns) => returns.with(step.conversations().log(run).before(before)),
+    }
+}
