@@ -9,6 +9,8 @@ use crate::time::Timestamp;
 pub const MAX_RUNS_SHOWN: usize = 32;
 /// The most records that a device is sent at once.
 pub const MAX_RECORDS: usize = 50;
+/// The most rules that a device is sent.
+pub const MAX_RULES_SHOWN: usize = 2000;
 
 public_bytes! {
     /// The host's own name for a run. The agent's id for it lets a caller withdraw prompts, so it is never shown.
@@ -105,6 +107,32 @@ pub struct Record {
     pub device: Option<String>,
     /// The rules that decided it or, where a person did, that "Allow always" offered.
     pub rules: Vec<String>,
+    /// The start of the words that the agent was given with a denial or an allow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feedback: Option<String>,
+    /// The run that it happened in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
+    /// The name of that run's project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+}
+
+/// Which records a device asks for.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(default)]
+pub struct HistoryQuery {
+    /// What rules and guard mode decided and what nobody answered, in place of what people decided.
+    pub automatic: bool,
+    /// Only these kinds. With none, all.
+    pub kinds: Vec<RecordKind>,
+    /// Only records whose action, feedback, agent, project or decider holds this text, in any case.
+    pub search: String,
+    /// Only this run's.
+    pub run: Option<RunId>,
+    /// Only those before this number, which the last page gave as `earlier`.
+    pub before: Option<u64>,
 }
 
 /// What a record is about.
@@ -177,4 +205,27 @@ pub struct AddedRule {
     pub fleet: Option<String>,
     /// The rule.
     pub rule: String,
+}
+
+public_bytes! {
+    /// Names a rule in one list of one fleet. The rule's text is masked, and so cannot name it.
+    RuleId, 16
+}
+
+/// A rule, as a device sees it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ShownRule {
+    /// Its id.
+    pub id: RuleId,
+    /// The fleet that it is for, or none for all.
+    pub fleet: Option<String>,
+    /// `allow`, `ask` or `deny`.
+    pub verdict: String,
+    /// The start of the rule.
+    pub rule: String,
+    /// A device's name, `desk`, or `wicket` for a default. None if a person typed it into the file.
+    pub added_by: Option<String>,
+    /// Whether this device may remove it. A device can remove only allows, since that never lets an agent do more.
+    pub may_remove: bool,
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::Signed;
-use crate::activity::{Aftermath, Record, RunId, RunInfo};
+use crate::activity::{Aftermath, HistoryQuery, Record, RuleId, RunId, RunInfo, ShownRule};
 use crate::app::ListedApp;
 use crate::keys::{HostId, NoiseKey};
 use crate::ledger::{DeviceStatus, FleetReport, LinkId, RemovalId};
@@ -187,6 +187,18 @@ pub enum FromDevice {
     },
     /// Asks for the latest decisions in its fleets.
     History,
+    /// Asks for one page of those decisions.
+    HistoryPage {
+        /// Which.
+        query: HistoryQuery,
+    },
+    /// Asks for the rules of its fleets.
+    Rules,
+    /// Removes a rule, and asks for the rules. The rule is gone if they lack it.
+    RemoveRule {
+        /// The rule.
+        rule: RuleId,
+    },
     /// Asks what a device did in its fleets.
     Aftermath {
         /// That device.
@@ -311,6 +323,24 @@ pub enum FromHost {
         /// Newest first.
         records: Vec<Record>,
     },
+    /// A page of those decisions.
+    HistoryPage {
+        /// What was asked.
+        query: HistoryQuery,
+        /// Newest first.
+        records: Vec<Record>,
+        /// The `before` of the next page, unless this is the last.
+        earlier: Option<u64>,
+    },
+    /// The rules that hold in the device's fleets.
+    Rules {
+        /// Those that people added come first, the latest first.
+        rules: Vec<ShownRule>,
+        /// How many further ones there was no room for.
+        more: u32,
+        /// Why the rules cannot be read, or why one was not removed.
+        problem: Option<String>,
+    },
     /// What a device did in this one's fleets.
     Aftermath {
         /// That device.
@@ -364,6 +394,9 @@ impl FromDevice {
             | Self::InUse
             | Self::Away { .. }
             | Self::History
+            | Self::HistoryPage { .. }
+            | Self::Rules
+            | Self::RemoveRule { .. }
             | Self::Aftermath { .. }
             | Self::Passkeys
             | Self::Enrol { .. }
@@ -388,6 +421,9 @@ impl FromDevice {
             | Self::Devices
             | Self::Runs
             | Self::History
+            | Self::HistoryPage { .. }
+            | Self::Rules
+            | Self::RemoveRule { .. }
             | Self::Passkeys
             | Self::Revoke { .. }
             | Self::SignOut { .. }
@@ -425,6 +461,8 @@ impl FromHost {
             | Self::Words { .. }
             | Self::Away { .. }
             | Self::History { .. }
+            | Self::HistoryPage { .. }
+            | Self::Rules { .. }
             | Self::Aftermath { .. }
             | Self::Passkeys(_)
             | Self::Push { .. }

@@ -3,6 +3,7 @@
 mod acp;
 mod binary_upgrades;
 mod confinement;
+mod conversations;
 mod daemon_restarts;
 mod hook_timeouts;
 mod hooks;

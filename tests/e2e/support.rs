@@ -4,6 +4,7 @@ pub(crate) mod app_server;
 pub(crate) mod apps;
 pub(crate) mod authenticator;
 pub(crate) mod backup;
+pub(crate) mod follower;
 pub(crate) mod forger;
 pub(crate) mod hooks;
 pub(crate) mod inspect;

@@ -7,10 +7,13 @@ mod recent;
 
 use std::borrow::Cow;
 
+use serde::Serialize;
 use wicket_api::Error;
 use wicket_api::secrets::{mask, masked_start};
-use wicket_pairing::activity::{Record, RecordKind};
+use wicket_pairing::activity::{HistoryQuery, Record, RecordKind, RunId};
 use wicket_pairing::ledger::{Epoch, FleetRef, Ledger};
+use wicket_pairing::message::{MAX_DEVICE_MESSAGE, MAX_HOST_MESSAGE};
+use wicket_pairing::prompt::PromptContext;
 use wicket_pairing::time::Timestamp;
 
 use self::allowances::Allowances;
@@ -39,6 +42,9 @@ pub(crate) struct Event {
     epoch: Option<Epoch>,
     agent: Option<String>,
     rules: Vec<String>,
+    feedback: Option<String>,
+    run: Option<RunId>,
+    project: Option<String>,
 }
 
 /// The record without secrets. A fleet's name stays, since it decides who may see the record.
@@ -60,7 +66,18 @@ pub fn is_automatic(record: &Record) -> bool {
 impl Event {
     pub(crate) fn new(kind: RecordKind, what: &str, by: &Decider) -> Self {
         let what = masked_start(what, MAX_WHAT);
-        Self { kind, what, by: by.clone(), fleet: None, epoch: None, agent: None, rules: Vec::new() }
+        Self {
+            kind,
+            what,
+            by: by.clone(),
+            fleet: None,
+            epoch: None,
+            agent: None,
+            rules: Vec::new(),
+            feedback: None,
+            run: None,
+            project: None,
+        }
     }
 
     pub(crate) fn in_fleet(self, fleet: &FleetRef) -> Self {
@@ -77,6 +94,15 @@ impl Event {
         Self { agent: Some(mask(agent).into()), ..self }
     }
 
+    pub(crate) fn in_context(self, context: Option<&PromptContext>) -> Self {
+        Self { run: context.and_then(|it| it.run), project: context.map(|it| mask(&it.project).into()), ..self }
+    }
+
+    pub(crate) fn with_feedback(self, feedback: Option<&str>) -> Self {
+        let feedback = feedback.map(str::trim).filter(|text| !text.is_empty());
+        Self { feedback: feedback.map(|text| masked_start(text, MAX_WHAT)), ..self }
+    }
+
     pub(crate) fn with_rules(self, rules: &[String]) -> Self {
         Self { rules: rules.iter().take(MAX_RULES).map(|rule| masked_start(rule, MAX_RULE)).collect(), ..self }
     }
@@ -89,11 +115,22 @@ impl Audit {
 
     /// A log that cannot be written must not keep the owner from denying or revoking, so that is only reported.
     pub(crate) fn write(&mut self, env: &mut Env, fleets: &Fleets, event: Event) {
-        let Event { kind, what, by, fleet, epoch, agent, rules } = event;
+        let Event { kind, what, by, fleet, epoch, agent, rules, feedback, run, project } = event;
         let is_rationed = !by.is_person() && fleet.as_deref().is_some_and(|fleet| fleets.is_listening(fleet));
         let device = by.device_id().map(String::from);
-        let mut record =
-            Record { at: env.now.wall, kind, what, fleet, agent, by: mask(by.name()).into(), device, rules };
+        let mut record = Record {
+            at: env.now.wall,
+            kind,
+            what,
+            fleet,
+            agent,
+            by: mask(by.name()).into(),
+            device,
+            rules,
+            feedback,
+            run,
+            project,
+        };
         if is_rationed && !self.allowances.admit(&mut record) {
             return;
         }
@@ -142,6 +179,16 @@ impl Audit {
         self.recent().history(&lives(ledger, fleets), device)
     }
 
+    /// A page of those records, newest first, and the number before which the next page begins.
+    pub(crate) fn page(
+        &mut self,
+        ledger: &Ledger,
+        fleets: &[FleetRef],
+        query: &HistoryQuery,
+    ) -> (Vec<Record>, Option<u64>) {
+        self.recent().page(&lives(ledger, fleets), query)
+    }
+
     /// The calls that people have lately allowed in these fleets.
     pub(crate) fn allowed_by_people(&mut self, ledger: &Ledger, fleets: &[FleetRef]) -> Vec<Record> {
         let lives = lives(ledger, fleets);
@@ -160,12 +207,21 @@ impl Audit {
     }
 }
 
+/// The first items, as many as fit in a message beside the request that it repeats and the rules of an aftermath.
+pub(crate) fn fitting_one_message<T: Serialize>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut room = MAX_HOST_MESSAGE - 2 * MAX_DEVICE_MESSAGE;
+    let fits = |item: &T| {
+        let size = serde_json::to_vec(item).map_or(usize::MAX, |json| json.len() + ",".len());
+        room.checked_sub(size).map(|left| room = left).is_some()
+    };
+    items.take_while(fits).collect()
+}
+
 fn lives(ledger: &Ledger, fleets: &[FleetRef]) -> Vec<FleetLife> {
     let made_at = |fleet| ledger.fleet_made_at(fleet).unwrap_or(Timestamp(u64::MAX));
     fleets.iter().map(|fleet| FleetLife { fleet: fleet.clone(), since: made_at(fleet) }).collect()
 }
 
-/// These three keep a full history within one message, however its text is escaped.
 pub(crate) const MAX_WHAT: usize = 1000;
 const MAX_RULES: usize = 5;
 const MAX_RULE: usize = 400;

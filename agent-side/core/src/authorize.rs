@@ -62,7 +62,7 @@ pub(crate) enum Denied {
     NeedsPasskey,
 }
 
-/// An answer, a history and a list of runs are allowed here in general. Each then reaches only the sender's own fleets.
+/// Answers, rules, history and runs are allowed here in general. Each then reaches only the sender's own fleets.
 pub(crate) fn authorize<R: Request>(
     sender: Principal,
     request: R,
@@ -90,6 +90,9 @@ fn may_send(sender: Principal, request: &FromDevice, facts: &impl Facts) -> bool
         FromDevice::Answer { .. }
         | FromDevice::Runs
         | FromDevice::History
+        | FromDevice::HistoryPage { .. }
+        | FromDevice::Rules
+        | FromDevice::RemoveRule { .. }
         | FromDevice::Aftermath { .. }
         | FromDevice::Passkeys
         | FromDevice::Enrol { .. }

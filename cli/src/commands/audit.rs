@@ -30,7 +30,7 @@ pub(crate) struct AuditArgs {
     /// Only records of this kind
     #[arg(long = "kind", value_name = "KIND", value_parser = RecordKind::NAMES)]
     kinds: Vec<String>,
-    /// Only records whose action, agent or rules hold this text
+    /// Only records whose action, agent, rules or feedback hold this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     search: Option<String>,
     /// Only records younger than this, such as 90m or 7d
@@ -78,7 +78,9 @@ pub(super) fn table<'a>(records: impl ExactSizeIterator<Item = &'a Record>, out:
     let row = |record: &Record| {
         let is_ruled = Decider::of_record(record) == Decider::Policy;
         let rules = if is_ruled { format!("  [{}]", record.rules.join(", ")) } else { String::new() };
-        let what = text::start(&record.what, MAX_CELL) + &rules;
+        let feedback =
+            record.feedback.as_ref().map(|it| format!("  “{}”", text::start(it, MAX_CELL))).unwrap_or_default();
+        let what = text::start(&record.what, MAX_CELL) + &rules + &feedback;
         let when = format::ago(now().wall.since(record.at));
         [when, kind(record), record.by.clone(), record.fleet.clone().unwrap_or_default(), what]
     };
@@ -94,7 +96,12 @@ pub(super) fn describe(record: &Record) -> Value {
 fn matches(filter: &AuditArgs, record: &Record) -> bool {
     let is_by = |who: &String| record.device.iter().chain([&record.by]).any(|by| text::is_same_name(by, who));
     let holds = |text: &String| {
-        [&record.what].into_iter().chain(&record.agent).chain(&record.rules).any(|it| it.contains(text))
+        [&record.what]
+            .into_iter()
+            .chain(&record.agent)
+            .chain(&record.rules)
+            .chain(&record.feedback)
+            .any(|it| it.contains(text))
     };
     (filter.fleet.is_none() || filter.fleet == record.fleet)
         && filter.by.as_ref().is_none_or(is_by)

@@ -102,6 +102,9 @@ fn generate() -> String {
         Subscription,
         SecretText,
         PushState,
+        HistoryQuery,
+        RuleId,
+        ShownRule,
         PromptContext,
         Right,
         FleetRights,
@@ -146,6 +149,7 @@ fn generate() -> String {
         "MAX_PAGE": MAX_PAGE,
         "MAX_IMAGE": MAX_IMAGE,
         "MAX_MESSAGES_SHOWN": MAX_MESSAGES_SHOWN,
+        "MAX_RULES_SHOWN": MAX_RULES_SHOWN,
         "MAX_TIES": MAX_TIES,
     });
     let constants = json!({

@@ -39,6 +39,9 @@ fn reply_to_a_guest(message: &FromDevice) -> Option<&'static str> {
         | FromDevice::InUse
         | FromDevice::Away { .. }
         | FromDevice::History
+        | FromDevice::HistoryPage { .. }
+        | FromDevice::Rules
+        | FromDevice::RemoveRule { .. }
         | FromDevice::Aftermath { .. }
         | FromDevice::Passkeys
         | FromDevice::Enrol { .. }
@@ -61,6 +64,7 @@ fn every_message(allow: Value, run: &Value, victim: NoiseKey) -> Vec<FromDevice>
         {"kind": "passkeys"}, {"kind": "enrol", "credential": passkey.credential(), "requirement": "all"},
         passkey.vouch(&[0; 32], &json!({"kind": "devices"})), {"kind": "subscribe", "subscription": null},
         {"kind": "send", "run": run, "id": RemovalId([1; 16]), "text": "Go on"}, {"kind": "in_use"},
+        {"kind": "history_page", "query": {}}, {"kind": "rules"}, {"kind": "remove_rule", "rule": RemovalId([1; 16])},
         {"kind": "test_push"}, {"kind": "seen", "prompt": allow["prompt"]},
     ]);
     // The generated types are the one list of the kinds that the compiler keeps complete.

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 
-use wicket_pairing::activity::{MAX_RECORDS, Record, RecordKind};
+use wicket_pairing::activity::{HistoryQuery, MAX_RECORDS, Record, RecordKind};
 use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::time::Timestamp;
 
-use super::{is_automatic, masked};
+use super::{fitting_one_message, is_automatic, masked};
 use crate::storage::Logged;
 
 /// By fleet, a queue for each source of records, oldest first. A flood therefore pushes out only its own.
@@ -48,7 +48,7 @@ impl Recent {
             return;
         }
         let source = Source { class: Class::of(&line.record), device: line.record.device.clone() };
-        let most = if source.class == Class::Personal { MAX_PER_PERSON } else { MAX_RECORDS };
+        let most = if source.class == Class::Personal { MAX_PER_PERSON } else { MAX_AUTOMATIC };
         let queue = self.0.entry(fleet).or_default().entry(source).or_default();
         if queue.len() >= most {
             queue.pop_front();
@@ -79,7 +79,29 @@ impl Recent {
         shown.extend(spare);
         shown.truncate(MAX_RECORDS);
         shown.sort_by_key(|line| Reverse(line.seq));
-        shown.into_iter().map(|line| masked(line.record.clone())).collect()
+        fitting_one_message(shown.into_iter().map(|line| masked(line.record.clone())))
+    }
+
+    /// At most [`MAX_RECORDS`], newest first, and the number of the last if there are more.
+    pub(crate) fn page(&self, fleets: &[FleetLife], query: &HistoryQuery) -> (Vec<Record>, Option<u64>) {
+        let is_wanted = |Logged { seq, record, .. }: &&Logged| {
+            let is_of_kind = query.kinds.is_empty() || query.kinds.contains(&record.kind);
+            let is_of_run = query.run.is_none() || query.run == record.run;
+            let is_earlier = query.before.is_none_or(|before| *seq < before);
+            is_automatic(record) == query.automatic && is_of_kind && is_of_run && is_earlier
+        };
+        let mut lines: Vec<_> = self.lines(fleets).filter(is_wanted).collect();
+        lines.sort_by_key(|line| Reverse(line.seq));
+
+        // A search must not find what is masked in an old record. The first look only saves masking them all.
+        let search = query.search.trim().to_lowercase();
+        let found = lines.into_iter().filter(|line| holds(&line.record, &search));
+        let found =
+            found.map(|line| (line.seq, masked(line.record.clone()))).filter(|(_, record)| holds(record, &search));
+        let found: Vec<_> = found.take(MAX_RECORDS + 1).collect();
+        let page = fitting_one_message(found.iter().take(MAX_RECORDS));
+        let earlier = page.last().filter(|_| page.len() < found.len()).map(|(seq, _)| *seq);
+        (page.into_iter().map(|(_, record)| record.clone()).collect(), earlier)
     }
 }
 
@@ -106,6 +128,14 @@ impl Class {
     }
 }
 
+fn holds(record: &Record, lower_case: &str) -> bool {
+    let Record { what, by, agent, feedback, project, .. } = record;
+    let mut texts = [what, by].into_iter().chain([agent, feedback, project].into_iter().flatten());
+    texts.any(|text| text.to_lowercase().contains(lower_case))
+}
+
+/// Of each fleet, and of each of the two classes that no person decided.
+const MAX_AUTOMATIC: usize = 200;
 /// Enough to see what agents are doing now, however much people have decided.
 const AUTOMATIC_PLACES: usize = 5;
 /// Rules are suggested from these too.
@@ -137,6 +167,9 @@ mod tests {
                     by: by.into(),
                     device,
                     rules: vec![],
+                    feedback: None,
+                    run: None,
+                    project: None,
                 };
                 for _ in 0..times {
                     seq += 1;

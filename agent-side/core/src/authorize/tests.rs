@@ -1,3 +1,4 @@
+use wicket_pairing::activity::{HistoryQuery, RuleId};
 use wicket_pairing::ledger::RemovalId;
 use wicket_pairing::passkey::{Assertion, Credential, P256Key, Requirement};
 use wicket_pairing::prompt::{Answer, Decision, PromptDigest, PromptId};
@@ -45,6 +46,7 @@ fn expected(request: &FromDevice) -> &'static str {
         FromDevice::Stop { .. } => "-----",
         FromDevice::Send { run: HELD_RUN, .. } | FromDevice::InUse => "p----",
         FromDevice::Send { .. } => "-----",
+        FromDevice::HistoryPage { .. } | FromDevice::Rules | FromDevice::RemoveRule { .. } => "y----",
         FromDevice::Devices => "y----",
         FromDevice::Rename { .. } | FromDevice::Away { .. } => "p----",
         FromDevice::Revoke { device: OWN } => "yy---",
@@ -65,6 +67,9 @@ fn every_request() -> Vec<FromDevice> {
         FromDevice::Answer { prompt, digest: PromptDigest([0; 32]), answer: Answer::new(Decision::Allow) },
         FromDevice::Runs,
         FromDevice::History,
+        FromDevice::HistoryPage { query: HistoryQuery::default() },
+        FromDevice::Rules,
+        FromDevice::RemoveRule { rule: RuleId([0; 16]) },
         FromDevice::Aftermath { device: OTHER, remove_rules: true },
         FromDevice::Passkeys,
         FromDevice::Enrol { credential, requirement: Requirement::All },

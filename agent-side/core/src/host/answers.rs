@@ -95,7 +95,8 @@ impl Host {
 
         // Recorded first, so that nothing runs which the log does not know of.
         if let Some(event) = ending_event(&prompt, mode, by, answer.as_ref()) {
-            self.record(event.in_fleet(&fleet).of_agent(&prompt.agent));
+            let event = event.with_feedback(answer.as_ref().and_then(|answer| answer.feedback.as_deref()));
+            self.record(event.in_fleet(&fleet).of_agent(&prompt.agent).in_context(prompt.context.as_ref()));
         }
         if let Some(origin) = &origin
             && let Some(run) = self.runs.get_mut(origin.run)

@@ -227,7 +227,7 @@ impl Host {
             CallVerdict::MustAsk | CallVerdict::Caught | CallVerdict::Unmatched => return None,
         };
         let event = Event::new(kind, &call.what, &Decider::Policy).in_fleet(&context.fleet).of_agent(&prompt.agent);
-        self.record(event.with_rules(&judgement.rules));
+        self.record(event.with_rules(&judgement.rules).in_context(prompt.context.as_ref()));
         Some(answer)
     }
 
@@ -243,7 +243,7 @@ impl Host {
         if mode == AskMode::Guard {
             let event =
                 Event::new(RecordKind::Unanswered, &prompt.request.action.gist(), &Decider::Nobody(Outcome::NoDevice));
-            self.record(event.in_fleet(fleet).of_agent(&prompt.agent));
+            self.record(event.in_fleet(fleet).of_agent(&prompt.agent).in_context(prompt.context.as_ref()));
         }
         Some(Outcome::NoDevice)
     }

@@ -114,6 +114,7 @@ impl Host {
         let what = if draft.image.is_some() { format!("{} [image]", draft.text) } else { draft.text.clone() };
         run.queue_message(&mut self.env, draft)?;
         let event = Event::new(RecordKind::Reply, what.trim_start(), by).in_fleet(run.fleet()).of_agent(run.agent());
+        let event = event.in_context(Some(&run.context(None)));
         self.record(event);
         Ok(())
     }

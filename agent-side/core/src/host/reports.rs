@@ -80,7 +80,9 @@ impl Host {
     pub(super) fn stop_run_for(&mut self, by: &Decider, id: RunId) -> Result<(), Error> {
         let run = self.runs.get_mut(id).ok_or(Error::NoSuchRun)?;
         if run.stop(&mut self.env) {
-            let mut event = Event::new(RecordKind::Stop, run.request(), by).of_agent(run.agent());
+            let mut event = Event::new(RecordKind::Stop, run.request(), by)
+                .of_agent(run.agent())
+                .in_context(Some(&run.context(None)));
             if let Some(fleet) = run.current_fleet(&self.fleets) {
                 event = event.in_fleet(fleet);
             }
@@ -189,6 +191,7 @@ impl Host {
             }
         };
         let event = Event::new(kind, &call.what, &by).in_fleet(run.fleet()).of_agent(run.agent());
+        let event = event.in_context(Some(&run.context(None)));
         self.record(event.with_rules(&judgement.rules));
         Ok(ruling)
     }

@@ -134,6 +134,13 @@ impl Host {
                 let held = self.fleets_held_by(&device);
                 Some(FromHost::History { records: self.audit.history(&self.ledger, &held, None) })
             }
+            FromDevice::HistoryPage { query } => {
+                let held = self.fleets_held_by(&device);
+                let (records, earlier) = self.audit.page(&self.ledger, &held, &query);
+                Some(FromHost::HistoryPage { query, records, earlier })
+            }
+            FromDevice::Rules => Some(self.rules_for_device(device, None)),
+            FromDevice::RemoveRule { rule } => Some(self.rules_for_device(device, Some(rule))),
             FromDevice::Aftermath { device: other, remove_rules } => {
                 self.aftermath_for_phone(device, other, remove_rules)
             }

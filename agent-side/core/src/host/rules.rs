@@ -1,15 +1,22 @@
 //! Changing the rules, and looking back on what a device did.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use sha2::{Digest, Sha256};
 use wicket_api::admin::{Checked, SampleCall};
-use wicket_api::secrets::mask;
+use wicket_api::secrets::{mask, masked_start};
 use wicket_api::{Error, FleetName};
-use wicket_pairing::activity::{AddedRule, Aftermath, MAX_RECORDS, RecordKind};
+use wicket_pairing::activity::{AddedRule, Aftermath, MAX_RECORDS, MAX_RULES_SHOWN, RecordKind, RuleId, ShownRule};
+use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::FleetRef;
+use wicket_pairing::message::FromHost;
+use wicket_pairing::right::Right;
 use wicket_pairing::text::visible_line;
 use wicket_policy::{ListedRule, Verdict};
 
 use super::Host;
-use crate::audit::{Decider, Event};
+use crate::audit::{Decider, Event, MAX_WHAT, fitting_one_message};
 
 impl Host {
     /// Every rule.
@@ -68,6 +75,52 @@ impl Host {
         Ok(Aftermath { answered: self.audit.history(&self.ledger, &fleets, Some(device_id)), rules })
     }
 
+    /// The rules that hold in a device's fleets, after removing the one with the id `remove` if the device may.
+    pub(super) fn rules_for_device(&mut self, device: NoiseKey, remove: Option<RuleId>) -> FromHost {
+        let now = self.env.now.wall;
+        let held = self.fleets_held_by(&device);
+        let answers_in: Vec<_> =
+            held.iter().filter(|fleet| self.ledger.may(&device, Right::Answer, fleet, now)).collect();
+        let answers_everywhere = answers_in.len() == self.fleets.all().count();
+        let may_remove = |rule: &ListedRule| {
+            let answers_there = match &rule.fleet {
+                Some(name) => answers_in.iter().any(|fleet| fleet.name == *name),
+                None => answers_everywhere,
+            };
+            rule.verdict == Verdict::Allow && answers_there
+        };
+        let removed = remove.map(|id| {
+            self.remove_rules_for(&self.person(Some(device)), &|rule| may_remove(rule) && rule_id(rule) == id)
+        });
+        let listed = self.rules.list();
+        // The error itself could quote another fleet's rule.
+        let problem = match (&listed, removed) {
+            (Err(_), _) => {
+                Some("The rules cannot be read, so none of them allows anything. See `wicket policy` on the computer.")
+            }
+            (_, Some(Err(_))) => Some("The rule could not be removed. See `wicket policy` on the computer."),
+            _ => None,
+        };
+
+        let mut rules = listed.unwrap_or_default();
+        rules.retain(|rule| rule.fleet.as_ref().is_none_or(|name| held.iter().any(|fleet| fleet.name == *name)));
+        rules.sort_by_key(|rule| (rule.added_by.as_deref() == Some(DEFAULTS_AUTHOR), Reverse(rule.line)));
+        let names: HashMap<_, _> =
+            self.ledger.devices().filter_map(|key| Some((key.device_id(), self.ledger.name(&key)?))).collect();
+        let author = |id: &String| masked_start(names.get(id).copied().unwrap_or(id), MAX_SHOWN_AUTHOR);
+        let shown = rules.iter().map(|rule| ShownRule {
+            id: rule_id(rule),
+            fleet: rule.fleet.clone(),
+            verdict: rule.verdict.as_str().into(),
+            rule: masked_start(&rule.rule, MAX_WHAT),
+            added_by: rule.added_by.as_ref().map(author),
+            may_remove: may_remove(rule),
+        });
+        let shown = fitting_one_message(shown.take(MAX_RULES_SHOWN));
+        let more = u32::try_from(rules.len() - shown.len()).unwrap_or(u32::MAX);
+        FromHost::Rules { rules: shown, more, problem: problem.map(String::from) }
+    }
+
     pub(super) fn add_rules_for(
         &mut self,
         by: &Decider,
@@ -103,3 +156,12 @@ impl Host {
 fn describe(verdict: Verdict, rule: &str) -> String {
     format!("{} {rule}", verdict.as_str())
 }
+
+fn rule_id(rule: &ListedRule) -> RuleId {
+    let hash = Sha256::digest(serde_json::json!([rule.fleet, rule.verdict, rule.rule]).to_string());
+    RuleId(std::array::from_fn(|at| hash[at]))
+}
+
+/// Who the policy file names as having added a default.
+const DEFAULTS_AUTHOR: &str = "wicket";
+const MAX_SHOWN_AUTHOR: usize = 256;

@@ -3,6 +3,7 @@
 mod bench;
 mod disk;
 mod node;
+mod runs;
 
 use std::path::Path;
 
@@ -19,6 +20,7 @@ use wicket_policy::{Call, CallContext, analyse};
 
 pub(super) use self::bench::{Bench, Device};
 pub(super) use self::node::Node;
+pub(super) use self::runs::AS_USER;
 
 pub(super) const DAY: std::time::Duration = std::time::Duration::from_secs(24 * 60 * 60);
 

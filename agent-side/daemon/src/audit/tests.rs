@@ -29,7 +29,19 @@ impl Log {
     fn record(&self, kind: RecordKind, by: &str, what: &str) -> Record {
         let fleet = (!matches!(kind, RecordKind::Pairing | RecordKind::Revocation)).then(|| self.fleet.name.clone());
         let device = (by == "Pixel").then(|| "1234".into());
-        Record { at: self.now, kind, what: what.into(), fleet, agent: None, by: by.into(), device, rules: vec![] }
+        Record {
+            at: self.now,
+            kind,
+            what: what.into(),
+            fleet,
+            agent: None,
+            by: by.into(),
+            device,
+            rules: vec![],
+            feedback: None,
+            run: None,
+            project: None,
+        }
     }
 
     fn note(&mut self, kind: RecordKind, by: &str, what: &str) {

@@ -372,7 +372,15 @@ image?: ImageId | null, } | { "kind": "in_use" } | { "kind": "away",
 /**
  * Whether away from the desk.
  */
-away: boolean, } | { "kind": "history" } | { "kind": "aftermath", 
+away: boolean, } | { "kind": "history" } | { "kind": "history_page", 
+/**
+ * Which.
+ */
+query: HistoryQuery, } | { "kind": "rules" } | { "kind": "remove_rule", 
+/**
+ * The rule.
+ */
+rule: RuleId, } | { "kind": "aftermath", 
 /**
  * That device.
  */
@@ -478,7 +486,31 @@ away: boolean, } | { "kind": "history",
 /**
  * Newest first.
  */
-records: Array<Record>, } | { "kind": "aftermath", 
+records: Array<Record>, } | { "kind": "history_page", 
+/**
+ * What was asked.
+ */
+query: HistoryQuery, 
+/**
+ * Newest first.
+ */
+records: Array<Record>, 
+/**
+ * The `before` of the next page, unless this is the last.
+ */
+earlier: number | null, } | { "kind": "rules", 
+/**
+ * Those that people added come first, the latest first.
+ */
+rules: Array<ShownRule>, 
+/**
+ * How many further ones there was no room for.
+ */
+more: number, 
+/**
+ * Why the rules cannot be read, or why one was not removed.
+ */
+problem: string | null, } | { "kind": "aftermath", 
 /**
  * That device.
  */
@@ -744,7 +776,19 @@ device: string | null,
 /**
  * The rules that decided it or, where a person did, that "Allow always" offered.
  */
-rules: Array<string>, };
+rules: Array<string>, 
+/**
+ * The start of the words that the agent was given with a denial or an allow.
+ */
+feedback?: string | null, 
+/**
+ * The run that it happened in.
+ */
+run?: RunId | null, 
+/**
+ * The name of that run's project.
+ */
+project?: string | null, };
 
 export type RecordKind = "allow" | "deny" | "unanswered" | "reply" | "stop" | "rule_added" | "rule_removed" | "pairing" | "revocation" | "link" | "unlink" | "app" | "unknown";
 
@@ -967,6 +1011,56 @@ service: string, } | { "kind": "failed",
  * Why.
  */
 cause: string, } | { "kind": "unknown" };
+
+export type HistoryQuery = { 
+/**
+ * What rules and guard mode decided and what nobody answered, in place of what people decided.
+ */
+automatic: boolean, 
+/**
+ * Only these kinds. With none, all.
+ */
+kinds: Array<RecordKind>, 
+/**
+ * Only records whose action, feedback, agent, project or decider holds this text, in any case.
+ */
+search: string, 
+/**
+ * Only this run's.
+ */
+run: RunId | null, 
+/**
+ * Only those before this number, which the last page gave as `earlier`.
+ */
+before: number | null, };
+
+export type RuleId = string;
+
+export type ShownRule = { 
+/**
+ * Its id.
+ */
+id: RuleId, 
+/**
+ * The fleet that it is for, or none for all.
+ */
+fleet: string | null, 
+/**
+ * `allow`, `ask` or `deny`.
+ */
+verdict: string, 
+/**
+ * The start of the rule.
+ */
+rule: string, 
+/**
+ * A device's name, `desk`, or `wicket` for a default. None if a person typed it into the file.
+ */
+added_by: string | null, 
+/**
+ * Whether this device may remove it. A device can remove only allows, since that never lets an agent do more.
+ */
+may_remove: boolean, };
 
 export type PromptContext = { 
 /**
@@ -1411,6 +1505,7 @@ export const MAX_ENTRY_TEXT = 32768 as const;
 export const MAX_PAGE = 100 as const;
 export const MAX_IMAGE = 1048576 as const;
 export const MAX_MESSAGES_SHOWN = 8 as const;
+export const MAX_RULES_SHOWN = 2000 as const;
 export const MAX_TIES = 64 as const;
 export const VERSION = 1 as const;
 export const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ" as const;
