@@ -77,7 +77,7 @@ pub(crate) async fn hook() {
     }
 }
 
-fn version() -> Command {
+pub(crate) fn version() -> Command {
     let mut command = Command::new(WICKET);
     command.env_clear().arg("--version");
     command
@@ -91,7 +91,7 @@ async fn allow_everything(mut phone: Connection) -> std::convert::Infallible {
 }
 
 /// Each command's times in ms. Each may have a file for its input.
-fn in_turns<const N: usize>(mut commands: [(&mut Command, Option<&Path>); N]) -> [Vec<f64>; N] {
+pub(crate) fn in_turns<const N: usize>(mut commands: [(&mut Command, Option<&Path>); N]) -> [Vec<f64>; N] {
     let mut times = [const { Vec::new() }; N];
     let (warm_up, rounds) = sized((50, 1000), (0, 2));
     for round in 0..warm_up + rounds {

@@ -8,6 +8,7 @@ mod browser;
 mod channels;
 mod chart;
 mod commands;
+mod conversations;
 mod crowd;
 #[expect(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
 #[path = "../tests/e2e/support/forger.rs"]
@@ -65,6 +66,7 @@ async fn main() {
         ("growth", Box::pin(growth::run())),
         ("ask", Box::pin(commands::ask())),
         ("hook", Box::pin(commands::hook())),
+        ("conversations", Box::pin(conversations::run())),
         ("ledger", Box::pin(ledger::run())),
         ("memory", Box::pin(memory::run())),
         ("browser", Box::pin(browser::run())),

@@ -25,6 +25,8 @@ pub struct Feed {
     settlements: Vec<(MessageId, Delivery)>,
     subagent: Option<String>,
     at: Option<Timestamp>,
+    /// The reason of the last entry, if that was a mark.
+    last_mark: Option<String>,
     active_at: Instant,
 }
 
@@ -62,7 +64,7 @@ impl Feed {
         }
     }
 
-    /// Marks the place of something that could not be read.
+    /// Marks the place of something that could not be read. One mark stands for several in a row with the same reason.
     pub(crate) fn skip(&mut self, reason: &str) {
         self.push(Item::Skipped { reason: reason.into() });
     }
@@ -114,6 +116,7 @@ impl Feed {
             settlements: Vec::new(),
             subagent: None,
             at: None,
+            last_mark: None,
             active_at: Instant::now(),
         }
     }
@@ -185,9 +188,10 @@ impl Feed {
         self.note_activity();
         if self.backlog() >= 2 * ROOM {
             event = LogEvent { at: None, subagent: None, item: Item::Skipped { reason: OVERFLOWED.into() } };
-            if self.batches.iter().rev().find_map(|pending| pending.batch.events.last()) == Some(&event) {
-                return;
-            }
+        }
+        let mark = if let Item::Skipped { reason } = &event.item { Some(reason.clone()) } else { None };
+        if std::mem::replace(&mut self.last_mark, mark).is_some_and(|last| Some(last) == self.last_mark) {
+            return;
         }
         let size = serde_json::to_vec(&event).map_or(0, |json| json.len()) + ",".len();
         let pending = self.open_batch(size);

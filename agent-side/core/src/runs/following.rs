@@ -47,10 +47,17 @@ impl Run {
         if self.steering.arrives == Arrival::Never {
             return;
         }
-        if steering.arrives == Arrival::Never {
-            self.end(env);
-        } else {
+        if steering.arrives != Arrival::Never {
             self.steering = steering;
+            return;
+        }
+        // An agent that a person closes says so first, so this one has crashed or was killed.
+        let has_crashed = self.info.state != RunState::Finished && !self.info.stopping;
+        self.end(env);
+        if has_crashed {
+            self.info.updated_at = env.now.wall;
+            self.end_turn(CRASHED);
+            self.await_instruction(Some(CRASHED.into()));
         }
     }
 
@@ -135,6 +142,7 @@ impl Following {
     }
 }
 
+const CRASHED: &str = "The turn ended with an error. The agent exited in the middle of it.";
 /// In bytes: what fits below an action on a phone.
 const MAX_WORDS: usize = 1000;
 const MAX_THREADS: usize = 8;

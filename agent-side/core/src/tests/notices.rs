@@ -98,7 +98,7 @@ fn a_dialog_beside_a_prompt_gets_no_notice() {
 }
 
 #[test]
-fn a_killed_agent_leaves_no_prompt_and_no_notice() {
+fn an_agent_that_is_killed_in_its_turn_leaves_only_the_news_of_that() {
     let (mut bench, _) = run_with_phone();
     bench.follow();
     bench.step().set_away(true).unwrap();
@@ -106,7 +106,10 @@ fn a_killed_agent_leaves_no_prompt_and_no_notice() {
     let run = bench.run().id;
     assert_eq!(bench.waiting().len(), 1);
     bench.step().set_steering(run, Steering { arrives: Arrival::Never, ..Steering::default() });
-    assert_eq!(bench.waiting(), []);
+    assert_eq!(
+        bench.waiting(),
+        [finished("The turn ended with an error. The agent exited in the middle of it.", true)]
+    );
 }
 
 #[test]
