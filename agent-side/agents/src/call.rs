@@ -16,6 +16,8 @@ use wicket_policy::{Call, CallContext, analyse};
 
 use wicket_api::ask::AnalysedCall;
 
+pub(crate) use self::edit::unified_diff;
+
 pub(crate) struct ToolCall {
     /// The agent's id for the call, or for its question about it.
     pub(crate) id: Option<String>,

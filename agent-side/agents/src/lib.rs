@@ -11,6 +11,7 @@
 //! | `follow`                                  | a run's follower: its conversation, changes and messages   |
 //! | `client`                                  | reports and prompts to the daemon                          |
 //! | `call`, `json`, `transcript`              | a tool call in one form for all agents, and reading input  |
+//! | `git`                                     | reads a repository, and runs no program that it names      |
 
 pub mod acp;
 #[cfg(any(test, fuzzing))]
@@ -23,6 +24,7 @@ mod client;
 mod codex;
 mod copilot;
 mod follow;
+mod git;
 mod hooks;
 mod install;
 mod json;

@@ -82,7 +82,7 @@ fn request(path: &Path, creates: bool, old: &str, new: &str, note: Option<&str>)
 
 /// Lines end at line feeds only. The library would also end them at a lone carriage return, and phones would
 /// then draw an added line as part of the one before it.
-fn unified_diff(old: &str, new: &str) -> String {
+pub(crate) fn unified_diff(old: &str, new: &str) -> String {
     let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
     let mut text = String::new();
