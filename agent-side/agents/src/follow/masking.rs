@@ -88,8 +88,11 @@ impl Text {
         let open = &self.raw[raw_settled..];
         // A token is known for a secret only once it is whole. Scripts without spaces hold no tokens.
         let open = if is_complete { open } else { open.trim_end_matches(|it: char| it.is_ascii_graphic()) };
-        let lines =
-            open.rfind('\n').map(|at| &open[..=at]).filter(|lines| !ends_in_private_key(lines)).unwrap_or_default();
+        if !is_complete && ends_in_private_key(open) {
+            return None;
+        }
+        let lines = open.rfind('\n').map(|at| &open[..=at]).filter(|lines| !ends_in_private_key(lines));
+        let lines = lines.unwrap_or_default();
 
         let mut masked = self.sent[..sent_settled].to_owned() + &mask_all(lines);
         let settled = (raw_settled + lines.len(), masked.len());
