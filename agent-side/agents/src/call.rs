@@ -1,6 +1,6 @@
 //! A tool call that belongs to no one agent: how it is shown, and how it is judged.
 
-mod edit;
+pub(crate) mod edit;
 pub(crate) mod patch;
 pub(crate) mod paths;
 

@@ -2,24 +2,32 @@
 
 mod asked;
 mod config;
+mod conversation;
 mod definitions;
 mod grok;
 mod markdown;
+mod messages;
 mod must_ask;
+mod requests;
+mod session;
 mod skills;
 mod tools;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use wicket_pairing::prompt::{Answer, Decision};
 
 use self::config::Run;
+use self::conversation::ClaudeConversation;
 use self::tools::{ASK_USER_QUESTION, EXIT_PLAN_MODE, Input};
-use crate::adapter::{Adapter, Event, HookEvent, Printed, Reply, Traits};
+use crate::adapter::{Adapter, Event, HookEvent, MessageCarrier, Printed, Reply, Traits};
 use crate::call::{ToolAction, ToolCall};
+use crate::follow::Conversation;
+use crate::follow::spawn::Start;
 use crate::install::Connection;
 use crate::install::settings::{self, Change, Wait};
+use crate::install::status::{HookStatus, InstalledHook, installed_hooks};
 use crate::json::text;
 use crate::transcript;
 use wicket_api::Error;
@@ -45,10 +53,43 @@ impl Adapter for Claude {
             payload["hook_event_name"] == "PreToolUse" && SCHEDULING_TOOLS.iter().any(|it| payload["tool_name"] == *it);
         let jobs =
             payload["session_crons"].as_array().into_iter().flatten().chain(schedules.then(|| &payload["tool_input"]));
-        let scheduled: Vec<_> = jobs.filter_map(|job| text(&job["prompt"])).collect();
+        let scheduled: Vec<_> = jobs.filter_map(|job| job["prompt"].as_str().map(requests::unwrapped)).collect();
         let is_running =
             payload["background_tasks"].as_array().map(|tasks| tasks.iter().any(|task| task["status"] == "running"));
         (is_running.is_some() || !scheduled.is_empty()).then_some(RunEvent::Background { is_running, scheduled })
+    }
+
+    /// Other programs run these hooks too, and keep their transcripts elsewhere or in another format.
+    fn starts_follower(&self, payload: &Value) -> bool {
+        let Run { transcript, user_folder, is_claude_code, .. } = Run::of_hook(payload);
+        // A first run makes its folder for transcripts only after its first hook.
+        let is_own = transcript.zip(user_folder).is_some_and(|(transcript, user_folder)| {
+            transcript.starts_with(user_folder.join("projects")) && user_folder.is_dir()
+                || transcript.ancestors().nth(2).is_some_and(|folder| folder.ends_with("projects") && folder.is_dir())
+        });
+        is_own && is_claude_code && !grok::is_grok_payload(payload)
+    }
+
+    fn open_conversation(&self, start: &Start, cursor: Option<&str>) -> Option<Box<dyn Conversation>> {
+        Some(Box::new(ClaudeConversation::open(start, cursor)?))
+    }
+
+    fn message_carrier(&self, payload: &Value) -> Option<MessageCarrier> {
+        if grok::is_grok_payload(payload) { None } else { messages::carrier(payload) }
+    }
+
+    fn setup_problem(&self, _: &Path, settings: &str, hook: &InstalledHook) -> Option<HookStatus> {
+        let settings: Value = serde_json::from_str(settings.trim_start_matches('\u{feff}')).ok()?;
+        let has_hook =
+            |event: &str| !installed_hooks(&format!("{{\"in\": {}}}", settings["hooks"][event]), "claude").is_empty();
+        if EVENTS.iter().all(|(event, _)| has_hook(event)) {
+            return None;
+        }
+        let guard = hook.guard.map(|deadline| format!(" --guard --deadline {}s", deadline.as_secs().max(1)));
+        Some(HookStatus::Unfinished(format!(
+            "Claude Code lacks some of wicket's hooks, such as the one that streams its words. Run `wicket connect claude{}`.",
+            guard.unwrap_or_default()
+        )))
     }
 
     fn settings_file(&self) -> Result<PathBuf, Error> {
@@ -64,7 +105,9 @@ impl Adapter for Claude {
         // `cwd` follows the agent's `cd`, and this stays where the run began.
         let began_in = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
         let run = Run::of_hook(payload);
-        let parsed = if grok::is_grok_payload(payload) {
+        let parsed = if let Some(event) = own_event(payload, &run) {
+            hook_event(payload, event)
+        } else if grok::is_grok_payload(payload) {
             grok::parse_event(payload, &run)?
         } else {
             parse_claude_event(payload, |id, tool, fields| tools::tool_call(&Input { id, tool, fields }, &run))?
@@ -77,6 +120,12 @@ impl Adapter for Claude {
                 Some(reason) => call.asked_for_by_user(reason),
                 None => call,
             }),
+            Event::Report(RunEvent::TurnBegan(prompt)) if requests::is_passed_on(&prompt) => {
+                Event::Report(RunEvent::TurnResumed)
+            }
+            Event::Report(RunEvent::TurnBegan(prompt)) => {
+                Event::Report(RunEvent::TurnBegan(requests::unwrapped(&prompt)))
+            }
             event => event,
         };
         Some(HookEvent { began_in, event, ..parsed })
@@ -87,7 +136,7 @@ impl Adapter for Claude {
         let mut input = payload["tool_input"].clone();
         let decision = match reply {
             Reply::Continue(request) => {
-                return Printed { json: None, alarm: Some(format!("The user replied from their phone:\n\n{request}")) };
+                return Printed { json: None, alarm: Some(format!("{}{request}", requests::PREFACE)) };
             }
             Reply::Block { reason, stop: true } => {
                 let mut printed = block(&reason);
@@ -143,7 +192,8 @@ fn parse_claude_event(
         "Stop" => Event::Finished(words("last_assistant_message")),
         "StopFailure" => {
             let error = text(&payload["last_assistant_message"]).unwrap_or_else(|| words("error"));
-            Event::Finished(transcript::failure_message(&error))
+            let cause = if payload["error"] == "rate_limit" { "It has hit a rate limit. " } else { "" };
+            Event::Finished(transcript::failure_message(&format!("{cause}{error}")))
         }
         "UserPromptSubmit" => Event::Report(RunEvent::TurnBegan(words("prompt"))),
         "PostToolUse" | "PostToolUseFailure" => Event::Report(RunEvent::CallRan(id()?)),
@@ -155,8 +205,31 @@ fn parse_claude_event(
         "SessionEnd" => Event::Report(RunEvent::RunEnded),
         _ => return None,
     };
+    Some(hook_event(payload, event))
+}
+
+/// The events that only Claude Code has.
+fn own_event(payload: &Value, run: &Run) -> Option<Event> {
+    let nothing = || Event::ForFollower(Value::Null);
+    Some(match payload["hook_event_name"].as_str()? {
+        // A subagent's words come from its transcript.
+        "MessageDisplay" if payload["agent_id"].is_string() => nothing(),
+        "MessageDisplay" => Event::ForFollower(conversation::piece_of(payload)),
+        "Notification" => session::notification_event(payload, run).map_or_else(nothing, Event::Report),
+        "Elicitation" => {
+            let [server, question] =
+                ["mcp_server_name", "message"].map(|key| payload[key].as_str().unwrap_or_default());
+            Event::Report(RunEvent::Blocked(format!("The MCP server {server} asks in the terminal: {question}")))
+        }
+        "ElicitationResult" => Event::Report(RunEvent::Unblocked),
+        _ => return None,
+    })
+}
+
+fn hook_event(payload: &Value, event: Event) -> HookEvent {
+    let words = |key: &str| text(&payload[key]).unwrap_or_default();
     let thread = Thread { run: words("session_id"), subagent: text(&payload["agent_id"]) };
-    Some(HookEvent { thread, cwd: words("cwd").into(), began_in: None, event })
+    HookEvent { thread, cwd: words("cwd").into(), began_in: None, event }
 }
 
 fn is_attended(payload: &Value) -> bool {
@@ -196,7 +269,7 @@ const SCHEDULING_TOOLS: [&str; 2] = ["CronCreate", "ScheduleWakeup"];
 /// `plan` is not one: a run whose prompts are skipped can enter it.
 const ATTENDED_MODES: [&str; 3] = ["default", "manual", "acceptEdits"];
 
-const EVENTS: [(&str, Wait); 9] = [
+const EVENTS: [(&str, Wait); 13] = [
     ("PermissionRequest", Wait::ForAnswer),
     ("PreToolUse", Wait::IfGuarding),
     ("PostToolUse", Wait::Briefly),
@@ -206,6 +279,10 @@ const EVENTS: [(&str, Wait); 9] = [
     ("Stop", Wait::InBackground),
     ("StopFailure", Wait::InBackground),
     ("SessionEnd", Wait::Briefly),
+    ("MessageDisplay", Wait::Aside),
+    ("Notification", Wait::Briefly),
+    ("Elicitation", Wait::Briefly),
+    ("ElicitationResult", Wait::Briefly),
 ];
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ mod masking;
 pub(crate) mod spawn;
 #[cfg(test)]
 mod tests;
+pub(crate) mod tmux;
 
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};

@@ -48,6 +48,15 @@ impl Process {
         info(self.pid).filter(|info| info.started == self.started)
     }
 
+    /// The path of the terminal that it reads, if it has one.
+    pub fn terminal(&self) -> Option<std::path::PathBuf> {
+        if cfg!(target_os = "linux") {
+            return fs::read_link(format!("/proc/{}/fd/0", self.pid)).ok();
+        }
+        let listed = Command::new("/bin/ps").args(["-o", "tty=", "-p", &self.pid.to_string()]).output().ok()?.stdout;
+        Some(format!("/dev/{}", String::from_utf8_lossy(&listed).trim()).into())
+    }
+
     /// Cheap enough to ask many times a second.
     pub fn is_alive(&self) -> bool {
         if cfg!(target_os = "linux") {

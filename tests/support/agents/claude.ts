@@ -4,6 +4,9 @@ import { join } from "node:path";
 import type { Host } from "../world";
 import { model, program, terminal, write } from "./common";
 
+/** Launches an agent as in a terminal that is not tmux. */
+export const OUTSIDE_TMUX = ["env", "-u", "TMUX", "-u", "TMUX_PANE"];
+
 /** `connect` are further arguments for `wicket connect`. */
 export async function claudeCode(host: Host, steps: object[], ...connect: string[]) {
   const { world } = host;
@@ -23,12 +26,12 @@ export async function claudeCode(host: Host, steps: object[], ...connect: string
     /** Runs one turn without a terminal. */
     print: (mode = "default", args = ["go"]) =>
       world.spawn(program("claude"), ["-p", ...args, "--permission-mode", mode], { env: { ...env, TERM: "dumb" } }),
-    /** Starts a turn in the terminal UI. */
-    terminal(mode = "default") {
+    /** Starts a turn in the terminal UI. `launcher` is a command that is given the agent's own as its arguments. */
+    terminal(mode = "default", { args = ["go"], launcher = [] as string[] } = {}) {
       const trusted = { [world.project]: { hasTrustDialogAccepted: true } };
       const state = { hasCompletedOnboarding: true, customApiKeyResponses: { approved: ["dummy"] }, projects: trusted };
       write(join(world.env.HOME, ".claude.json"), JSON.stringify(state));
-      return terminal(world, env, [program("claude"), "go", "--permission-mode", mode]);
+      return terminal(world, env, [...launcher, program("claude"), ...args, "--permission-mode", mode]);
     },
   };
 }

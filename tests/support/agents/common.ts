@@ -66,14 +66,28 @@ export function write(path: string, text: string) {
   writeFileSync(path, text);
 }
 
+/** Kills a process, or with a negative id its group, unless that has ended. */
+export function kill(pid: number) {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch {
+    // The test has ended it already.
+  }
+}
+
 export function terminal(world: World, env: Record<string, string>, command: string[]) {
   const options = { cwd: world.project, env: { ...env, LANG: "C.UTF-8" }, encoding: "utf8" } as const;
   const tmux = (...args: string[]) => execFileSync(onPath("tmux"), ["-S", join(world.dir, "tmux"), ...args], options);
   tmux("new-session", "-d", "-x", "120", "-y", "50", "env", "TERM=xterm-256color", ...command);
   const pid = Number(tmux("display-message", "-p", "#{pane_pid}"));
   // Killed outright with its children, so that it writes nothing more into the scratch folder. tmux ends with it.
-  onTestFinished(() => void process.kill(-pid, "SIGKILL"));
-  return { screen: () => tmux("capture-pane", "-p"), press: (...keys: string[]) => tmux("send-keys", ...keys) };
+  onTestFinished(() => kill(-pid));
+  return {
+    pid,
+    tmux,
+    screen: () => tmux("capture-pane", "-p"),
+    press: (...keys: string[]) => tmux("send-keys", ...keys),
+  };
 }
 
 /** Makes `wicket connect` on this host be followed by a change to the file that it wrote. */

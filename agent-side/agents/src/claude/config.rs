@@ -52,10 +52,15 @@ impl Run {
         }
     }
 
+    /// Where Claude Code describes its process.
+    pub(super) fn session_file(&self) -> Option<PathBuf> {
+        Some(self.user_folder.as_ref()?.join(format!("sessions/{}.json", self.pid?)))
+    }
+
     /// A time before which the model had made no call.
     pub(super) fn started_at(&self) -> Option<SystemTime> {
         let of_process = || {
-            let record = read_json(&self.user_folder.as_ref()?.join(format!("sessions/{}.json", self.pid?))).ok()?;
+            let record = read_json(&self.session_file()?).ok()?;
             SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(record["startedAt"].as_u64()?))
         };
         of_process().or_else(|| fs::metadata(self.transcript.as_ref()?).ok()?.created().ok())

@@ -40,6 +40,8 @@ pub(crate) enum Wait {
     WhileHolding,
     /// For an answer, but without holding the agent up. The hook wakes it by exiting with 2.
     InBackground,
+    /// Not at all, for a hook that is over at once.
+    Aside,
     /// Not at all: the hook watches the turn in the background.
     Never,
 }
@@ -54,7 +56,7 @@ impl Wait {
     pub(crate) fn seconds(self, connection: &Connection<'_>) -> u64 {
         match self {
             Self::AtExit => 3,
-            Self::Briefly => 10,
+            Self::Briefly | Self::Aside => 10,
             Self::IfGuarding if connection.guard.is_none() => 10,
             Self::IfGuarding | Self::WhileHolding | Self::ForAnswer | Self::InBackground | Self::Never => {
                 HOOK_TIMEOUT.as_secs()
@@ -112,7 +114,7 @@ pub(crate) fn set_hooks_and_switch(
         let mut entry = json!({ "type": "command", "command": command, "timeout": wait.seconds(connection) });
         match wait {
             Wait::InBackground => entry["asyncRewake"] = json!(true),
-            Wait::Never => entry["async"] = json!(true),
+            Wait::Aside | Wait::Never => entry["async"] = json!(true),
             _ => {}
         }
         wanted.push(Hook { event, entry });
