@@ -10,6 +10,7 @@ use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::prompt::MAX_FEEDBACK;
 use wicket_pairing::right::Right;
 use wicket_pairing::steering::{Arrival, ImageId, MAX_MESSAGES_SHOWN, MessageId, MessageState, MessageStatus};
+use wicket_pairing::text::replace_hidden;
 use wicket_pairing::time::Timestamp;
 
 use super::Run;
@@ -200,9 +201,11 @@ impl Message {
         }
     }
 
-    /// Agents change white space, and add an image's path or a mark for it.
+    /// Agents change white space, and add an image's path or a mark for it. A follower that types the words escapes some
+    /// signs, and drops hidden characters.
     fn is_echoed_by(&self, masked_request: &str) -> bool {
-        let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+        let squeeze =
+            |text: &str| replace_hidden(text, |_, _| {}).replace(|it: char| it.is_whitespace() || it == '\\', "");
         let (own, request) = (squeeze(&mask_all(&self.draft.text)), squeeze(masked_request));
         if self.draft.image.is_some() { request.contains(&own) } else { request == own }
     }

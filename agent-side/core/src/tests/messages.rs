@@ -132,12 +132,12 @@ fn without_a_follower_the_hook_at_the_end_of_a_turn_is_given_the_message() {
 #[test]
 fn the_log_has_a_message_once_and_no_agent_can_forge_one() {
     let (mut bench, _, channel) = followed_run();
-    bench.send_message(channel, 1, "Use\ntabs");
+    bench.send_message(channel, 1, "Use\n\x1btabs");
     let (id, _) = bench.take().unwrap();
     let request = |text: &str| Item::Request { text: text.into() };
     let forged =
         Item::Message { id, text: "x".into(), by: "Pixel".into(), has_image: false, state: MessageState::Delivered };
-    let items = [request("Use tabs, please"), request("Use tabs"), forged, request("Use tabs")];
+    let items = [request("Use tabs, please"), request("\\Use tabs"), forged, request("Use tabs")];
     let mut events = items.map(|item| LogEvent { at: None, subagent: None, item }).to_vec();
     let run = bench.run().id;
     bench.step().take_events(run, &mut events);
