@@ -80,12 +80,8 @@ pub(crate) enum Command {
     /// Show a one-time code, and wait for a phone to pair with it
     #[command(after_help = "Examples:\n  wicket pair --fleet work --fleet default\n  wicket pair --guest Grandma")]
     Pair(pair::PairArgs),
-    /// List the paired devices
-    Devices {
-        /// Include the revoked ones
-        #[arg(long)]
-        all: bool,
-    },
+    /// List the paired devices, or change what one may do
+    Devices(devices::DevicesArgs),
     /// Shut a device out of every linked host, at once and for good
     #[command(after_help = "Examples:\n  wicket revoke Pixel --wait\n  wicket revoke Pixel --fleet work")]
     Revoke(revoke::RevokeArgs),
@@ -198,7 +194,7 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Status => status::run(&home?, out),
         Command::Board => crate::board::run(home?, out),
         Command::Pair(args) => pair::run(&home?, args, out),
-        Command::Devices { all } => devices::list(&home?, all, out),
+        Command::Devices(args) => devices::run(&home?, args, out),
         Command::Revoke(args) => revoke::run(&home?, args, out),
         Command::Renew { device } => devices::renew(&home?, &device, out),
         Command::Rename { device, name } => devices::rename(&home?, &device, &name, out),

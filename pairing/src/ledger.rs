@@ -13,6 +13,7 @@ mod letters;
 mod names;
 mod passkeys;
 mod progress;
+mod right_changes;
 mod rights;
 mod roster;
 mod suspension;
@@ -29,6 +30,7 @@ pub use entry::{
 pub use events::Event;
 pub use guests::{Admission, GUEST_RENEWAL, Guest};
 pub use progress::{FleetReport, Progress};
+pub use right_changes::{DeviceRights, RightsDraft, RightsRefusal};
 pub use rights::{Device, DeviceStatus, MayAnswer};
 pub use roster::{LinkStatus, Member};
 pub use suspension::Suspension;
@@ -177,9 +179,10 @@ impl Ledger {
                 Err(error) => refused.push((entry.signer(), error)),
             }
         }
-        // These signatures confirm that the removals are stored, so none may outlive a failed write.
+        // These signatures confirm that entries are stored, so none may outlive a failed write.
         let unconfirmed = self.log.len();
         self.forward_removals();
+        self.confirm_right_changes();
         let stored = if self.stored < self.log.len() { store(self.stored, &self.log[self.stored..]) } else { Ok(()) };
         if stored.is_ok() {
             self.stored = self.log.len();
@@ -223,6 +226,7 @@ impl Ledger {
         match &entry.statement {
             _ if signer == *reader => true,
             Statement::Grant(grant) => grant.fleets.iter().all(may_name),
+            Statement::Rights(change) => may_name(&change.fleet),
             Statement::Link { .. } | Statement::Recovery { .. } => signer == desk,
             Statement::Share(share) => signer == share.host || signer == desk,
             _ => true,

@@ -41,4 +41,13 @@ impl Right {
             Self::Unknown => "unknown",
         }
     }
+
+    /// The names under which the ledger keeps these rights.
+    pub(crate) fn names(rights: &[Self]) -> Vec<String> {
+        rights.iter().map(|right| right.name().into()).collect()
+    }
+
+    pub(crate) fn is_among(self, names: &[String]) -> bool {
+        names.iter().any(|name| name == self.name())
+    }
 }

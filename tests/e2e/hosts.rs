@@ -3,3 +3,4 @@
 mod forged_entries;
 mod linking;
 mod revocation;
+mod rights;

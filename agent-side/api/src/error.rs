@@ -130,6 +130,26 @@ pub enum Error {
         "{0} holds no fleet that this host can renew. Renew it on the desk or on its fleets' host, or pair it again."
     )]
     NothingToRenew(String),
+    #[error("{0} is a guest's device. It has only the apps that you share with `wicket app share`, and no rights.")]
+    GuestHasNoRights(String),
+    #[error("{0} holds no fleet, so it has no rights. If it has expired, run `wicket renew`. Otherwise pair it again.")]
+    HoldsNoFleet(String),
+    #[error("{device} does not hold {fleet}. Pair it with `wicket pair --fleet {fleet}`, or see `wicket devices`.")]
+    FleetNotHeld { device: String, fleet: String },
+    #[error("The rights in {fleet} are unchanged, because this host may not grant that fleet. Run this on {host}.")]
+    RightsNotOffered { fleet: String, host: String },
+    #[error(
+        "The rights in {fleet} are unchanged, because wicket on {host} is too old to check them. Update it there, or \
+         take the whole fleet away with `wicket revoke DEVICE --fleet {fleet}`."
+    )]
+    RightsNotChecked { fleet: String, host: String },
+    #[error("In {fleet}, {host} has the last word on {rights}, and has decided otherwise. Run this on {host}.")]
+    RightsWithheld { rights: String, fleet: String, host: String },
+    #[error(
+        "No right was given. Those taken away are gone, but that is NOT stored: a restart would undo it, and linked \
+         hosts were not told. Run this command again. {0}"
+    )]
+    RightsNotStored(Box<Error>),
     #[error("{0} is not suspended here. See `wicket devices`; if it holds no fleet, pair it again.")]
     NotSuspended(String),
     #[error("A name needs at least one visible character. Give another.")]

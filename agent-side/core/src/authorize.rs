@@ -41,7 +41,10 @@ pub(crate) struct SyncAs(pub(crate) HostId);
 
 /// What some decisions need to know besides the role. Each fact is worked out only if it is needed.
 pub(crate) trait Facts {
-    fn holds_fleet_of_run(&self, run: RunId) -> bool;
+    /// Whether the device may answer in any of this host's fleets.
+    fn may_answer_here(&self) -> bool;
+    /// Whether the device may answer the run's prompts, or send it messages.
+    fn may_stop_run(&self, run: RunId) -> bool;
     fn may_send_to_run(&self, run: RunId) -> bool;
     /// Whether the request has a passkey wherever one of the device's fleets requires it.
     fn meets_passkey_terms(&self) -> bool;
@@ -100,10 +103,10 @@ fn may_send(sender: Principal, request: &FromDevice, facts: &impl Facts) -> bool
         | FromDevice::TestPush
         | FromDevice::Seen { .. }
         | FromDevice::Devices
-        | FromDevice::Rename { .. }
-        | FromDevice::InUse
-        | FromDevice::Away { .. } => is_owner,
-        FromDevice::Stop { run } => is_owner && facts.holds_fleet_of_run(*run),
+        | FromDevice::Rename { .. } => is_owner,
+        // While the owner is away, agents hold their own dialogs back.
+        FromDevice::InUse | FromDevice::Away { .. } => is_owner && facts.may_answer_here(),
+        FromDevice::Stop { run } => is_owner && facts.may_stop_run(*run),
         FromDevice::Send { run, .. } => is_owner && facts.may_send_to_run(*run),
         FromDevice::Revoke { device } => {
             let signs_itself_out = is_admitted && *device == sender.key;

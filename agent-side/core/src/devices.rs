@@ -5,9 +5,9 @@ mod passkeys;
 use std::cmp::Reverse;
 
 use wicket_api::Error;
-use wicket_api::admin::{DeviceInfo, PersonInfo};
+use wicket_api::admin::{DeviceInfo, PersonInfo, RightsInfo};
 use wicket_pairing::keys::NoiseKey;
-use wicket_pairing::ledger::{DeviceStatus, Guest, Ledger};
+use wicket_pairing::ledger::{DeviceRights, DeviceStatus, FleetId, Guest, Ledger};
 use wicket_pairing::message::{ListedDevice, MAX_LISTED};
 use wicket_pairing::text::{self, visible_line};
 use wicket_pairing::time::Timestamp;
@@ -55,6 +55,7 @@ impl<'a> Devices<'a> {
             name: self.ledger.label(key)?,
             person: names::person_label(self.ledger, device.person),
             fleets: names::labels(self.ledger, &device.fleets),
+            rights: Some(device.fleets.iter().map(|fleet| self.rights_in(key, fleet)).collect()),
             status: device.status,
             online: self.channels.is_online(key),
             via: self.channels.via(key),
@@ -62,6 +63,11 @@ impl<'a> Devices<'a> {
             last_seen: self.last_seen(key),
             expires_at: device.expires_at,
         })
+    }
+
+    pub(crate) fn rights_in(&self, key: &NoiseKey, fleet: &FleetId) -> RightsInfo {
+        let DeviceRights { rights, is_pending } = self.ledger.rights_in(key, fleet, self.env.now.wall);
+        RightsInfo { fleet: names::label(self.ledger, fleet), rights, is_pending }
     }
 
     /// The list for phones. Those admitted here come first, so that a linked host cannot bury one under its own.

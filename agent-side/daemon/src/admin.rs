@@ -23,10 +23,11 @@ use serde::{Deserialize, Serialize};
 pub(crate) use serve::serve;
 pub use wicket_api::admin::*;
 use wicket_api::home::HomeLock;
-use wicket_api::{Error, FleetName, Home};
+use wicket_api::{Error, FleetLabel, FleetName, Home};
 use wicket_core::Snapshot;
 use wicket_core::storage::Checkpoint;
 use wicket_pairing::ledger::{FleetReport, Removal, RemovalId};
+use wicket_pairing::right::Right;
 
 use crate::audit::{self, Verified};
 use crate::driver::Driver;
@@ -50,18 +51,45 @@ pub(crate) enum Query {
     Status(Returns<Status>),
     Snapshot(Returns<Snapshot>),
     Devices(Returns<Vec<DeviceInfo>>),
-    Remove { target: Target, id: RemovalId, returns: Returns<Removed> },
+    Remove {
+        target: Target,
+        id: RemovalId,
+        returns: Returns<Removed>,
+    },
     Progress(Vec<Removal>, Returns<Vec<FleetReport>>),
     Renew(String, Returns<Changed<DeviceInfo>>),
-    Rename { device: String, name: String, returns: Returns<Changed<DeviceInfo>> },
+    Rename {
+        device: String,
+        name: String,
+        returns: Returns<Changed<DeviceInfo>>,
+    },
+    Rights {
+        device: String,
+        fleets: Vec<FleetLabel>,
+        wanted: Option<Vec<Right>>,
+        returns: Returns<Changed<RightsReport>>,
+    },
     ConfirmDevice(String, Returns<DeviceInfo>),
     Fleets(Returns<Vec<FleetInfo>>),
-    AddFleet { name: FleetName, folders: Vec<String>, returns: Returns<FleetInfo> },
+    AddFleet {
+        name: FleetName,
+        folders: Vec<String>,
+        returns: Returns<FleetInfo>,
+    },
     RemoveFleet(FleetName, Returns<FleetInfo>),
     Links(Returns<Vec<HostInfo>>),
-    Join { link: String, fleets: Vec<FleetName>, project: String, returns: Returns<Joined> },
+    Join {
+        link: String,
+        fleets: Vec<FleetName>,
+        project: String,
+        returns: Returns<Joined>,
+    },
     Offer(Vec<FleetName>, Returns<Changed<HostInfo>>),
-    Unlink { host: String, id: RemovalId, returns: Returns<Unlinked> },
+    Unlink {
+        host: String,
+        id: RemovalId,
+        returns: Returns<Unlinked>,
+    },
     ConfirmLink(String, Returns<HostInfo>),
     DraftRecovery(Returns<RecoveryLink>),
     AdoptRecovery(RecoveryKey, Returns<RecoveryInfo>),
@@ -101,6 +129,16 @@ pub fn renew(home: &Home, device: &str) -> Result<Changed<DeviceInfo>, Error> {
 /// Renames a device on every linked host.
 pub fn rename(home: &Home, device: &str, name: &str) -> Result<Changed<DeviceInfo>, Error> {
     query(home, |returns| Query::Rename { device: device.into(), name: name.into(), returns })
+}
+
+/// A device's rights in these fleets or, with none named, in all that it holds. With `wanted`, it first sets them.
+pub fn rights(
+    home: &Home,
+    device: &str,
+    fleets: Vec<FleetLabel>,
+    wanted: Option<Vec<Right>>,
+) -> Result<Changed<RightsReport>, Error> {
+    query(home, |returns| Query::Rights { device: device.into(), fleets, wanted, returns })
 }
 
 /// Admits a device that a restore has suspended.

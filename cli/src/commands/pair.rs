@@ -96,6 +96,9 @@ pub(super) fn pair(home: &Home, code_for: CodeFor, image: Option<&Path>, out: Ou
     let Paired { device, check_words, namesakes, unmailed, .. } = &paired;
     out.data(json!({ "device": device.id, "name": device.name, "person": device.person, "fleets": device.fleets, "check_words": check_words }));
     out.say(format!("\nPaired {} ({}) with: {}", device.name, device.id, format::devices::holdings(device)));
+    if !device.fleets.is_empty() {
+        out.say(format!("Its rights: {} (see `wicket devices rights`)", format::devices::rights(device)));
+    }
     out.say(format!("Its screen should show these words: {check_words}"));
     out.say(format!("If it does not, run `wicket revoke {}`.", device.id));
     for id in namesakes {

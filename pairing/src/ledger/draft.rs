@@ -13,11 +13,24 @@ use super::{
 use crate::card::{Card, Route, SignedCard};
 use crate::keys::{HostId, NoiseKey};
 use crate::pair::{Joiner, Reservation};
+use crate::right::Right;
 use crate::time::Timestamp;
 
 impl Ledger {
-    /// Grants fleets to the device for which a code is reserved, unless one is not this host's to hand out.
+    /// Grants fleets with all rights to the device for which a code is reserved, unless one is not this host's to hand
+    /// out.
     pub fn draft_grant(&self, proof: Reservation, person: Person, fleets: &[FleetId], now: Timestamp) -> Option<Entry> {
+        self.draft_grant_with(proof, person, fleets, Some(&Right::ALL), now)
+    }
+
+    pub(crate) fn draft_grant_with(
+        &self,
+        proof: Reservation,
+        person: Person,
+        fleets: &[FleetId],
+        rights: Option<&[Right]>,
+        now: Timestamp,
+    ) -> Option<Entry> {
         let device = proof.key(Joiner::Device)?;
         let name = self.name_for(&proof)?;
         let named = |fleet: &FleetId| {
@@ -33,7 +46,7 @@ impl Ledger {
             issued_at: now,
             expires_at: now + GRANT_LIFETIME,
             guest: None,
-            rights: Some(crate::right::Right::ALL.into()),
+            rights: rights.map(Right::names),
         };
         Some(self.sign(Statement::Grant(grant)))
     }
@@ -114,7 +127,8 @@ impl Ledger {
 
     /// Listings that bring the ledger in line with this host's fleets. A fleet that was made anew is not offered.
     pub fn draft_fleets(&self, fleets: &BTreeMap<String, Epoch>, now: Timestamp) -> Vec<Entry> {
-        self.fleet_listings().relist(fleets, now)
+        let listings = self.fleet_listings();
+        [listings.announce_rights(fleets), listings.relist(fleets, now)].concat()
     }
 
     /// Listings that bring the ledger in line with this host's apps.
@@ -216,11 +230,11 @@ impl Ledger {
     }
 
     fn fleet_listings(&self) -> ListingDrafter<'_> {
-        ListingDrafter { ledger: self, listings: &self.index.fleets, to_statement: Statement::Fleet }
+        ListingDrafter { ledger: self, listings: &self.index.fleets, to_statement: Statement::Fleet, has_rights: true }
     }
 
     fn app_listings(&self) -> ListingDrafter<'_> {
-        ListingDrafter { ledger: self, listings: &self.index.apps, to_statement: Statement::App }
+        ListingDrafter { ledger: self, listings: &self.index.apps, to_statement: Statement::App, has_rights: false }
     }
 
     /// Only this host's own serials count, so that no other can use the numbers up.
@@ -241,6 +255,8 @@ struct ListingDrafter<'a> {
     ledger: &'a Ledger,
     listings: &'a Listings,
     to_statement: fn(Listing) -> Statement,
+    /// Fleets have rights, and apps have none.
+    has_rights: bool,
 }
 
 impl ListingDrafter<'_> {
@@ -251,12 +267,29 @@ impl ListingDrafter<'_> {
         changed.map(|name| self.entry(name, epoch(name), None, now)).collect()
     }
 
+    /// Repeats each standing offer that does not yet say that this host checks rights.
+    fn announce_rights(&self, current: &BTreeMap<String, Epoch>) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for listing in self.all().filter(|listing| listing.epoch == current.get(&listing.name).copied()) {
+            let Some(offer) = listing.offer.filter(|offer| !offer.checks_rights) else { continue };
+            let offer = Some(Offered { checks_rights: true, ..offer });
+            // Not the clock: after a restore, that would beat a later withdrawal which a linked host has yet to return.
+            let serial = listing.serial.saturating_add(1);
+            entries.push(self.ledger.sign((self.to_statement)(Listing { offer, serial, ..listing.clone() })));
+        }
+        entries
+    }
+
     fn offer(&self, link: LinkId, names: &BTreeSet<String>, rng: &mut impl CryptoRng, now: Timestamp) -> Vec<Entry> {
         let is_offered = |listing: &Listing| listing.offer.is_some_and(|offer| offer.link == link);
         let changed = self.all().filter(|it| it.epoch.is_some() && names.contains(&it.name) != is_offered(it));
         let mut entries = Vec::new();
         for Listing { name, epoch, .. } in changed {
-            let offer = names.contains(name).then(|| Offered { link, epoch: Epoch::generate(rng) });
+            let offer = names.contains(name).then(|| Offered {
+                link,
+                epoch: Epoch::generate(rng),
+                checks_rights: self.has_rights,
+            });
             entries.push(self.entry(name, *epoch, offer, now));
         }
         entries

@@ -96,11 +96,12 @@ pub struct Grant {
     pub name: String,
     /// Whose it is.
     pub person: Person,
-    /// What it may see and answer.
+    /// The fleets that it holds.
     pub fleets: Vec<FleetRef>,
-    /// What it may do there. A grant without this may only answer.
+    /// What it may do there. A grant without this may only answer. They are kept as names, so that those of a later
+    /// version survive when the grant is restated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rights: Option<Vec<Right>>,
+    pub rights: Option<Vec<String>>,
     /// When it paired.
     pub issued_at: Timestamp,
     /// When the right ends.
@@ -143,6 +144,9 @@ pub enum Removal {
 pub(crate) struct Offered {
     pub(crate) link: LinkId,
     pub(crate) epoch: Epoch,
+    /// Whether the host checks rights in this fleet. One that does not lets every holder answer, and do nothing more.
+    #[serde(default, skip_serializing_if = "crate::encoding::is_false")]
+    pub(crate) checks_rights: bool,
 }
 
 /// One of the signer's fleets or apps.
@@ -165,6 +169,18 @@ pub(crate) struct Share {
     pub(crate) person: PersonId,
     /// None unshares it.
     pub(crate) access: Option<Access>,
+    pub(crate) serial: u64,
+}
+
+/// Gives a device some rights in one fleet, or takes them away. It says nothing of any other right.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct RightsChange {
+    pub(crate) device: NoiseKey,
+    /// With the fleet's own epoch or, if the desk signs, that of its offer. No rotation changes these, so the desk
+    /// cannot shed a change by rotating the fleet and granting it anew.
+    pub(crate) fleet: FleetRef,
+    pub(crate) rights: Vec<String>,
+    pub(crate) given: bool,
     pub(crate) serial: u64,
 }
 
@@ -202,6 +218,13 @@ pub(crate) enum Statement {
         #[serde(flatten, with = "text::signed_name")]
         name: String,
         serial: u64,
+    },
+    Rights(RightsChange),
+    /// The fleet's host has stored the desk's change. `after` is the serial of the host's own latest change for that
+    /// device and fleet, which puts the two hosts' changes in order without trusting the desk's serials.
+    RightsStored {
+        change: EntryId,
+        after: u64,
     },
     Fleet(Listing),
     App(Listing),
@@ -297,6 +320,7 @@ impl Statement {
                     })
             }
             Self::Name { name, .. } => is_name(name),
+            Self::Rights(change) => text::is_fleet_name(&change.fleet.name),
             Self::Fleet(Listing { name, .. }) | Self::Removal(Removal::Rotation { fleet: Some(name), .. }) => {
                 text::is_fleet_name(name)
             }
@@ -311,6 +335,7 @@ impl Statement {
     pub(super) fn only_removes_rights(&self) -> bool {
         matches!(self, Self::Removal(_) | Self::Unlink { .. } | Self::Expiry { .. } | Self::Cap { .. })
             || matches!(self, Self::Share(Share { access: None, .. }) | Self::App(Listing { epoch: None, .. }))
+            || matches!(self, Self::Rights(RightsChange { given: false, .. }))
             || matches!(self, Self::Passkey(passkey) if passkey.requirement != Requirement::Never)
     }
 
@@ -328,6 +353,10 @@ impl FleetRef {
 }
 
 impl Grant {
+    pub(super) fn gives(&self, right: Right) -> bool {
+        self.rights.as_ref().map_or(right == Right::Answer, |names| right.is_among(names))
+    }
+
     pub(super) fn names(&self, host: &HostId) -> bool {
         self.fleets.iter().any(|fleet| fleet.host == *host)
     }

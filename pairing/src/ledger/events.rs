@@ -4,6 +4,7 @@ use super::{AppId, FleetId, FleetRef, Grant, Ledger, Person, PersonId, Removal, 
 use crate::app::Access;
 use crate::keys::{HostId, NoiseKey};
 use crate::passkey::Requirement;
+use crate::right::Right;
 use crate::time::Timestamp;
 
 /// A change in who may do what.
@@ -17,6 +18,10 @@ pub enum Event {
     Shared(AppId, PersonId, Option<Access>),
     /// A device's grant was renewed.
     Renewed(NoiseKey),
+    /// A device was given these rights in a fleet.
+    RightsGiven(NoiseKey, FleetId, Vec<Right>),
+    /// These rights in a fleet were taken from a device.
+    RightsTaken(NoiseKey, FleetId, Vec<Right>),
     /// A passkey was enrolled for a device, or what takes one changed: for it or, with none, for all.
     Passkey(Option<NoiseKey>, Requirement),
     /// A host was linked, or this one joined it.
@@ -52,6 +57,15 @@ impl Ledger {
                     Statement::Grant(grant) => Event::Renewed(grant.device),
                     _ => return None,
                 },
+                Statement::Rights(change) => {
+                    let rights: Vec<_> =
+                        Right::ALL.into_iter().filter(|right| right.is_among(&change.rights)).collect();
+                    match change.given {
+                        _ if rights.is_empty() => return None,
+                        true => Event::RightsGiven(change.device, change.fleet.id(), rights),
+                        false => Event::RightsTaken(change.device, change.fleet.id(), rights),
+                    }
+                }
                 Statement::Passkey(it) => Event::Passkey(it.device, it.requirement),
                 Statement::Link { card, .. } if card.id != self.host => Event::Linked(card.id),
                 Statement::Join { desk, .. } if entry.signer() == self.host => Event::Linked(desk.id),

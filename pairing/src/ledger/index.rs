@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
 use std::sync::OnceLock;
 
-use super::entry::{Listing, Passkey};
+use super::entry::{Listing, Passkey, RightsChange};
 use super::{AppId, Entry, EntryId, Epoch, FleetId, Grant, Person, PersonId, Removal, RemovalId, Statement};
 use crate::keys::{HostId, NoiseKey};
 use crate::label;
@@ -27,6 +27,11 @@ pub(super) struct Index {
     pub(super) shares: BTreeMap<(PersonId, AppId), Vec<usize>>,
     /// Each signer's newest passkey entry for each device. `None` stands for all devices.
     pub(super) passkeys: HashMap<(HostId, Option<NoiseKey>), (EntryId, Passkey)>,
+    pub(super) right_changes: HashMap<(NoiseKey, FleetId), RightChanges>,
+    /// The `after` with which each host has confirmed a change of rights.
+    pub(super) confirmed_changes: HashMap<(HostId, EntryId), u64>,
+    /// Other hosts' changes of rights in this host's fleets, which it has yet to confirm.
+    pub(super) changes_to_confirm: BTreeSet<usize>,
     pub(super) ever_offered: HashSet<FleetId>,
     pub(super) roster: Vec<usize>,
     /// With each host that has signed it.
@@ -45,6 +50,14 @@ pub(super) struct Index {
 pub(super) struct Quota {
     pub(super) entries: usize,
     pub(super) bytes: usize,
+}
+
+/// The changes of one device's rights in one fleet.
+#[derive(Debug, Default)]
+pub(super) struct RightChanges {
+    pub(super) positions: Vec<usize>,
+    /// The highest serial of those that the fleet's own host signed.
+    pub(super) hosts_serial: u64,
 }
 
 /// The newest listing of each fleet, or of each app.
@@ -86,6 +99,14 @@ impl Index {
             Statement::Cap { grant, expires_at } => {
                 let cap = self.caps.entry((signer, *grant)).or_insert(*expires_at);
                 *cap = (*cap).min(*expires_at);
+            }
+            Statement::Rights(change) => self.add_right_change(host, position, entry, change),
+            Statement::RightsStored { change, after } => {
+                let held = self.confirmed_changes.entry((signer, *change)).or_default();
+                *held = (*held).max(*after);
+                if let Some(confirmed) = self.positions.get(change).filter(|_| signer == *host) {
+                    self.changes_to_confirm.remove(confirmed);
+                }
             }
             Statement::Fleet(listing) => {
                 if listing.offer.is_some() {
@@ -149,6 +170,16 @@ impl Index {
             if grant.names(host) {
                 self.unrevoked_here.insert(grant.device);
             }
+        }
+    }
+
+    fn add_right_change(&mut self, host: &HostId, position: usize, entry: &Entry, change: &RightsChange) {
+        let changes = self.right_changes.entry((change.device, change.fleet.id())).or_default();
+        changes.positions.push(position);
+        if entry.signer() == change.fleet.host {
+            changes.hosts_serial = changes.hosts_serial.max(change.serial);
+        } else if change.fleet.host == *host && !self.confirmed_changes.contains_key(&(*host, entry.id)) {
+            self.changes_to_confirm.insert(position);
         }
     }
 

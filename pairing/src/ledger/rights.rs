@@ -1,4 +1,4 @@
-//! Which device holds which fleet, and until when.
+//! Which device holds which fleet, with which rights, and until when.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
@@ -15,6 +15,7 @@ use crate::app::Access;
 use crate::keys::{HostId, NoiseKey};
 use crate::message::Refusal;
 use crate::prompt::PromptId;
+use crate::right::Right;
 use crate::time::Timestamp;
 
 /// Proof that a device may answer one prompt. Only [`Ledger::authorize`] makes one.
@@ -63,7 +64,7 @@ pub enum DeviceStatus {
 #[derive(Debug, Default)]
 pub(super) struct Rights {
     /// Revoked devices are left out.
-    by_device: HashMap<NoiseKey, BTreeMap<FleetId, Right>>,
+    by_device: HashMap<NoiseKey, BTreeMap<FleetId, Holding>>,
     /// The devices of each of this host's fleets, sorted by expiry so that a search can skip the expired ones.
     holders: HashMap<String, BTreeSet<(Timestamp, NoiseKey)>>,
     pub(super) guest_grants: BTreeMap<NoiseKey, Vec<GuestGrant>>,
@@ -72,12 +73,15 @@ pub(super) struct Rights {
     unexpired: BTreeSet<(Timestamp, EntryId)>,
 }
 
+/// What one device has in one fleet.
 #[derive(Debug)]
-struct Right {
+struct Holding {
     /// The one that the fleet was made with.
     epoch: Epoch,
     periods: Vec<GrantPeriod>,
     until: Option<Timestamp>,
+    /// Each right that it has, and until when.
+    rights: BTreeMap<Right, Timestamp>,
 }
 
 /// The time that a grant, or a renewal of it, gives on one fleet or to a guest.
@@ -95,13 +99,13 @@ impl Ledger {
     /// Admits a device that holds a fleet on this host, and returns when the first such fleet expires. A guest's
     /// device holds none.
     pub fn admit(&self, device: &NoiseKey, now: Timestamp) -> Result<Timestamp, Refusal> {
-        let here = || self.rights_of(device).filter(|(fleet, _)| fleet.host == self.host).map(|(_, right)| right);
-        if let Some(first_end) = here().filter_map(|right| right.until.filter(|until| now < *until)).min() {
+        let here = || self.holdings_of(device).filter(|(fleet, _)| fleet.host == self.host).map(|(_, holding)| holding);
+        if let Some(first_end) = here().filter_map(|holding| holding.until.filter(|until| now < *until)).min() {
             return Ok(first_end);
         }
         Err(if self.is_revoked(device) {
             Refusal::Revoked
-        } else if here().flat_map(|right| &right.periods).any(|period| period.is_active(now)) {
+        } else if here().flat_map(|holding| &holding.periods).any(|period| period.is_active(now)) {
             Refusal::Suspended
         } else if here().next().is_some() {
             Refusal::Expired
@@ -114,24 +118,23 @@ impl Ledger {
 
     /// Whether the device may see this fleet's prompts.
     pub fn holds(&self, device: &NoiseKey, fleet: &FleetRef, now: Timestamp) -> bool {
-        let right = self.rights().by_device.get(device).and_then(|rights| rights.get(&fleet.id()));
-        right.is_some_and(|right| right.epoch == fleet.epoch && right.until > Some(now))
+        self.holding(device, fleet).is_some_and(|holding| holding.until > Some(now))
     }
 
     /// Whether the device holds this fleet, and has this right there.
-    pub fn may(&self, device: &NoiseKey, right: crate::right::Right, fleet: &FleetRef, now: Timestamp) -> bool {
-        let gives = |period: &GrantPeriod| match &self.log[period.grant].statement {
-            Statement::Grant(Grant { rights: Some(rights), .. }) => rights.contains(&right),
-            _ => right == crate::right::Right::Answer,
-        };
-        let mut periods = self.periods(device).filter(|(id, _)| **id == fleet.id()).map(|(_, period)| period);
-        self.holds(device, fleet, now)
-            && periods.any(|period| period.is_active(now) && !period.suspended && gives(period))
+    pub fn may(&self, device: &NoiseKey, right: Right, fleet: &FleetRef, now: Timestamp) -> bool {
+        let until = self.holding(device, fleet).and_then(|holding| holding.rights.get(&right));
+        until.is_some_and(|until| now < *until)
     }
 
     /// Checks that the device may answer a prompt of `fleet`.
     pub fn authorize(&self, device: NoiseKey, prompt: PromptId, fleet: &FleetRef, now: Timestamp) -> Option<MayAnswer> {
-        self.holds(&device, fleet, now).then_some(MayAnswer { device, prompt })
+        self.may(&device, Right::Answer, fleet, now).then_some(MayAnswer { device, prompt })
+    }
+
+    /// Whether any device may answer the prompts of one of this host's fleets.
+    pub fn can_be_answered(&self, fleet: &FleetRef, now: Timestamp) -> bool {
+        self.holders(fleet, now).any(|device| self.may(&device, Right::Answer, fleet, now))
     }
 
     /// The devices that hold one of this host's fleets.
@@ -213,9 +216,9 @@ impl Ledger {
     /// Whether the owner's confirmation would give the device a fleet here, or admit it as a guest's.
     pub fn awaits_confirmation(&self, device: &NoiseKey, now: Timestamp) -> bool {
         // An active period that gives no right can only be a suspended one.
-        let has_suspended_fleet = self.rights_of(device).any(|(_, right)| {
-            let is_held = right.until > Some(now);
-            !is_held && right.periods.iter().any(|period| period.is_active(now))
+        let has_suspended_fleet = self.holdings_of(device).any(|(_, holding)| {
+            let is_held = holding.until > Some(now);
+            !is_held && holding.periods.iter().any(|period| period.is_active(now))
         });
         let mut as_guest = self.guest_grants(device).flat_map(|guest_grant| &guest_grant.periods);
         let has_suspended_guest_grant = as_guest.any(|period| period.is_active(now) && period.suspended);
@@ -231,8 +234,9 @@ impl Ledger {
     /// The hosts that were unlinked, and on which the device's grants have ended with that.
     pub fn hosts_lost_to(&self, device: &NoiseKey, now: Timestamp) -> BTreeSet<HostId> {
         let named = self.grants(device).flat_map(|(_, grant)| &grant.fleets).map(|fleet| fleet.host);
-        let still_holds =
-            |host: &HostId| self.rights_of(device).any(|(fleet, right)| fleet.host == *host && right.until > Some(now));
+        let still_holds = |host: &HostId| {
+            self.holdings_of(device).any(|(fleet, holding)| fleet.host == *host && holding.until > Some(now))
+        };
         named.filter(|host| *host != self.host && self.was_unlinked(host) && !still_holds(host)).collect()
     }
 
@@ -300,8 +304,8 @@ impl Ledger {
 
     /// The device's grant periods on the fleets of this host and of the linked ones.
     pub(super) fn periods(&self, device: &NoiseKey) -> impl Iterator<Item = (&FleetId, &GrantPeriod)> {
-        let current = self.rights_of(device).filter(|(fleet, _)| self.is_self_or_linked(&fleet.host));
-        current.flat_map(|(fleet, right)| right.periods.iter().map(move |period| (fleet, period)))
+        let current = self.holdings_of(device).filter(|(fleet, _)| self.is_self_or_linked(&fleet.host));
+        current.flat_map(|(fleet, holding)| holding.periods.iter().map(move |period| (fleet, period)))
     }
 
     /// The epoch from which `signer`'s grants of this fleet derive theirs. `None` if it may not grant the fleet.
@@ -335,7 +339,16 @@ impl Ledger {
         signers.iter().any(|signer| self.roster().unlinks.contains(&(*signer, member.link, *host)))
     }
 
-    fn rights_of(&self, device: &NoiseKey) -> impl Iterator<Item = (&FleetId, &Right)> {
+    /// Whether the grant from which this period comes names the right.
+    pub(super) fn is_granted_in(&self, period: &GrantPeriod, right: Right) -> bool {
+        matches!(&self.log[period.grant].statement, Statement::Grant(grant) if grant.gives(right))
+    }
+
+    fn holding(&self, device: &NoiseKey, fleet: &FleetRef) -> Option<&Holding> {
+        self.rights().by_device.get(device)?.get(&fleet.id()).filter(|holding| holding.epoch == fleet.epoch)
+    }
+
+    fn holdings_of(&self, device: &NoiseKey) -> impl Iterator<Item = (&FleetId, &Holding)> {
         self.rights().by_device.get(device).into_iter().flatten()
     }
 
@@ -374,23 +387,32 @@ impl Rights {
             .flat_map(|guest_grant| &guest_grant.periods);
         all.unexpired.extend(judged.filter(|period| !period.has_expired).map(|period| (period.end, period.id)));
         for device in ledger.devices().filter(|device| !ledger.is_revoked(device)) {
-            let mut rights = Self::granted_to(ledger, &device);
-            for (fleet, right) in &mut rights {
-                let unexpired = || right.periods.iter().filter(|period| !period.has_expired);
-                right.until = unexpired().filter(|period| !period.suspended).map(|period| period.end).max();
+            let mut holdings = Self::granted_to(ledger, &device);
+            for (fleet, holding) in &mut holdings {
+                let unexpired = || holding.periods.iter().filter(|period| !period.has_expired);
+                let in_force = || unexpired().filter(|period| !period.suspended);
+                holding.until = in_force().map(|period| period.end).max();
+                for right in Right::ALL {
+                    let changed = ledger.changed_right(&device, fleet, right);
+                    let giving = in_force().filter(|period| changed.unwrap_or(ledger.is_granted_in(period, right)));
+                    holding.rights.extend(giving.map(|period| period.end).max().map(|until| (right, until)));
+                }
                 if fleet.host == ledger.host {
                     all.unexpired.extend(unexpired().map(|period| (period.end, period.id)));
-                    all.holders.entry(fleet.name.clone()).or_default().extend(right.until.map(|until| (until, device)));
+                    all.holders
+                        .entry(fleet.name.clone())
+                        .or_default()
+                        .extend(holding.until.map(|until| (until, device)));
                 }
             }
-            all.by_device.insert(device, rights);
+            all.by_device.insert(device, holdings);
         }
         all
     }
 
-    /// The fleets for which the device has a valid grant. The caller fills in [`Right::until`].
-    fn granted_to(ledger: &Ledger, device: &NoiseKey) -> BTreeMap<FleetId, Right> {
-        let mut rights = BTreeMap::<FleetId, Right>::new();
+    /// The fleets for which the device has a valid grant. The caller fills in its ends and its rights.
+    fn granted_to(ledger: &Ledger, device: &NoiseKey) -> BTreeMap<FleetId, Holding> {
+        let mut holdings = BTreeMap::<FleetId, Holding>::new();
         for (position, grant) in ledger.grants(device) {
             let signer = ledger.log[position].signer();
             for named in &grant.fleets {
@@ -401,12 +423,17 @@ impl Rights {
                     continue;
                 }
                 let Some(epoch) = ledger.root_epoch(&fleet.host, &fleet) else { continue };
-                let right = rights.entry(fleet.clone()).or_insert(Right { epoch, periods: Vec::new(), until: None });
+                let holding = holdings.entry(fleet.clone()).or_insert(Holding {
+                    epoch,
+                    periods: Vec::new(),
+                    until: None,
+                    rights: BTreeMap::new(),
+                });
                 let may_renew = |signer: &HostId| ledger.root_epoch(signer, &fleet).is_some();
-                right.periods.extend(ledger.periods_of(position, grant, fleet.host, may_renew));
+                holding.periods.extend(ledger.periods_of(position, grant, fleet.host, may_renew));
             }
         }
-        rights
+        holdings
     }
 }
 

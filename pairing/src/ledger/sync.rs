@@ -102,7 +102,7 @@ impl Ledger {
         self.is_stored(&entry.id) && self.trusts(&entry.signer()) && self.is_within_rights(entry, reader)
     }
 
-    fn is_stored(&self, id: &EntryId) -> bool {
+    pub(super) fn is_stored(&self, id: &EntryId) -> bool {
         self.index.positions.get(id).is_some_and(|position| *position < self.stored)
     }
 

@@ -277,7 +277,7 @@ fn pairing() -> Value {
         "third": hex(&third),
         "from_host": hex(&proven.session.seal(b"cards").unwrap()),
         "bad_replies": bad_replies,
-        "grant": ledger.draft_grant(proven.verdict.unwrap(), Person::Owner, &fleets, NOW.wall).unwrap().signed(),
+        "grant": ledger.draft_grant_with(proven.verdict.unwrap(), Person::Owner, &fleets, None, NOW.wall).unwrap().signed(),
         "revocation": ledger.draft_removal(Removal::Revocation { device: device().public() }).signed(),
     })
 }

@@ -16,6 +16,7 @@ mod progress;
 mod prompt;
 mod public_vectors;
 mod quotas;
+mod rights;
 mod roster;
 mod star;
 mod sync;

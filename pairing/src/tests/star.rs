@@ -151,7 +151,8 @@ impl Star {
         let proof = self.reserve(host, Joiner::Device, device)?;
         let grant = self.ledger(host).draft_grant(proof, Person::Owner, fleets, self.now)?;
         let id = grant.id();
-        self.commit(host, vec![grant]);
+        let given_back = self.ledger(host).draft_rights_for_pairing(device.public(), fleets, self.now);
+        self.commit(host, [vec![grant], given_back].concat());
         Some(id)
     }
 

@@ -7,6 +7,7 @@ use wicket_pairing::message::MAX_DEVICE_MESSAGE;
 use wicket_pairing::prompt::PromptDigest;
 use wicket_phone::{Error, KnownHost};
 
+use crate::support::follower::{Follower, words};
 use crate::support::process::{Running, soon, text};
 use crate::support::prompts::until_prompts;
 use crate::support::raw_channel::{RawChannel, allow_for};
@@ -44,6 +45,63 @@ async fn a_device_sees_and_answers_only_its_own_fleets_whatever_it_sends() {
     assert_eq!(kinds(&heard), ["welcome", "current", "welcome", "current", "receipt", "receipt"]);
     assert_eq!([&heard[4]["receipt"], &heard[5]["receipt"]], [&json!({"kind": "unknown"}); 2]);
     assert!(!json!(heard).to_string().contains("payroll"));
+}
+
+#[tokio::test]
+async fn rights_are_set_at_the_desk_and_apply_at_once() {
+    let mut world = World::new().await;
+    world.host(&["fleet", "add", "work", &world.folder("work")]).ok().await;
+    world.pair("a", &["default", "work"]).await;
+    let all = json!(["answer", "read", "send"]);
+    assert_eq!(world.host(&["devices"]).one().await["rights"], json!({"default": all, "work": all}));
+    let mut run = Follower::start(&world, "project");
+    run.append([words("1", "Hello")]);
+    let id = text(&world.host(&["runs"]).one().await["id"]).to_owned();
+    let set = |rights: &[&str]| world.host(&[&["devices", "rights", "a", "--fleet", "default"], rights].concat());
+
+    let mut reader = world.phone("a", &["log", &id, "--follow"]);
+    assert_eq!(reader.next().await["text"], "Hello");
+    assert_eq!(set(&["answer"]).one().await["rights"], json!({"default": ["answer"], "work": all}));
+    assert_eq!(reader.finish().await.code, Some(1));
+    assert_eq!(world.phone("a", &["send", &id, "Go on"]).finish().await.code, Some(1));
+
+    // With its only device unable to answer, the fleet is unattended.
+    let asker = world.ask("ls");
+    world.prompt_on("a").await;
+    set(&["read,send"]).ok().await;
+    assert_eq!(asker.finish().await.code, Some(3));
+    assert_eq!(world.phone("a", &["log", &id]).ok().await[0]["text"], "Hello");
+
+    world.host(&["devices", "rights", "a", "read"]).ok().await;
+    world.pair("b", &["default"]).await;
+    let asker = world.ask("ls");
+    let allow = allow_for(&world, "a").await;
+    let (mut channel, _) = RawChannel::open(&RawChannel::host_of(&world, "a")).await;
+    for request in [json!({"kind": "away", "away": true}), json!({"kind": "stop", "run": id}), allow] {
+        channel.send(request).await;
+    }
+    assert_eq!(channel.read_to("receipt").await.last().unwrap()["receipt"]["kind"], "misfit");
+    assert_eq!(world.host(&["status"]).one().await["away"], false);
+    assert_eq!(world.host(&["runs"]).one().await["stopping"], false);
+    world.phone("b", &["answer", &world.prompt_on("b").await, "deny"]).ok().await;
+    assert_eq!(asker.finish().await.code, Some(1));
+
+    let log = json!(world.host(&["audit"]).ok().await).to_string();
+    for record in ["taken in default: read, send", "taken in default: answer", "given in default: read, send"] {
+        assert!(log.contains(record), "{record}: {log}");
+    }
+    set(&["none", "read"]).fails_with(&["`none` cannot go with"]).await;
+    world.host(&["devices", "rights", "b", "all", "--fleet", "work"]).fails_with(&["b does not hold work"]).await;
+    world.pair_guest("guest", "Grandma").await;
+    world.host(&["devices", "rights", "guest", "read"]).fails_with(&["a guest's device"]).await;
+
+    world.kill_daemon().await;
+    world.host(&["devices", "rights", "a", "none"]).ok().await;
+    let table = Running::start(&mut world.plain("host", &["devices", "--all"])).finish().await.stdout;
+    assert!(table.contains("default, work   none") && table.contains("answer,read,send"), "{table}");
+    world.up().await;
+    world.pair("a", &["work"]).await;
+    assert_eq!(world.host(&["devices", "rights", "a"]).one().await["rights"], json!({"default": [], "work": all}));
 }
 
 #[tokio::test]

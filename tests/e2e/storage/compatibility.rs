@@ -49,6 +49,8 @@ async fn what_each_release_stored_opens_whole_and_what_it_said_gets_the_same_rep
         {
             assert_eq!(RawChannel::verdict(&RawChannel::host_of(&world, phone)).await, verdict, "{phone}");
         }
+        let only_answer = json!({"default": ["answer"], "shop": ["answer"]});
+        assert_eq!(world.host(&["devices", "rights", "own"]).one().await["rights"], only_answer);
         assert_holds(&converse(&world).await, &then["transcript"]);
         assert_eq!(world.page("guest", "list", "/").await, "page");
         assert_eq!(world.page("guest", "list", "/.wicket/data/items").await, r#"["milk"]"#);
@@ -62,6 +64,11 @@ async fn what_each_release_stored_opens_whole_and_what_it_said_gets_the_same_rep
         Running::start(&mut then_running(&world, "invited", &invited)).ok().await;
         let restore = ["restore", "backup.age", "--identity", "key"];
         assert_eq!(Running::start(&mut then_running(&world, "restored", &restore)).one().await["host"], "laptop");
+        let restored = Running::start(&mut then_running(&world, "restored", &["devices", "rights", "own"])).one().await;
+        assert_eq!(restored["rights"], only_answer);
+        assert_eq!(world.host(&["renew", "own"]).one().await["rights"], only_answer);
+        let upgraded = world.host(&["devices", "rights", "own", "all"]).one().await;
+        assert_eq!(upgraded["rights"]["shop"], json!(["answer", "read", "send"]));
         world.kill_daemon().await;
         world.relay.take().unwrap().stop(Signal::KILL).await;
     }

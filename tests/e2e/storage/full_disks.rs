@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use rustix::process::Signal;
+use serde_json::json;
 
 use crate::support::hooks::{bash, blocked, hook};
 use crate::support::inspect::{files_in, finding, states};
@@ -68,6 +69,7 @@ async fn a_full_home_acknowledges_nothing_still_shuts_a_device_out_and_recovers_
         world.pair(phone, &[]).await;
     }
     world.deploy("app", &[("index.html", "old")]).ok().await;
+    world.host(&["devices", "rights", "own", "answer", "send"]).ok().await;
     assert!(finding(&world, "store").await.starts_with("ok"));
     let filler = fill(&world.path("host"));
     assert!(finding(&world, "store").await.starts_with("fault: The disk"));
@@ -79,6 +81,13 @@ async fn a_full_home_acknowledges_nothing_still_shuts_a_device_out_and_recovers_
     world.host(&["revoke", "lost"]).fails_with(&["No space left"]).await;
     assert_eq!(RawChannel::verdict(&RawChannel::host_of(&world, "lost")).await, "revoked");
     assert!(finding(&world, "store").await.starts_with("fault: A revocation"));
+    let rights =
+        async |world: &World| world.host(&["devices", "rights", "own"]).one().await["rights"]["default"].take();
+    // Asking again must not pass for having stored it.
+    for _ in 0..2 {
+        world.host(&["devices", "rights", "own", "answer", "read"]).fails_with(&["NOT stored", "No space left"]).await;
+        assert_eq!(rights(&world).await, json!(["answer"]));
+    }
     world.deploy("app", &[("index.html", "new")]).fails_with(&["No space left"]).await;
     let (_desk, offer) = world.offer(&[]).await;
     world.phone("new", &["pair", text(&offer["link"])]).fails_with(&["could not finish"]).await;
@@ -90,6 +99,7 @@ async fn a_full_home_acknowledges_nothing_still_shuts_a_device_out_and_recovers_
     world.up().await;
     assert_eq!(RawChannel::verdict(&RawChannel::host_of(&world, "lost")).await, "revoked");
     assert_eq!(world.host(&["devices"]).one().await["name"], "own");
+    assert_eq!(rights(&world).await, json!(["answer"]));
     assert_eq!(world.page("own", "app", "/").await, "old");
     assert_eq!(world.host(&["audit", "verify"]).one().await["intact"], true);
 }

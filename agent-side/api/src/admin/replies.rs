@@ -7,11 +7,13 @@ use wicket_pairing::channel::Via;
 use wicket_pairing::keys::HostId;
 use wicket_pairing::ledger::{DeviceStatus, EXPIRY_WARNING, FleetReport, LinkStatus, Removal};
 use wicket_pairing::prompt::PromptText;
+use wicket_pairing::right::Right;
 use wicket_pairing::time::Timestamp;
 use wicket_policy::{Judgement, Verdict};
 
 use super::{AppInfo, PersonInfo};
 use crate::config::Config;
+use crate::error::DaemonError;
 
 /// How a host is doing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -82,6 +84,8 @@ pub struct DeviceInfo {
     pub person: String,
     /// The fleets that it holds: `NAME` here, `HOST/NAME` elsewhere.
     pub fleets: Vec<String>,
+    /// What it may do in each of them. A phone's list of devices does not say.
+    pub rights: Option<Vec<RightsInfo>>,
     /// Whether it is admitted.
     pub status: DeviceStatus,
     /// Whether it has a channel open to this host.
@@ -94,6 +98,28 @@ pub struct DeviceInfo {
     pub last_seen: Option<Timestamp>,
     /// When the first of its fleets ends.
     pub expires_at: Timestamp,
+}
+
+/// What a device may do in one fleet.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RightsInfo {
+    /// `NAME` here, `HOST/NAME` elsewhere.
+    pub fleet: String,
+    /// Its rights there.
+    pub rights: Vec<Right>,
+    /// Whether they include a change that the fleet's host has not confirmed.
+    pub is_pending: bool,
+}
+
+/// A device's rights in the fleets that a command named.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RightsReport {
+    /// The device, as it is now.
+    pub device: DeviceInfo,
+    /// Its rights in those fleets.
+    pub fleets: Vec<RightsInfo>,
+    /// Why some are not as the command asked.
+    pub refusals: Vec<DaemonError>,
 }
 
 /// This host or a linked one.

@@ -61,6 +61,11 @@ impl Error {
             | Self::TooManyDevices
             | Self::NeverHeld { .. }
             | Self::NothingToRenew(..)
+            | Self::GuestHasNoRights(..)
+            | Self::HoldsNoFleet(..)
+            | Self::FleetNotHeld { .. }
+            | Self::RightsNotOffered { .. }
+            | Self::RightsWithheld { .. }
             | Self::NotSuspended(..)
             | Self::EmptyDeviceName
             | Self::DeviceNameTaken { .. }
@@ -114,6 +119,7 @@ impl Error {
             | Self::Newer(..)
             | Self::Ledger(..)
             | Self::RemovalNotStored(..)
+            | Self::RightsNotStored(..)
             | Self::AppData(..)
             | Self::Audit(..) => ErrorKind::Storage,
             Self::Config { .. }
@@ -130,7 +136,7 @@ impl Error {
             | Self::Frozen
             | Self::Stopped
             | Self::RestoreWhileRunning => ErrorKind::Daemon,
-            Self::OtherVersion | Self::Payload(..) => ErrorKind::Version,
+            Self::OtherVersion | Self::Payload(..) | Self::RightsNotChecked { .. } => ErrorKind::Version,
             Self::AtRelay { .. }
             | Self::TwoNeedInvites(..)
             | Self::Transport(..)

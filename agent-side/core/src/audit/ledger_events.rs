@@ -4,6 +4,7 @@ use wicket_pairing::activity::RecordKind;
 use wicket_pairing::app::Access;
 use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::ledger::{Event, Ledger, Person, PersonId, Removal};
+use wicket_pairing::right::Right;
 
 use crate::names::{host_label, label, labels, person_label};
 
@@ -12,12 +13,21 @@ pub(super) fn describe(ledger: &Ledger, event: &Event) -> (RecordKind, String) {
     let one_or_all = |key: &Option<NoiseKey>| key.as_ref().map_or("every device".into(), device);
     let guest = |id: &PersonId| format!("the guest {}", person_label(ledger, Person::Guest(*id)));
     let host_and_id = |host: &HostId| format!("{} ({})", host_label(ledger, host), host.short());
+    let listed = |rights: &[Right]| rights.iter().map(|right| right.name()).collect::<Vec<_>>().join(", ");
     match event {
         Event::Paired(key, fleets) => {
             (RecordKind::Pairing, format!("{} with {}", device(key), labels(ledger, fleets).join(", ")))
         }
         Event::PairedGuest(key, id) => (RecordKind::Pairing, format!("{} for {}", device(key), guest(id))),
         Event::Renewed(key) => (RecordKind::Pairing, format!("{}, renewed", device(key))),
+        Event::RightsGiven(key, fleet, rights) => (
+            RecordKind::Pairing,
+            format!("{}, rights given in {}: {}", device(key), label(ledger, fleet), listed(rights)),
+        ),
+        Event::RightsTaken(key, fleet, rights) => (
+            RecordKind::Pairing,
+            format!("{}, rights taken in {}: {}", device(key), label(ledger, fleet), listed(rights)),
+        ),
         Event::Passkey(key, requirement) => {
             (RecordKind::Pairing, format!("{}, passkey required: {requirement:?}", one_or_all(key)))
         }

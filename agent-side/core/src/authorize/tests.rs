@@ -18,7 +18,11 @@ struct Given {
 }
 
 impl Facts for Given {
-    fn holds_fleet_of_run(&self, run: RunId) -> bool {
+    fn may_answer_here(&self) -> bool {
+        true
+    }
+
+    fn may_stop_run(&self, run: RunId) -> bool {
         run == HELD_RUN
     }
 

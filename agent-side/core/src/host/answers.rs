@@ -42,7 +42,12 @@ impl Host {
         passkey: Option<&PasskeyProof>,
     ) -> Receipt {
         let Some(fleet) = self.prompts.fleet_of(id) else { return Receipt::Unknown };
-        let Some(proof) = self.ledger.authorize(device, id, fleet, self.env.now.wall) else { return Receipt::Unknown };
+        if !self.ledger.holds(&device, fleet, self.env.now.wall) {
+            return Receipt::Unknown;
+        }
+        let Some(proof) = self.ledger.authorize(device, id, fleet, self.env.now.wall) else {
+            return Receipt::Rejected { reason: RejectReason::NotOffered };
+        };
         if let Some(pending) = self.prompts.get(id)
             && !self.ledger.passkey_terms(&device, &fleet.id()).allow_answer(pending.prompt(), &answer, passkey)
         {
@@ -54,8 +59,7 @@ impl Host {
 
     /// Whether a device or a board can answer in the fleet.
     pub(super) fn is_attended(&self, fleet: &FleetRef) -> bool {
-        let has_holder = || self.ledger.holders(fleet, self.env.now.wall).next().is_some();
-        self.fleets.exists(fleet) && (self.open_boards > 0 || has_holder())
+        self.fleets.exists(fleet) && (self.open_boards > 0 || self.ledger.can_be_answered(fleet, self.env.now.wall))
     }
 
     /// Lets agents fall back to their own dialogs where nobody is left to answer.

@@ -1,13 +1,15 @@
-//! Listing, renaming, renewing and confirming devices.
+//! Listing, renaming, renewing and confirming devices, and setting their rights.
 
-use wicket_api::Error;
-use wicket_api::admin::{DeviceInfo, PersonInfo};
+use wicket_api::admin::{DeviceInfo, PersonInfo, RightsReport};
+use wicket_api::{Error, FleetLabel};
 use wicket_pairing::keys::NoiseKey;
-use wicket_pairing::ledger::DeviceStatus;
+use wicket_pairing::ledger::{DeviceStatus, FleetId, RightsRefusal};
+use wicket_pairing::right::Right;
 use wicket_pairing::text;
 
 use super::Host;
 use crate::audit::Decider;
+use crate::names;
 
 impl Host {
     /// Every device that ever paired, oldest first.
@@ -49,6 +51,37 @@ impl Host {
         Ok(self.device_view().info(&key).unwrap_or(before))
     }
 
+    /// Leaves a device with exactly these rights in the named fleets or, with none named, in all that it holds. A fleet
+    /// in which this host cannot do that does not hold the others up: [`Self::rights_report`] says why it differs.
+    pub fn set_rights(&mut self, id_or_name: &str, labels: &[FleetLabel], wanted: &[Right]) -> Result<(), Error> {
+        let (key, _, fleets) = self.find_held_fleets(id_or_name, labels)?;
+        let (mut taking, mut giving) = (Vec::new(), Vec::new());
+        for fleet in &fleets {
+            if let Ok(draft) = self.ledger.draft_rights(key, fleet, wanted, self.env.now.wall) {
+                taking.extend(draft.taking);
+                giving.extend(draft.giving);
+            }
+        }
+        self.commit(taking).map_err(|error| Error::RightsNotStored(Box::new(error)))?;
+        self.commit(giving)
+    }
+
+    /// A device's rights in the named fleets or in all that it holds, and why any are not those that were `wanted`.
+    pub fn rights_report(
+        &self,
+        id_or_name: &str,
+        labels: &[FleetLabel],
+        wanted: Option<&[Right]>,
+    ) -> Result<RightsReport, Error> {
+        let (key, device, fleets) = self.find_held_fleets(id_or_name, labels)?;
+        let refusals = fleets.iter().filter_map(|fleet| self.why_rights_differ(key, fleet, wanted?));
+        Ok(RightsReport {
+            device,
+            refusals: refusals.map(Into::into).collect(),
+            fleets: fleets.iter().map(|fleet| self.device_view().rights_in(&key, fleet)).collect(),
+        })
+    }
+
     pub(super) fn set_name(&mut self, device: NoiseKey, name: &str) -> Result<(), Error> {
         let name = text::name(name).ok_or(Error::EmptyDeviceName)?;
         if let Some(other) = self.ledger.namesakes(&name, &device).next() {
@@ -74,5 +107,42 @@ impl Host {
             let devices = self.device_view().listed();
             self.channels.update_devices(&mut self.env, devices);
         }
+    }
+
+    fn find_held_fleets(
+        &self,
+        id_or_name: &str,
+        labels: &[FleetLabel],
+    ) -> Result<(NoiseKey, DeviceInfo, Vec<FleetId>), Error> {
+        let (key, info) = self.device_view().find(id_or_name)?;
+        if !self.ledger.is_owners(&key) {
+            return Err(Error::GuestHasNoRights(info.name));
+        }
+        let mut held = self.ledger.device(&key, self.env.now.wall).map(|device| device.fleets).unwrap_or_default();
+        if held.is_empty() {
+            return Err(Error::HoldsNoFleet(info.name));
+        }
+        let named = labels.iter().map(|label| self.find_fleet(label)).collect::<Result<Vec<_>, _>>()?;
+        if let Some(other) = named.iter().find(|fleet| !held.contains(fleet)) {
+            return Err(Error::FleetNotHeld { device: info.name, fleet: names::label(&self.ledger, other) });
+        }
+        held.retain(|fleet| named.is_empty() || named.contains(fleet));
+        names::sort_fleets(&self.ledger, &mut held);
+        Ok((key, info, held))
+    }
+
+    fn why_rights_differ(&self, device: NoiseKey, id: &FleetId, wanted: &[Right]) -> Option<Error> {
+        let held = self.ledger.rights_in(&device, id, self.env.now.wall).rights;
+        let differs = |right: &Right| held.contains(right) != wanted.contains(right);
+        let differing: Vec<_> = Right::ALL.into_iter().filter(differs).map(Right::name).collect();
+        if differing.is_empty() {
+            return None;
+        }
+        let (fleet, host) = (names::label(&self.ledger, id), names::host_label(&self.ledger, &id.host));
+        Some(match self.ledger.draft_rights(device, id, wanted, self.env.now.wall) {
+            Err(RightsRefusal::NotOffered) => Error::RightsNotOffered { fleet, host },
+            Err(RightsRefusal::NotChecked) => Error::RightsNotChecked { fleet, host },
+            Ok(_) => Error::RightsWithheld { rights: differing.join(" and "), fleet, host },
+        })
     }
 }

@@ -200,7 +200,8 @@ impl Host {
             Some(guest) => self.ledger.draft_guest_grant(proof, guest.clone(), now),
             None => self.ledger.draft_grant(proof, Person::Owner, subject.fleets(), now),
         };
-        self.commit(vec![grant.ok_or_else(|| Error::CodeOutdated("one of its fleets".into()))?])
+        let grant = grant.ok_or_else(|| Error::CodeOutdated("one of its fleets".into()))?;
+        self.commit([vec![grant], self.ledger.draft_rights_for_pairing(device, subject.fleets(), now)].concat())
     }
 
     fn describe_pairing(&self, key: &NoiseKey, asked_name: &str, unmailed: Vec<Unmailed>) -> Option<Paired> {

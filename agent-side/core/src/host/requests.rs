@@ -170,10 +170,12 @@ impl Host {
         }
     }
 
-    /// What `other` did in the fleets that `asker` holds. Its rules are removed only once it is revoked.
+    /// What `other` did in the fleets that `asker` holds. Its rules are removed only once it is revoked, and only if
+    /// `asker` may answer in all of those fleets.
     fn aftermath_for_phone(&mut self, asker: NoiseKey, other: NoiseKey, remove_rules: bool) -> Option<FromHost> {
         let held = self.fleets_held_by(&asker);
-        let may_remove = remove_rules && self.ledger.is_revoked(&other);
+        let may_answer = held.iter().all(|fleet| self.ledger.may(&asker, Right::Answer, fleet, self.env.now.wall));
+        let may_remove = remove_rules && may_answer && self.ledger.is_revoked(&other);
         let remover = may_remove.then(|| Decider::device(&self.ledger, &asker));
         let is_held = |section: &str| held.iter().any(|fleet| fleet.name == section);
         let found = self.aftermath_in(&other.device_id(), is_held, remover.as_ref());
@@ -188,9 +190,15 @@ impl Host {
 }
 
 impl Facts for CurrentFacts<'_> {
-    fn holds_fleet_of_run(&self, run: RunId) -> bool {
+    fn may_answer_here(&self) -> bool {
+        let Host { fleets, ledger, env, .. } = self.host;
+        fleets.all().any(|fleet| ledger.may(&self.sender, Right::Answer, &fleet, env.now.wall))
+    }
+
+    fn may_stop_run(&self, run: RunId) -> bool {
         let Host { runs, fleets, ledger, env, .. } = self.host;
-        runs.fleet_of(run, fleets).is_some_and(|fleet| ledger.holds(&self.sender, fleet, env.now.wall))
+        let may_answer = |fleet| ledger.may(&self.sender, Right::Answer, fleet, env.now.wall);
+        runs.fleet_of(run, fleets).is_some_and(may_answer) || self.may_send_to_run(run)
     }
 
     fn may_send_to_run(&self, run: RunId) -> bool {

@@ -56,6 +56,14 @@ pub(crate) async fn serve(driver: &Driver, query: Query) -> Result<EncodedReply,
             let device = driver.step().rename(&device, &name)?;
             returns.with(changed(driver, device).await)
         }
+        Query::Rights { device, fleets, wanted, returns } => {
+            let mut unmailed = Vec::new();
+            if let Some(wanted) = &wanted {
+                driver.step().set_rights(&device, &fleets, wanted)?;
+                unmailed = driver.update_peers(MAIL_WAIT).await;
+            }
+            returns.with(Changed { what: driver.step().rights_report(&device, &fleets, wanted.as_deref())?, unmailed })
+        }
         Query::ConfirmDevice(device, returns) => {
             // The linked hosts may know that it is revoked.
             driver.sync_with_all(SYNC_WAIT).await;

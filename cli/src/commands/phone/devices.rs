@@ -77,6 +77,7 @@ pub(super) async fn sign_out(phone: &Phone, out: Output) -> Result<()> {
 fn info(device: ListedDevice) -> DeviceInfo {
     let ListedDevice { key, name, person, status, fleets, paired_at, last_seen, expires_at, .. } = device;
     DeviceInfo {
+        rights: None,
         id: key.device_id(),
         name,
         person,
