@@ -2,12 +2,14 @@
 
 mod answer;
 mod apps;
+mod conversation;
 mod dialog;
 mod draw;
 mod feed;
 mod header;
 mod keys;
 mod lists;
+mod log_reader;
 mod page;
 mod pairing;
 mod prompt;
@@ -58,6 +60,9 @@ pub(crate) fn run(home: Home, out: Output) -> Result<()> {
         }
         if let Some(dialog) = &mut board.dialog {
             dialog.catch_up();
+        }
+        if let Some(conversation) = &mut board.conversation {
+            conversation.catch_up();
         }
     }
 }

@@ -35,7 +35,7 @@ enum Step {
 
 pub(super) fn keys(prompt: &Prompt) -> Keys {
     let mut keys = match prompt.request.action {
-        Action::Finished { no_reply: true, .. } => return vec![("d", "dismiss")],
+        Action::Finished { no_reply: true, .. } | Action::AtDesk { .. } => return vec![("d", "dismiss")],
         Action::Finished { .. } => return vec![("r", "reply"), ("d", "dismiss")],
         Action::Questions { .. } => vec![("Enter", "answer"), ("d", "decline"), ("f", "decline with feedback")],
         Action::Plan { .. } => vec![("a", "approve"), ("d", "reject"), ("f", "reject with feedback")],
@@ -97,7 +97,7 @@ impl Draft {
         let (Shown { prompt, digest }, answer) = (self.shown.clone(), self.answer.clone());
         let done = match (&prompt.request.action, answer.decision) {
             (Action::Finished { .. }, Decision::Allow) => "Replied to",
-            (Action::Finished { .. }, Decision::Deny) => "Dismissed",
+            (Action::Finished { .. } | Action::AtDesk { .. }, Decision::Deny) => "Dismissed",
             (Action::Questions { .. }, Decision::Allow) => "Answered",
             _ if answer.always => "Allowed always",
             _ if answer.stop => "Denied and stopped",

@@ -12,6 +12,7 @@ use super::lists::{self, Item};
 use super::page::{BOLD, DIM, GOOD, PLAIN, Page, Rows, SELECTED, WARNING, cell, sentence};
 use super::prompt::countdown;
 use super::state::{Board, Scroll, Tab};
+use crate::format::conversation::run_title;
 use crate::qr::{INK, PAPER, Qr};
 
 pub(super) fn board(frame: &mut Frame, board: &mut Board) {
@@ -21,6 +22,9 @@ pub(super) fn board(frame: &mut Frame, board: &mut Board) {
         let text = format!("Too small: the board needs {MIN_COLUMNS} columns and {MIN_ROWS} rows. Ctrl-C quits.");
         board.unsettle();
         return frame.render_widget(Text::from(sentence(WARNING, &text, area.width)), area);
+    }
+    if board.dialog.is_none() && board.conversation.is_some() {
+        return conversation(frame, board);
     }
     let mut page = page(board);
     if let Some((qr, link)) = board.dialog.as_ref().and_then(|dialog| dialog.qr()) {
@@ -44,10 +48,7 @@ pub(super) fn board(frame: &mut Frame, board: &mut Board) {
 
 /// The page gets the rows that are left, and a rule below it that says how much of it is out of sight.
 fn stack(frame: &mut Frame, area: Rect, top: Rows, page: &Page, bottom: Rows, scroll: &mut Scroll) {
-    let fixed = |rows: &Rows| Constraint::Length(rows.len().try_into().unwrap_or(u16::MAX));
-    let layout = Layout::vertical([fixed(&top), Constraint::Fill(1), Constraint::Length(1), fixed(&bottom)]);
-    let [top_area, page_area, rule_area, bottom_area] = layout.areas(area);
-    let ((rows, focus), height) = (page.rows(area.width), usize::from(page_area.height));
+    let ((rows, focus), height) = (page.rows(area.width), room(area, &top, &bottom));
     // A page opens at its top, and follows the cursor only once that moves.
     if let Some(row) = focus.filter(|row| scroll.focus.is_some_and(|before| before != *row)) {
         scroll.top = scroll.top.max((row + ROWS_AT_CURSOR).saturating_sub(height)).min(row);
@@ -58,10 +59,38 @@ fn stack(frame: &mut Frame, area: Rect, top: Rows, page: &Page, bottom: Rows, sc
         (above, 0) => (PLAIN, format!("The end. {above} above: PgUp k Home")),
         (_, below) => (WARNING, format!("{below} more below: PgDn j End")),
     };
-    frame.render_widget(Text::from(top), top_area);
-    frame.render_widget(Text::from_iter(rows.into_iter().skip(scroll.top).take(height)), page_area);
-    frame.render_widget(rule(area.width, style, &label), rule_area);
-    frame.render_widget(Text::from(bottom), bottom_area);
+    let shown = rows.into_iter().skip(scroll.top).take(height).collect();
+    render(frame, area, [top, shown, vec![rule(area.width, style, &label)], bottom]);
+}
+
+fn conversation(frame: &mut Frame, board: &mut Board) {
+    let area = frame.area();
+    let title = board.open_run().map_or_else(|| "Conversation".into(), run_title);
+    let mut top = header::full(board, area.width);
+    top.push(rule(area.width, BOLD, &fitted(&title, area.width)));
+    let bottom = footer(board, area.width);
+    let Some(conversation) = &mut board.conversation else { return };
+    let (shown, (style, label)) = conversation.window(area.width, room(area, &top, &bottom));
+    render(frame, area, [top, shown, vec![rule(area.width, style, &fitted(&label, area.width))], bottom]);
+}
+
+/// How many rows are left for the page.
+fn room(area: Rect, top: &Rows, bottom: &Rows) -> usize {
+    usize::from(area.height).saturating_sub(top.len() + 1 + bottom.len())
+}
+
+fn render(frame: &mut Frame, area: Rect, [top, page, rule, bottom]: [Rows; 4]) {
+    let fixed = |rows: &Rows| Constraint::Length(rows.len().try_into().unwrap_or(u16::MAX));
+    let areas: [Rect; 4] =
+        Layout::vertical([fixed(&top), Constraint::Fill(1), fixed(&rule), fixed(&bottom)]).areas(area);
+    for (rows, area) in [top, page, rule, bottom].into_iter().zip(areas) {
+        frame.render_widget(Text::from(rows), area);
+    }
+}
+
+/// Outside text, made safe and short enough for a rule's label.
+fn fitted(text: &str, width: u16) -> String {
+    cell(text, usize::from(width).saturating_sub(RULE_MARGIN)).trim_end().into()
 }
 
 /// Returns the area that is left beside it.
@@ -99,8 +128,10 @@ fn list(board: &Board, area: Rect) -> Rows {
         let ([name, second, rest], narrow) = (item.columns(), width / 6);
         let (style, cursor) = if at == selected { (SELECTED, '>') } else { (PLAIN, ' ') };
         let marks = format!("{cursor}{}", if item.needs_attention() { '!' } else { ' ' });
-        let rest = cell(&rest, width.saturating_sub(marks.len() + 2 * narrow + 2));
-        Line::styled(format!("{marks}{} {} {rest}", cell(&name, narrow), cell(&second, narrow)), style)
+        // A project and its branch need more room than a count does.
+        let wide = if matches!(item, Item::Run(_)) { width / 4 } else { narrow };
+        let rest = cell(&rest, width.saturating_sub(marks.len() + narrow + wide + 2));
+        Line::styled(format!("{marks}{} {} {rest}", cell(&name, narrow), cell(&second, wide)), style)
     };
     let place = match board.item() {
         Some(Item::Prompt(shown)) => format!(" · asked {}", lists::ago(shown.prompt.asked_at)),
@@ -132,7 +163,7 @@ fn footer(board: &Board, width: u16) -> Rows {
         rows.extend_from_slice(&typed[typed.len().saturating_sub(MAX_FIELD_ROWS)..]);
     }
     rows.extend(keys(&board.own_keys(), width));
-    if board.dialog.is_none() {
+    if board.dialog.is_none() && board.conversation.is_none() {
         rows.extend(keys(&board.common_keys(), width));
     }
     rows
@@ -163,6 +194,8 @@ const MIN_COLUMNS: u16 = 50;
 const MIN_ROWS: u16 = 16;
 /// A gap, and the code on one row.
 const MIN_BESIDE_QR: u16 = 24;
+/// The strokes and the spaces around a label.
+const RULE_MARGIN: usize = 6;
 /// Enough for an error and its fix.
 const MAX_NOTICE_ROWS: usize = 3;
 /// The end of what is typed. More would push the prompt away.

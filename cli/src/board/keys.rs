@@ -2,8 +2,10 @@
 
 use ratatui::crossterm::event::KeyCode;
 use wicket_daemon::admin;
+use wicket_pairing::activity::RunId;
 use wicket_pairing::ledger::DeviceStatus;
 
+use super::conversation::Conversation;
 use super::dialog::{Keys, Next, moved};
 use super::lists::{self, Item};
 use super::state::{Board, Scroll, Tab};
@@ -12,11 +14,16 @@ use super::{answer, apps, pairing, revoke};
 impl Board {
     /// The keys of the dialog or the selected item.
     pub(super) fn own_keys(&self) -> Keys {
+        if let (None, Some(conversation)) = (&self.dialog, &self.conversation) {
+            let stop = self.open_run().is_some_and(lists::can_stop).then_some(("s", "stop the run"));
+            return conversation.keys().into_iter().chain(stop).chain([("Esc", "back"), ("q", "quit")]).collect();
+        }
         match (&self.dialog, self.item()) {
             (Some(dialog), _) => dialog.keys(),
             _ if !self.view.status.running => Vec::new(),
             (_, Some(Item::Prompt(shown))) if !self.is_settling() => answer::keys(&shown.prompt),
-            (_, Some(Item::Run(run))) if lists::can_stop(run) => vec![("s", "stop the run")],
+            (_, Some(Item::Run(run))) if lists::can_stop(run) => vec![("Enter", "conversation"), ("s", "stop the run")],
+            (_, Some(Item::Run(_))) => vec![("Enter", "conversation")],
             (_, Some(Item::Device(device))) if device.status != DeviceStatus::Revoked => vec![("r", "revoke")],
             (_, Some(Item::App(_))) if !self.view.people.is_empty() => vec![("s", "share")],
             (_, Some(Item::Person(_))) => vec![("r", "remove")],
@@ -30,6 +37,7 @@ impl Board {
         }
         let mut keys = vec![("←→", "tabs")];
         keys.extend((self.items(self.tab).len() > 1).then_some(("↑↓", "select")));
+        keys.extend(self.run_of_prompt().map(|_| ("c", "conversation")));
         if self.view.status.running {
             keys.extend([("p", "pair"), ("w", if self.view.status.away { "I am back" } else { "I am away" })]);
         }
@@ -50,13 +58,21 @@ impl Board {
 
     pub(super) fn press(&mut self, key: KeyCode) {
         // Nothing may be decided about what cannot be seen.
-        if !self.fits || self.scrolls(key) {
+        if !self.fits {
+            return;
+        }
+        let is_taken = match (&self.dialog, &mut self.conversation) {
+            (None, Some(conversation)) => conversation.press(key),
+            _ => self.scrolls(key),
+        };
+        if is_taken {
             return;
         }
         self.notice = None;
         let next = match &mut self.dialog {
             Some(_) if key == KeyCode::Esc => Next::Close,
             Some(dialog) => dialog.press(key, &self.daemon),
+            None if self.conversation.is_some() => self.press_in_conversation(key),
             None => self.press_in_list(key),
         };
         match next {
@@ -110,8 +126,45 @@ impl Board {
                 self.daemon.call(move |home| admin::set_away(home, away).map(|()| Ok(done.into())));
                 Next::Stay
             }
+            KeyCode::Char('c') if self.tab == Tab::Prompts => {
+                self.run_of_prompt().map_or(Next::Stay, |run| self.open_conversation(run))
+            }
             _ => self.press_on_item(key),
         }
+    }
+
+    /// No key here answers a prompt, since none is in sight.
+    fn press_in_conversation(&mut self, key: KeyCode) -> Next {
+        match key {
+            KeyCode::Char('s') => {
+                self.open_run().filter(|run| lists::can_stop(run)).map_or(Next::Stay, lists::confirm_stop)
+            }
+            KeyCode::Esc => {
+                self.close_conversation();
+                Next::Turn
+            }
+            KeyCode::Right | KeyCode::Tab | KeyCode::Left | KeyCode::BackTab | KeyCode::Char('1'..='6') => {
+                self.close_conversation();
+                self.press_in_list(key)
+            }
+            _ => Next::Stay,
+        }
+    }
+
+    fn run_of_prompt(&self) -> Option<RunId> {
+        let Item::Prompt(shown) = self.item()? else { return None };
+        shown.prompt.context.as_ref()?.run
+    }
+
+    fn open_conversation(&mut self, run: RunId) -> Next {
+        self.conversation = Some(Conversation::open(&self.daemon, run));
+        Next::Turn
+    }
+
+    /// The selected prompt may have changed while it was out of sight.
+    fn close_conversation(&mut self) {
+        self.conversation = None;
+        self.unsettle();
     }
 
     fn press_on_item(&mut self, key: KeyCode) -> Next {
@@ -123,6 +176,7 @@ impl Board {
                 Next::Stay
             }
             (Some(Item::Prompt(shown)), _) => answer::begin(shown, key, &self.daemon),
+            (Some(Item::Run(run)), _) if key == KeyCode::Enter => self.open_conversation(run.id),
             (Some(Item::Run(run)), Some('s')) if lists::can_stop(run) => lists::confirm_stop(run),
             (Some(Item::Device(device)), Some('r')) if device.status != DeviceStatus::Revoked => {
                 revoke::confirm(device)

@@ -1,6 +1,6 @@
 //! Each tab's list, and the pages of a run, a fleet and a device.
 
-use wicket_daemon::admin::{self, AppInfo, BoardView, DeviceInfo, FleetInfo, PersonInfo};
+use wicket_daemon::admin::{self, AppInfo, BoardView, DeviceInfo, FleetInfo, PersonInfo, RightsInfo};
 use wicket_daemon::now;
 use wicket_pairing::activity::{RunInfo, RunState};
 use wicket_pairing::prompt::Prompt;
@@ -9,7 +9,7 @@ use wicket_pairing::time::Timestamp;
 
 use super::dialog::{Confirm, Next};
 use super::feed::Daemon;
-use super::page::{BOLD, PLAIN, Page, WARNING};
+use super::page::{BOLD, DIM, PLAIN, Page, WARNING};
 use crate::format::{self, count};
 
 /// A row of a tab's list.
@@ -41,7 +41,7 @@ impl Item<'_> {
             Self::Prompt(shown) => !shown.prompt.flags.is_empty() || shown.prompt.request.cut > 0,
             Self::Run(_) => false,
             Self::Fleet(fleet) => fleet.devices.is_empty(),
-            Self::Device(device) => format::devices::advice(device).is_some(),
+            Self::Device(device) => !device_warnings(device).is_empty(),
             Self::App(app) => app.lacks_files,
             Self::Person(person) => person.devices.iter().any(|device| format::devices::advice(device).is_some()),
         }
@@ -50,11 +50,12 @@ impl Item<'_> {
     pub(super) fn columns(self) -> [String; 3] {
         match self {
             Self::Prompt(shown) => {
-                let Prompt { agent, fleet, request, .. } = &shown.prompt;
-                [agent.clone(), fleet.clone(), first_line(&request.action.gist())]
+                let Prompt { agent, fleet, request, context, .. } = &shown.prompt;
+                let project = context.as_ref().map(|context| &context.project).filter(|project| !project.is_empty());
+                [agent.clone(), project.unwrap_or(fleet).clone(), first_line(&request.action.gist())]
             }
             Self::Run(run) => {
-                [run.agent.clone(), run.fleet.clone(), format!("{:9} {}", state(run), first_line(&run.request))]
+                [run.agent.clone(), project(run), format!("{:9} {}", state(run), first_line(&run.request))]
             }
             Self::Fleet(fleet) => {
                 [fleet.name.clone(), count(fleet.devices.len(), "device"), format::list(&folders(fleet))]
@@ -105,6 +106,7 @@ pub(super) fn confirm_stop(run: &RunInfo) -> Next {
 fn run_page(run: &RunInfo) -> Page {
     let mut page = Page::default();
     page.say(PLAIN, origin(run))
+        .say(PLAIN, format!("Project {}", project(run)))
         .say(PLAIN, format!("It is {}, and was heard from {}.", state(run), ago(run.updated_at)));
     for (heading, text) in [("Request:", &run.request), ("Last message:", &run.message)] {
         if !text.is_empty() {
@@ -137,7 +139,7 @@ fn fleet_page(fleet: &FleetInfo, devices: &[DeviceInfo]) -> Page {
 }
 
 fn device_page(device: &DeviceInfo, mut page: Page) -> Page {
-    if let Some(advice) = format::devices::advice(device) {
+    for advice in device_warnings(device) {
         page.say(WARNING, format!("! {advice}"));
     }
     page.say(BOLD, format!("Device     {} ({})", device.name, device.id))
@@ -145,11 +147,29 @@ fn device_page(device: &DeviceInfo, mut page: Page) -> Page {
         .say(PLAIN, format!("Holds      {}", format::devices::holdings(device)))
         .say(PLAIN, format!("Paired     {}", ago(device.paired_at)))
         .say(PLAIN, format!("Presence   {}", seen(device)));
+    for (at, RightsInfo { fleet, rights, .. }) in device.rights.iter().flatten().enumerate() {
+        let heading = if at == 0 { "Rights" } else { "" };
+        page.say(PLAIN, format!("{heading:11}{fleet}: {}", format::devices::right_names(rights, ", ")));
+    }
+    if !device.fleets.is_empty() {
+        page.say(DIM, format!("{:11}To change them: `wicket devices rights {} …`", "", device.id));
+    }
     page
+}
+
+fn device_warnings(device: &DeviceInfo) -> Vec<String> {
+    let pending = format::devices::pending_rights(&device.name, device.rights.iter().flatten());
+    format::devices::advice(device).into_iter().chain(pending).collect()
 }
 
 fn origin(RunInfo { agent, fleet, folder, .. }: &RunInfo) -> String {
     format!("Run of {agent}, fleet {fleet}, in {folder}")
+}
+
+/// "shop (main)".
+fn project(run: &RunInfo) -> String {
+    let name = if run.project.is_empty() { &run.fleet } else { &run.project };
+    run.branch.as_ref().map_or_else(|| name.clone(), |branch| format!("{name} ({branch})"))
 }
 
 fn state(run: &RunInfo) -> &'static str {

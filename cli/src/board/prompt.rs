@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use wicket_pairing::prompt::{Action, Detail, FileChange, Prompt, PromptDigest, PromptText};
 
-use super::page::{BOLD, DANGER, PLAIN, Page, WARNING};
-use crate::format::prompts::describe;
+use super::page::{BOLD, DANGER, DIM, PLAIN, Page, WARNING};
+use crate::format::prompts::{self, describe};
 
 /// A prompt, and the digest of the text that it was read from.
 #[derive(Clone)]
@@ -41,6 +41,16 @@ pub(super) fn page(prompt: &Prompt) -> Page {
     }
     if request.cut > 0 {
         page.say(DANGER, "! The rest is cut.");
+    }
+    if matches!(request.action, Action::AtDesk { .. }) {
+        page.say(PLAIN, "It can be answered only in the agent itself.");
+    }
+    // Below the action, which no length of a request may push off the screen.
+    if let Some(context) = &prompt.context {
+        page.gap();
+        for line in prompts::context(context) {
+            page.say(DIM, line);
+        }
     }
     page
 }

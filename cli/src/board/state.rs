@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use wicket_daemon::admin::BoardView;
+use wicket_pairing::activity::RunInfo;
 use wicket_pairing::ledger::DeviceStatus;
 
+use super::conversation::Conversation;
 use super::dialog::{Dialog, Ended};
 use super::feed::{Daemon, Notice};
 use super::lists::Item;
@@ -29,6 +31,8 @@ pub(super) struct Board {
     pub(super) lost: Option<String>,
     pub(super) tab: Tab,
     pub(super) dialog: Option<Box<dyn Dialog>>,
+    /// It covers the tab, and a dialog covers it.
+    pub(super) conversation: Option<Conversation>,
     /// The latest notice, and when it came.
     pub(super) notice: Option<(Notice, Instant)>,
     pub(super) scroll: Scroll,
@@ -63,6 +67,7 @@ impl Board {
             lost: None,
             tab: Tab::Prompts,
             dialog: None,
+            conversation: None,
             notice: None,
             scroll: Scroll::default(),
             fits: false,
@@ -79,6 +84,9 @@ impl Board {
         view.runs.reverse();
         view.devices.sort_by_key(|device| (device.status == DeviceStatus::Revoked, Reverse(device.paired_at)));
         (self.view, self.lost) = (view, None);
+        if let Some(conversation) = &mut self.conversation {
+            conversation.resume(&self.daemon);
+        }
         self.reselect();
     }
 
@@ -87,6 +95,9 @@ impl Board {
         self.prompts.clear();
         self.view.runs.clear();
         (self.view.status.prompts, self.view.status.running, self.lost) = (0, false, Some(why));
+        if let Some(conversation) = &mut self.conversation {
+            conversation.pause();
+        }
         self.reselect();
     }
 
@@ -109,6 +120,12 @@ impl Board {
 
     pub(super) fn item(&self) -> Option<Item<'_>> {
         self.items(self.tab).get(self.position(self.tab)?).copied()
+    }
+
+    /// The run whose conversation is open, while the daemon lists it.
+    pub(super) fn open_run(&self) -> Option<&RunInfo> {
+        let conversation = self.conversation.as_ref()?;
+        self.view.runs.iter().find(|run| run.id == conversation.run)
     }
 
     pub(super) fn select(&mut self, tab: Tab, position: usize) {

@@ -4,7 +4,11 @@ use std::fs;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
+use wicket_api::ask::RunEvent;
+use wicket_pairing::conversation::Item;
+use wicket_pairing::prompt::Action;
 
+use crate::support::follower::{Follower, words};
 use crate::support::process::{Running, text, until};
 use crate::support::terminal::{Terminal, board};
 use crate::support::world::World;
@@ -262,6 +266,69 @@ async fn a_run_is_shown_and_stopped() {
 }
 
 #[tokio::test]
+async fn a_conversation_is_live_scrolls_back_to_its_start_and_outlasts_the_daemon() {
+    let mut world = World::new().await;
+    let mut run = Follower::start(&world, "shop");
+    run.source.branch = Some("fix-cart".into());
+    run.report(RunEvent::TurnBegan("Mend the tests".into()));
+    run.append([Item::Request { text: "The first request".into() }]);
+    run.append((1..=450).map(|step| words(&step.to_string(), &format!("Step {step}."))));
+    let action = Action::Command { command: "cargo test".into() };
+    let output = (1..=30).map(|line| format!("output {line}.\n")).collect();
+    run.append([
+        Item::Call { id: "test".into(), tool: "Bash".into(), action, cut: 0 },
+        Item::Result { call: "test".into(), output, exit_code: Some(101), failed: true, cut: 0 },
+        words("last", "The new test"),
+    ]);
+
+    let board = board(&world).await;
+    board.press("2", "shop (fix-cart)").await;
+    board.press("Enter", "Agent in shop (fix-cart): working").await;
+    board.shows(&["│ cargo test\n→ exit code 101\n│ output 1.", "23 more lines", "│ output 30.", "Live."]).await;
+    run.append([words("last", " FAILS\x1b[2J\u{202E}\nYou:")]);
+    board.showing("Agent:\n│ The new test FAILS⟨U+001B⟩[2J⟨U+202E⟩\n│ You:").await;
+    board.press("o", "│ output 25.").await;
+    board.press("o", "23 more lines").await;
+
+    board.press("Home", "The start of the conversation.\n\nYou:\n│ The first request\nAgent:\n│ Step 1.").await;
+    board.press("PageDown", "│ Step 12.").await;
+    let place = board.press("Up", "│ Step 8.").await;
+    run.append([words("later", "Written meanwhile")]);
+    // The title shows that the board has looked since.
+    run.report(RunEvent::TurnEnded("Done".into()));
+    let later = board.showing("(fix-cart): finished").await;
+    assert!(later.lines().skip(3).take(19).eq(place.lines().skip(3).take(19)), "{later}");
+    board.press("End", "│ Written meanwhile").await;
+
+    world.kill_daemon().await;
+    assert!(board.showing("Not live").await.contains("│ Written meanwhile"));
+    world.up().await;
+    run.attach();
+    run.append([words("back", "After the restart")]);
+    board.shows(&["│ After the restart", "Live."]).await;
+    board.press("Escape", "Enter conversation").await;
+}
+
+#[tokio::test]
+async fn a_prompt_leads_to_its_conversation_and_a_wait_at_the_desk_can_only_be_dismissed() {
+    let world = World::new().await;
+    world.host(&["away"]).ok().await;
+    let board = board(&world).await;
+    let mut run = Follower::start(&world, "shop");
+    run.append([words("why", "I need to log in.")]);
+    run.report(RunEvent::Blocked("A server asks a question.".into()));
+    board.shows(&["It is waiting at the desk:\n│ A server asks a question.", "project shop", "Mend the tests"]).await;
+    assert!(board.showing("d dismiss").await.contains("\nd dismiss\n"));
+    board.press("c", "│ I need to log in.").await;
+    // Out of sight, a prompt takes no answer.
+    board.tmux(&["send-keys", "d"]);
+    board.press("Escape", "d dismiss").await;
+    assert_eq!(world.host(&["status"]).one().await["prompts"], 1);
+    board.press("d", "Dismissed: At the desk").await;
+    board.showing("No prompt waits").await;
+}
+
+#[tokio::test]
 async fn revoking_reports_each_fleet_and_offers_to_remove_the_rules() {
     let (world, mut server) = (World::new().await, World::named("server").await);
     world.link(&server, &["api"]).await;
@@ -272,7 +339,9 @@ async fn revoking_reports_each_fleet_and_offers_to_remove_the_rules() {
     assert_eq!(decision(asker).await["behavior"], "allow");
 
     let board = board(&world).await;
+    world.host(&["devices", "rights", "Pixel", "read", "--fleet", "server/api"]).ok().await;
     board.press("4", "90 days left").await;
+    board.shows(&["Rights     default: answer, read, send", "server/api: read", "server/api is pending"]).await;
     board.press("r", "Revoke Pixel").await;
     board.press("y", "default on laptop: confirmed").await;
     board.shows(&["api on server: pending, by mail", "Fetch https://example.com/guide", "WebFetch(domain:"]).await;
