@@ -60,6 +60,11 @@ pub trait Adapter: Sync {
         spawn::run(home, |start, cursor| self.open_conversation(start, cursor))
     }
 
+    /// Whether a follower that is connected to the agent can ask about this hook's prompt, beside the agent's dialog.
+    fn follower_can_ask(&self, _payload: &Value) -> bool {
+        false
+    }
+
     /// What the hook prints to give the model a message, if this event can carry one and the follower does not deliver it.
     fn message_carrier(&self, _payload: &Value) -> Option<MessageCarrier> {
         None

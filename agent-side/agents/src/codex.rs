@@ -1,8 +1,20 @@
-//! Codex. Its hooks have Claude Code's shape, but it shows no dialog while one runs.
+//! Codex. Its hooks have Claude Code's shape, but it shows no dialog while one runs. So where a run is in Codex's own
+//! daemon, the hook leaves the asking to the follower, which is a client of that daemon beside the terminal.
 
+mod asker;
+mod conversation;
+mod dialogs;
 mod folder;
+mod messages;
+mod records;
+mod request;
+mod rollouts;
 mod rules;
+mod scripted;
+mod server;
+mod socket;
 mod starlark;
+mod streams;
 mod transcript;
 mod trust;
 mod version;
@@ -15,14 +27,17 @@ use wicket_policy::Call;
 
 pub use version::CodexVersion;
 
-use crate::adapter::{Adapter, Event, ForcedPrompt, HookEvent, Printed, Reply, Traits};
+use crate::adapter::{Adapter, Event, ForcedPrompt, HookEvent, MessageCarrier, Printed, Reply, Traits};
 use crate::call::{ToolAction, ToolCall, patch};
 use crate::claude::{behavior, block, decide, parse_shared_event};
+use crate::follow::Conversation;
+use crate::follow::spawn::Start;
 use crate::install::settings::{self, Change, Wait};
 use crate::install::status::{HookStatus, InstalledHook};
 use crate::install::{Connection, settings_folder};
 use crate::json::text;
 use crate::transcript::{TurnWatcher, WATCH_EVENT};
+use conversation::CodexConversation;
 use transcript::Turn;
 use wicket_api::Error;
 
@@ -31,9 +46,33 @@ pub(crate) struct Codex;
 impl Adapter for Codex {
     fn traits(&self) -> Traits {
         let advice = "One step is left: start Codex, type /hooks, and trust wicket's. Until then it skips them silently.\n\
-                      Codex cannot ask at the desk and on the phone at once. Its prompts go to the phone after\n\
-                      `wicket away`, and to the desk after `wicket back`.";
+                      A plain `codex` asks at the desk and on the phone at once, and takes your messages as your own words.\n\
+                      Without its background server, as with `--no-daemon` or `codex exec`, its prompts go to the phone\n\
+                      only while you are away, and a message arrives after its next tool call.";
         Traits { id: "codex", name: "Codex", hides_dialog: true, reply_wait: Some(REPLY_WAIT), advice }
+    }
+
+    fn is_scripted(&self, payload: &Value) -> bool {
+        scripted::is_caller(payload)
+    }
+
+    /// A subagent's hook names the subagent's rollout, and a run with `--ephemeral` has none.
+    fn starts_follower(&self, payload: &Value) -> bool {
+        let rollout = payload["transcript_path"].as_str().map(Path::new);
+        payload["agent_id"].is_null() && rollout.and_then(rollouts::sessions_folder).is_some()
+    }
+
+    fn open_conversation(&self, start: &Start, cursor: Option<&str>) -> Option<Box<dyn Conversation>> {
+        Some(Box::new(CodexConversation::open(start, cursor)?))
+    }
+
+    /// The daemon's requests for anything else do not say enough for a prompt.
+    fn follower_can_ask(&self, payload: &Value) -> bool {
+        payload["tool_name"] == "Bash" || payload["tool_name"] == "apply_patch"
+    }
+
+    fn message_carrier(&self, payload: &Value) -> Option<MessageCarrier> {
+        (payload["hook_event_name"] == "PostToolUse").then_some(messages::carry)
     }
 
     fn forced_prompt(&self) -> ForcedPrompt {

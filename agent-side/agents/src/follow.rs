@@ -33,6 +33,11 @@ pub trait Conversation {
     /// each order from the daemon. Returns false once the agent has exited and all has been read.
     fn poll(&mut self, feed: &mut Feed) -> bool;
 
+    /// Whether the run can go on in another process than the one that started the follower. Only `poll` then ends it.
+    fn outlives_agent(&self) -> bool {
+        false
+    }
+
     /// How a message would reach the agent now.
     fn steering(&self) -> Steering;
 

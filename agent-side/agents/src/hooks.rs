@@ -116,7 +116,8 @@ impl Hook {
                 self.screen(&client, &with_loss(call, loss), unattended, progress)
             }
             Event::PermissionRequest(call) => {
-                self.answer(&client, &with_loss(call, loss), progress).map(with_reason).map(Reply::Answer)
+                let answer = self.answer(&client, &with_loss(call, loss), self.ask_mode(payload), progress);
+                answer.map(with_reason).map(Reply::Answer)
             }
             _ if loss.is_broken => return Err(Error::Payload("it ends in the middle".into())),
             Event::Finished(message) => {
@@ -173,8 +174,7 @@ impl Hook {
     }
 
     /// The answer to the agent's own prompt. Without one, its dialog decides.
-    fn answer(&self, client: &HookClient<'_>, call: &ToolCall, progress: &Progress) -> Option<Answer> {
-        let mode = if self.agent.traits().hides_dialog { AskMode::BeforeDialog } else { AskMode::BesideDialog };
+    fn answer(&self, client: &HookClient<'_>, call: &ToolCall, mode: AskMode, progress: &Progress) -> Option<Answer> {
         client.set_time_limit(Some(PROMPT_TIME_LIMIT));
         let analysed = call.analysed(&client.call_context);
         let ask = client.ask(call, analysed.clone(), mode, None);
@@ -189,6 +189,16 @@ impl Hook {
                 }
                 denial
             }
+        }
+    }
+
+    fn ask_mode(&self, payload: &Value) -> AskMode {
+        if !self.agent.traits().hides_dialog {
+            AskMode::BesideDialog
+        } else if self.agent.follower_can_ask(payload) {
+            AskMode::BeforeFollower
+        } else {
+            AskMode::BeforeDialog
         }
     }
 

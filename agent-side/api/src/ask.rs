@@ -65,6 +65,9 @@ pub enum AskMode {
     BesideDialog,
     /// The agent holds its dialog back, so this is asked only while the owner is away.
     BeforeDialog,
+    /// The same, unless the run's follower is connected to the agent. Then only a rule answers this, and the follower
+    /// asks beside the dialog.
+    BeforeFollower,
     /// The hook holds the call, as in guard mode, and nothing else will ask.
     Guard,
     /// A turn has finished. This too is asked only while the owner is away.
@@ -167,7 +170,7 @@ pub struct Reported {
     pub ruling: Ruling,
     /// Whether the run has no follower, and one would be taken.
     pub needs_follower: bool,
-    /// Whether a message is queued for the run.
+    /// Whether a message is queued for the run, and a hook may carry it.
     pub has_messages: bool,
 }
 

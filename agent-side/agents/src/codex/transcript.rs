@@ -120,10 +120,15 @@ pub(super) fn find_end(payload: &Value, newest_first: &mut dyn Iterator<Item = V
 
 /// The version of the Codex that began the session.
 pub(super) fn version(payload: &Value) -> Option<String> {
+    session_field(payload, "cli_version")
+}
+
+/// What the transcript's first line says of the session.
+pub(super) fn session_field(payload: &Value, name: &str) -> Option<String> {
     let mut line = String::new();
     BufReader::new(open(path(payload)?)?.take(MAX_FIRST_LINE)).read_line(&mut line).ok()?;
     let record: Value = serde_json::from_str(&line).ok()?;
-    record["payload"]["cli_version"].as_str().map(String::from)
+    record["payload"][name].as_str().map(String::from)
 }
 
 fn path(payload: &Value) -> Option<&Path> {

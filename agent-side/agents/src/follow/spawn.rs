@@ -54,7 +54,8 @@ pub(crate) fn run(
     let follower = follower.announce(conversation.as_ref());
     // The hook may have stopped waiting.
     let _ = writeln!(io::stdout());
-    follower.run(conversation.as_mut(), || start.agent.is_alive());
+    let outlives_agent = conversation.outlives_agent();
+    follower.run(conversation.as_mut(), || outlives_agent || start.agent.is_alive());
     Ok(())
 }
 

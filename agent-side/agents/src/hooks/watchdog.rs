@@ -115,7 +115,7 @@ fn follow(updates: PipeReader, mut fallback: HookResult, deadline: Instant) -> H
 }
 
 /// That of a main thread, for which the analysis's limits on nesting are chosen.
-const STACK_SIZE: usize = 8 * 1024 * 1024;
+pub(crate) const STACK_SIZE: usize = 8 * 1024 * 1024;
 
 #[cfg(test)]
 mod tests {

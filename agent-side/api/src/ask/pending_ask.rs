@@ -86,7 +86,7 @@ fn time_to_return(home: &Home, mode: AskMode) -> Duration {
     match mode {
         AskMode::Script | AskMode::Notice => Duration::ZERO,
         AskMode::Guard => RESTART_TIME,
-        AskMode::BesideDialog | AskMode::BeforeDialog | AskMode::Finished => {
+        AskMode::BesideDialog | AskMode::BeforeDialog | AskMode::BeforeFollower | AskMode::Finished => {
             RunFiles::of(home.path()).absence().map_or(Duration::ZERO, |absence| RESTART_TIME.saturating_sub(absence))
         }
     }

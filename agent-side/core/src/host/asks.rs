@@ -17,7 +17,7 @@ use crate::audit::{Decider, Event};
 use crate::fleets::AskSocket;
 use crate::prompts::Asker;
 use crate::rules::{CallFacts, CallVerdict};
-use crate::runs::{Approval, Origin, agent_name, context_of_script, subagent_name};
+use crate::runs::{Approval, Origin, Run, agent_name, context_of_script, subagent_name};
 
 /// What has become of a prompt at first.
 #[derive(Debug)]
@@ -49,7 +49,7 @@ struct Context {
 
 impl Host {
     /// Takes a prompt. `resumes` is the id that an earlier daemon gave it.
-    pub fn submit(&mut self, socket: &AskSocket, ask: Ask, resumes: Option<PromptId>) -> Result<Submitted, Error> {
+    pub fn submit(&mut self, socket: &AskSocket, mut ask: Ask, resumes: Option<PromptId>) -> Result<Submitted, Error> {
         if ask.mode == AskMode::Notice {
             return Err(Error::Payload("only the host raises notices".into()));
         }
@@ -62,6 +62,12 @@ impl Host {
             self.record(lost.in_fleet(&fleet).of_agent(&agent_name(&ask.source)));
         }
         let context = self.context_of(socket, &ask, resumes)?;
+        if ask.mode == AskMode::BeforeFollower {
+            let run = context.origin.as_ref().and_then(|origin| self.runs.get(origin.run));
+            if !run.is_some_and(Run::has_connected_follower) {
+                ask.mode = AskMode::BeforeDialog;
+            }
+        }
         let (run, earlier, mode) = (context.origin.as_ref().map(|origin| origin.run), context.earlier, ask.mode);
         let action = ask.request.clone().bounded().action;
         let submitted = self.route(socket, ask, context)?;
@@ -232,7 +238,9 @@ impl Host {
     }
 
     fn reason_not_to_ask(&mut self, prompt: &Prompt, mode: AskMode, fleet: &FleetRef) -> Option<Outcome> {
-        if !self.is_away() && is_only_while_away(mode) {
+        let is_left_to_follower = mode == AskMode::BeforeFollower;
+        let is_left_to_desk = !self.is_away() && is_only_while_away(mode);
+        if is_left_to_follower || is_left_to_desk {
             return Some(Outcome::Back);
         }
         if self.is_attended(fleet) {

@@ -52,6 +52,13 @@ impl Run {
         self.waits_at_desk = true;
     }
 
+    /// Its follower is about to ask beside the dialog. A notice is due only if that fails.
+    pub(super) fn await_follower(&mut self) {
+        if let Some(Attention { need: Need::Desk(_), since }) = &mut self.attention {
+            *since = self.info.updated_at + FOLLOWER_DELAY;
+        }
+    }
+
     pub(crate) fn end_wait_at_desk(&mut self) {
         self.waits_at_desk = false;
         self.attention.take_if(|attention| matches!(attention.need, Need::Desk(_)));
@@ -74,8 +81,11 @@ impl Run {
     pub(crate) fn wanted_notice(&self, now: Timestamp, is_away: bool) -> Option<(Action, Timestamp)> {
         let Attention { need, since } = self.attention.as_ref().filter(|_| self.is_recent(now))?;
         let age = now.since(*since);
+        let has_begun = now >= *since;
         let action = match need {
-            Need::Desk(reason) => (is_away || age >= DESK_DELAY).then(|| Action::AtDesk { reason: reason.clone() })?,
+            Need::Desk(reason) => {
+                ((is_away && has_begun) || age >= DESK_DELAY).then(|| Action::AtDesk { reason: reason.clone() })?
+            }
             Need::Instruction { message } => {
                 let is_complete = message.is_some() || age >= MESSAGE_DELAY;
                 let is_news = self.notice.is_some() || age < NEWS_TIME;
@@ -100,6 +110,8 @@ impl Run {
 
 /// An owner at the desk answers most dialogs sooner.
 const DESK_DELAY: Duration = Duration::from_secs(10);
+/// A follower asks within milliseconds, unless it must first find out what a push would send.
+const FOLLOWER_DELAY: Duration = Duration::from_secs(3);
 /// The hook that reports a turn's end sends the whole message next, if it sends it at all.
 const MESSAGE_DELAY: Duration = Duration::from_secs(2);
 /// An owner who leaves is told of the turns that have finished within this time.

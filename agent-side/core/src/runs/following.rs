@@ -33,6 +33,11 @@ impl Run {
         self.following.follower
     }
 
+    /// Whether its follower speaks to the agent as the user does, so that no hook need carry a message or hold a prompt.
+    pub(crate) fn has_connected_follower(&self) -> bool {
+        self.follower().is_some() && self.steering.as_user
+    }
+
     pub(crate) fn set_follower(&mut self, follower: Option<FollowerId>) {
         let words = std::mem::take(&mut self.following.words);
         self.following = Following { follower, words, ..Following::default() };

@@ -231,6 +231,10 @@ impl Run {
             // Its own prompt says so, or it has been given its next instruction.
             (AskMode::Finished, _) => self.dismiss(),
             (AskMode::BesideDialog | AskMode::BeforeDialog, action) if is_unanswered => self.ask_at_desk(&action),
+            (AskMode::BeforeFollower, action) if is_unanswered => {
+                self.ask_at_desk(&action);
+                self.await_follower();
+            }
             _ => self.end_wait_at_desk(),
         }
     }
