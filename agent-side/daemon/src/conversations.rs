@@ -1,6 +1,5 @@
-//! Runs' conversations: their logs on the disk, the followers that feed them, and the channels that read them.
+//! Runs' conversations: their logs on the disk, and the way to each run's follower.
 
-pub(crate) mod channel;
 mod images;
 mod log;
 #[cfg(test)]

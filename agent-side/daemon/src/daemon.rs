@@ -9,6 +9,7 @@ mod desk;
 mod followers;
 mod network;
 mod pairing;
+mod run_channel;
 mod uplinks;
 
 use std::sync::Arc;

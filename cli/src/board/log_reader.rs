@@ -13,7 +13,7 @@ use wicket_pairing::conversation::{FromRun, Item, LogEntry};
 use wicket_pairing::prompt::Action;
 
 use super::feed::{Daemon, Reporter, Task};
-use crate::format::conversation::{Transcript, fold};
+use crate::format::conversation::{BAR, Transcript, fold};
 
 /// Follows the end of a log, and reads further back when it is asked to. Dropping it ends that.
 pub(super) struct LogReader {
@@ -181,7 +181,6 @@ fn size(entries: &[LogEntry]) -> usize {
 }
 
 /// What a [`Transcript`] puts before each line of outside text.
-const BAR: &str = "  │ ";
 /// Streamed words still look live.
 const POLL_INTERVAL: Duration = Duration::from_millis(150);
 /// Bytes of entries. Half of it is more than the daemon keeps of one run, so only a board that is left open gets here.

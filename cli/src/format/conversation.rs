@@ -141,7 +141,7 @@ impl Transcript {
                 self.calls.insert(id.clone(), start(&action.gist(), MAX_GIST));
                 let head = match action {
                     Action::Edit { .. } => action.gist(),
-                    _ => tool.clone(),
+                    _ => format!("Tool {tool}"),
                 };
                 (format!("{head}{}:", cut_note(*cut)), prompts::describe(action).1)
             }
@@ -181,7 +181,8 @@ fn cut_note(bytes: u64) -> String {
 }
 
 fn quoted(text: &str) -> impl Iterator<Item = String> {
-    text.split_terminator('\n').map(|line| format!("  │ {}", visible(line)))
+    text.split_terminator('\n').map(|line| format!("{BAR}{}", visible(line)))
 }
 
+pub(crate) const BAR: &str = "  │ ";
 const MAX_GIST: usize = 60;

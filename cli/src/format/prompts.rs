@@ -13,7 +13,7 @@ pub(crate) fn ending(outcome: &Outcome) -> String {
         Outcome::Desk => "It was answered at the desk.".into(),
         Outcome::Cancelled => "The agent stopped waiting.".into(),
         Outcome::TimedOut => "Nobody answered in time.".into(),
-        Outcome::NoDevice => "No device holds its fleet.".into(),
+        Outcome::NoDevice => "No device may answer in its fleet.".into(),
         Outcome::Back => "The owner is at the desk, where the agent asks instead.".into(),
         Outcome::Outdated => "It no longer applies.".into(),
         Outcome::Unknown => "It has ended.".into(),

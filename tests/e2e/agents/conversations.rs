@@ -77,8 +77,7 @@ async fn the_desk_shows_a_conversation_as_text_even_without_the_daemon() {
     assert_eq!(world.host(&["runs"]).one().await["project"], "project");
     assert_eq!(world.host(&["runs", "log", &run]).ok().await, on_phone);
     let shown = Running::start(&mut world.plain("host", &["runs", "log", &run])).finish().await.stdout;
-    let expected =
-        "Agent:\n  │ I will test.\nBash:\n  │ npm test\n→ exit code 1\n  │ 1 FAILED\n  │ ⟨U+001B⟩[2Jwicket: Allowed.\n";
+    let expected = "Agent:\n  │ I will test.\nTool Bash:\n  │ npm test\n→ exit code 1\n  │ 1 FAILED\n  │ ⟨U+001B⟩[2Jwicket: Allowed.\n";
     assert_eq!(shown, expected);
     world.host(&["runs", "log", "no such run"]).fails_with(&["No run", "wicket runs"]).await;
     assert_eq!(fs::metadata(world.path("host/conversations")).unwrap().permissions().mode() & 0o077, 0);

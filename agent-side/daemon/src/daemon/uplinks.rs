@@ -11,9 +11,9 @@ use wicket_pairing::channel::Purpose;
 use wicket_transport::{Backoff, Channel, ConnectionKind, Error, Origin, Pipe, RelayError, Uplink, UplinkEvent};
 
 use super::network::Network;
-use super::{control, pairing};
+use super::{control, pairing, run_channel};
 use crate::driver::Driver;
-use crate::{apps, conversations, peers};
+use crate::{apps, peers};
 
 pub(super) async fn run(driver: &Arc<Driver>, routes: &[Route], shortcut: Option<&Origin>) -> Infallible {
     join_all(routes.iter().map(|route| keep_up(driver, route, shortcut))).await;
@@ -72,7 +72,7 @@ async fn accept(driver: Arc<Driver>, pipe: Pipe) -> Result<(), Error> {
     match Channel::accept(driver.keys().noise(), pipe).await? {
         (channel, Purpose::Control) => control::serve(&driver, channel).await,
         (channel, Purpose::Sync) => peers::serve(&driver, channel).await,
-        (channel, Purpose::Run) => conversations::channel::serve(&driver, channel).await,
+        (channel, Purpose::Run) => run_channel::serve(&driver, channel).await,
         (channel, Purpose::App) => apps::serve(driver, channel).await,
     }
 }

@@ -21,7 +21,7 @@ struct Reader {
     awaited_changes: Option<(u64, Instant)>,
 }
 
-pub(crate) async fn serve(driver: &Driver, channel: Channel) -> Result<(), Error> {
+pub(super) async fn serve(driver: &Driver, channel: Channel) -> Result<(), Error> {
     let device = channel.peer();
     driver.caught_up().await?;
     // Only a device that is admitted may have an image's worth of bytes buffered.
