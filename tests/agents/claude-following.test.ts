@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { bash, claudeCode, kill, made, OUTSIDE_TMUX, write } from "../support/agents";
+import { afterConnect, bash, claudeCode, kill, made, OUTSIDE_TMUX, withoutLaterHooks, write } from "../support/agents";
 import { hostWithPhone } from "../support/native";
 
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC";
@@ -160,6 +160,9 @@ test("in tmux a message is the user's own input, only ever words, and never answ
 
   await expect.poll(desk.screen).toContain("Do you want to proceed?");
   expect(await send("1")).toMatchObject({ state: "queued" });
+  // A dialog can open between the follower's look and its keys. This is what it would then be sent.
+  desk.press("-l", "\x1b[200~1 raced \x1b[201~\x18\x13");
+  await expect.poll(desk.screen).toContain("❯ 1 raced");
   expect([made(world, "right"), desk.screen()]).toEqual([false, expect.stringContaining("Do you want to proceed?")]);
   await phone("answer", prompt.id, "allow").all();
   await expect.poll(states, SLOW).toEqual(["delivered", "delivered"]);
@@ -181,52 +184,66 @@ test("in tmux a message is the user's own input, only ever words, and never answ
   await expect.poll(claude.sawImage, SLOW).toBe(true);
   await expect.poll(desk.screen).toContain("❯ What is in this photo?");
   await expect.poll(states).toEqual(Array(9).fill("delivered"));
-  expect(await texts("request")).toEqual(["go"]);
+  expect(await texts("request")).toEqual(["go", "1 raced"]);
 });
 
-test("nothing is typed over a draft, into a menu, or into the shell behind a suspended agent", LONG, async () => {
-  const { world, host, run, send, states, prompts, agentPid } = await setUp();
-  await host.run(["away"]).all();
-  const claude = await claudeCode(host, []);
-  // With job control, as a person's shell has. It runs each line that it reads.
-  const shell = ["bash", "-mc", '"$@"; while read -r line; do echo "$line" >>shell.txt; fg; done', "bash"];
-  const desk = claude.terminal("default", { launcher: shell });
-  await expect.poll(run, SLOW).toMatchObject({ state: "finished", steering: { as_user: true } });
-  const pid = agentPid();
-  onTestFinished(() => kill(pid));
-  const reasons = async () => (await prompts()).map(({ action }) => action.reason);
+test(
+  "nothing is typed over a draft, into a menu, into another pane, or into the shell behind a suspended agent",
+  LONG,
+  async () => {
+    const { world, host, run, send, states, prompts, agentPid } = await setUp();
+    await host.run(["away"]).all();
+    const claude = await claudeCode(host, []);
+    // With job control, as a person's shell has. It runs each line that it reads.
+    const shell = ["bash", "-mc", '"$@"; while read -r line; do echo "$line" >>shell.txt; fg; done', "bash"];
+    const desk = claude.terminal("default", { args: ["go", "--settings", '{"tui": "default"}'], launcher: shell });
+    await expect.poll(run, SLOW).toMatchObject({ state: "finished", steering: { as_user: true } });
+    const pid = agentPid();
+    onTestFinished(() => kill(pid));
+    const reasons = async () => (await prompts()).map(({ action }) => action.reason);
 
-  desk.press("-l", "half a thought");
-  await expect.poll(run, SLOW).toMatchObject({ steering: { arrives: "any_time", as_user: false } });
-  await send("Past the draft");
-  await expect.poll(claude.requests).toContain("Past the draft");
-  expect(desk.screen()).toContain("❯\u00a0half a thought");
-  expect(claude.requests()).not.toContain("half a thought");
-  desk.press("C-u");
-  await expect.poll(run, SLOW).toMatchObject({ state: "finished", steering: { as_user: true } });
+    desk.press("-l", "half a thought");
+    await expect.poll(run, SLOW).toMatchObject({ steering: { arrives: "any_time", as_user: false } });
+    await send("Past the draft");
+    await expect.poll(claude.requests).toContain("Past the draft");
+    expect(desk.screen()).toContain("❯\u00a0half a thought");
+    expect(claude.requests()).not.toContain("half a thought");
+    desk.press("C-u");
+    await expect.poll(run, SLOW).toMatchObject({ state: "finished", steering: { as_user: true } });
 
-  desk.press("-l", "/model");
-  await expect.poll(desk.screen).toContain("❯\u00a0/model");
-  desk.press("Enter");
-  await expect.poll(desk.screen).toContain("esc to cancel");
-  await send("After the menu");
-  await expect.poll(reasons, SLOW).toEqual(["A menu or a dialog is open in its terminal."]);
-  expect(await states()).toEqual(["delivered", "queued"]);
-  desk.press("Escape");
-  await expect.poll(claude.requests, SLOW).toContain("After the menu");
-  await expect.poll(reasons).toEqual([undefined]);
+    desk.press("-l", "/model");
+    await expect.poll(desk.screen).toContain("❯\u00a0/model");
+    desk.press("Enter");
+    await expect.poll(desk.screen).toContain("esc to cancel");
+    await send("After the menu");
+    await expect.poll(reasons, SLOW).toEqual(["A menu or a dialog is open in its terminal."]);
+    expect(await states()).toEqual(["delivered", "queued"]);
+    desk.press("Escape");
+    await expect.poll(claude.requests, SLOW).toContain("After the menu");
+    await expect.poll(reasons).toEqual([undefined]);
 
-  desk.press("C-z");
-  await expect.poll(desk.screen).toContain("suspended");
-  await send("After fg\ntouch typed");
-  await expect.poll(reasons, SLOW).toEqual([expect.stringContaining("suspended")]);
-  desk.press("Enter");
-  await expect.poll(claude.requests, SLOW).toContain("After fg\ntouch typed");
-  expect(readFileSync(join(world.project, "shell.txt"), "utf8")).toBe("\n");
-});
+    desk.tmux("split-window", "-d", "-l", "3", "cat");
+    desk.tmux("set-option", "-w", "synchronize-panes", "on");
+    await send("Not to both panes");
+    await expect.poll(claude.requests, SLOW).toContain("their phone:\n\nNot to both panes");
+    expect(desk.tmux("capture-pane", "-p", "-t", "%1").trim()).toBe("");
+    desk.tmux("kill-pane", "-t", "%1");
+    desk.tmux("set-option", "-w", "synchronize-panes", "off");
+    await expect.poll(run, SLOW).toMatchObject({ state: "finished", steering: { as_user: true } });
 
-test("outside tmux a message arrives at the next step or wakes the run, also after a Stop", LONG, async () => {
+    desk.press("C-z");
+    await expect.poll(desk.screen).toContain("suspended");
+    await send("After fg\ntouch typed");
+    await expect.poll(reasons, SLOW).toEqual([expect.stringContaining("suspended")]);
+    desk.press("Enter");
+    await expect.poll(claude.requests, SLOW).toContain("After fg\ntouch typed");
+    expect(readFileSync(join(world.project, "shell.txt"), "utf8")).toBe("\n");
+  },
+);
+
+test("outside tmux a message arrives at the next step or wakes the run, also with older hooks", LONG, async () => {
   const { world, host, phone, run, send, states, texts, log, open, answer, photo } = await setUp();
+  afterConnect(host, withoutLaterHooks);
   const claude = await claudeCode(host, [
     bash("sh wait.sh one"),
     bash("touch wrong"),
@@ -285,6 +302,12 @@ test("where prompts are skipped and the pane is another program's, hooks carry m
   await answer({ action: { kind: "finished" } }, "allow", "--feedback", "A reply");
   await expect.poll(claude.requests).toContain("A reply");
   await expect.poll(run).toMatchObject({ state: "finished", request: "A reply" });
+
+  await host.run(["back"]).all();
+  await expect.poll(run).toMatchObject({ steering: { arrives: "any_time" } });
+  await send("Wake up");
+  await expect.poll(claude.requests).toContain("Wake up");
+  await expect.poll(run).toMatchObject({ state: "finished", request: "Wake up", steering: { arrives: "any_time" } });
   expect([await texts("request"), await texts("notice")]).toEqual([["go"], []]);
   expect(desk.screen()).not.toContain("Deliver this message");
 });
@@ -322,4 +345,20 @@ test("an MCP server's question, an interruption and a rate limit each show as th
     .toMatchObject([{ kind: "finished", message: expect.stringContaining("rate limit") }]);
   await expect.poll(() => texts("notice")).toContainEqual(expect.stringContaining("429"));
   expect(made(world, "never")).toBe(false);
+});
+
+test("`claude -p` is followed to its last words, and is told a message after a call", LONG, async () => {
+  const { world, host, run, send, words, open, followers } = await setUp();
+  afterConnect(host, withoutLaterHooks);
+  const claude = await claudeCode(host, [
+    bash("sh wait.sh one"),
+    { when: "Say goodbye", steps: [{ say: "Goodbye." }] },
+  ]);
+  const script = claude.print();
+  await expect.poll(() => made(world, "one.began"), SLOW).toBe(true);
+  expect(await send("Say goodbye")).toMatchObject({ state: "queued", as_user: false });
+  open("one");
+  expect(await script.exit).toBe(0);
+  await expect.poll(followers).toEqual([]);
+  expect([await words(), (await run()).steering.arrives]).toEqual([["Goodbye."], "never"]);
 });

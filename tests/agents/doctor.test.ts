@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { codexHooks, opencodeRules, write } from "../support/agents";
+import { codexHooks, opencodeRules, withoutLaterHooks, write } from "../support/agents";
 import { doctor } from "../support/doctor";
 import { World } from "../support/world";
 
@@ -54,4 +54,14 @@ test("the doctor says ok for opencode only where opencode itself would ask, or g
   }
   await host.run(["connect", "opencode", "--guard"]).all();
   expect(await finding()).toMatch(/^ok/);
+});
+
+test("the doctor names the command that adds Claude Code's missing hooks and keeps its guard", async () => {
+  const host = await new World().host();
+  const [{ settings }] = await host.run(["connect", "claude", "--guard", "--deadline", "90s"]).all();
+  write(settings, withoutLaterHooks(readFileSync(settings, "utf8")));
+  const [, command = ""] = /^warning.*Run `wicket (.*)`/.exec((await doctor(host)).claude ?? "") ?? [];
+  expect(command).toBe("connect claude --guard --deadline 90s");
+  await host.run(command.split(" ")).all();
+  expect((await doctor(host)).claude).toMatch(/^ok/);
 });

@@ -2,6 +2,7 @@
 
 pub(crate) mod status;
 
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -67,6 +68,12 @@ pub trait Adapter: Sync {
 
     /// What the hook prints to give the model a message, if this event can carry one and the follower does not deliver it.
     fn message_carrier(&self, _payload: &Value) -> Option<MessageCarrier> {
+        None
+    }
+
+    /// Keeps the hook of a finished turn waiting in the background until a message should wake the run, where the agent
+    /// allows that. It gives up when the other end of `cancel_fd` closes.
+    fn await_message(&self, _payload: &Value, _cancel_fd: BorrowedFd<'_>) -> Option<MessageCarrier> {
         None
     }
 

@@ -13,6 +13,7 @@ mod session;
 mod skills;
 mod tools;
 
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -59,15 +60,13 @@ impl Adapter for Claude {
         (is_running.is_some() || !scheduled.is_empty()).then_some(RunEvent::Background { is_running, scheduled })
     }
 
-    /// Other programs run these hooks too, and keep their transcripts elsewhere or in another format.
+    /// Grok runs these hooks too, and has another kind of transcript.
     fn starts_follower(&self, payload: &Value) -> bool {
-        let Run { transcript, user_folder, is_claude_code, .. } = Run::of_hook(payload);
-        // A first run makes its folder for transcripts only after its first hook.
-        let is_own = transcript.zip(user_folder).is_some_and(|(transcript, user_folder)| {
-            transcript.starts_with(user_folder.join("projects")) && user_folder.is_dir()
-                || transcript.ancestors().nth(2).is_some_and(|folder| folder.ends_with("projects") && folder.is_dir())
-        });
-        is_own && is_claude_code && !grok::is_grok_payload(payload)
+        let Run { transcript: Some(transcript), user_folder, .. } = Run::of_hook(payload) else { return false };
+        // A run writes its transcript, and the first one makes the folder of projects, only after its first hook.
+        let will_exist =
+            user_folder.is_some_and(|folder| transcript.starts_with(folder.join("projects")) && folder.is_dir());
+        (will_exist || transcript.is_file()) && !grok::is_grok_payload(payload)
     }
 
     fn open_conversation(&self, start: &Start, cursor: Option<&str>) -> Option<Box<dyn Conversation>> {
@@ -76,6 +75,10 @@ impl Adapter for Claude {
 
     fn message_carrier(&self, payload: &Value) -> Option<MessageCarrier> {
         if grok::is_grok_payload(payload) { None } else { messages::carrier(payload) }
+    }
+
+    fn await_message(&self, payload: &Value, cancel_fd: BorrowedFd<'_>) -> Option<MessageCarrier> {
+        messages::await_message(payload, cancel_fd)
     }
 
     fn setup_problem(&self, _: &Path, settings: &str, hook: &InstalledHook) -> Option<HookStatus> {

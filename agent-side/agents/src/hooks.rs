@@ -121,7 +121,13 @@ impl Hook {
             }
             _ if loss.is_broken => return Err(Error::Payload("it ends in the middle".into())),
             Event::Finished(message) => {
-                client.finish(message, traits.reply_wait, Some(progress.cancel_fd()))?.map(Reply::Continue)
+                let request = client.finish(message, traits.reply_wait, Some(progress.cancel_fd()))?;
+                if request.is_none()
+                    && let Some(printed) = self.await_message(&client, payload, progress)
+                {
+                    return Ok(printed);
+                }
+                request.map(Reply::Continue)
             }
             Event::MayFail(watch) => {
                 progress.set_time_limit(None);
@@ -154,6 +160,13 @@ impl Hook {
         }
         let carry = self.agent.message_carrier(payload)?;
         client.carry_message(|message| carry(payload, message))
+    }
+
+    fn await_message(&self, client: &HookClient<'_>, payload: &Value, progress: &Progress) -> Option<Printed> {
+        progress.set_time_limit(None);
+        let carry = self.agent.await_message(payload, progress.cancel_fd());
+        progress.set_time_limit(Some(TIME_LIMIT));
+        carry.and_then(|carry| client.carry_message(|message| carry(payload, message)))
     }
 
     /// The reply to a call that is about to run.

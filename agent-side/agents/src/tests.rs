@@ -149,7 +149,10 @@ fn events_name_their_calls() {
         };
         assert_eq!(event, expected, "{name}");
     }
-    assert!(adapter("claude").parse_event(&payload("claude", "notification-permission-prompt"), None).is_none());
+    // That dialog is on the phone as a prompt, so it is reported as no block.
+    let notified = adapter("claude").parse_event(&payload("claude", "notification-permission-prompt"), None);
+    assert!(matches!(notified.unwrap().event, Event::ForFollower(Value::Null)));
+    assert!(adapter("claude").parse_event(&json!({ "hook_event_name": "Later" }), None).is_none());
 }
 
 #[test]

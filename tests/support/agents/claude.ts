@@ -7,6 +7,14 @@ import { model, program, terminal, write } from "./common";
 /** Launches an agent as in a terminal that is not tmux. */
 export const OUTSIDE_TMUX = ["env", "-u", "TMUX", "-u", "TMUX_PANE"];
 
+/** Claude Code's settings as version 0.1 wrote them. */
+export function withoutLaterHooks(text: string) {
+  const settings = JSON.parse(text);
+  for (const event of ["MessageDisplay", "Notification", "Elicitation", "ElicitationResult"])
+    delete settings.hooks[event];
+  return JSON.stringify(settings);
+}
+
 /** `connect` are further arguments for `wicket connect`. */
 export async function claudeCode(host: Host, steps: object[], ...connect: string[]) {
   const { world } = host;

@@ -37,13 +37,14 @@ impl ClaudeConversation {
         let name = &start.source.thread.as_ref()?.run;
         let session = Session::new(run.session_file()?, name, start.agent.clone());
         let transcripts = Transcripts::new(run.transcript.clone()?, cursor);
-        let messenger = Messenger::new(start, &run, &session);
+        let messenger = Messenger::new(start, &run);
         Some(Self { transcripts, session, messenger, is_caught_up: false })
     }
 }
 
 impl Conversation for ClaudeConversation {
     fn poll(&mut self, feed: &mut Feed) -> bool {
+        self.session.note_end(feed.status());
         self.is_caught_up = self.transcripts.read(feed);
         if let Some(event) = self.session.poll(feed.status()) {
             feed.report(event);

@@ -22,6 +22,7 @@ pub(super) enum Activity {
     /// A dialog is open. The text is Claude Code's name for its kind.
     Waiting(String),
     Suspended,
+    Exited,
 }
 
 /// Watches one process.
@@ -84,14 +85,22 @@ impl Session {
         &self.activity
     }
 
-    /// The release of Claude Code, as its three numbers.
-    pub(super) fn version(&self) -> Option<Vec<u32>> {
-        let record = read_json(&self.file).ok()?;
-        record["version"].as_str()?.split(['.', '-']).take(3).map(|number| number.parse().ok()).collect()
+    /// Notes whether the run is over. If so, waits a moment for the last lines, which can follow the last hook.
+    pub(super) fn note_end(&mut self, status: RunStatus) {
+        if self.activity != Activity::Exited && (status.has_ended || !self.agent.is_alive()) {
+            let until = Instant::now() + EXIT_TIME;
+            while self.agent.is_alive() && Instant::now() < until {
+                std::thread::sleep(EXIT_TIME / 20);
+            }
+            self.activity = Activity::Exited;
+        }
     }
 
     /// Reads the file if that is due, and returns what the daemon should be told.
     pub(super) fn poll(&mut self, status: RunStatus) -> Option<RunEvent> {
+        if self.activity == Activity::Exited {
+            return None;
+        }
         if status.has_messages || self.read_at.is_none_or(|at| at.elapsed() >= READ_INTERVAL) {
             self.read();
         }
@@ -152,13 +161,15 @@ impl Session {
                 "worker request" => Some(TEAMMATE),
                 _ => Some("It waits for an answer in its terminal."),
             },
-            Activity::Unknown | Activity::Idle | Activity::Busy => None,
+            Activity::Unknown | Activity::Idle | Activity::Busy | Activity::Exited => None,
         }
     }
 }
 
 const SANDBOX: &str = "Its sandbox asks whether a command may reach the network.";
 const TEAMMATE: &str = "One of its teammates asks for permission in its terminal.";
+/// After `/clear` the process stays.
+const EXIT_TIME: Duration = Duration::from_millis(500);
 const READ_INTERVAL: Duration = Duration::from_millis(200);
 /// On macOS each check starts a process.
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);

@@ -90,7 +90,8 @@ impl Reader {
         let said = content.as_str().map_or_else(|| blocks.collect::<Vec<_>>().join("\n"), String::from);
         let said = if said.is_empty() { text_of(content) } else { said };
         let origin = input["origin"]["kind"].as_str();
-        if line.subagent.is_none() {
+        // What was queued has been noted then.
+        if line.subagent.is_none() && input["type"] == "user" && input["promptSource"] != "queued" {
             self.inputs.note_text(&said);
         }
         let is_persons = input["isMeta"] != true && origin.is_none_or(|origin| origin == "human");

@@ -81,7 +81,7 @@ impl Transcripts {
             self.usage = self.reader.usage;
             feed.push(Item::Usage(self.usage));
         }
-        if let Ok(cursor) = serde_json::to_string(&self.cursor()) {
+        if let Some(cursor) = self.cursor() {
             feed.set_cursor(cursor);
         }
         is_at_end
@@ -94,6 +94,22 @@ impl Transcripts {
     /// What Claude Code has taken in since the last call.
     pub(super) fn take_inputs(&mut self) -> Inputs {
         std::mem::take(&mut self.reader.inputs)
+    }
+
+    /// Where a later follower should go on.
+    pub(super) fn cursor(&self) -> Option<String> {
+        let mut latest_first: Vec<_> = self.subagents.open.iter().collect();
+        latest_first.sort_by_key(|(_, transcript)| std::cmp::Reverse(transcript.grew_at));
+        let forgotten = latest_first.get(MAX_IN_CURSOR).map(|(_, transcript)| transcript.grew_at);
+        let open = latest_first.into_iter().map(|(id, transcript)| (id.clone(), transcript.place()));
+        let cursor = Cursor {
+            main: self.main.place(),
+            subagents: open.chain(self.subagents.earlier.clone()).take(MAX_IN_CURSOR).collect(),
+            forgotten_until: forgotten.max(self.subagents.forgotten_until),
+            usage: self.usage,
+            unfinished_words: self.reader.streams.unfinished(),
+        };
+        serde_json::to_string(&cursor).ok()
     }
 
     fn read_subagents(&mut self, feed: &mut Feed) {
@@ -121,20 +137,6 @@ impl Transcripts {
         let open = std::mem::take(&mut self.subagents.open);
         self.subagents.earlier.extend(open.into_iter().map(|(id, transcript)| (id, transcript.place())));
         (self.subagents.folder, self.path) = (subagent_folder(&path), path);
-    }
-
-    fn cursor(&self) -> Cursor {
-        let mut latest_first: Vec<_> = self.subagents.open.iter().collect();
-        latest_first.sort_by_key(|(_, transcript)| std::cmp::Reverse(transcript.grew_at));
-        let forgotten = latest_first.get(MAX_IN_CURSOR).map(|(_, transcript)| transcript.grew_at);
-        let open = latest_first.into_iter().map(|(id, transcript)| (id.clone(), transcript.place()));
-        Cursor {
-            main: self.main.place(),
-            subagents: open.chain(self.subagents.earlier.clone()).take(MAX_IN_CURSOR).collect(),
-            forgotten_until: forgotten.max(self.subagents.forgotten_until),
-            usage: self.usage,
-            unfinished_words: self.reader.streams.unfinished(),
-        }
     }
 }
 

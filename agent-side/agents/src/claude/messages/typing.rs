@@ -3,12 +3,14 @@
 //! The words are pasted, so none of them is a key. Line breaks are U+2028, which Claude Code turns into line feeds and a
 //! shell does not. The message is sent with a chord that confirms no dialog and runs no command.
 
+use std::io::ErrorKind;
 use std::path::Path;
 
 use serde_json::Value;
 use wicket_pairing::text;
 
 use super::input_box::InputBox;
+use crate::claude::config::read_json;
 
 /// Ctrl+X Ctrl+S, which is "send now".
 pub(super) const SUBMIT: &[u8] = b"\x18\x13";
@@ -17,6 +19,15 @@ pub(super) const SUBMIT: &[u8] = b"\x18\x13";
 pub(super) struct Draft {
     text: String,
     photo: Option<String>,
+}
+
+/// Whether the submit keys surely mean that to the Claude Code which `record` describes.
+pub(super) fn has_submit_keys(record: &Value, user_folder: &Path) -> bool {
+    let numbers = record["version"].as_str().unwrap_or_default().split(['.', '-']).take(3);
+    let version: Option<Vec<u32>> = numbers.map(|number| number.parse().ok()).collect();
+    let is_recent = version.is_some_and(|version| version[..] >= FIRST_VERSION[..]);
+    let bindings = read_json(&user_folder.join("keybindings.json"));
+    is_recent && bindings.map_or_else(|error| error.kind() == ErrorKind::NotFound, |file| keeps_submit_keys(&file))
 }
 
 /// Whether the user's `keybindings.json` leaves the submit keys as they are.
@@ -47,15 +58,18 @@ impl Draft {
         &self.text
     }
 
+    pub(super) fn has_photo(&self) -> bool {
+        self.photo.is_some()
+    }
+
     /// The space at the end closes any list of completions, and keeps a backslash from continuing the line.
     pub(super) fn keys(&self) -> String {
         let mut keys = String::from(PASTE_START);
         let (mut length, mut previous) = (0, ' ');
         for character in self.text.chars().chain((!self.text.is_empty()).then_some(' ')) {
             // A long paste is marked as not the user's own words, and one that ends in an image's name attaches that file.
-            if (length >= MAX_PASTE && !character.is_whitespace())
-                || (previous == '.' && character.is_ascii_alphabetic())
-            {
+            let is_long = length >= if character.is_whitespace() { MAX_PASTE } else { MAX_PASTE / 2 };
+            if is_long || (previous == '.' && character.is_ascii_alphabetic()) {
                 keys.extend([PASTE_END, PASTE_START]);
                 length = 0;
             }
@@ -102,11 +116,13 @@ fn escaped(words: &str) -> String {
     text
 }
 
+/// The release in which the submit keys were tried against dialogs.
+const FIRST_VERSION: [u32; 3] = [2, 1, 358];
 const PASTE_START: &str = "\x1b[200~";
 const PASTE_END: &str = "\x1b[201~";
 const LINE_BREAK: char = '\u{2028}';
-/// Characters. Claude Code folds a paste of over 800 UTF-16 units.
-const MAX_PASTE: usize = 300;
+/// Characters. Claude Code folds a paste of over 800 UTF-16 units. A paste begins with a word where it can.
+const MAX_PASTE: usize = 400;
 const MODE_CHARACTERS: &str = "!/#&！／＃＆";
 const MENTION_CHARACTERS: &str = "@＠";
 /// Each starts a mode or a remote run.
