@@ -141,8 +141,12 @@ export async function openDevices(page: Page) {
 }
 
 /** Plays one run of an agent: each call gives its hook an event. */
-export function agentRun(host: Host, agent = "claude", cwd = host.world.project) {
-  const session_id = crypto.randomUUID();
+export function agentRun(
+  host: Host,
+  agent = "claude",
+  cwd = host.world.project,
+  session_id: string = crypto.randomUUID(),
+) {
   const tell = (hook_event_name: string, fields: object) =>
     host.run(["hook", agent], {
       cwd,

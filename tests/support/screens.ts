@@ -43,7 +43,7 @@ function layoutFaults(textSize: string) {
     ...find("too wide", "html, main, .scrolled, dialog, button", (box) => box.scrollWidth > box.clientWidth),
     ...find("spills", "html, .bar, .card, button", (box) => box.scrollHeight > box.clientHeight + 1),
     ...find("squeezed", "main, .scrolled", (box) => box.clientHeight < Math.min(box.scrollHeight, 88)),
-    ...find("too small", "button, a, textarea, input, select", (box) => {
+    ...find("too small", "button, a, textarea, input:not([hidden]), select", (box) => {
       const target = box.closest("label") ?? box;
       return Math.min(target.offsetWidth, target.offsetHeight) < 44;
     }),

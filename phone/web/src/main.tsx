@@ -20,7 +20,6 @@ import "./styles/base.css";
 import "./styles/inbox.css";
 import "./styles/pages.css";
 import "./styles/activity.css";
-import "./styles/apps.css";
 import "./styles/settings.css";
 
 async function start(root: Element): Promise<void> {

@@ -5,14 +5,30 @@
 
 import { computed, signal } from "@preact/signals";
 
-const SCREENS = ["inbox", "apps", "runs", "history", "devices", "computers", "settings", "pair"] as const;
+const SCREENS = [
+  "inbox",
+  "apps",
+  "runs",
+  "run",
+  "changes",
+  "history",
+  "rules",
+  "devices",
+  "computers",
+  "settings",
+  "pair",
+] as const;
 export type Screen = (typeof SCREENS)[number];
 
 export interface Route {
   screen: Screen;
   /** The open mini app. */
   app?: { host: string; name: string };
+  /** The run whose conversation or changes are open. */
+  run?: { host: string; id: string };
 }
+
+type Subject = Route["app"] | Route["run"];
 
 /** What wicket keeps in a history entry. */
 interface Entry {
@@ -46,15 +62,15 @@ export function followHistory(): void {
 }
 
 /** Goes to a screen. Back then returns to the current one. */
-export function navigate(screen: Screen, app?: Route["app"]): void {
-  const next = fragmentOf(screen, app);
+export function navigate(screen: Screen, subject?: Subject): void {
+  const next = fragmentOf(screen, subject);
   if (next !== location.hash) addEntry({ from: location.hash }, next);
 }
 
 /** For a screen's own way back. It leaves no entry by which Back would return to that screen. */
-export function returnTo(screen: Screen): void {
-  if (entry().from === fragmentOf(screen)) leaveScreen();
-  else replaceFragment(fragmentOf(screen));
+export function returnTo(screen: Screen, subject?: Subject): void {
+  if (entry().from === fragmentOf(screen, subject)) leaveScreen();
+  else replaceFragment(fragmentOf(screen, subject));
 }
 
 /** Goes back to the screen that this one was opened from, or else to the inbox. */
@@ -82,8 +98,8 @@ export function replaceFragment(next: string): void {
   readAddress();
 }
 
-export function fragmentOf(screen: Screen, app?: Route["app"]): string {
-  if (app) return `#/${screen}?${new URLSearchParams(app)}`;
+export function fragmentOf(screen: Screen, subject?: Subject): string {
+  if (subject) return `#/${screen}?${new URLSearchParams(subject)}`;
   return screen === "inbox" ? "" : `#/${screen}`;
 }
 
@@ -95,7 +111,8 @@ function parseRoute(text: string): Route {
   const [path, query] = text.split("?");
   const screen = SCREENS.find((known) => path === `#/${known}`) ?? "inbox";
   const parameters = new URLSearchParams(query);
-  const [host, name] = [parameters.get("host"), parameters.get("name")];
+  const [host, name, id] = ["host", "name", "id"].map((key) => parameters.get(key));
+  if (host && id) return { screen, run: { host, id } };
   return screen === "apps" && host && name ? { screen, app: { host, name } } : { screen };
 }
 

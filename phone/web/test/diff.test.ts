@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
-import { MAX_COMPARED, MAX_COMPARISONS, rowsOf } from "../src/features/prompts/diff-rows";
+import { rowsOf, wordMarker } from "../src/features/prompts/diff-rows";
+import { MAX_COMPARED, MAX_COMPARISONS, markWords } from "../src/features/prompts/word-marks";
 import { randomTexts } from "./random-texts";
+
+wordMarker.value = markWords;
 
 /** The changed stretches of each line that has any. */
 function changes(lines: string[], share?: number) {

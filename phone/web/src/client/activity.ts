@@ -1,6 +1,6 @@
-/** What one host last said of its runs, of where the owner is, and of what was decided. */
+/** What one host last said of its runs, and of where the owner is. */
 
-import { type FromHost, MAX_RUNS_SHOWN, type Record, type RunId, type RunInfo } from "../generated/protocol";
+import { type FromHost, MAX_RUNS_SHOWN, type RunId, type RunInfo } from "../generated/protocol";
 import { reactive, withEntry, withoutEntry } from "./reactive";
 
 export class Activity {
@@ -8,14 +8,12 @@ export class Activity {
   runs?: ReadonlyMap<RunId, RunInfo>;
   /** Unset until the host has said, on this connection. */
   away?: boolean;
-  /** Newest first. */
-  history?: Record[];
 
   constructor() {
-    reactive<Activity>(this, "runs", "away", "history");
+    reactive<Activity>(this, "runs", "away");
   }
 
-  apply(message: Extract<FromHost, { kind: "runs" | "run" | "away" | "history" }>): void {
+  apply(message: Extract<FromHost, { kind: "runs" | "run" | "away" }>): void {
     switch (message.kind) {
       case "runs":
         this.runs = new Map(message.runs.map((run) => [run.id, run]));
@@ -25,9 +23,6 @@ export class Activity {
         break;
       case "away":
         this.away = message.away;
-        break;
-      case "history":
-        this.history = message.records;
         break;
     }
   }

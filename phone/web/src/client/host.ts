@@ -16,6 +16,7 @@ import {
   type PushState,
   type Receipt,
   type Requirement,
+  type Right,
   type Signed,
   type Welcome,
 } from "../generated/protocol";
@@ -29,6 +30,7 @@ import { Connection, type Status } from "./connection";
 import { type HostUpdate, type KnownHost, mergeLinked, roleOf } from "./keyring";
 import type { Snapshot } from "./last-known";
 import { Passkeys } from "./passkeys";
+import { attempt } from "./persistence";
 import { reactive, withEntry, withoutEntry } from "./reactive";
 import { Stops } from "./stops";
 
@@ -51,6 +53,8 @@ export interface Waiting {
   answeredAt?: number;
   /** The words of the last answer, so that they need not be typed again. */
   feedback?: string | null;
+  /** What the agent said last before it asked. It is no part of `text`, and so is never stored. */
+  words?: string;
   /** Why the last answer did not count. */
   rejection?: RejectReason | "lost" | "unconfirmed" | "no_passkey";
 }
@@ -105,6 +109,11 @@ export class Host {
   /** How its notifications to this phone are doing. */
   push?: PushState;
   readonly connection: Connection;
+  /** They hear each message after the host itself, so that a screen outside the first load can await its replies. */
+  readonly listeners = new Set<(message: FromHost) => void>();
+  /** Set by pairing and by the away switch, until the page is next hidden. Using the app is then no sign of being away. */
+  isAtDesk = false;
+  #useToldAt = 0;
   /** The full state, while it is still arriving. */
   #arriving?: { prompts: Map<string, Waiting>; apps: ListedApp[]; cards: Signed[] };
   #clockOffset = 0;
@@ -152,6 +161,22 @@ export class Host {
   /** Whether this host has named the other as one that may speak for it. */
   trusts(other: Host): boolean {
     return this.known.linked.includes(other.id);
+  }
+
+  /** A host that names no rights lets a device answer, and knows no other right. */
+  may(right: Right, fleet: string): boolean {
+    const granted = this.welcome?.rights;
+    return granted ? granted.some((it) => it.fleet === fleet && it.rights.includes(right)) : right === "answer";
+  }
+
+  /** Whether it counts this phone's word on where the owner is. */
+  get maySetAway(): boolean {
+    return this.welcome?.fleets.some((fleet) => this.may("answer", fleet)) === true;
+  }
+
+  /** Where the tab keeps the messages that were typed for this host's runs, and not yet delivered. */
+  get draftsKey(): string {
+    return `wicket-drafts ${this.id}`;
   }
 
   /** The time on the host's clock. This phone's may be hours off. */
@@ -214,6 +239,23 @@ export class Host {
     return true;
   }
 
+  /** Tells the host that a person is using the app, so that it counts the owner as away. */
+  noteUse(): void {
+    // Where a passkey is required, the host would ignore it.
+    const isHeard = this.status.is === "online" && this.maySetAway && !this.passkeys.forRequest();
+    const isNews = this.activity.away === false && !this.isAtDesk;
+    if (!isHeard || !isNews || Math.abs(Date.now() - this.#useToldAt) < USE_TOLD_EVERY_MS) return;
+    this.#useToldAt = Date.now();
+    this.request({ kind: "in_use" });
+  }
+
+  /** Ends the connection for good, and drops what the host has told and what was typed for it. */
+  close(): void {
+    this.connection.stop();
+    this.#dropState();
+    attempt(() => sessionStorage.removeItem(this.draftsKey));
+  }
+
   /** Changes its record, at once in memory. Resolves to whether that was stored. */
   keep(update: Omit<HostUpdate, "card">): Promise<boolean> {
     this.known = { ...this.known, ...update };
@@ -239,6 +281,13 @@ export class Host {
     this.connection.send(sending.message);
   }
 
+  #dropState(): void {
+    this.waiting = new Map();
+    this.activity = new Activity();
+    this.welcome = undefined;
+    this.currentAt = undefined;
+  }
+
   #noteCurrent(): void {
     this.currentAt = Date.now();
     this.omitted = 0;
@@ -258,10 +307,7 @@ export class Host {
       this.events.online(this);
     }
     if (status.is === "refused") {
-      this.waiting = new Map();
-      this.activity = new Activity();
-      this.welcome = undefined;
-      this.currentAt = undefined;
+      this.#dropState();
       this.events.settled(this);
       // The list would go on showing fleets that are gone, and devices that this phone can no longer revoke.
       if (this.known.devices.length > 0) void this.keep({ devices: [] });
@@ -279,6 +325,11 @@ export class Host {
       case "prompt":
         this.#onPrompt(message.text);
         break;
+      case "words": {
+        const waiting = (this.#arriving?.prompts ?? this.waiting).get(message.prompt);
+        if (waiting) waiting.words = message.words;
+        break;
+      }
       case "current":
         this.#onCurrent();
         break;
@@ -313,7 +364,6 @@ export class Host {
         this.stops.review();
         break;
       case "away":
-      case "history":
         this.activity.apply(message);
         break;
       case "aftermath":
@@ -327,6 +377,7 @@ export class Host {
         if (message.state.kind === "gone") this.events.pushGone();
         break;
     }
+    for (const listener of this.listeners) listener(message);
   }
 
   #onApps(apps: ListedApp[]): void {
@@ -358,6 +409,9 @@ export class Host {
     if (!isPromotion && (update.role !== this.known.role || update.guest !== this.known.guest)) void this.keep(update);
     if (!this.isOwn) this.waiting = new Map();
     this.welcome = welcome;
+    for (const waiting of this.waiting.values()) {
+      if (!this.may("read", waiting.prompt.fleet)) waiting.words = undefined;
+    }
     this.activity.away = undefined;
     this.#clockOffset = welcome.now - Date.now();
     this.#arriving = { prompts: new Map(), apps: [], cards: [] };
@@ -403,7 +457,7 @@ export class Host {
   #read(text: string): Waiting {
     const prompt = schemas.parseJson(schemas.prompt, text);
     const waiting: Waiting = { host: this, prompt, text, digest: promptDigest(text), arrival: arrivals++ };
-    return reactive(waiting, "isVouching", "sending", "rejection");
+    return reactive(waiting, "isVouching", "sending", "rejection", "words");
   }
 
   #onCurrent(): void {
@@ -439,6 +493,7 @@ export class Host {
   #end(id: string, outcome: Outcome, own: boolean): void {
     const waiting = this.waiting.get(id);
     if (waiting) this.waiting = withoutEntry(this.waiting, id);
+    if (waiting) waiting.words = undefined;
     if (waiting && outcome.kind === "unknown") this.#awaitRecovery();
     if (waiting) this.events.ended(waiting, outcome, own);
     else this.events.corrected(this, id, outcome);
@@ -454,7 +509,8 @@ export class Host {
 }
 
 const FOR_GUESTS: FromHost["kind"][] = ["welcome", "apps", "hosts", "current"];
-const RESEND_FOR_MS = 60_000;
+export const RESEND_FOR_MS = 60_000;
+const USE_TOLD_EVERY_MS = 60_000;
 /** The time that waiting hooks get to find a daemon that has restarted. */
 const RECOVERY_MS = 5000;
 let arrivals = 0;

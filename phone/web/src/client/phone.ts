@@ -122,7 +122,8 @@ export class Phone {
       if (earlier) this.#drop(earlier);
       // What one person's apps stored on this phone is not for the next.
       if (earlier && earlier.known.guest !== known.guest) forgetAppsOf(earlier, []);
-      this.#add(known);
+      // A code shows only at the desk.
+      this.#add(known).isAtDesk = true;
     }
     this.revoked = undefined;
     void this.persistence.ask();
@@ -227,15 +228,16 @@ export class Phone {
     return { ...device, fleets: device.fleets.filter(isHeld) };
   }
 
-  #add(known: KnownHost, snapshot?: Snapshot): void {
+  #add(known: KnownHost, snapshot?: Snapshot): Host {
     const host = new Host(known, this.#events);
     if (snapshot) host.restore(snapshot);
     this.hosts = [...this.hosts, host].sort((one, other) => one.known.card.name.localeCompare(other.known.card.name));
     host.connection.restart();
+    return host;
   }
 
   #drop(host: Host): void {
-    host.connection.stop();
+    host.close();
     void this.lastKnown.wipe(host.id);
     this.hosts = this.hosts.filter((other) => other !== host);
     this.recent = this.recent.filter((ended) => ended.waiting.host !== host);
@@ -260,7 +262,9 @@ export class Phone {
       else void this.lastKnown.wipe(host.id);
     },
     ended: (waiting, outcome, own) => {
-      this.recent = [{ waiting, outcome, own }, ...this.recent].slice(0, MAX_RECENT);
+      // A notice that its run has overtaken is no news, unless an answer to it came too late.
+      const isNews = outcome.kind !== "outdated" || waiting.sending !== undefined;
+      if (isNews) this.recent = [{ waiting, outcome, own }, ...this.recent].slice(0, MAX_RECENT);
       this.shifts++;
     },
     returned: (host, id) => {

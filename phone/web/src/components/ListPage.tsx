@@ -10,11 +10,13 @@ interface Props {
   title: string;
   /** Goes above the way back. */
   action?: ComponentChildren;
+  /** Goes beside the title. */
+  tab?: ComponentChildren;
   children: ComponentChildren;
 }
 
 /** A screen of panels. The way back stays under the thumb, however long the list is. */
-export function ListPage({ icon, title, action, children }: Props): JSX.Element {
+export function ListPage({ icon, title, action, tab, children }: Props): JSX.Element {
   const main = useRef<HTMLElement>(null);
   useScrollMemory(main, screenScroll(title));
   return (
@@ -24,6 +26,7 @@ export function ListPage({ icon, title, action, children }: Props): JSX.Element 
           <Icon name={icon} />
           {title}
         </Heading>
+        {tab && <nav>{tab}</nav>}
       </header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls by keyboard only what has the focus. */}
       <main class="page" ref={main} tabIndex={0}>

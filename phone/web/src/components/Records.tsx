@@ -1,12 +1,13 @@
 import type { JSX } from "preact";
 import type { Host } from "../client/host";
 import type { Record as AuditRecord, RecordKind } from "../generated/protocol";
+import { visible } from "../protocol/text";
 import { ago } from "../text/format";
 import { Icon, type IconName } from "./Icon";
 import { Text } from "./Text";
-import { Fleet } from "./Where";
+import { Fleet, placeName } from "./Where";
 
-interface Entry {
+export interface Entry {
   host: Host;
   record: AuditRecord;
   /** On its own host's clock, so that hosts whose clocks differ still merge in order. */
@@ -14,7 +15,7 @@ interface Entry {
 }
 
 /** Newest first. */
-export function merged(hosts: Host[], recordsOf: (host: Host) => AuditRecord[] | undefined): Entry[] {
+export function merged(hosts: Host[], recordsOf: (host: Host) => readonly AuditRecord[] | undefined): Entry[] {
   const entries = hosts.flatMap((host) => {
     const now = host.now();
     return (recordsOf(host) ?? []).map((record) => ({ host, record, age: now - record.at }));
@@ -22,22 +23,47 @@ export function merged(hosts: Host[], recordsOf: (host: Host) => AuditRecord[] |
   return entries.sort((one, other) => one.age - other.age);
 }
 
-export function Records({ of, namesHost }: { of: Entry[]; namesHost: boolean }): JSX.Element {
+interface Props {
+  of: Entry[];
+  namesHost: boolean;
+  /** With this, each record is a button. */
+  onOpen?: (entry: Entry) => void;
+}
+
+export function Records({ of, namesHost, onOpen }: Props): JSX.Element {
   return (
     <ol class="records">
       {of.map((entry) => (
-        <Line {...entry} namesHost={namesHost} />
+        <li>
+          {onOpen ? (
+            <button type="button" class="plain record" onClick={() => onOpen(entry)}>
+              <Line {...entry} namesHost={namesHost} />
+            </button>
+          ) : (
+            <div class="record">
+              <Line {...entry} namesHost={namesHost} />
+            </div>
+          )}
+        </li>
       ))}
     </ol>
   );
 }
 
+/** Such as "Allowed by Pixel". */
+export function headline({ kind, by }: AuditRecord): string {
+  return `${KINDS[kind][0]} ${visible(by)}`;
+}
+
+/** Where a person decided, a record's rules are only those that were on offer. */
+export function decidingRules({ device, by, rules }: AuditRecord): string[] {
+  return device === null && by !== "desk" ? rules : [];
+}
+
 function Line({ host, record, age, namesHost }: Entry & { namesHost: boolean }): JSX.Element {
   const [verb, icon, tone = ""] = KINDS[record.kind];
-  // Where a person decided, the rules are only those that were on offer.
-  const rules = record.device === null && record.by !== "desk" ? record.rules : [];
   return (
-    <li>
+    <>
       <span class={`badge small ${tone}`}>
         <Icon name={icon} />
       </span>
@@ -51,7 +77,12 @@ function Line({ host, record, age, namesHost }: Entry & { namesHost: boolean }):
         <p class="literal what">
           <Text of={record.what} />
         </p>
-        {rules.map((rule) => (
+        {record.feedback && (
+          <p class="what">
+            “<Text of={record.feedback} />”
+          </p>
+        )}
+        {decidingRules(record).map((rule) => (
           <p class="quiet">
             Rule{" "}
             <span class="literal">
@@ -60,11 +91,13 @@ function Line({ host, record, age, namesHost }: Entry & { namesHost: boolean }):
           </p>
         ))}
         <p class="quiet">
-          {record.fleet !== null && <Fleet name={record.fleet} host={namesHost ? host : undefined} />}{" "}
+          {record.fleet !== null && (
+            <Fleet name={placeName(record.fleet, record.project)} host={namesHost ? host : undefined} />
+          )}{" "}
           <Text of={record.agent ?? ""} />
         </p>
       </div>
-    </li>
+    </>
   );
 }
 
@@ -72,7 +105,7 @@ const KINDS: Record<RecordKind, [verb: string, icon: IconName, tone?: "good" | "
   allow: ["Allowed by", "check", "good"],
   deny: ["Denied by", "cross", "bad"],
   unanswered: ["Not answered here:", "dash"],
-  reply: ["Instruction from", "check", "good"],
+  reply: ["Message from", "check", "good"],
   stop: ["Stopped by", "cross", "bad"],
   rule_added: ["Rule added by", "lock"],
   rule_removed: ["Rule removed by", "lock"],

@@ -73,4 +73,4 @@ export function isRefusal(message: Uint8Array): boolean {
 }
 
 const JOINER_DEVICE = 1;
-const PURPOSES = { control: 1, app: 2 };
+const PURPOSES = { control: 1, app: 2, run: 4 };

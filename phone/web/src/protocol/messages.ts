@@ -7,11 +7,12 @@ import {
   MAX_PLAINTEXT,
   type OpenApp,
   type PairFromDevice,
+  type ToRun,
 } from "../generated/protocol";
 import { concat, digest, readUint32, toBase64Url, uint32, utf8, Violation } from "./bytes";
 
 /** The message, in pieces that each fit one Noise message. */
-export function encodeMessage(message: FromDevice | PairFromDevice | OpenApp): Uint8Array[] {
+export function encodeMessage(message: FromDevice | PairFromDevice | OpenApp | ToRun): Uint8Array[] {
   const json = utf8(JSON.stringify(message, wellFormed));
   const bytes = concat(uint32(json.length), json);
   const count = Math.ceil(bytes.length / MAX_PLAINTEXT);

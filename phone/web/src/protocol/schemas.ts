@@ -10,9 +10,11 @@ import {
   MAX_HOSTS,
   MAX_ICON,
   MAX_LISTED,
+  MAX_MESSAGES_SHOWN,
   MAX_NETWORK,
   MAX_RECORDS,
   MAX_REPORTED,
+  MAX_RULES_SHOWN,
   MAX_RUNS_SHOWN,
   MAX_TIES,
   RECORD_KINDS,
@@ -33,12 +35,12 @@ export function parseJson<T>(schema: Schema<T>, text: string): T {
 
 type Kind = v.ObjectSchema<{ kind: v.LiteralSchema<string, undefined> }, undefined>;
 
-function kind<const Name extends string, const Fields extends v.ObjectEntries>(name: Name, fields: Fields) {
+export function kind<const Name extends string, const Fields extends v.ObjectEntries>(name: Name, fields: Fields) {
   return v.object({ kind: v.literal(name), ...fields });
 }
 
 /** A known kind with wrong fields is still refused. */
-function kinds<const Known extends (v.GenericSchema & Pick<Kind, "entries">)[]>(...known: Known) {
+export function kinds<const Known extends (v.GenericSchema & Pick<Kind, "entries">)[]>(...known: Known) {
   const names = known.map((schema) => schema.entries.kind.literal);
   const later = v.pipe(
     v.object({ kind: v.pipe(v.string(), v.notValues(names)) }),
@@ -47,7 +49,7 @@ function kinds<const Known extends (v.GenericSchema & Pick<Kind, "entries">)[]>(
   return v.union([...known, later]);
 }
 
-function oneOf<const Known extends string, const Other extends string>(known: readonly Known[], other: Other) {
+export function oneOf<const Known extends string, const Other extends string>(known: readonly Known[], other: Other) {
   return v.pipe(
     v.string(),
     v.transform((given): Known | Other => known.find((name) => name === given) ?? other),
@@ -89,7 +91,7 @@ export const card: Schema<wire.Card & { full_name?: string }> = v.object({
   serial: number,
 });
 
-const fileChange: Schema<wire.FileChange> = v.object({
+export const fileChange = v.object({
   path: string,
   creates: v.boolean(),
   deletes: v.boolean(),
@@ -97,7 +99,7 @@ const fileChange: Schema<wire.FileChange> = v.object({
   diff: string,
 });
 
-const action: Schema<wire.Action> = kinds(
+export const action: Schema<wire.Action> = kinds(
   kind("command", { command: string }),
   kind("edit", { path: string, creates: v.boolean(), diff: string }),
   kind("patch", { files: v.array(fileChange) }),
@@ -109,6 +111,7 @@ const action: Schema<wire.Action> = kinds(
   }),
   kind("plan", { plan: string }),
   kind("finished", { message: string, no_reply: v.optional(v.boolean()) }),
+  kind("at_desk", { reason: string }),
 );
 
 const flag: Schema<wire.Flag> = oneOf(
@@ -140,6 +143,15 @@ export const prompt: Schema<wire.Prompt> = v.object({
   always: v.optional(strings),
   can_stop: v.optional(v.boolean()),
   parts: v.optional(upTo(MAX_COMMAND_PARTS, v.object({ text: string, flags: v.array(flag) }))),
+  context: v.nullish(
+    v.object({
+      project: string,
+      branch: v.nullable(string),
+      run: v.nullable(string),
+      subagent: v.nullable(string),
+      request: string,
+    }),
+  ),
 });
 
 const outcome: Schema<wire.Outcome> = kinds(
@@ -149,6 +161,7 @@ const outcome: Schema<wire.Outcome> = kinds(
   kind("timed_out", {}),
   kind("no_device", {}),
   kind("back", {}),
+  kind("outdated", {}),
 );
 
 const receipt: Schema<wire.Receipt> = kinds(
@@ -182,6 +195,18 @@ export const fleetReport: Schema<wire.FleetReport> = v.object({
   mailed: v.optional(v.boolean()),
 });
 
+/** A state of a later version counts as queued, as it does for a host. */
+export const messageState: Schema<wire.MessageState> = v.fallback(
+  v.union([kind("queued", {}), kind("delivered", {}), kind("failed", { reason: string })]),
+  { kind: "queued" },
+);
+
+const steering: Schema<wire.Steering> = v.object({
+  arrives: oneOf(["any_time", "between_turns", "next_call", "never"], "turn_end"),
+  as_user: v.boolean(),
+  takes_images: v.boolean(),
+});
+
 const run: Schema<wire.RunInfo> = v.object({
   id: string,
   fleet: string,
@@ -193,6 +218,10 @@ const run: Schema<wire.RunInfo> = v.object({
   calls: v.array(v.object({ what: string, denied: v.boolean() })),
   message: string,
   updated_at: number,
+  project: v.optional(string),
+  branch: v.nullish(string),
+  steering: v.nullish(steering),
+  messages: v.optional(upTo(MAX_MESSAGES_SHOWN, v.object({ id: string, state: messageState }))),
 });
 
 const record: Schema<wire.Record> = v.object({
@@ -204,6 +233,26 @@ const record: Schema<wire.Record> = v.object({
   by: string,
   device: v.nullable(string),
   rules: strings,
+  feedback: v.nullish(string),
+  run: v.nullish(string),
+  project: v.nullish(string),
+});
+
+const historyQuery: Schema<wire.HistoryQuery> = v.object({
+  automatic: v.boolean(),
+  kinds: v.array(oneOf(RECORD_KINDS, "unknown")),
+  search: string,
+  run: v.nullable(string),
+  before: v.nullable(number),
+});
+
+const shownRule: Schema<wire.ShownRule> = v.object({
+  id: string,
+  fleet: v.nullable(string),
+  verdict: string,
+  rule: string,
+  added_by: v.nullable(string),
+  may_remove: v.boolean(),
 });
 
 const aftermath: Schema<wire.Aftermath> = v.object({
@@ -258,6 +307,9 @@ export const fromHost: Schema<wire.FromHost> = kinds(
     device: string,
     name: string,
     fleets: strings,
+    rights: v.optional(
+      v.array(v.object({ fleet: string, rights: v.array(oneOf(["answer", "read", "send"], "unknown")) })),
+    ),
     guest,
     expires_at: number,
     now: number,
@@ -271,8 +323,12 @@ export const fromHost: Schema<wire.FromHost> = kinds(
   kind("report", { device: v.nullable(key), fleets: upTo(MAX_REPORTED, fleetReport) }),
   kind("runs", { runs: upTo(MAX_RUNS_SHOWN, run) }),
   kind("run", { run }),
+  kind("sent", { id: string, state: messageState }),
+  kind("words", { prompt: string, words: string }),
   kind("away", { away: v.boolean() }),
   kind("history", { records: upTo(MAX_RECORDS, record) }),
+  kind("history_page", { query: historyQuery, records: upTo(MAX_RECORDS, record), earlier: v.nullable(number) }),
+  kind("rules", { rules: upTo(MAX_RULES_SHOWN, shownRule), more: number, problem: v.nullable(string) }),
   kind("aftermath", { device: key, aftermath }),
   kind("apps", { apps: upTo(MAX_APPS, listedApp) }),
   kind("hosts", { cards: upTo(MAX_HOSTS, signed) }),

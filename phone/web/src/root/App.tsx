@@ -4,10 +4,8 @@ import type { Paired } from "../client/pair";
 import type { Phone } from "../client/phone";
 import { Devices } from "../features/devices/Devices";
 import { RevokedPage } from "../features/devices/RevokedPage";
-import { GuestRemovedPage } from "../features/guest/GuestRemovedPage";
 import { Inbox } from "../features/inbox/Inbox";
 import { useNotifications } from "../features/inbox/use-notifications";
-import { GuestPairedPage } from "../features/pairing/GuestPairedPage";
 import { InstallPage } from "../features/pairing/InstallPage";
 import { PairedPage } from "../features/pairing/PairedPage";
 import { PairPage } from "../features/pairing/PairPage";
@@ -26,7 +24,7 @@ import {
   type Screen,
 } from "../router";
 import { isInstalled, isInstalledOnIos, isSafariTab, isStartingCode } from "../shell/platform";
-import { LazyScreen } from "./LazyScreen";
+import { LazyPart, LazyScreen } from "./LazyScreen";
 
 /** Chooses the screen, from the address and from whether this phone is paired. */
 export function App({ phone }: { phone: Phone }): JSX.Element {
@@ -71,7 +69,8 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
       phone.dismissNotices();
       openForm();
     };
-    return forGuest ? <GuestRemovedPage onPair={onPair} /> : <RevokedPage revoked={phone.revoked} onPair={onPair} />;
+    if (forGuest) return <LazyScreen draw={({ GuestRemovedPage }) => <GuestRemovedPage onPair={onPair} />} />;
+    return <RevokedPage revoked={phone.revoked} onPair={onPair} />;
   }
   const hasCode = typeof link !== "string";
   const installsFirst = isSafariTab() ? hasCode || link === "NoCode" : link === "NoCode" && isInvited;
@@ -101,24 +100,28 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   }
   if (typeof step === "object") {
     if (step.guest === undefined) return <PairedPage phone={phone} paired={step} onDone={() => open("inbox")} />;
-    return <GuestPairedPage paired={step} onDone={() => open(phone.isGuest ? "inbox" : "apps")} />;
+    const onDone = (): void => open(phone.isGuest ? "inbox" : "apps");
+    return <LazyScreen draw={({ GuestPairedPage }) => <GuestPairedPage paired={step} onDone={onDone} />} />;
   }
   if (phone.isGuest) return <LazyScreen draw={({ GuestHome }) => <GuestHome phone={phone} />} />;
-  if (screen === "inbox") return <Inbox phone={phone} scrollTarget={scrollTarget} />;
-  if (screen === "devices") return <Devices phone={phone} />;
+  if (screen === "inbox") {
+    return (
+      <Inbox
+        phone={phone}
+        scrollTarget={scrollTarget}
+        filter={(groups) => <LazyPart draw={({ RunFilter }) => <RunFilter groups={groups} />} />}
+      />
+    );
+  }
+  if (screen === "devices") {
+    return (
+      <Devices phone={phone} aftermath={(props) => <LazyPart draw={({ Aftermath }) => <Aftermath {...props} />} />} />
+    );
+  }
   return (
     <LazyScreen
       back={{ label: "Back to inbox", go: () => returnTo("inbox") }}
-      draw={({ Apps, Computers, History, Runs, Settings }) => {
-        const screens: Record<Exclude<typeof screen, "pair">, JSX.Element> = {
-          apps: <Apps phone={phone} />,
-          computers: <Computers phone={phone} />,
-          runs: <Runs hosts={phone.ownHosts} />,
-          history: <History hosts={phone.ownHosts} />,
-          settings: <Settings phone={phone} />,
-        };
-        return screens[screen];
-      }}
+      draw={({ OwnerScreen }) => <OwnerScreen phone={phone} screen={screen} />}
     />
   );
 }

@@ -17,6 +17,12 @@ export function LazyScreen({ back, draw }: Props): JSX.Element {
   return loaded.value ? draw(loaded.value) : <Loading back={back} />;
 }
 
+/** The same for a part of a screen, which is left out until then. */
+export function LazyPart({ draw }: Pick<Props, "draw">): JSX.Element | null {
+  useEffect(() => void (loaded.value ?? loadScreens()), []);
+  return loaded.value ? draw(loaded.value) : null;
+}
+
 /** Resolves to nothing if the download fails. The next call then tries again. */
 export async function loadScreens(): Promise<Screens | undefined> {
   // An import checks no digest, and browsers never retry one that failed.

@@ -1,4 +1,4 @@
-/** What follows the phone's state on every screen: the title, the badge, and downloads for later use. */
+/** What follows the phone's state on every screen: the title, the badge, signs of use, and downloads for later use. */
 
 import { computed } from "@preact/signals";
 import type { Phone } from "../client/phone";
@@ -16,6 +16,20 @@ export function startEffects(phone: Phone): void {
     () => void phone.notifications.showWaiting().catch(console.error),
   );
   prefetch(phone);
+  reportUse(phone);
+}
+
+/** A person who uses the app is most likely not at the desk. */
+function reportUse(phone: Phone): void {
+  const report = ({ target }: Event): void => {
+    // The switch would turn on under the finger, and the tap would then turn it off.
+    if (target instanceof Element && target.closest(".away")) return;
+    for (const host of phone.ownHosts) host.noteUse();
+  };
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, report, { capture: true });
+  document.addEventListener("visibilitychange", () => {
+    if (document.hidden) for (const host of phone.hosts) host.isAtDesk = false;
+  });
 }
 
 /**

@@ -3,12 +3,23 @@
  * not among them, so that answering and revoking never depend on a later download.
  */
 
-export { Apps } from "../features/apps/Apps";
+import { wordMarker } from "../features/prompts/diff-rows";
+import { markWords } from "../features/prompts/word-marks";
+import styles from "../styles/screens.css?inline";
+
 export { loadAppFrame } from "../features/apps/LazyAppFrame";
+export { Aftermath } from "../features/devices/Aftermath";
 export { GuestHome } from "../features/guest/GuestHome";
-export { History } from "../features/history/History";
+export { GuestRemovedPage } from "../features/guest/GuestRemovedPage";
+export { RunFilter } from "../features/inbox/RunFilter";
+export { GuestPairedPage } from "../features/pairing/GuestPairedPage";
 export { Scanner } from "../features/pairing/Scanner";
 export { RecoveryPage } from "../features/recovery/RecoveryPage";
-export { Runs } from "../features/runs/Runs";
-export { Computers } from "../features/settings/Computers";
-export { Settings } from "../features/settings/Settings";
+export { OwnerScreen } from "./OwnerScreen";
+
+wordMarker.value = markWords;
+
+// Their styles come in the same file, under the same digest. The page's policy forbids a `style` element, so they are
+// added to the app's own sheet, as one rule.
+const [sheet] = document.styleSheets;
+sheet?.insertRule(`@media all{${styles}}`, sheet.cssRules.length);

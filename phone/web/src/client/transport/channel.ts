@@ -1,6 +1,6 @@
 /** Messages over an established Noise session. */
 
-import type { FromDevice, OpenApp, PairFromDevice } from "../../generated/protocol";
+import type { FromDevice, OpenApp, PairFromDevice, ToRun } from "../../generated/protocol";
 import type { Random } from "../../protocol/bytes";
 import { encodeMessage, MessageReader } from "../../protocol/messages";
 import type { Session } from "../../protocol/noise";
@@ -21,7 +21,7 @@ export class Channel {
     if (first) this.#reader.push(session.open(first));
   }
 
-  send(message: FromDevice | PairFromDevice | OpenApp): void {
+  send(message: FromDevice | PairFromDevice | OpenApp | ToRun): void {
     for (const piece of encodeMessage(message)) this.sendBytes(piece);
   }
 

@@ -6,8 +6,14 @@ import { type Block, parseMarkdown } from "./blocks";
 import type { Span } from "./spans";
 import "../../styles/markdown.css";
 
+interface Props {
+  source: string;
+  /** For words that nobody approves: no box around them, and no button for their source. */
+  isBare?: boolean;
+}
+
 /** An agent's Markdown. Nothing in it loads or can be followed, and its exact source is a tap away. */
-export function Markdown({ source }: { source: string }): JSX.Element {
+export function Markdown({ source, isBare }: Props): JSX.Element {
   const [showsSource, setShowsSource] = useState(false);
   const moved = useContext(LayoutShift);
   const formatted = useMemo(() => {
@@ -20,7 +26,7 @@ export function Markdown({ source }: { source: string }): JSX.Element {
   };
 
   return (
-    <div class="markdown">
+    <div class={isBare ? "markdown bare" : "markdown"}>
       {formatted && !showsSource ? (
         formatted
       ) : (
@@ -28,7 +34,7 @@ export function Markdown({ source }: { source: string }): JSX.Element {
           <Text of={source} />
         </p>
       )}
-      {formatted && (
+      {formatted && !isBare && (
         <button type="button" class="plain" onClick={toggle}>
           {showsSource ? "Show formatted" : "Show source"}
         </button>

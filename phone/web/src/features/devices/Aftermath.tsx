@@ -7,14 +7,14 @@ import { Fleet } from "../../components/Where";
 import type { Aftermath as DeviceActivity, HostId } from "../../generated/protocol";
 import { names } from "../../text/status";
 
-interface Props {
+export interface AftermathProps {
   hosts: Host[];
   of: ReadonlyMap<HostId, DeviceActivity>;
   onRemove(): void;
 }
 
 /** What a revoked device left behind. Its rules come first, since they still allow things. */
-export function Aftermath({ hosts, of, onRemove }: Props): JSX.Element | null {
+export function Aftermath({ hosts, of, onRemove }: AftermathProps): JSX.Element | null {
   const [hasRemoved, setRemoved] = useState(false);
   const untold = hosts.filter((host) => !of.has(host.id));
   if (untold.length === hosts.length) return null;

@@ -13,10 +13,16 @@ import { Text } from "../../components/Text";
 import { useFocus } from "../../hooks/use-focus";
 import { statusProblem } from "../../text/status";
 import { UNSAVED } from "../../text/storage-warning";
-import { Aftermath } from "./Aftermath";
+import type { AftermathProps } from "./Aftermath";
 import { DevicePanel } from "./DevicePanel";
 
-export function Devices({ phone }: { phone: Phone }): JSX.Element {
+interface Props {
+  phone: Phone;
+  /** Draws what a revoked device has left behind. That is outside the first load, which revoking itself is not. */
+  aftermath(props: AftermathProps): JSX.Element;
+}
+
+export function Devices({ phone, aftermath }: Props): JSX.Element {
   useEffect(() => {
     phone.refreshDevices();
     const timer = setInterval(() => phone.refreshDevices(), REFRESH_MS);
@@ -29,7 +35,7 @@ export function Devices({ phone }: { phone: Phone }): JSX.Element {
   return (
     <ListPage icon="phone" title="Devices">
       {phone.revocations.all.map((revocation) => (
-        <Revoking key={revocation.device.key} phone={phone} revocation={revocation} />
+        <Revoking key={revocation.device.key} phone={phone} revocation={revocation} aftermath={aftermath} />
       ))}
       {devices.length === 0 &&
         (refusal ? (
@@ -58,7 +64,7 @@ export function Devices({ phone }: { phone: Phone }): JSX.Element {
   );
 }
 
-function Revoking({ phone, revocation }: { phone: Phone; revocation: Revocation }): JSX.Element {
+function Revoking({ phone, revocation, aftermath }: Props & { revocation: Revocation }): JSX.Element {
   const panel = useRef<HTMLElement>(null);
   useEffect(() => panel.current?.scrollIntoView({ block: "nearest" }), []);
   useFocus(panel);
@@ -80,11 +86,11 @@ function Revoking({ phone, revocation }: { phone: Phone; revocation: Revocation 
           Dismiss
         </button>
       )}
-      <Aftermath
-        hosts={phone.ownHosts}
-        of={revocation.aftermaths}
-        onRemove={() => phone.revocations.removeRules(revocation)}
-      />
+      {aftermath({
+        hosts: phone.ownHosts,
+        of: revocation.aftermaths,
+        onRemove: () => phone.revocations.removeRules(revocation),
+      })}
     </section>
   );
 }

@@ -1,5 +1,5 @@
-import type { JSX } from "preact";
-import { useCallback, useRef, useState } from "preact/hooks";
+import type { ComponentChildren, JSX } from "preact";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Waiting } from "../../client/host";
 import type { Phone } from "../../client/phone";
 import { Banners } from "../../components/Banners";
@@ -7,15 +7,14 @@ import { Hero } from "../../components/Hero";
 import { Icon } from "../../components/Icon";
 import { LayoutShift } from "../../components/layout-shift";
 import { Scroller } from "../../components/Scroller";
-import type { Answer } from "../../generated/protocol";
+import { Text } from "../../components/Text";
 import { useInView } from "../../hooks/use-in-view";
 import { screenScroll, useScrollMemory } from "../../hooks/use-scroll-memory";
 import { navigate } from "../../router";
 import { needsPairing, type Problem, statusProblem } from "../../text/status";
-import { AlwaysSheet } from "../prompts/AlwaysSheet";
-import { DenySheet } from "../prompts/DenySheet";
-import { PromptCard } from "../prompts/PromptCard";
+import { useAnswering } from "../prompts/use-answering";
 import { AwaySwitch } from "../runs/AwaySwitch";
+import { arrange, chosenGroup, groupOf, groupsOf, isGrouped } from "./arrangement";
 import { bannersOf } from "./banners";
 import { PromptList, type ScrollTarget } from "./PromptList";
 import { Recent } from "./Recent";
@@ -24,32 +23,29 @@ import { TopBar } from "./TopBar";
 interface Props {
   phone: Phone;
   scrollTarget?: ScrollTarget;
+  /** Draws the choice of runs, which is outside the first load. */
+  filter(groups: Map<string, Waiting[]>): ComponentChildren;
 }
 
 /** Prompts stack from the bottom, oldest first: that one is under the thumb, and a new one moves nothing. */
-export function Inbox({ phone, scrollTarget }: Props): JSX.Element {
-  // With `allow`, the sheet is for allowing always; without, for denying.
-  const [chosen, setSheet] = useState<{ waiting: Waiting; allow?: Answer }>();
-  const [moves, setMoves] = useState(0);
-  const moved = useCallback(() => setMoves((count) => count + 1), []);
+export function Inbox({ phone, scrollTarget, filter }: Props): JSX.Element {
   const main = useRef<HTMLElement>(null);
   useScrollMemory(main, screenScroll("inbox"));
   const recent = useRef<HTMLDivElement>(null);
   const showsRecent = useInView(recent) !== false;
   const inbox = phone.inbox();
-  const sheet = chosen && inbox.includes(chosen.waiting) ? chosen : undefined;
-  const close = (): void => setSheet(undefined);
+  const groups = useMemo(() => groupsOf(inbox), [inbox]);
+  const shown = arrange(inbox, groups);
+  // A filter ends with its run's last prompt, and must not hide the prompt that a notification leads to.
+  const isFilterOver = scrollTarget !== undefined || !groups.has(chosenGroup.value ?? "");
+  useLayoutEffect(() => {
+    if (isFilterOver) chosenGroup.value = undefined;
+  }, [isFilterOver]);
   const problems = phone.ownHosts.flatMap((host) => statusProblem(host.status, host.known.card.name) ?? []);
   const banners = bannersOf(phone, inbox.length > 0);
-  // Whatever can move a button, or uncover one, is in here.
-  const layout = [
-    phone.shifts,
-    moves,
-    ...banners.map((banner) => banner.title),
-    sheet?.waiting.arrival,
-    inbox.filter((waiting) => waiting.rejection).length,
-    ...phone.ownHosts.map((host) => host.status.is),
-  ].join();
+  // In groups, a new prompt can come between others.
+  const order = [chosenGroup.value, isGrouped.value && inbox.length - groups.size];
+  const { moved, card, sheet } = useAnswering(phone, inbox, order, ...banners.map((banner) => banner.title));
 
   return (
     <LayoutShift.Provider value={moved}>
@@ -62,21 +58,30 @@ export function Inbox({ phone, scrollTarget }: Props): JSX.Element {
             </Scroller>
           </div>
         )}
+        {groups.size > 1 && <div class="filter-bar">{filter(groups)}</div>}
         <main class="inbox" ref={main}>
           <PromptList
-            inbox={inbox}
+            inbox={shown}
             isScrolled={screenScroll("inbox").top !== 0}
             scrollTarget={scrollTarget}
             card={(waiting) => (
-              <PromptCard
-                waiting={waiting}
-                layout={layout}
-                namesHost={phone.ownHosts.length > 1}
-                onDeny={() => setSheet({ waiting })}
-                onAlways={(allow) => setSheet({ waiting, allow })}
-              />
+              <>
+                {isGrouped.value && <GroupTitle of={waiting} groups={groups} />}
+                {card(waiting, shown.length > 1 ? "among_others" : "alone")}
+              </>
             )}
           />
+          {shown.length < inbox.length && (
+            <button
+              type="button"
+              class="secondary"
+              onClick={() => {
+                chosenGroup.value = undefined;
+              }}
+            >
+              Show {inbox.length - shown.length} more from other runs
+            </button>
+          )}
           <div ref={recent}>
             <Recent recent={phone.recent} />
           </div>
@@ -94,10 +99,20 @@ export function Inbox({ phone, scrollTarget }: Props): JSX.Element {
             </button>
           )}
         </main>
-        {sheet?.allow && <AlwaysSheet waiting={sheet.waiting} allow={sheet.allow} layout={layout} onClose={close} />}
-        {sheet && !sheet.allow && <DenySheet waiting={sheet.waiting} onClose={close} />}
+        {sheet}
       </div>
     </LayoutShift.Provider>
+  );
+}
+
+/** Stands above a group's newest prompt, which is its topmost. */
+function GroupTitle({ of, groups }: { of: Waiting; groups: Map<string, Waiting[]> }): JSX.Element | null {
+  const group = groups.get(groupOf(of));
+  if (group?.at(-1) !== of) return null;
+  return (
+    <p class="caption inset">
+      <Text of={`${of.prompt.context?.project || of.prompt.fleet} · ${of.prompt.agent} · ${group.length} waiting`} />
+    </p>
   );
 }
 

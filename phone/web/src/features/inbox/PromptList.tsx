@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Waiting } from "../../client/host";
 import { LayoutShift } from "../../components/layout-shift";
-import { watchNear } from "./watch-near";
+import { watchNear } from "../../hooks/watch-near";
 
 /** A prompt to bring into sight, as soon as it is there. */
 export interface ScrollTarget {

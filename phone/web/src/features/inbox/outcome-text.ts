@@ -17,6 +17,7 @@ function outcomeWords({ waiting, outcome, own, ranAnyway }: Ended): string {
     timed_out: "Timed out",
     no_device: "Sent back to the desk",
     back: "Handed back to the desk",
+    outdated: "Not sent: the run had moved on",
     unknown: waiting.host.isRecovering ? "Checking whether it still waits…" : "No longer waiting",
   };
   if (outcome.kind === "unknown" && waiting.sending) return "Your answer may have been lost";

@@ -55,6 +55,12 @@ export function ActionView({ action, parts = [] }: Props): JSX.Element {
           <Text of={action.question} />
         </p>
       );
+    case "at_desk":
+      return (
+        <p class="prose question">
+          <Text of={action.reason} />
+        </p>
+      );
     case "plan":
       return action.plan ? (
         <Markdown source={action.plan} />

@@ -39,7 +39,7 @@ export function AlwaysSheet({ waiting, allow, layout, onClose }: Props): JSX.Ele
         {rules.map((rule) => (
           <Code text={rule} />
         ))}
-        <p class="quiet">Deny rules still win. To undo it, run “wicket policy” on the computer.</p>
+        <p class="quiet">Deny rules still win. To undo it, open History, then Rules.</p>
       </Scroller>
       <Flags of={prompt.flags.filter((flag) => flag !== "hidden_characters")} />
       {!isCurrent && (

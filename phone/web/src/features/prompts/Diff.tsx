@@ -5,11 +5,11 @@ import { Icon } from "../../components/Icon";
 import { LayoutShift } from "../../components/layout-shift";
 import { limitMarks, marked, Text } from "../../components/Text";
 import { useFocus } from "../../hooks/use-focus";
-import { type Line, rowsOf } from "./diff-rows";
+import { type Line, rowsOf, wordMarker } from "./diff-rows";
 
 /** `share` is this diff's part of its prompt, where that has several. */
 export function Diff({ diff, share }: { diff: string; share?: number }): JSX.Element {
-  const rows = useMemo(() => rowsOf(splitLines(limitMarks(diff, share)), share), [diff, share]);
+  const rows = useMemo(() => rowsOf(splitLines(limitMarks(diff, share)), share), [diff, share, wordMarker.value]);
   if (!diff) return <p class="quiet">No lines change.</p>;
   return <pre class="code diff">{rows.map((row) => (Array.isArray(row) ? <Fold lines={row} /> : line(row)))}</pre>;
 }

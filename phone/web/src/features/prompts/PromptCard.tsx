@@ -9,28 +9,37 @@ import { Text } from "../../components/Text";
 import { Where } from "../../components/Where";
 import type { Answer } from "../../generated/protocol";
 import { useTick } from "../../hooks/use-tick";
+import { navigate } from "../../router";
 import { updateNow } from "../../shell/updates";
 import { age, size, timeLeft } from "../../text/format";
+import { lacksRight } from "../../text/rights";
+import { NOT_AS_USER } from "../../text/steering";
 import { answerTooLong } from "../../text/too-long";
 import { ActionView } from "./ActionView";
 import { AllowButton } from "./AllowButton";
+import { Context } from "./Context";
+import { Details, isConsequence } from "./Details";
 import { choiceText, draftOf } from "./drafts";
 import { Flags } from "./Flags";
 import { Questions } from "./Questions";
 import { REJECTIONS, wording } from "./text";
 import { useCardVisibility } from "./use-card-visibility";
 
+/** Where a card stands: in the inbox by itself or among others, or at the end of its run's conversation. */
+export type Place = "alone" | "among_others" | "in_run";
+
 interface Props {
   waiting: Waiting;
   /** Changes whenever the card may have moved. */
   layout: string;
   namesHost: boolean;
+  place: Place;
   onDeny(): void;
   /** With the answer that Allow would have given. */
   onAlways(allow: Answer): void;
 }
 
-export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Props): JSX.Element {
+export function PromptCard({ waiting, layout, namesHost, place, onDeny, onAlways }: Props): JSX.Element {
   const { host, prompt, isVouching, rejection } = waiting;
   const isBusy = waiting.sending !== undefined || isVouching === true;
   const { action, details, cut } = prompt.request;
@@ -39,7 +48,11 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
   const questions = action.kind === "questions" ? action.questions : [];
   const choices = questions.map((question, index) => choiceText(question, selections[index]));
   const isFinished = action.kind === "finished";
-  const takesNoReply = "no_reply" in action && action.no_reply === true;
+  const isNotice = isFinished || action.kind === "at_desk";
+  const takesNoReply = action.kind === "at_desk" || (isFinished && action.no_reply === true);
+  const { project, branch, run, subagent } = prompt.context ?? {};
+  const mayAnswer = host.may("answer", prompt.fleet);
+  const takesReply = isFinished && !takesNoReply && mayAnswer;
   const { card, header, isInSight, show } = useCardVisibility();
   const title = useId();
   const words = wording(action);
@@ -69,32 +82,50 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
         <h2 id={title} class="card-title">
           <strong>
             <Text of={prompt.agent} />
-          </strong>{" "}
+          </strong>
+          {subagent && (
+            <>
+              ’s subagent{" "}
+              <strong>
+                <Text of={subagent} />
+              </strong>
+            </>
+          )}{" "}
           {words.wants}
         </h2>
         <Clock waiting={waiting} />
       </header>
       <Scroller memory={draft.scroll}>
-        <Where fleet={prompt.fleet} host={namesHost ? host : undefined} folder={prompt.folder} />
-        {details.length > 0 && (
-          <dl class="details">
-            {details.map(({ label, text }) => (
-              <div>
-                <dt>
-                  <Text of={label} />
-                </dt>
-                <dd>
-                  <Text of={text} />
-                </dd>
-              </div>
-            ))}
-          </dl>
+        {place !== "in_run" && (
+          <div class="origin">
+            <Where
+              fleet={prompt.fleet}
+              host={namesHost ? host : undefined}
+              folder={prompt.folder}
+              project={project}
+              branch={branch}
+            />
+            {run && (
+              <button type="button" class="plain link" onClick={() => navigate("run", { host: host.id, id: run })}>
+                Open run
+                <Icon name="next" />
+              </button>
+            )}
+          </div>
         )}
+        {place === "in_run" && (
+          <p class="where path">
+            <Text of={prompt.folder} />
+          </p>
+        )}
+        <Details of={details.filter((detail) => !isConsequence(detail))} />
         {body}
+        <Details of={details.filter(isConsequence)} />
+        {place !== "in_run" && <Context waiting={waiting} mayGrow={place === "alone" || isNotice} />}
       </Scroller>
       <Flags of={prompt.flags} />
-      {cut > 0 && isFinished && <p class="quiet">The last {size(cut)} of this message are not shown.</p>}
-      {cut > 0 && !isFinished && (
+      {cut > 0 && isNotice && <p class="quiet">The last {size(cut)} of this message are not shown.</p>}
+      {cut > 0 && !isNotice && (
         <label class="alert">
           <input
             type="checkbox"
@@ -120,8 +151,15 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
         </button>
       )}
       <Alert>{tooLong}</Alert>
-      {takesNoReply && <p class="quiet">It takes its next instruction only at the desk.</p>}
-      {isFinished && !takesNoReply && (
+      {takesNoReply && (
+        <p class="quiet">
+          {isFinished ? "It takes its next instruction only at the desk." : "This can’t be answered from a phone."}
+        </p>
+      )}
+      {takesReply && run && host.activity.runs?.get(run)?.steering?.as_user === false && (
+        <p class="quiet caveat">{NOT_AS_USER}</p>
+      )}
+      {takesReply && (
         <textarea
           aria-label="Next instruction"
           placeholder="Next instruction"
@@ -134,7 +172,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
         />
       )}
       {/* It keeps its place while it cannot be used, so that the cards above never move. */}
-      {Boolean(prompt.always?.length) && (
+      {mayAnswer && Boolean(prompt.always?.length) && (
         <div class="always slim">
           <span class="quiet">Allow covers only this call.</span>
           <GuardedButton
@@ -148,7 +186,9 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
         </div>
       )}
       <footer>
-        {isBusy || !isCurrent ? (
+        {!mayAnswer ? (
+          <p class="alert">{lacksRight(host, "answer")}</p>
+        ) : isBusy || !isCurrent ? (
           <p class="pending" role="status">
             {isVouching ? "Waiting for your passkey…" : isBusy ? "Sending…" : "You can answer once connected"}
           </p>
@@ -158,7 +198,7 @@ export function PromptCard({ waiting, layout, namesHost, onDeny, onAlways }: Pro
           </button>
         ) : (
           <>
-            <GuardedButton layout={layout} look="secondary" onPress={isFinished ? dismiss : onDeny}>
+            <GuardedButton layout={layout} look="secondary" onPress={isNotice ? dismiss : onDeny}>
               {words.deny}
             </GuardedButton>
             {!takesNoReply && (

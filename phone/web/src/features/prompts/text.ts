@@ -38,6 +38,8 @@ export function wording(action: Action): Wording {
         denied: "Dismissed",
         gist: action.message,
       };
+    case "at_desk":
+      return { ...permission, wants: "waits at the desk", deny: "Dismiss", denied: "Dismissed", gist: action.reason };
     case "tool":
       return { ...permission, wants: "wants to use a tool", gist: action.name };
     case "confirm":

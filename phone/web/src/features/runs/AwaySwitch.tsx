@@ -8,7 +8,7 @@ import { names } from "../../text/status";
 export function AwaySwitch({ hosts }: { hosts: Host[] }): JSX.Element | null {
   const notes = useId();
   const [isUnconfirmed, setUnconfirmed] = useState(false);
-  const online = hosts.filter((host) => host.status.is === "online");
+  const online = hosts.filter((host) => host.status.is === "online" && host.maySetAway);
   const told = online.filter((host) => host.activity.away !== undefined);
   if (told.length === 0) return null;
   const away = told.filter((host) => host.activity.away);
@@ -18,6 +18,7 @@ export function AwaySwitch({ hosts }: { hosts: Host[] }): JSX.Element | null {
   const isMixed = !isOn && away.length > 0;
   const flip = async (): Promise<void> => {
     setUnconfirmed(false);
+    for (const host of hosts) host.isAtDesk = isOn;
     // One host at a time, since each may ask for a passkey.
     for (const host of online.filter(({ activity }) => activity.away !== !isOn)) {
       if (!(await host.requestVouched({ kind: "away", away: !isOn }))) return setUnconfirmed(true);
@@ -30,7 +31,7 @@ export function AwaySwitch({ hosts }: { hosts: Host[] }): JSX.Element | null {
         Away from the desk
       </Switch>
       <div id={notes} class="quiet">
-        <p>While away, Codex’s prompts and finished turns come to this phone.</p>
+        <p>While away, finished turns and all prompts come to this phone.</p>
         {isUnconfirmed && (
           <p class="caveat" role="alert">
             That didn’t go through. It takes your passkey and a connection.

@@ -1,23 +1,32 @@
 import type { JSX } from "preact";
 import type { Host } from "../../client/host";
 import { Banners } from "../../components/Banners";
-import { Markdown } from "../../components/markdown/Markdown";
 import { Text } from "../../components/Text";
 import { Where } from "../../components/Where";
 import type { RunInfo } from "../../generated/protocol";
+import { navigate } from "../../router";
 import { ago } from "../../text/format";
+import { RunSummary } from "./RunSummary";
 import { StopRun } from "./StopRun";
+import { mayStop, stateOf } from "./state";
 import { stopBanner } from "./stop-banners";
 
 export function RunPanel({ host, run }: { host: Host; run: RunInfo }): JSX.Element {
   const isCurrent = host.status.is === "online";
   const isFinished = run.state === "finished";
-  const { label, tone } = STATES[!run.stopping ? run.state : isFinished ? "stopped" : "stopping"];
+  const { label, tone } = stateOf(host, run);
   const stop = host.stops.of(run.id);
   const unconfirmed = stop && stopBanner(host, stop);
-  const mayStop = isCurrent && !isFinished && !run.stopping && (!stop || stop.failure !== undefined);
+  const open = (
+    <button type="button" class="secondary" onClick={() => navigate("run", { host: host.id, id: run.id })}>
+      Open
+    </button>
+  );
   return (
-    <section class={isCurrent ? "panel run" : "panel run stale"} aria-label={`${run.agent} in ${run.fleet}`}>
+    <section
+      class={isCurrent ? "panel run" : "panel run stale"}
+      aria-label={`${run.agent} in ${run.project || run.fleet}`}
+    >
       <header>
         <div>
           <h2>
@@ -25,55 +34,21 @@ export function RunPanel({ host, run }: { host: Host; run: RunInfo }): JSX.Eleme
           </h2>
           <p class="quiet">Last heard {ago(host.now() - run.updated_at)}</p>
         </div>
-        <span class={`status ${isCurrent ? tone : "unlinked"}`}>
-          {isCurrent ? label : `Was ${label.toLowerCase()}`}
-        </span>
+        <span class={`status ${tone}`}>{label}</span>
       </header>
-      <Where fleet={run.fleet} host={host} folder={run.folder} />
-      {run.request && (
-        <div>
-          <h3 class="caption">You asked</h3>
-          <p class="said">
-            <Text of={run.request} />
-          </p>
-        </div>
-      )}
-      {run.calls.length > 0 && (
-        <div>
-          <h3 class="caption">Recent calls</h3>
-          <ol class="calls">
-            {run.calls.map(({ what, denied }) => (
-              <li>
-                {denied && <strong>Denied</strong>}
-                <span class="gist">
-                  <Text of={what} />
-                </span>
-              </li>
-            ))}
-          </ol>
-        </div>
-      )}
-      {run.message && (
-        <div>
-          <h3 class="caption">It said</h3>
-          <Markdown source={run.message} />
-        </div>
-      )}
+      <Where {...run} host={host} />
+      <RunSummary run={run} />
       {run.stopping && !isFinished && (
         <p class="alert" role="status">
           It will stop at its next tool call.
         </p>
       )}
       {unconfirmed && <Banners of={[unconfirmed]} />}
-      {mayStop && <StopRun onStop={() => host.stops.start(run)} />}
+      {mayStop(host, run) ? (
+        <StopRun beside={open} onStop={() => host.stops.start(run)} />
+      ) : (
+        <footer class="slim">{open}</footer>
+      )}
     </section>
   );
 }
-
-const STATES = {
-  working: { label: "Working", tone: "online" },
-  waiting: { label: "Waiting", tone: "offline" },
-  finished: { label: "Finished", tone: "unlinked" },
-  stopping: { label: "Stopping", tone: "offline" },
-  stopped: { label: "Stopped", tone: "unlinked" },
-};

@@ -2,8 +2,8 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useFocus } from "../../hooks/use-focus";
 
-/** Asks before stopping. */
-export function StopRun({ onStop }: { onStop(): void }): JSX.Element {
+/** Asks before stopping. `beside` is the button that shares its row until then. */
+export function StopRun({ beside, onStop }: { beside: JSX.Element; onStop(): void }): JSX.Element {
   const [isConfirming, setConfirming] = useState(false);
   const footer = useRef<HTMLElement>(null);
   useFocus(footer, isConfirming);
@@ -13,7 +13,8 @@ export function StopRun({ onStop }: { onStop(): void }): JSX.Element {
 
   if (!isConfirming) {
     return (
-      <footer class="slim halved" ref={footer} tabIndex={-1}>
+      <footer class="slim" ref={footer} tabIndex={-1}>
+        {beside}
         <button type="button" class="secondary bad" onClick={() => setConfirming(true)}>
           Stop…
         </button>

@@ -1,8 +1,8 @@
 type Listener = (isNear: boolean, height: number) => void;
 
-/** Reports whether `target` is near the visible part of its scrolling parent, until the result is called. */
+/** Reports whether `target` is near the visible part of the scrolling `main` around it, until the result is called. */
 export function watchNear(target: Element | null, listener: Listener): (() => void) | undefined {
-  const root = target?.parentElement;
+  const root = target?.closest("main");
   if (!target || !root) return undefined;
   const observer = observers.get(root) ?? new IntersectionObserver(report, { root, rootMargin: NEAR });
   observers.set(root, observer);

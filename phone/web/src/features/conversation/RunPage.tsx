@@ -1,0 +1,120 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Waiting } from "../../client/host";
+import { Banners } from "../../components/Banners";
+import { GuardedButton } from "../../components/GuardedButton";
+import { Icon } from "../../components/Icon";
+import { LayoutShift } from "../../components/layout-shift";
+import { Text } from "../../components/Text";
+import { Branch, Where } from "../../components/Where";
+import { leaveScreen, navigate } from "../../router";
+import { lacksRight } from "../../text/rights";
+import { useAnswering } from "../prompts/use-answering";
+import { RunSummary } from "../runs/RunSummary";
+import { mayStop, stateOf } from "../runs/state";
+import { stopBanner } from "../runs/stop-banners";
+import { Composer } from "./Composer";
+import { Entries } from "./Entries";
+import { OwnMessages } from "./Message";
+import { RunBar } from "./RunBar";
+import { RunFoot } from "./RunFoot";
+import { StopSheet } from "./StopSheet";
+import { useReadingPlace } from "./use-reading-place";
+import type { RunProps } from "./WithRun";
+
+/** A run's conversation, with its prompts at the end and the message box below. */
+export function RunPage({ phone, conversation, run }: RunProps): JSX.Element {
+  const { host, transcript, mayRead, maySend } = conversation;
+  const [isStopping, setStopping] = useState(false);
+  const inbox = phone.inbox();
+  const own = inbox.filter((waiting) => waiting.host === host && waiting.prompt.context?.run === run.id);
+  // The conversation already shows a finished turn's words, and the message box takes the reply.
+  const finished = mayRead && maySend ? own.find(({ prompt }) => prompt.request.action.kind === "finished") : undefined;
+  const cards = own.filter((waiting) => waiting !== finished);
+  const { moved, layout, card, sheet } = useAnswering(phone, own, isStopping);
+  const { area, content, isFarUp, toEnd } = useReadingPlace(own.length > 0 ? moved : undefined);
+  const state = stateOf(host, run);
+  const stop = host.stops.of(run.id);
+  const isUnfollowed = transcript.first !== undefined && !transcript.isFollowed && !transcript.hasEarlier;
+
+  return (
+    <LayoutShift.Provider value={moved}>
+      <div class="screen">
+        <RunBar
+          title={<Text of={run.project || run.fleet} />}
+          subtitle={
+            <>
+              <span class={`status ${state.tone}`}>{state.label}</span>
+              <Branch name={run.branch} />
+            </>
+          }
+          elsewhere={inbox.length - own.length}
+          onBack={leaveScreen}
+        >
+          {mayRead && (
+            <button type="button" class="plain tab" onClick={() => navigate("changes", { host: host.id, id: run.id })}>
+              <Icon name="changes" />
+              Changes
+            </button>
+          )}
+          <button type="button" class="plain tab stop" disabled={!mayStop(host, run)} onClick={() => setStopping(true)}>
+            <Icon name="stop" />
+            Stop
+          </button>
+        </RunBar>
+        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls by keyboard only what has the focus. */}
+        <main class={`conversation ${run.state}`} ref={area} tabIndex={0} aria-label="Conversation">
+          <div ref={content}>
+            {!transcript.hasEarlier && <Where {...run} host={host} />}
+            {(!mayRead || isUnfollowed) && (
+              <section class="panel run" aria-label="Summary">
+                <RunSummary run={run} />
+                <p class="quiet">{mayRead ? UNFOLLOWED : lacksRight(host, "read conversations")}</p>
+              </section>
+            )}
+            {mayRead && <Entries conversation={conversation} folder={run.folder} />}
+            <OwnMessages conversation={conversation} />
+            <RunFoot conversation={conversation} run={run} />
+            {stop && <Banners of={[stopBanner(host, stop)]} />}
+            {/* The oldest is lowest, as in the inbox, so a new one moves nothing. */}
+            {[...cards].reverse().map((waiting) => card(waiting, "in_run"))}
+            {finished && <FinishedLine waiting={finished} layout={layout} />}
+          </div>
+        </main>
+        <div class="above-box">
+          {isFarUp && (
+            <button type="button" class={cards.length > 0 ? "to-end urgent" : "to-end"} onClick={toEnd}>
+              <Icon name="down" />
+              {cards.length > 0 ? `${cards.length} waiting` : "Latest"}
+            </button>
+          )}
+        </div>
+        <Composer conversation={conversation} run={run} prompts={own} onSend={toEnd} />
+        {sheet}
+        {isStopping && <StopSheet host={host} run={run} onClose={() => setStopping(false)} />}
+      </div>
+    </LayoutShift.Provider>
+  );
+}
+
+function FinishedLine({ waiting, layout }: { waiting: Waiting; layout: string }): JSX.Element {
+  const { host, prompt, sending } = waiting;
+  const dismiss = () => host.answer(waiting, { decision: "deny", feedback: null, choices: [], accepts_cut: false });
+  return (
+    <div class="always slim">
+      <span class="quiet">This turn is in your inbox.</span>
+      {host.may("answer", prompt.fleet) && (
+        <GuardedButton
+          layout={layout}
+          look="plain"
+          disabled={host.status.is !== "online" || !!sending}
+          onPress={dismiss}
+        >
+          Dismiss
+        </GuardedButton>
+      )}
+    </div>
+  );
+}
+
+const UNFOLLOWED = "The computer has no conversation for this run yet, so this is a summary.";

@@ -1,0 +1,39 @@
+import type { JSX } from "preact";
+import type { Phone } from "../client/phone";
+import { Apps } from "../features/apps/Apps";
+import { ChangesPage } from "../features/conversation/ChangesPage";
+import { RunPage } from "../features/conversation/RunPage";
+import { WithRun } from "../features/conversation/WithRun";
+import { History } from "../features/history/History";
+import { Rules } from "../features/history/Rules";
+import { Runs } from "../features/runs/Runs";
+import { Computers } from "../features/settings/Computers";
+import { Settings } from "../features/settings/Settings";
+import type { Screen } from "../router";
+
+interface Props {
+  phone: Phone;
+  screen: Exclude<Screen, "inbox" | "devices" | "pair">;
+}
+
+/** Chooses among the owner's screens that are outside the first load. */
+export function OwnerScreen({ phone, screen }: Props): JSX.Element {
+  switch (screen) {
+    case "apps":
+      return <Apps phone={phone} />;
+    case "computers":
+      return <Computers phone={phone} />;
+    case "runs":
+      return <Runs hosts={phone.ownHosts} />;
+    case "run":
+      return <WithRun phone={phone} page={RunPage} />;
+    case "changes":
+      return <WithRun phone={phone} page={ChangesPage} />;
+    case "history":
+      return <History hosts={phone.ownHosts} />;
+    case "rules":
+      return <Rules hosts={phone.ownHosts} />;
+    case "settings":
+      return <Settings phone={phone} />;
+  }
+}
