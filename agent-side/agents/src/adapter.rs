@@ -71,6 +71,9 @@ pub trait Adapter: Sync {
         None
     }
 
+    /// Holds the agent for a moment while its follower delivers a message, if this event is the time for that.
+    fn wait_for_follower(&self, _payload: &Value) {}
+
     /// Keeps the hook of a finished turn waiting in the background until a message should wake the run, where the agent
     /// allows that. It gives up when the other end of `cancel_fd` closes.
     fn await_message(&self, _payload: &Value, _cancel_fd: BorrowedFd<'_>) -> Option<MessageCarrier> {

@@ -77,6 +77,10 @@ impl Adapter for Claude {
         if grok::is_grok_payload(payload) { None } else { messages::carrier(payload) }
     }
 
+    fn wait_for_follower(&self, payload: &Value) {
+        messages::wait_at_boundary(payload);
+    }
+
     fn await_message(&self, payload: &Value, cancel_fd: BorrowedFd<'_>) -> Option<MessageCarrier> {
         messages::await_message(payload, cancel_fd)
     }

@@ -41,6 +41,8 @@ pub(crate) struct HookClient<'a> {
     pub(crate) on_unfollowed: Cell<Option<&'a dyn Fn(&Source)>>,
     /// Whether a message was queued at the last report.
     pub(crate) has_messages: Cell<bool>,
+    /// Whether the follower would then deliver it as the user's own words.
+    pub(crate) is_for_follower: Cell<bool>,
 }
 
 impl<'a> HookClient<'a> {
@@ -58,6 +60,7 @@ impl<'a> HookClient<'a> {
             on_time_limit: None,
             on_unfollowed: Cell::new(None),
             has_messages: Cell::new(false),
+            is_for_follower: Cell::new(false),
         }
     }
 
@@ -84,6 +87,7 @@ impl<'a> HookClient<'a> {
         }
         let reported = reported?;
         self.has_messages.set(reported.has_messages);
+        self.is_for_follower.set(reported.is_for_follower);
         if reported.needs_follower
             && let Some(start_follower) = self.on_unfollowed.take()
         {

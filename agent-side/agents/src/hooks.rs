@@ -158,6 +158,10 @@ impl Hook {
         if !is_main || !client.has_messages.get() {
             return None;
         }
+        if client.is_for_follower.get() {
+            self.agent.wait_for_follower(payload);
+            return None;
+        }
         let carry = self.agent.message_carrier(payload)?;
         client.carry_message(|message| carry(payload, message))
     }

@@ -172,6 +172,8 @@ pub struct Reported {
     pub needs_follower: bool,
     /// Whether a message is queued for the run, and a hook may carry it.
     pub has_messages: bool,
+    /// Whether its follower will deliver that as the user's own words, so that no hook should carry it.
+    pub is_for_follower: bool,
 }
 
 /// What becomes of a call.

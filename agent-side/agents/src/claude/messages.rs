@@ -54,8 +54,13 @@ enum Route {
 
 /// What the hook after a batch of calls does about a queued message. Where the follower delivers it, the hook only waits.
 pub(super) fn carrier(payload: &Value) -> Option<MessageCarrier> {
-    let run = payload["session_id"].as_str().filter(|_| payload["hook_event_name"] == "PostToolBatch")?;
-    waiting_hooks::wait(run, Point::Boundary, None).unwrap_or(true).then_some(as_context)
+    wait_at_boundary(payload).then_some(as_context)
+}
+
+/// After a batch of calls, holds Claude Code until the follower has done its part. Returns whether that is left to the hook.
+pub(super) fn wait_at_boundary(payload: &Value) -> bool {
+    let run = payload["session_id"].as_str().filter(|_| payload["hook_event_name"] == "PostToolBatch");
+    run.is_some_and(|run| waiting_hooks::wait(run, Point::Boundary, None).unwrap_or(true))
 }
 
 /// Keeps the hook of a finished turn waiting, if the follower has no other way to wake the run.

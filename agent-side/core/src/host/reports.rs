@@ -62,8 +62,8 @@ impl Host {
         let run = self.runs.get(id).ok_or(Error::NoSuchRun)?;
         let may_be_followed = run.follower().is_none() && run.steering().arrives != Arrival::Never;
         let needs_follower = may_be_followed && self.runs.has_room_for_follower(socket);
-        let has_messages = run.next_message().is_some() && !run.has_connected_follower();
-        Ok(Reported { ruling, needs_follower, has_messages })
+        let (has_messages, is_for_follower) = (run.next_message().is_some(), run.has_connected_follower());
+        Ok(Reported { ruling, needs_follower, has_messages, is_for_follower })
     }
 
     /// The latest runs in all fleets, the one heard from last coming last.
