@@ -182,7 +182,13 @@ test("desk and phone can both answer, with every safeguard of the hook", LONG, a
   expect([readdirSync(world.project).sort(), readdirSync(elsewhere)]).toEqual([["by phone", "desk", "granted"], []]);
   expect(agent.requests()).toContain("Use the mirror");
   const byPhone = Array(5).fill("deny Tablet");
-  expect(await decisions()).toEqual(["allow Tablet", "unanswered desk", "allow policy", "deny policy", ...byPhone]);
+  expect(await decisions()).toEqual([
+    "allow Tablet",
+    "unanswered the agent's own dialog",
+    "allow policy",
+    "deny policy",
+    ...byPhone,
+  ]);
   expect(await prompts()).toEqual([]);
 });
 
@@ -210,12 +216,15 @@ mcp_servers.tracker = { command = ${server[0]}, args = [${server[1]}], default_t
   await agent.startDaemon();
   const desk = agent.plainTerminal("go");
 
+  await expect.poll(desk.screen, SLOW).toContain("$ touch helped");
   await answer({ command: "touch helped", context: { subagent: expect.any(String) } }, "allow");
   await expect.poll(() => made(world, "helped")).toBe(true);
   const ofSubagent = async () => (await log()).filter(({ subagent }) => subagent).map(({ kind }) => kind);
   await expect.poll(async () => [...new Set(await ofSubagent())]).toEqual(["request", "words", "call", "result"]);
   expect((await log()).filter(({ kind }) => kind === "subagent")).toHaveLength(1);
 
+  // The terminal does not close a subagent's dialog that another client has answered.
+  desk.press("Enter");
   await type(desk, "ask me");
   await answer({ action: { kind: "questions", questions: [{ text: "Which?" }] } }, "allow", "--choice", "Blue");
   const waits = { kind: "at_desk", reason: expect.stringContaining("Which project?") };
@@ -233,7 +242,7 @@ test("earlier turns are shown, and no restart repeats an entry or loses a prompt
     { when: "second", steps: [{ say: "Later.", ...shell("touch second") }, { say: "Done." }] },
     { when: "third", steps: [shell("touch third")] },
     { when: "fourth", steps: [{ say: "Back." }] },
-    { when: "fifth", steps: [{ say: "Still here." }] },
+    { when: "anew", steps: [{ say: "Once more." }] },
   ]);
   await agent.trustHooks("features.daemon_auto_start = false");
   const daemon = await agent.startDaemon();
@@ -265,6 +274,24 @@ test("earlier turns are shown, and no restart repeats an entry or loses a prompt
   const told = (await log()).flatMap((it) => (it.kind === "request" ? it.text : (it.action?.command ?? [])));
   expect(told).toEqual(["go", "echo one", "second", "touch second", "third", "touch third"]);
   expect(made(world, "third")).toBe(false);
+
+  // Going back to the last request makes Codex end the session, and go on in a new file.
+  await expect.poll(run).toMatchObject({ state: "finished" });
+  desk.press("Escape");
+  await expect.poll(desk.screen).toMatch(/esc again/i);
+  desk.press("Escape");
+  await expect.poll(desk.screen).not.toMatch(/esc again/i);
+  desk.press("Enter");
+  await expect.poll(desk.screen).toContain("Conversation reverted");
+  await expect.poll(followers).toEqual([]);
+  desk.press("C-u");
+  await type(desk, "anew");
+  await expect.poll(words).toContain("Once more.");
+  expect((await log()).filter(({ kind }) => kind !== "usage").slice(-4, -1)).toMatchObject([
+    { text: "Back." },
+    { kind: "notice", text: expect.stringContaining("rolled back") },
+    { kind: "request", text: "anew" },
+  ]);
 });
 
 test("when the daemon's protocol breaks, the open prompt is not lost, and the hooks take over", LONG, async () => {
@@ -272,7 +299,6 @@ test("when the daemon's protocol breaks, the open prompt is not lost, and the ho
   const agent = await codex(host, [
     shell("touch first"),
     { say: "By the hooks.", ...shell("touch second") },
-    { when: "after the call", steps: [{ say: "Heard." }] },
     { when: "at the end", steps: [{ say: "Heard again." }] },
   ]);
   await agent.trustHooks();

@@ -66,9 +66,11 @@ impl Adapter for Codex {
         Some(Box::new(CodexConversation::open(start, cursor)?))
     }
 
-    /// The daemon's requests for anything else do not say enough for a prompt.
+    /// The daemon's requests for other tools do not say enough for a prompt. The terminal leaves a subagent's dialog
+    /// on the screen after another client has answered, so the hook holds that one back while the owner is away.
     fn follower_can_ask(&self, payload: &Value) -> bool {
-        payload["tool_name"] == "Bash" || payload["tool_name"] == "apply_patch"
+        let is_known_tool = payload["tool_name"] == "Bash" || payload["tool_name"] == "apply_patch";
+        is_known_tool && payload["agent_id"].is_null()
     }
 
     fn message_carrier(&self, payload: &Value) -> Option<MessageCarrier> {

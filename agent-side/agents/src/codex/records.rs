@@ -47,6 +47,9 @@ pub(super) fn read(record: &Value, calls: &mut Calls, feed: &mut Feed) -> Option
         Some("event_msg") => reader.event(payload, record),
         Some("response_item") => reader.response_item(payload),
         Some("compacted") => reader.notice("Codex has compacted the conversation."),
+        Some("session_meta") if payload["history_base"].is_object() => {
+            reader.notice(if payload["history_base"]["thread_id"] == payload["id"] { ROLLED_BACK } else { FORKED })
+        }
         kind => is_among(kind, &SILENT_RECORDS),
     };
     if is_read.is_none() {
@@ -81,7 +84,7 @@ impl Reader<'_> {
                 None => Some(()),
             },
             "turn_aborted" => self.notice("The turn was interrupted."),
-            "thread_rolled_back" => self.notice("The conversation was rolled back to an earlier turn."),
+            "thread_rolled_back" => self.notice(ROLLED_BACK),
             kind => is_among(Some(kind), &SILENT_EVENTS),
         }
     }
@@ -300,6 +303,8 @@ fn is_among(kind: Option<&str>, kinds: &[&str]) -> Option<()> {
     kinds.contains(&kind?).then_some(())
 }
 
+const ROLLED_BACK: &str = "The conversation was rolled back to an earlier turn.";
+const FORKED: &str = "This conversation was forked from another, whose turns are not shown here.";
 const HEADER_STARTS: [&str; 3] = ["Chunk ID: ", "Exit code: ", "Wall time: "];
 const EXIT_LABELS: [&str; 2] = ["Process exited with code ", "Exit code: "];
 const REFUSALS: [&str; 5] =

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use wicket_api::run_files::file_name;
 use wicket_pairing::conversation::{Item, Usage};
 use wicket_pairing::time::Timestamp;
 
@@ -34,6 +35,8 @@ pub(super) struct Reading {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor {
+    /// A hash of the main rollout's name. A thread that is rolled back goes on in a new file.
+    file: String,
     /// The main thread comes first.
     threads: Vec<Thread>,
     calls: Calls,
@@ -66,6 +69,10 @@ impl Rollouts {
         let mut cursor: Cursor = cursor.and_then(|cursor| serde_json::from_str(cursor).ok()).unwrap_or_default();
         if cursor.threads.is_empty() {
             cursor.threads.push(Thread::default());
+        }
+        let file = file_name(&main.file_name().unwrap_or_default().to_string_lossy());
+        if cursor.file != file {
+            (cursor.file, cursor.threads[0].offset) = (file, 0);
         }
         Self { main, cursor }
     }

@@ -1,5 +1,8 @@
 //! With transcripts in the shape that Codex 0.160.1 and 0.177.3 write.
 
+mod requests;
+mod rollouts;
+
 use std::fs;
 
 use tempfile::TempDir;

@@ -81,11 +81,11 @@ impl Run {
     pub(crate) fn wanted_notice(&self, now: Timestamp, is_away: bool) -> Option<(Action, Timestamp)> {
         let Attention { need, since } = self.attention.as_ref().filter(|_| self.is_recent(now))?;
         let age = now.since(*since);
-        let has_begun = now >= *since;
+        // A clock that was set back must not hold a notice up.
+        let awaits_follower = now < *since && since.since(now) <= FOLLOWER_DELAY;
         let action = match need {
-            Need::Desk(reason) => {
-                ((is_away && has_begun) || age >= DESK_DELAY).then(|| Action::AtDesk { reason: reason.clone() })?
-            }
+            Need::Desk(reason) => ((is_away && !awaits_follower) || age >= DESK_DELAY)
+                .then(|| Action::AtDesk { reason: reason.clone() })?,
             Need::Instruction { message } => {
                 let is_complete = message.is_some() || age >= MESSAGE_DELAY;
                 let is_news = self.notice.is_some() || age < NEWS_TIME;

@@ -88,6 +88,23 @@ fn a_dialog_at_the_desk_reaches_the_inbox_until_the_run_goes_on_and_cannot_be_al
 }
 
 #[test]
+fn a_prompt_is_left_only_to_a_connected_follower_and_gets_a_notice_if_that_never_asks() {
+    let submit = |bench: &mut Bench| {
+        bench.step().set_away(true).unwrap();
+        let ask = Ask { mode: AskMode::BeforeFollower, ..ask("a", "Deploy") };
+        bench.step().submit(&AskSocket::Home, ask, None).unwrap()
+    };
+    assert!(matches!(submit(&mut run_with_phone().0), Submitted::Waiting { .. }));
+
+    let (mut bench, _) = run_with_phone();
+    bench.follow();
+    assert!(matches!(submit(&mut bench), Submitted::Settled(resolution) if resolution.answer.is_none()));
+    assert_eq!(bench.waiting(), []);
+    bench.pass(Duration::from_secs(3));
+    assert!(matches!(bench.waiting()[..], [Action::AtDesk { .. }]));
+}
+
+#[test]
 fn a_dialog_beside_a_prompt_gets_no_notice() {
     let (mut bench, channel) = run_with_phone();
     bench.step().set_away(true).unwrap();
