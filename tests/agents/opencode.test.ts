@@ -118,9 +118,10 @@ describe("through the ACP proxy", () => {
     await expect.poll(() => editor.heard("$/cancel_request")).toMatchObject([{ params: { requestId: 0 } }]);
     expect(editor.heard("session/request_permission")).toMatchObject([{ id: 0 }]);
     editor.send({ id: 0, result: { outcome: { outcome: "selected", optionId: "reject" } } });
+    // The editor's turn ends although the phone has not replied yet.
+    expect(await turn).toMatchObject({ stopReason: "end_turn" });
     await answer({ action: { kind: "finished", message: "Finished." } }, "allow", "--feedback", "Now update the docs");
     await answer({ action: { kind: "finished" } }, "deny");
-    expect(await turn).toMatchObject({ stopReason: "end_turn" });
     expect([readFileSync(file, "utf8"), editor.requests()]).toEqual([
       "one\n",
       expect.stringContaining("Now update the docs"),

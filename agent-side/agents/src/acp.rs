@@ -1,15 +1,23 @@
 //! A proxy between an editor and any agent that speaks the Agent Client Protocol.
 //!
 //! It speaks version 1. A message passes unchanged, unless wicket answers it or cannot read it. The editor's dialog
-//! stays up while the phones are asked, and the first answer wins.
+//! stays up while the phones are asked, and the first answer wins. Each session has a follower, which logs its
+//! conversation and delivers the messages from phones.
 
+mod call_log;
 pub(crate) mod calls;
 mod delegation;
+mod events;
+mod following;
 mod lines;
+mod log;
 mod pipes;
 mod proxy;
 mod requests;
 mod state;
+#[cfg(test)]
+mod tests;
+mod turns;
 
 use std::ffi::OsString;
 use std::process::{Command, ExitStatus, Stdio};

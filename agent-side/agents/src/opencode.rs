@@ -1,6 +1,13 @@
-//! opencode. A small plugin hands its events to the hook, and makes the requests that the hook prints.
+//! opencode. A small plugin hands its events to the hook, and makes the requests that the hook prints. It also
+//! starts a follower for each session that is in use, and does the same for that.
 
 mod config;
+mod conversation;
+mod entries;
+mod history;
+mod log;
+mod messages;
+mod plugin_pipes;
 mod rules;
 mod tools;
 
@@ -17,8 +24,8 @@ use crate::install::status::{HookStatus, InstalledHook};
 use crate::install::{Connection, settings_folder};
 use crate::json::text;
 use tools::Folders;
-use wicket_api::Error;
 use wicket_api::ask::{RunEvent, Thread};
+use wicket_api::{Error, Home};
 
 pub(crate) struct Opencode;
 
@@ -34,8 +41,17 @@ impl Adapter for Opencode {
         ForcedPrompt::Held
     }
 
-    fn setup_problem(&self, plugin: &Path, _: &str, hook: &InstalledHook) -> Option<HookStatus> {
-        config::setup_problem(plugin.parent()?.parent()?).filter(|_| hook.guard.is_none())
+    fn is_scripted(&self, payload: &Value) -> bool {
+        payload["isScripted"] == true
+    }
+
+    fn follow(&self, home: Home) -> std::io::Result<()> {
+        conversation::follow(home, self.traits().name)
+    }
+
+    fn setup_problem(&self, plugin: &Path, text: &str, hook: &InstalledHook) -> Option<HookStatus> {
+        let problem = config::setup_problem(plugin.parent()?.parent()?).filter(|_| hook.guard.is_none());
+        problem.or_else(|| (!text.contains(PLUGIN)).then(|| outdated(hook)))
     }
 
     fn settings_file(&self) -> Result<PathBuf, Error> {
@@ -113,7 +129,7 @@ impl Adapter for Opencode {
             stop.then(|| post(format!("/session/{}/abort", payload["parent"].as_str().unwrap_or(session)), json!({})))
         };
         let say = |text: &str| {
-            post(format!("/session/{session}/prompt_async"), json!({ "parts": [{ "type": "text", "text": text }] }))
+            messages::request(session, &payload["lastMessage"], vec![json!({ "type": "text", "text": text })])
         };
         let (first, stop) = match reply {
             Reply::Block { reason, stop } => {
@@ -142,8 +158,20 @@ impl Adapter for Opencode {
     }
 }
 
+/// Connecting again must keep guard mode.
+fn outdated(hook: &InstalledHook) -> HookStatus {
+    let guard = hook.guard.map(|deadline| format!(" --guard --deadline {}s", deadline.as_secs().max(1)));
+    HookStatus::Unfinished(format!(
+        "opencode's plugin is from another version of wicket. Its prompts reach your phone, but its conversations may \
+         not. Run `wicket connect opencode{}`, and start opencode again.",
+        guard.unwrap_or_default()
+    ))
+}
+
 const MARK: &str = "// Written by `wicket connect opencode`, and removed by `wicket disconnect opencode`.";
 const PLUGIN: &str = include_str!("opencode/plugin.js");
 
+#[cfg(test)]
+mod conversation_tests;
 #[cfg(test)]
 mod tests;

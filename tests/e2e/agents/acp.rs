@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout};
 
-use crate::support::process::{Running, soon, text};
+use crate::support::process::{Running, soon, text, until};
 use crate::support::world::World;
 
 struct Editor {
@@ -33,6 +33,21 @@ impl Editor {
 
     async fn receive(&mut self) -> Value {
         serde_json::from_str(&soon(self.heard.next_line()).await.unwrap().unwrap()).unwrap()
+    }
+
+    /// Sends a message, and expects it as the next one back.
+    async fn pass(&mut self, message: &Value) {
+        self.say(message).await;
+        assert_eq!(self.receive().await, *message);
+    }
+
+    /// Expects these words to be shown to the editor and then sent to the agent. Returns the id of that request.
+    async fn phones_prompt(&mut self, words: &str) -> Value {
+        let (shown, mut sent) = (self.receive().await, self.receive().await);
+        let content = json!({ "type": "text", "text": words });
+        assert_eq!(shown["params"]["update"], json!({ "sessionUpdate": "user_message_chunk", "content": content }));
+        assert_eq!((&sent["method"], &sent["params"]["prompt"]), (&json!("session/prompt"), &json!([content])));
+        sent["id"].take()
     }
 
     /// Expects an error as the next message, and returns its text.
@@ -317,4 +332,63 @@ async fn a_delegation_that_must_not_run_unasked_waits_for_the_phone() {
     editor.say(&unread).await;
     world.phone("phone", &["answer", &world.prompt_on("phone").await, "allow", "--accept-cut"]).ok().await;
     assert_eq!(editor.receive().await, unread);
+}
+
+#[tokio::test]
+async fn a_phones_turn_and_the_editors_never_overlap_and_each_response_goes_to_its_asker() {
+    let world = World::new().await;
+    world.pair("phone", &["default"]).await;
+    let mut editor = Editor::start(&world, &[]);
+    let prompt = |id: u32, text: &str| {
+        let params = json!({ "sessionId": "s", "prompt": [{ "type": "text", "text": text }] });
+        json!({ "jsonrpc": "2.0", "id": id, "method": "session/prompt", "params": params })
+    };
+    let end = |id: &Value, reason: &str| json!({ "jsonrpc": "2.0", "id": id, "result": { "stopReason": reason } });
+    let cancel = json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": { "sessionId": "s" } });
+    let run = async || world.phone("phone", &["runs"]).one().await;
+
+    editor.pass(&prompt(1, "First")).await;
+    until(async || run().await["steering"]["arrives"] == "between_turns").await;
+    let id = text(&run().await["id"]).to_owned();
+    let send = async |words| world.phone("phone", &["send", &id, words, "--wait", "1ms"]).one().await;
+    assert_eq!(send("!ls").await["state"], "queued");
+    editor.pass(&end(&json!(1), "end_turn")).await;
+    let phones = editor.phones_prompt("Message: !ls").await;
+
+    // The agent gets the cancellation, and never the prompt that it cancels.
+    editor.say(&prompt(2, "Cancelled")).await;
+    editor.say(&cancel).await;
+    assert_eq!([editor.receive().await, editor.receive().await], [end(&json!(2), "cancelled"), cancel]);
+    editor.say(&prompt(3, "Held")).await;
+    editor.pass(&json!({ "method": "_marker" })).await;
+    editor.say(&end(&phones, "cancelled")).await;
+    assert_eq!(editor.receive().await, prompt(3, "Held"));
+    editor.say(&end(&phones, "cancelled")).await;
+
+    // The editor runs a command for the agent, and only its own responses have the output.
+    let update =
+        |update: Value| json!({ "method": "session/update", "params": { "sessionId": "s", "update": update } });
+    let call = json!({
+        "sessionUpdate": "tool_call", "toolCallId": "c", "kind": "execute", "rawInput": { "command": "make" },
+        "content": [{ "type": "terminal", "terminalId": "t" }],
+    });
+    editor.pass(&update(call)).await;
+    editor.pass(&request("terminal/output", json!({ "sessionId": "s", "terminalId": "t" }))).await;
+    editor.pass(&json!({ "id": 5, "result": { "output": "No rule", "exitStatus": { "exitCode": 2 } } })).await;
+    editor.pass(&update(json!({ "sessionUpdate": "tool_call_update", "toolCallId": "c", "status": "failed" }))).await;
+    editor.pass(&end(&json!(3), "end_turn")).await;
+
+    send("Refused").await;
+    let phones = editor.phones_prompt("Refused").await;
+    editor.say(&json!({ "id": phones, "error": { "code": -32000, "message": "Sign in first" } })).await;
+    until(async || run().await["messages"][1]["state"]["reason"] == "The agent refused it. Sign in first").await;
+    drop(editor.proxy.stdin.take());
+    assert_eq!(soon(editor.heard.next_line()).await.unwrap(), None);
+
+    let log = world.phone("phone", &["log", &id]).ok().await;
+    let of_kind = |kind: &'static str| log.iter().filter(move |entry| entry["kind"] == kind);
+    assert_eq!(Vec::from_iter(of_kind("request").map(|entry| text(&entry["text"]))), ["First", "Held"]);
+    assert_eq!(Vec::from_iter(of_kind("message").map(|entry| text(&entry["state"]["kind"]))), ["delivered", "failed"]);
+    let results = of_kind("result").map(|entry| (text(&entry["output"]), entry["exit_code"].as_i64()));
+    assert_eq!(Vec::from_iter(results), [("No rule", Some(2))]);
 }

@@ -1,10 +1,11 @@
 /** The real opencode, by itself and behind `wicket acp`. */
 
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import type { Running } from "../process";
 import { type Host, ROOT, WICKET, type World } from "../world";
-import { model, program, write } from "./common";
+import { model, program, terminal, write } from "./common";
 
 /** `asks` is whether opencode is set to ask about commands and edits. */
 async function opencodeSetup(world: World, steps: object[], asks: boolean) {
@@ -58,10 +59,71 @@ export async function opencode(host: Host, steps: object[], ...connect: string[]
   };
 }
 
+/** opencode as a person starts it, or a script. It asks about nothing, and the caller connects it. */
+export async function opencodeAtDesk(world: World, steps: object[]) {
+  const { told, env } = await opencodeSetup(world, steps, false);
+  const { TERM: _, ...inTerminal } = env;
+  return {
+    ...told,
+    run: (...args: string[]) => world.spawn(program("opencode"), ["run", ...args], { env }),
+    /** The terminal stays open after opencode has exited. */
+    terminal: (...args: string[]) =>
+      terminal(world, inTerminal, ["sh", "-c", '"$@"; exec cat', "sh", program("opencode"), ...args]),
+  };
+}
+
 /** An editor that runs `opencode acp` through `wicket acp`, and answers nothing by itself. */
 export async function acpEditor(host: Host, steps: object[], ...flags: string[]) {
+  const { told, env } = await opencodeSetup(host.world, steps, true);
+  return { ...told, ...(await openEditor(host, env, flags)) };
+}
+
+/** The same for an opencode that asks about nothing. `open` starts an editor, with a new session or an earlier one. */
+export async function acpAgent(host: Host, steps: object[]) {
+  const { told, env } = await opencodeSetup(host.world, steps, false);
+  return { ...told, open: (session?: string) => openEditor(host, env, [], session) };
+}
+
+/** Waits for the host's one run, and gives short ways to follow and steer it from a native client. */
+export async function followedRun(world: World, phone: (...args: string[]) => Running) {
+  await expect.poll(() => phone("runs").all(), { timeout: 90_000 }).toHaveLength(1);
+  const info = async () => (await phone("runs").all())[0];
+  const { id } = await info();
+  const log = () => phone("log", id).all();
+  const photo = join(world.dir, "photo.png");
+  writeFileSync(photo, PNG, "base64");
+  return {
+    id,
+    info,
+    log,
+    photo,
+    /** Waits until the log has an entry like this. */
+    shows: (entry: object) => expect.poll(log, { timeout: 60_000 }).toContainEqual(expect.objectContaining(entry)),
+    /** What the people and the agent have said in the main conversation. */
+    async said() {
+      const isSaid = ({ kind, subagent }: { kind: string; subagent?: string }) =>
+        !subagent && ["request", "message", "words"].includes(kind);
+      return (await log()).filter(isSaid).map(({ kind, text }) => `${kind}: ${text}`);
+    },
+    send: async (...args: string[]) => (await phone("send", id, ...args).all())[0],
+  };
+}
+
+/** The ids of the processes that follow a run for this host. */
+export function followersOf(host: Host) {
+  const home = join(host.world.dir, host.name);
+  return readdirSync("/proc").filter((pid) => {
+    try {
+      const words = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
+      return words.includes("--follow") && words.includes("hook") && words.includes(home);
+    } catch {
+      return false;
+    }
+  });
+}
+
+async function openEditor(host: Host, env: Record<string, string>, flags: string[], earlier?: string) {
   const { world } = host;
-  const { told, env } = await opencodeSetup(world, steps, true);
   const args = ["--home", join(world.dir, host.name), "acp", ...flags, "--", program("opencode"), "acp"];
   const proxy = world.spawn(WICKET, args, { env, interactive: true });
   const heard = () =>
@@ -77,13 +139,20 @@ export async function acpEditor(host: Host, steps: object[], ...flags: string[])
     return response().result;
   };
   await request("a", "initialize", { protocolVersion: 1, clientCapabilities: {} });
-  const { sessionId } = await request("b", "session/new", { cwd: world.project, mcpServers: [] });
+  const place = { cwd: world.project, mcpServers: [] };
+  const opened = await request("b", earlier ? "session/load" : "session/new", { ...place, sessionId: earlier });
+  const sessionId: string = earlier ?? opened.sessionId;
   return {
-    ...told,
+    sessionId,
     proxy,
     send,
     heard: (method: string) => heard().filter((message) => message.method === method),
-    go: () => request("turn", "session/prompt", { sessionId, prompt: [{ type: "text", text: "go" }] }),
+    /** The ids of the responses that it has been given. */
+    responses: () => heard().flatMap((message) => (message.method ? [] : message.id)),
+    go: (text = "go") => request(text, "session/prompt", { sessionId, prompt: [{ type: "text", text }] }),
     cancel: () => send({ method: "session/cancel", params: { sessionId } }),
   };
 }
+
+/** One red pixel. */
+const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";

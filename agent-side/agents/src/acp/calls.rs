@@ -111,7 +111,7 @@ fn command(given: &Value) -> Option<String> {
         .or_else(|| shlex::try_join(given.as_array()?.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?).ok())
 }
 
-const PATH_KEYS: [&str; 4] = ["path", "file_path", "filePath", "filepath"];
+pub(super) const PATH_KEYS: [&str; 4] = ["path", "file_path", "filePath", "filepath"];
 /// What an edit's input says again beside its diff.
 const EDIT_KEYS: [&str; 10] = [
     "path",

@@ -25,6 +25,13 @@ pub(super) struct Message {
     pub(super) line: Option<Vec<u8>>,
 }
 
+impl Message {
+    /// The length of its line.
+    pub(super) fn size(&self) -> usize {
+        self.line.as_ref().map_or(MAX_WHOLE, Vec::len)
+    }
+}
+
 /// For the editor's output. A line over the limit comes in pieces, which are marked as not whole.
 pub(super) fn each_piece(source: impl Read, mut each: impl FnMut(&[u8], bool)) {
     let mut reader = BufReader::new(source);

@@ -1,4 +1,4 @@
-//! Routes each message, and follows the sessions and their turns.
+//! Routes each message, and keeps track of the sessions.
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
@@ -10,18 +10,26 @@ use serde_json::{Value, json};
 use wicket_pairing::prompt::{Answer, Decision, MAX_SHOWN};
 
 use super::calls;
+use super::events::Event;
+use super::following::Followers;
 use super::lines::{Line, Message, encode};
 use super::pipes::{AgentInput, lock, to_editor, to_editor_raw, warn};
 use super::requests::TOO_LARGE;
-use super::state::{MAX_OPEN, Offered, Session, State, Waiting};
+use super::state::{Abilities, MAX_OPEN, Offered, State, Waiting};
+use super::turns::Feedback;
 use crate::client::HookClient;
 use crate::json::text;
 use wicket_api::Home;
-use wicket_api::ask::{Ruling, RunEvent, Thread};
+use wicket_api::ask::{Ruling, RunEvent, Source, Thread};
 
 pub(super) struct Proxy {
     pub(super) home: Home,
     pub(super) guard: Option<Duration>,
+    pub(super) followers: Followers,
+    /// Held while a turn begins or ends, so that the daemon and the editor hear of turns in their order.
+    pub(super) turn_order: Mutex<()>,
+    /// What the ids of the proxy's own requests start with. The editor may be another proxy, so it is random.
+    pub(super) id_prefix: String,
     agent: AgentInput,
     state: Mutex<State>,
 }
@@ -31,12 +39,15 @@ impl Proxy {
         Self {
             home,
             guard,
+            followers: Followers::default(),
+            turn_order: Mutex::new(()),
+            id_prefix: format!("wicket-{:08x}-", rand::random::<u32>()),
             agent: AgentInput::new(agent),
             state: Mutex::new(State { name: name.into(), ..State::default() }),
         }
     }
 
-    pub(super) fn read_from_editor(&self, line: &[u8], is_whole: bool) {
+    pub(super) fn read_from_editor(self: &Arc<Self>, line: &[u8], is_whole: bool) {
         match crate::json::parse(if is_whole { line } else { b"" }).unwrap_or_default() {
             // Version 1 has no batches.
             Value::Array(batch) => batch.iter().for_each(|message| self.on_editor_message(message, &encode(message))),
@@ -44,7 +55,7 @@ impl Proxy {
         }
     }
 
-    fn on_editor_message(&self, message: &Value, line: &[u8]) {
+    fn on_editor_message(self: &Arc<Self>, message: &Value, line: &[u8]) {
         let (id, params) = (message["id"].to_string(), &message["params"]);
         let session = params["sessionId"].as_str().unwrap_or_default();
         let cwd = text(&params["cwd"]).map(PathBuf::from);
@@ -61,16 +72,26 @@ impl Proxy {
                 let opening = &mut self.state().opening;
                 opening.extend(cwd.filter(|_| opening.len() < MAX_OPEN).map(|cwd| (id, cwd)));
             }
-            Some("session/load" | "session/resume") => self.state().session(session).cwd = cwd.unwrap_or_default(),
-            Some("session/prompt") => {
-                let parts = params["prompt"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+            Some(method @ ("session/load" | "session/resume")) => {
                 let mut state = self.state();
-                let cwd = std::mem::take(&mut state.session(session).cwd);
-                *state.session(session) = Session { cwd, turn: Some(message["id"].clone()), ..Session::default() };
-                drop(state);
-                self.report(session, RunEvent::TurnBegan(parts.collect::<Vec<_>>().join("\n")));
+                state.session(session).cwd = cwd.unwrap_or_default();
+                if state.loading.len() < MAX_OPEN {
+                    state.loading.insert(id, session.into());
+                    drop(state);
+                    self.open_log(session);
+                    if method == "session/load" {
+                        self.followers.tell(session, Event::Loading, 0);
+                    }
+                }
             }
+            Some("session/prompt") if !self.on_prompt(session, message, line) => return,
+            Some("session/close") => {
+                self.cancel_held_prompt(|name, _| name == session);
+                self.end_run(session);
+            }
+            Some("$/cancel_request") if self.cancel_held_prompt(|_, id| *id == params["requestId"]) => return,
             Some("session/cancel") => {
+                self.cancel_held_prompt(|name, _| name == session);
                 let mut state = self.state();
                 state.waiting.retain(|_, waiting| waiting.session != session);
                 state.session(session).feedback.clear();
@@ -79,6 +100,12 @@ impl Proxy {
                 let mut state = self.state();
                 if state.answered.extract_if(.., |answered| *answered == id).next().is_some() {
                     return;
+                }
+                if let Some((session, terminal)) = state.terminal_requests.remove(&id) {
+                    drop(state);
+                    let event = Event::Terminal { id: terminal, result: message["result"].clone() };
+                    self.followers.tell(&session, event, line.len());
+                    return self.agent.write(line);
                 }
                 if let Some(Offered { session, command, allowing }) = state.offered.remove(&id)
                     && message.pointer("/result/outcome/optionId").is_some_and(|chosen| allowing.contains(chosen))
@@ -97,7 +124,7 @@ impl Proxy {
     }
 
     pub(super) fn read_from_agent(self: &Arc<Self>, line: Line) {
-        let message = match line {
+        let mut message = match line {
             Line::Message(message) => message,
             Line::PlainText(text) => return to_editor_raw(&text),
             Line::Invalid { id } => {
@@ -107,17 +134,34 @@ impl Proxy {
         };
         let session = text(&message.value["params"]["sessionId"]).unwrap_or_default();
         match text(&message.value["method"]).as_deref() {
-            Some("session/request_permission") => self.on_permission(&session, message),
+            Some("session/request_permission") => {
+                self.note_progress(&session);
+                // It may have a diff that no update has.
+                let mut call = calls::asked_about(&message.value["params"]);
+                if call["toolCallId"].is_string() && message.loss.is_none() {
+                    call["sessionUpdate"] = json!("tool_call_update");
+                    self.followers.tell(&session, Event::Update(call), message.size());
+                }
+                self.on_permission(&session, message);
+            }
             Some("session/update") => {
                 self.on_update(&session, &message.value["params"]["update"]);
-                message.line.map_or_else(|| warn(TOO_LARGE), |line| to_editor_raw(&line));
+                message.line.as_ref().map_or_else(|| warn(TOO_LARGE), |line| to_editor_raw(line));
+                let update = message.value.pointer_mut("/params/update").map(Value::take).unwrap_or_default();
+                self.followers.tell(&session, Event::Update(update), message.size());
             }
-            Some(method) => self.on_delegation(&session, method, message),
+            Some(method) => {
+                if matches!(method, "terminal/output" | "terminal/wait_for_exit") {
+                    self.note_terminal_request(&session, &message.value);
+                }
+                self.on_delegation(&session, method, message);
+            }
             None => {
                 let Message { value, line, .. } = message;
                 let response = if line.is_some() { value } else { error(&value["id"], REFUSED, TOO_LARGE) };
-                if self.on_response(&response) {
-                    to_editor_raw(&line.unwrap_or_else(|| encode(&response)));
+                let line = line.unwrap_or_else(|| encode(&response));
+                if !self.on_turn_response(&response, &line) {
+                    self.on_response(&response, &line);
                 }
             }
         }
@@ -125,29 +169,58 @@ impl Proxy {
 
     /// Ends the agent's input, and every run.
     pub(super) fn close(&self) {
+        self.state().is_closed = true;
         self.agent.close();
         let sessions: Vec<_> = self.state().sessions.keys().cloned().collect();
-        sessions.iter().for_each(|session| self.report(session, RunEvent::RunEnded));
+        sessions.iter().for_each(|session| self.end_run(session));
         self.state().waiting.clear();
     }
 
-    /// Waits until every response that was held back has reached the editor.
+    /// Waits until all that was held back has reached the editor, and a moment for the followers.
     pub(super) fn flush(&self) {
         let workers = std::mem::take(&mut self.state().workers);
         for worker in workers {
             _ = worker.join();
         }
+        self.followers.finish();
     }
 
-    fn on_update(&self, session: &str, update: &Value) {
+    /// Keeps the session's events for a follower.
+    pub(super) fn open_log(&self, session: &str) {
+        let state = self.state();
+        self.followers.open(session, |other| state.sessions.get(other).is_none_or(|other| other.turns.is_empty()));
+    }
+
+    fn end_run(&self, session: &str) {
+        let _ = self.client(session, None).report(RunEvent::RunEnded);
+        self.followers.close(session);
+    }
+
+    fn note_terminal_request(&self, session: &str, request: &Value) {
+        let requests = &mut self.state().terminal_requests;
+        if let Some(terminal) = text(&request["params"]["terminalId"]).filter(|_| requests.len() < MAX_OPEN) {
+            requests.insert(request["id"].to_string(), (session.into(), terminal));
+        }
+    }
+
+    fn on_update(self: &Arc<Self>, session: &str, update: &Value) {
+        if matches!(update["sessionUpdate"].as_str(), Some("agent_message_chunk" | "agent_thought_chunk" | "tool_call"))
+        {
+            self.note_progress(session);
+        }
         let mut state = self.state();
         let current = state.session(session);
         match update["sessionUpdate"].as_str() {
-            Some("agent_message_chunk") if current.message.len() <= MAX_SHOWN => {
-                current.message += update["content"]["text"].as_str().unwrap_or_default();
+            Some("agent_message_chunk") => {
+                if std::mem::replace(&mut current.message_id, update["messageId"].clone()) != current.message_id {
+                    current.message.clear();
+                }
+                if current.message.len() <= MAX_SHOWN {
+                    current.message += update["content"]["text"].as_str().unwrap_or_default();
+                }
             }
             // A loaded session's past is replayed outside any turn.
-            Some("tool_call" | "tool_call_update") if current.turn.is_some() => {
+            Some("tool_call" | "tool_call_update") if !current.turns.is_empty() => {
                 let id = text(&update["toolCallId"]).unwrap_or_default();
                 let known = current.merge(update);
                 current.message.clear();
@@ -180,70 +253,36 @@ impl Proxy {
         if id.is_null() { warn(reason) } else { self.to_agent(&error(id, REFUSED, reason)) }
     }
 
-    /// Returns whether the response goes on to the editor as it is.
-    fn on_response(self: &Arc<Self>, message: &Value) -> bool {
-        let (mut state, result) = (self.state(), &message["result"]);
-        let ends_initializing = state.initializing.take_if(|id| *id == message["id"]).is_some();
-        if ends_initializing && result["protocolVersion"].as_u64().is_some_and(|version| version > VERSION) {
-            drop(state);
-            warn(OTHER_VERSION);
-            to_editor(&error(&message["id"], REFUSED, OTHER_VERSION));
-            return false;
+    /// Passes on a response to any request but a prompt.
+    fn on_response(self: &Arc<Self>, message: &Value, line: &[u8]) {
+        let (mut state, id, result) = (self.state(), message["id"].to_string(), &message["result"]);
+        if state.initializing.take_if(|id| *id == message["id"]).is_some() {
+            if result["protocolVersion"].as_u64().is_some_and(|version| version > VERSION) {
+                drop(state);
+                warn(OTHER_VERSION);
+                return to_editor(&error(&message["id"], REFUSED, OTHER_VERSION));
+            }
+            state.abilities = Abilities::of(result);
         }
         if let Some(name) = text(&result["agentInfo"]["title"]).or_else(|| text(&result["agentInfo"]["name"])) {
             state.name = name;
         }
-        if let Some((cwd, session)) = state.opening.remove(&message["id"].to_string()).zip(result["sessionId"].as_str())
-        {
+        if let Some((cwd, session)) = state.opening.remove(&id).zip(result["sessionId"].as_str()) {
             state.session(session).cwd = cwd;
         }
-        let editors = state.original_requests.remove(&message["id"].to_string());
-        let response = |id: Value| {
-            let mut response = message.clone();
-            response["id"] = id;
-            response
-        };
-        let is_its = |session: &Session| session.turn.as_ref() == Some(&message["id"]);
-        let Some((name, session)) = state.sessions.iter_mut().find(|(_, session)| is_its(session)) else {
-            drop(state);
-            return editors.map(|id| to_editor(&response(id))).is_none();
-        };
-        let mut response = response(editors.unwrap_or_else(|| message["id"].clone()));
-        let name = name.clone();
-        let said = std::mem::take(&mut session.message);
-        session.turn = None;
-        let feedback = std::mem::take(&mut session.feedback).join("\n\n");
-        session.rounds_of_feedback += u32::from(!feedback.is_empty());
-        let gives_feedback = !feedback.is_empty() && session.rounds_of_feedback <= MAX_ROUNDS_OF_FEEDBACK;
+        let loaded = state.loading.remove(&id);
         drop(state);
+        let Some(session) = loaded else { return to_editor_raw(line) };
 
-        let said = match result["stopReason"].as_str() {
-            Some("end_turn" | "cancelled") => said,
-            reason => {
-                crate::transcript::failure_message(reason.or(message["error"]["message"].as_str()).unwrap_or_default())
-            }
-        };
-        if result["stopReason"] == "cancelled" {
-            self.report(&name, RunEvent::TurnEnded(said));
-            to_editor(&response);
-        } else if gives_feedback && result["stopReason"] == "end_turn" {
-            self.follow_up(&name, response["id"].take(), &feedback);
-        } else {
-            let (key, session) = (json!({ "turn": name }), name.clone());
-            let fallback = response.clone();
-            let is_waiting = self.spawn_waiter(&session, &key.clone(), None, move |proxy, cancel_fd| {
-                let next = proxy.client(&name, None).finish(said, Some(REPLY_WAIT), Some(cancel_fd));
-                let is_cancelled = proxy.state().waiting.remove(&key.to_string()).is_none();
-                match next {
-                    Ok(Some(request)) if !is_cancelled => proxy.follow_up(&name, response["id"].take(), &request),
-                    _ => to_editor(&response),
-                }
-            });
-            if !is_waiting {
-                to_editor(&fallback);
-            }
+        // The editor's next prompt must be reported after the load.
+        let _turns = lock(&self.turn_order);
+        self.followers.tell(&session, Event::Loaded, 0);
+        to_editor_raw(line);
+        if message.get("error").is_none() && self.state().session(&session).turns.is_empty() {
+            // The first report makes a run reachable again that had ended, and the second says that it is idle.
+            self.report(&session, RunEvent::TurnResumed);
+            self.report(&session, RunEvent::TurnEnded(String::new()));
         }
-        false
     }
 
     /// Runs `work` on a thread of its own, with a pipe that closes when the entry for `id` is dropped.
@@ -278,34 +317,25 @@ impl Proxy {
         {
             let mut state = self.state();
             let feedback = &mut state.session(session).feedback;
-            feedback.extend(answer.feedback.filter(|_| feedback.len() < MAX_OPEN));
+            let said = answer.feedback.filter(|_| feedback.len() < MAX_OPEN);
+            feedback.extend(said.map(|text| Feedback { text, is_logged: false }));
         }
         self.to_agent(&json!({ "jsonrpc": "2.0", "id": id, "result": outcome }));
     }
 
-    /// Gives the agent a further request within the editor's turn, and shows it in the editor.
-    fn follow_up(&self, session: &str, editors: Value, request: &str) {
-        let (mut state, content) = (self.state(), json!({ "type": "text", "text": request }));
-        state.follow_ups += 1;
-        let id = json!(format!("wicket-{}", state.follow_ups));
-        state.session(session).turn = Some(id.clone());
-        state.original_requests.insert(id.to_string(), editors);
-        drop(state);
-        let update =
-            json!({ "sessionId": session, "update": { "sessionUpdate": "user_message_chunk", "content": content } });
-        to_editor(&json!({ "jsonrpc": "2.0", "method": "session/update", "params": update }));
-        let params = json!({ "sessionId": session, "prompt": [content] });
-        self.to_agent(&json!({ "jsonrpc": "2.0", "id": id, "method": "session/prompt", "params": params }));
-    }
-
     fn cancel(&self, session: &str) {
+        // It would count as a new instruction, and so end the Stop.
+        self.cancel_held_prompt(|name, _| name == session);
         self.state().session(session).feedback.clear();
         self.to_agent(&json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": { "sessionId": session } }));
     }
 
     /// Without a daemon the editor's own dialog does it all, so a failure changes nothing.
-    fn report(&self, session: &str, event: RunEvent) {
-        let _ = self.client(session, None).report(event);
+    pub(super) fn report(self: &Arc<Self>, session: &str, event: RunEvent) {
+        let start_follower = |source: &Source| self.start_follower(session, source);
+        let client = self.client(session, None);
+        client.on_unfollowed.set(Some(&start_follower));
+        let _ = client.report(event);
     }
 
     pub(super) fn client(&self, session: &str, folder: Option<&str>) -> HookClient<'_> {
@@ -322,7 +352,11 @@ impl Proxy {
     }
 
     fn to_agent(&self, message: &Value) {
-        self.agent.queue(encode(message));
+        self.queue_for_agent(encode(message));
+    }
+
+    pub(super) fn queue_for_agent(&self, line: Vec<u8>) {
+        self.agent.queue(line);
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
@@ -330,7 +364,7 @@ impl Proxy {
     }
 }
 
-fn error(id: &Value, code: i32, message: &str) -> Value {
+pub(super) fn error(id: &Value, code: i32, message: &str) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
 }
 
@@ -339,9 +373,5 @@ const VERSION: u64 = 1;
 const OTHER_VERSION: &str = "`wicket acp` speaks only version 1 of ACP, and this agent does not. Update wicket.";
 const NOT_JSON: &str = "wicket did not pass on a line from the agent, because it is not a valid JSON-RPC message.";
 const PARSE_ERROR: i32 = -32700;
-/// An agent that retries a denied call at each request would otherwise never stop.
-const MAX_ROUNDS_OF_FEEDBACK: u32 = 5;
-/// The editor's turn does not end while a finished one waits.
-const REPLY_WAIT: Duration = Duration::from_secs(60 * 60);
 /// JSON-RPC's code for an internal error. ACP gives the others meanings of its own.
-const REFUSED: i32 = -32603;
+pub(super) const REFUSED: i32 = -32603;

@@ -7,14 +7,21 @@ use std::thread::JoinHandle;
 
 use serde_json::{Value, json};
 
+use super::turns::{Feedback, HeldPrompt, Turn};
+
 #[derive(Default)]
 pub(super) struct State {
     pub(super) name: String,
+    pub(super) abilities: Abilities,
     pub(super) sessions: HashMap<String, Session>,
     /// Stands for each session beyond the limit, and remembers nothing.
     pub(super) overflow_session: Session,
     /// The folders of the sessions that the editor has asked for, by request id.
     pub(super) opening: HashMap<String, PathBuf>,
+    /// The sessions that the editor has asked to load or resume, by request id.
+    pub(super) loading: HashMap<String, String>,
+    /// The session and the terminal of each request for a terminal's output or exit, by request id.
+    pub(super) terminal_requests: HashMap<String, (String, String)>,
     /// Prompts on the phones, by request id. Dropping one withdraws it.
     pub(super) waiting: HashMap<String, Waiting>,
     /// Requests that the editor is showing and that a phone has answered. The editor's own answer is dropped.
@@ -23,23 +30,33 @@ pub(super) struct State {
     pub(super) offered: HashMap<String, Offered>,
     /// The id of the editor's `initialize` request, until the agent answers it.
     pub(super) initializing: Option<Value>,
-    pub(super) follow_ups: u64,
-    /// For each follow-up that the agent is working on, the editor's request that its response answers.
-    pub(super) original_requests: HashMap<String, Value>,
+    pub(super) own_prompts: u64,
     pub(super) workers: Vec<JoinHandle<()>>,
+    /// Whether the agent's input has ended.
+    pub(super) is_closed: bool,
+}
+
+#[derive(Default, Clone, Copy)]
+pub(super) struct Abilities {
+    pub(super) takes_images: bool,
+    /// Whether a prompt in the middle of a turn joins that turn.
+    pub(super) takes_prompts_in_turn: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Session {
     pub(super) cwd: PathBuf,
-    /// The request that the agent is working on.
-    pub(super) turn: Option<Value>,
+    /// The prompts that the agent is working on.
+    pub(super) turns: Vec<Turn>,
+    pub(super) held: Option<HeldPrompt>,
     /// What the agent has said since its last call.
     pub(super) message: String,
+    /// The agent's id for that message, if it gives one.
+    pub(super) message_id: Value,
     /// All that is known of each call in flight.
     pub(super) calls: HashMap<String, Value>,
     /// A rejection carries no words, so they are sent as the next request.
-    pub(super) feedback: Vec<String>,
+    pub(super) feedback: Vec<Feedback>,
     pub(super) rounds_of_feedback: u32,
     /// Commands that were allowed in this turn, each of which the agent may have the editor run once.
     pub(super) approved: Vec<Command>,
@@ -62,6 +79,17 @@ pub(super) struct Waiting {
     pub(super) session: String,
     pub(super) call: Option<String>,
     pub(super) _cancel_pipe: PipeWriter,
+}
+
+impl Abilities {
+    /// From the result of `initialize`.
+    pub(super) fn of(agent: &Value) -> Self {
+        Self {
+            takes_images: agent["agentCapabilities"]["promptCapabilities"]["image"] == true,
+            // ACP does not say what such a prompt does, and no capability tells. Another agent may drop its turn.
+            takes_prompts_in_turn: agent["agentInfo"]["name"] == "OpenCode",
+        }
+    }
 }
 
 impl State {
