@@ -294,9 +294,10 @@ test("earlier turns are shown, and no restart repeats an entry or loses a prompt
   ]);
 });
 
-test("when the daemon's protocol breaks, the open prompt is not lost, and the hooks take over", LONG, async () => {
+test("no prompt is lost when the connection or the protocol breaks, and the hooks take over", LONG, async () => {
   const { world, host, answer, next, prompts, run, entries, words, phone } = await setUp();
   const agent = await codex(host, [
+    patch("*** Add File: patched\n+one"),
     shell("touch first"),
     { say: "By the hooks.", ...shell("touch second") },
     { when: "at the end", steps: [{ say: "Heard again." }] },
@@ -307,7 +308,12 @@ test("when the daemon's protocol breaks, the open prompt is not lost, and the ho
   await expect.poll(desk.screen, SLOW).toContain("mock default");
   const standIn = await standInFor(agent.socket, join(world.dir, "stand-in"));
   await type(desk, "go");
-  expect(await next()).toMatchObject({ command: "touch first" });
+  const before = await next();
+  standIn.cut();
+  const files = [{ path: join(world.project, "patched"), diff: "+one\n" }];
+  await expect.poll(prompts).toMatchObject([{ id: expect.not.stringContaining(before.id), action: { files } }]);
+  await answer({}, "allow");
+  expect([await next(), made(world, "patched")]).toMatchObject([{ command: "touch first" }, true]);
 
   standIn.change();
   await host.run(["away"]).all();
@@ -328,6 +334,28 @@ test("when the daemon's protocol breaks, the open prompt is not lost, and the ho
   expect((await run()).messages).toMatchObject([{ state: { kind: "delivered" } }, { state: { kind: "delivered" } }]);
   await expect.poll(words).toEqual(expect.arrayContaining(["By the hooks.", "Heard again."]));
   expect([await entries("request"), await entries("skipped")]).toMatchObject([[{ text: "go" }], []]);
+});
+
+test("a run leaves alone the subagent of another run in the same daemon", LONG, async () => {
+  const { world, host, phone, next, runs, followers } = await setUp();
+  const agent = await codex(host, [
+    { when: "delegate", steps: [{ tool: "multi_agent_v1.spawn_agent", input: { message: "Be a helper" } }] },
+    { when: "Be a helper", steps: [shell("touch helped")] },
+  ]);
+  await agent.trustHooks();
+  await agent.startDaemon();
+  agent.plainTerminal("go");
+  await expect.poll(runs, SLOW).toMatchObject([{ state: "finished", steering: THROUGH_DAEMON }]);
+  const [{ id: bystander }] = await runs();
+  agent.plainTerminal("delegate");
+
+  const { id, context } = await next();
+  expect([context.run === bystander, followers().length]).toEqual([false, 2]);
+  // Its follower has been told of that request by the time that it delivers this.
+  expect(await phone("send", bystander, "Hello", "--wait", "60s").all()).toMatchObject([{ state: "delivered" }]);
+  expect(await phone("prompts").all()).toMatchObject([{ id }]);
+  expect((await phone("log", bystander).all()).filter(({ subagent }) => subagent)).toEqual([]);
+  expect(made(world, "helped")).toBe(false);
 });
 
 test("`codex exec` is followed, and its refusal does not wait at a desk", async () => {
@@ -371,14 +399,18 @@ async function standInFor(socket: string, path: string) {
     });
   });
   await once(server, "listening");
-  onTestFinished(() => {
+  const cut = () => {
     for (const client of sockets.clients) client.terminate();
+  };
+  onTestFinished(() => {
+    cut();
     server.close();
   });
   rmSync(socket);
   symlinkSync(path, socket);
   return {
     wrongReplies: () => wrongReplies,
+    cut,
     change() {
       isChanged = true;
       for (const client of sockets.clients) client.send("[2, 'a later protocol']");

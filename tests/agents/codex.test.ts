@@ -48,18 +48,21 @@ test("a command is judged and shown in the folder that it runs in", async () => 
   expect(agent.results()[0].text).not.toContain("hunter2");
 });
 
-test("at the desk its dialog comes at once, and coming back brings it up and clears the phone", async () => {
-  const { world, host, phone, prompts, next, runs } = await hostWithPhone();
+test("without its daemon the dialog comes at once, and coming back brings it up and clears the phone", async () => {
+  const { world, host, phone, prompts, runs } = await hostWithPhone();
   const desk = (await codex(host, [shell("touch first"), shell("touch second")])).terminal();
+  // A dialog that stays open gets a notice after a while.
+  const answerable = async () => (await prompts()).filter(({ action }) => action.kind !== "at_desk");
   await expect.poll(desk.screen).toContain("Yes, proceed");
-  expect([await prompts(), await runs()]).toMatchObject([[], [{ state: "waiting" }]]);
+  expect([await answerable(), await runs()]).toMatchObject([[], [{ state: "waiting" }]]);
   await phone("away").all();
+  await expect.poll(prompts).toMatchObject([{ action: { kind: "at_desk" } }]);
   await expect.poll(() => made(world, "first") || desk.press("Enter"), { interval: 1000 }).toBe(true);
-  expect((await next()).command).toBe("touch second");
+  await expect.poll(prompts).toMatchObject([{ command: "touch second" }]);
   expect(desk.screen()).not.toContain("Yes, proceed");
   await host.run(["back"]).all();
   await expect.poll(desk.screen).toContain("Yes, proceed");
-  expect([await prompts(), made(world, "second")]).toEqual([[], false]);
+  expect([await answerable(), made(world, "second")]).toEqual([[], false]);
 });
 
 test("Esc at the desk takes the prompt off the phone", async () => {
