@@ -6,15 +6,13 @@ import { expect, test } from "vitest";
 import { HEARTBEAT_MS } from "../phone/web/src/generated/protocol";
 import { card, pairedPhone, sees } from "../tests/support/browser";
 import { raiseAll } from "../tests/support/crowd";
+import { FRAMES, frames, PIXELS_PER_FRAME } from "../tests/support/frames";
 import { figure, judge, sized } from "../tests/support/report";
 import { World } from "../tests/support/world";
 
 const SLOWDOWN = 4;
 const ROUNDS = sized(5, 1);
 const PROMPTS = sized(500, 10);
-/** A brisk flick: 3,600 px a second at 60 frames. */
-const PIXELS_PER_FRAME = 60;
-const FRAMES = sized(300, 5);
 
 test("the inbox in Chromium", { timeout: 900_000 }, async () => {
   const host = await new World().host();
@@ -105,23 +103,4 @@ async function firstPrompt(page: Page) {
     times.push(Number(await marked.jsonValue()));
   }
   return times;
-}
-
-async function frames(page: Page, step: number) {
-  const { gaps, travelled } = await page.locator("main").evaluate(
-    async (inbox, { step, count }) => {
-      const [gaps, start] = [[] as number[], inbox.scrollTop];
-      for (let last = await new Promise(requestAnimationFrame); gaps.length < count; ) {
-        inbox.scrollBy(0, step);
-        const now = await new Promise(requestAnimationFrame);
-        gaps.push(now - last);
-        last = now;
-      }
-      return { gaps, travelled: inbox.scrollTop - start };
-    },
-    { step, count: FRAMES },
-  );
-  // Frames spent against an end of the list would flatter the figures.
-  expect(travelled / (step * FRAMES)).toBeGreaterThan(0.95);
-  return gaps;
 }

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
-import type { Changes, Item, Steering } from "../../phone/web/src/generated/protocol";
+import type { Changes, Item, Request, Steering } from "../../phone/web/src/generated/protocol";
 import { agentRun, button } from "./browser";
 import type { Host } from "./world";
 
@@ -61,6 +61,11 @@ export class Follower {
 
   report(event: object | string) {
     return this.#call({ Report: { source: this.#source, event } }).next();
+  }
+
+  /** Raises a prompt in the run, with whatever details. It waits until the test ends. */
+  async ask(request: Request) {
+    await this.#call({ Ask: { source: this.#source, request, mode: "BesideDialog" } }).next();
   }
 
   async append(...items: LogItem[]) {

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { rowsOf } from "../src/features/prompts/diff-rows";
+import { rowsOf, wordMarker } from "../src/features/prompts/diff-rows";
+import { markWords } from "../src/features/prompts/word-marks";
 import { ALPHABET, DIGEST, SAMPLES, SELECTOR_BASES } from "../src/generated/text-samples";
 import { visible } from "../src/protocol/text";
 
@@ -23,6 +24,7 @@ test("a selector is kept after exactly the characters that the host keeps it aft
 });
 
 test("the changed words of a diff never split a sequence", () => {
+  wordMarker.value = markWords;
   const kept = SAMPLES.filter(([text, shown]) => text === shown).map(([text]) => text);
   for (const old of kept) {
     for (const fresh of kept) {

@@ -1,6 +1,7 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { awaySwitch, button, card, deny, newPhone, openInbox, pairByLink, sees, setAway } from "../../support/browser";
+import { Follower, messageBox, openRun, sendMessage } from "../../support/follower";
 import { checkBoth } from "../../support/screens";
 import { type Host, World } from "../../support/world";
 
@@ -175,4 +176,21 @@ test("a passkey from the desk guards the fleet of a linked host's own code, and 
   await server.run(["passkey", "enrol", (await server.run(["devices"]).all())[0].id]).all();
   await button(page, "Set up a passkey").tap();
   await sees(page, /^It’s asked for on all prompts on server\.$/);
+});
+
+test("a message takes the passkey, and keeps its words when that is refused", async () => {
+  const host = await new World().host();
+  const { page, uses, recognises } = await phoneWithAuthenticator();
+  await enrolAtPairing(page, host, "risky prompts and replies");
+  const run = await Follower.start(host, "Mend the tests");
+  await openRun(page, "Mend the tests");
+  await sendMessage(page, "Only the unit tests");
+  expect(await run.settleNext()).toMatchObject({ text: "Only the unit tests" });
+  await sees(page, "Pixel · Delivered");
+  expect(await uses()).toBe(1);
+
+  await recognises(false);
+  await sendMessage(page, "And push");
+  await sees(page, "Nothing was sent");
+  expect([await messageBox(page).inputValue(), await run.take()]).toEqual(["And push", null]);
 });

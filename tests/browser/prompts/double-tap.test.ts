@@ -1,26 +1,7 @@
-import type { Locator, Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { awaySwitch, button, card, newPhone, pairedPhone, sees } from "../../support/browser";
+import { area, doubleTap } from "../../support/double-tap";
 import { World } from "../../support/world";
-
-/**
- * Taps `target`, and again on the same spot once the screen has `changed`. The page's timers stand still meanwhile, so
- * no slow machine can turn "at once" into "later".
- */
-async function doubleTap(page: Page, target: Locator, changed: Locator) {
-  await target.tap({ trial: true });
-  const first = await area(target);
-  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 5000);
-  const spot = { x: (first.left + first.right) / 2, y: (first.top + first.bottom) / 2 };
-  await page.touchscreen.tap(spot.x, spot.y);
-  await changed.waitFor();
-  await page.touchscreen.tap(spot.x, spot.y);
-  await page.clock.resume();
-}
-
-function area(target: Locator): Promise<DOMRect> {
-  return target.evaluate((box) => box.getBoundingClientRect().toJSON());
-}
 
 test("nothing in the sheet takes the second half of a double tap on Deny", async () => {
   const host = await new World().host();

@@ -23,8 +23,8 @@ test("a run is shown as it works, waits and finishes, and as stale once its host
   await run.begin("Fix the <b>checkout</b>\u202E");
   await run.call("Bash", { command: "make lint" });
   await run.call("Read", { file_path: join(host.world.project, ".env") });
-  const panel = page.getByRole("region", { name: "Claude Code in default" });
-  for (const text of ["Working", "Fix the <b>checkout</b>⟨U+202E⟩", "default · laptop", host.world.project, "just now"])
+  const panel = page.getByRole("region", { name: "Claude Code in project" });
+  for (const text of ["Working", "Fix the <b>checkout</b>⟨U+202E⟩", "project · laptop", host.world.project, "just now"])
     await sees(panel, text);
   await expect
     .poll(() => panel.getByRole("listitem").allTextContents())
@@ -140,8 +140,11 @@ test("the history merges hosts, newest first, and names a rule only where it dec
   await expect
     .poll(() => page.getByRole("listitem").allTextContents())
     .toEqual([
-      "Allowed by Pixeljust nownpm testdefault · laptop Claude Code",
+      "Allowed by Pixeljust nownpm testproject · laptop Claude Code",
       expect.stringMatching(/^Denied by Pixel.*make migrate.*api · server/),
-      expect.stringMatching(/^Denied by policy.*\.env.*Rule .*\.env/),
     ]);
+  await button(page, "Automatic").tap();
+  await expect
+    .poll(() => page.getByRole("listitem").allTextContents())
+    .toEqual([expect.stringMatching(/^Denied by policy.*\.env.*Rule .*\.env/)]);
 });

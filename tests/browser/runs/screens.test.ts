@@ -129,7 +129,7 @@ test("a prompt's context, the choice of runs, History and Rules fit too", async 
     ),
   );
   const hook = run.hooks.ask("Bash", { command: "npm test -- --update" });
-  await sees(page, "The agent says");
+  await sees(page, "The agent’s last words");
   await check("context");
 
   const blog = await Follower.start(host, "Add comments to each post", { folder: "blog" });
@@ -163,4 +163,13 @@ test("a prompt's context, the choice of runs, History and Rules fit too", async 
   await check("rules");
   await button(page.getByRole("listitem").filter({ hasText: "added by Pixel" }), "Remove…").tap();
   await check("rules-remove");
+  await button(page, "Keep").tap();
+  await button(page, "Back to inbox").tap();
+
+  const text =
+    "2 commits to origin/main\n3f9c2e1 Ship orders of $50 and more for free, and say so in the cart\n81b07d4 Test the limit";
+  const action = { kind: "command", command: "git push" } as const;
+  await run.ask({ action, details: [{ label: "Would push", text }], cut: 0 });
+  await sees(page, "81b07d4 Test the limit");
+  await check("push");
 });

@@ -293,9 +293,10 @@ test.for(["light", "dark"] as const)("the screens for runs and rules fit too, in
   await check("runs-stop");
   await button(page, "Back to inbox").tap();
   await button(page, "History").tap();
-  await sees(page, "Denied by policy");
+  await sees(page, "Allowed by Old iPhone");
   await check("history");
-  await page.getByText("Denied by policy").scrollIntoViewIfNeeded();
+  await button(page, "Automatic").tap();
+  await sees(page, "Denied by policy");
   await check("history-rules");
   await button(page, "Back to inbox").tap();
   await openDevices(page);

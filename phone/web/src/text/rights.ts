@@ -8,5 +8,5 @@ import { names } from "./status";
 export function lacksRight(host: Host, deed: string): string {
   const { rights, device = "" } = host.welcome ?? {};
   if (!rights) return `To ${deed}, update wicket on ${names([host])}.`;
-  return `This phone may not ${deed}. To change that, run “wicket devices rights ${visible(device)}” on ${names([host])}.`;
+  return `This phone may not ${deed}. To change that, run “wicket devices rights ${visible(device)} all” on ${names([host])}.`;
 }

@@ -117,7 +117,7 @@ export class Conversation {
         this.transcript.apply(message);
         this.isLive ||= message.kind === "latest" || !message.has_later;
         for (const entry of message.entries) if (entry.kind === "message") this.outbox.settle(entry.id, entry.state);
-        this.outbox.dropDelivered((id) => message.kind === "latest" || !!this.transcript.find(`message ${id}`));
+        this.outbox.dropDelivered((id) => message.kind === "latest" || this.transcript.hasMessage(id));
         break;
       case "changes":
         this.changes = message;

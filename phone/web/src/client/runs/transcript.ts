@@ -1,6 +1,6 @@
 /** The part of a run's log that this page holds: the latest rows, in small groups that are drawn or put away whole. */
 
-import type { FromRun, LogEntry, Usage } from "../../generated/protocol";
+import type { FromRun, LogEntry, MessageId, Usage } from "../../generated/protocol";
 import { reactive } from "../reactive";
 import { join, type Row, rowOf, sizeOf } from "./rows";
 
@@ -27,12 +27,17 @@ export class Transcript {
   #size = 0;
 
   constructor() {
-    reactive<Transcript>(this, "groups", "first", "hasEarlier", "isFollowed", "usage");
+    reactive<Transcript>(this, "groups", "first", "last", "hasEarlier", "isFollowed", "usage");
   }
 
   /** Whether there is no room for an earlier page. It is so a little before the limits, or that page would go again. */
   get isFull(): boolean {
     return this.#groupOf.size > MAX_ROWS * NEARLY || this.#size > MAX_SIZE * NEARLY;
+  }
+
+  /** A component that asks is drawn again when the answer may have changed. */
+  hasMessage(id: MessageId): boolean {
+    return this.first !== undefined && this.last !== undefined && this.#groupOf.has(`message ${id}`);
   }
 
   find(key: string): Row | undefined {

@@ -41,7 +41,7 @@ function Rows({ group, startsDrawn, ...rest }: Props & { group: Group; startsDra
   return (
     <div class="group" ref={box}>
       {group.rows.map((row, index) => (
-        <Entry key={row.key} row={row} follows={group.rows[index - 1]?.subagent} {...rest} />
+        <Entry key={row.key} row={row} above={group.rows[index - 1]} {...rest} />
       ))}
     </div>
   );

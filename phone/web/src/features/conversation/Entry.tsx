@@ -10,18 +10,18 @@ import { Bubble, Message } from "./Message";
 
 interface Props {
   row: Row;
-  /** The subagent of the row above. */
-  follows?: string | null;
+  above?: Row;
   conversation: Conversation;
   folder: string;
 }
 
 /** One row of a conversation. A subagent's rows are set in, under its name. */
-export function Entry({ row, follows, conversation, folder }: Props): JSX.Element {
+export function Entry({ row, above, conversation, folder }: Props): JSX.Element {
   const start = row.subagent ? conversation.transcript.find(`subagent ${row.subagent}`) : undefined;
+  const isNamedAbove = row.subagent === (above?.kind === "subagent" ? above.id : above?.subagent);
   return (
     <div class={row.subagent ? "entry of-subagent" : "entry"}>
-      {row.subagent && row.subagent !== follows && row.kind !== "subagent" && (
+      {row.subagent && !isNamedAbove && row.kind !== "subagent" && (
         <p class="caption">
           <Text of={start?.kind === "subagent" ? start.name : "Subagent"} />
         </p>

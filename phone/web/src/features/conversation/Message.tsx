@@ -44,7 +44,7 @@ export function Message({ id, text, by, hasImage, state, outbox, mayEdit, onSend
 /** This tab's messages that the log does not show. */
 export function OwnMessages({ conversation }: { conversation: Conversation }): JSX.Element {
   const { host, outbox, transcript, maySend } = conversation;
-  const unlogged = outbox.messages.filter(({ id }) => !transcript.groups.length || !transcript.find(`message ${id}`));
+  const unlogged = outbox.messages.filter(({ id }) => !transcript.hasMessage(id));
   return (
     <div aria-live="polite">
       {unlogged.map((message) => (

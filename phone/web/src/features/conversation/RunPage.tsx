@@ -62,8 +62,13 @@ export function RunPage({ phone, conversation, run }: RunProps): JSX.Element {
             Stop
           </button>
         </RunBar>
-        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls by keyboard only what has the focus. */}
-        <main class={`conversation ${run.state}`} ref={area} tabIndex={0} aria-label="Conversation">
+        <main
+          class={run.state === "working" ? "conversation working" : "conversation"}
+          ref={area}
+          // biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls by keyboard only what has the focus.
+          tabIndex={0}
+          aria-label="Conversation"
+        >
           <div ref={content}>
             {!transcript.hasEarlier && <Where {...run} host={host} />}
             {(!mayRead || isUnfollowed) && (

@@ -141,7 +141,7 @@ function progress({ id }: ShownRule, after?: Listing): string {
 }
 
 function source({ added_by }: ShownRule): string {
-  if (added_by === null) return "written by hand";
+  if (added_by === null) return "from the policy file";
   return added_by === "wicket" ? "a default" : `added by ${added_by}`;
 }
 

@@ -24,7 +24,7 @@ export function Context({ waiting: { host, prompt, words }, mayGrow }: Props): J
       )}
       {words && (
         <blockquote>
-          <strong>The agent says</strong>
+          <strong>The agent’s last words</strong>
           <div class="words">
             <Markdown source={words} isBare />
           </div>
