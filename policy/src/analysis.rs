@@ -18,6 +18,20 @@ pub struct Analysis {
     pub(crate) flow: DataFlow,
 }
 
+/// One part of a call, for a caller that describes what the call would do.
+pub struct Step<'a> {
+    /// A command's program and arguments, with any `sudo` or assignment in front. A redirect has none.
+    pub words: &'a [String],
+    /// Whether all of it is understood, and known before it runs.
+    pub is_certain: bool,
+    /// Whether it is a command that only reads.
+    pub only_reads: bool,
+    /// The paths that it reads. A relative one is here once for each folder that the shell may be in.
+    pub reads: Vec<&'a str>,
+    /// The paths that it is known to change.
+    pub writes: Vec<&'a str>,
+}
+
 /// What the rules need to know about a call, apart from its parts.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Surroundings {
@@ -171,6 +185,23 @@ impl Analysis {
     /// The start of each part's text, with its risks.
     pub fn outline(&self) -> impl Iterator<Item = (&str, Vec<Risk>)> {
         self.parts.iter().map(|part| (part.text.as_str(), part.flagged_risks().into_iter().collect()))
+    }
+
+    /// Its parts, in the order in which a shell would come to them.
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        self.parts.iter().map(|part| {
+            let command = if let Action::Command(command) = &part.action { Some(command) } else { None };
+            let paths = |is_wanted: fn(Access) -> bool| {
+                part.touches.iter().filter(|touch| is_wanted(touch.access)).map(|touch| touch.path.as_str()).collect()
+            };
+            Step {
+                words: command.map(|command| command.words.as_slice()).unwrap_or_default(),
+                is_certain: part.doubt.is_none() && !part.is_unread,
+                only_reads: command.is_some_and(|command| command.read_only),
+                reads: paths(|access| access == Access::Read),
+                writes: paths(Access::changes),
+            }
+        })
     }
 
     /// Whether it may show the agent file contents or the environment. MCP tools count.

@@ -25,7 +25,7 @@ mod shell;
 mod tests;
 mod tree;
 
-pub use analysis::{Analysis, Risk};
+pub use analysis::{Analysis, Risk, Step};
 pub use call::{Call, CallContext, analyse};
 pub use defaults::{DEFAULTS, EDITION, upgrade};
 pub use file::{PolicyError, add_rules, remove_rules};

@@ -8,4 +8,5 @@ mod daemon_restarts;
 mod hook_timeouts;
 mod hooks;
 mod must_ask;
+mod pushes;
 mod runs;

@@ -12,11 +12,13 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use wicket_pairing::prompt::{Action, Detail, Question, Request};
 use wicket_pairing::text;
-use wicket_policy::{Call, CallContext, analyse};
+use wicket_policy::{Analysis, Call, CallContext, analyse};
 
+use wicket_api::Home;
 use wicket_api::ask::AnalysedCall;
 
-pub(crate) use self::edit::unified_diff;
+use self::edit::unified_diff;
+use crate::git::push;
 
 pub(crate) struct ToolCall {
     /// The agent's id for the call, or for its question about it.
@@ -194,6 +196,19 @@ impl ToolCall {
         self.tool_action.is_for_person()
     }
 
+    /// The request as a person is asked it, with what a `git push` in it would push. Only such a call runs git.
+    pub(crate) fn prompt(&self, home: &Home, cwd: &Path, analysis: &Analysis) -> Request {
+        let mut request = self.request(cwd);
+        if let ToolAction::Shell(command) | ToolAction::ForeignShell(command) = &self.tool_action {
+            let has_doubt = self.has_concern && self.details.iter().any(|it| DOUBT_LABELS.contains(&it.label.as_str()));
+            let is_understood = matches!(self.tool_action, ToolAction::Shell(_)) && !has_doubt;
+            request
+                .details
+                .extend(push::preview(home, command, analysis, is_understood).map(|it| Detail::new("Would push", it)));
+        }
+        request
+    }
+
     pub(crate) fn request(&self, cwd: &Path) -> Request {
         let whole = || Request::new(Action::Tool { name: self.name.clone(), input: format!("{:#}", self.input) });
         let mut request = match &self.tool_action {
@@ -215,6 +230,22 @@ impl ToolCall {
         };
         request.details.extend(self.details.iter().cloned());
         request
+    }
+
+    /// The action for a run's log. The call may have run long ago, so no file is read for it.
+    pub(crate) fn logged_action(&self, cwd: &Path) -> Action {
+        let shown = |path: &Path| cwd.join(path).to_string_lossy().into_owned();
+        match &self.tool_action {
+            ToolAction::Write { path, content } => {
+                Action::Edit { path: shown(path), creates: true, diff: unified_diff("", content) }
+            }
+            ToolAction::Replace { path, old, new, .. } => {
+                let diff = unified_diff(&format!("{old}\n"), &format!("{new}\n"));
+                Action::Edit { path: shown(path), creates: false, diff }
+            }
+            ToolAction::Patch(text) if let Some(files) = patch::parse(text) => Action::Patch { files },
+            _ => self.request(cwd).action,
+        }
     }
 
     pub(crate) fn analysed(&self, call_context: &CallContext) -> AnalysedCall {
@@ -344,6 +375,8 @@ pub(crate) fn questions(input: &Value, multiple: &str) -> Option<ToolAction> {
     input["questions"].as_array()?.iter().map(question).collect::<Option<_>>().map(ToolAction::Questions)
 }
 
+/// The labels under which a call says that its folder, its variables or its own text are in doubt.
+const DOUBT_LABELS: [&str; 2] = ["Folder", "Note"];
 /// Each text may cost a look at the disk. A model writes far fewer in one call.
 const MAX_TEXTS: usize = 10_000;
 /// Several times what a model can write in one reply.

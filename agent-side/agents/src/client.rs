@@ -119,7 +119,7 @@ impl<'a> HookClient<'a> {
     /// Only for a hook whose agent waits long enough for a person.
     pub(crate) fn ask(&self, call: &ToolCall, analysed: AnalysedCall, mode: AskMode, timeout: Option<Duration>) -> Ask {
         self.set_time_limit(Some(PROMPT_TIME_LIMIT));
-        let mut request = call.request(&self.call_context.cwd);
+        let mut request = call.prompt(self.home, &self.call_context.cwd, &analysed.analysis);
         self.set_time_limit(Some(STEP_TIME_LIMIT));
         request.cut += self.cut;
         Ask { source: self.source.clone(), fleet: None, request, timeout, mode, call: Some(analysed) }

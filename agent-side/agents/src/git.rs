@@ -7,20 +7,20 @@
 pub(crate) mod history;
 mod location;
 mod process;
+pub(crate) mod push;
 mod settings;
+mod stand_in;
 #[cfg(test)]
 pub(crate) mod tests;
 pub(crate) mod work_tree;
 
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
-use std::{env, fmt};
+use std::{env, fmt, io};
 
 use tempfile::TempDir;
+use wicket_api::Home;
 
 pub(crate) use self::location::{Location, open_plain_file};
 use self::settings::Settings;
@@ -30,10 +30,11 @@ pub(crate) struct Repository {
     location: Location,
     /// As data. Git is given only the few that say how files are stored.
     settings: Settings,
-    /// What git takes for the repository's folder. It is removed on drop.
+    /// Holds what git takes for the repository's folder. It is removed on drop.
     stand_in: TempDir,
     /// The part of the stand-in that belongs to this work tree.
     git_dir: PathBuf,
+    home: Home,
     deadline: Instant,
 }
 
@@ -50,14 +51,14 @@ pub(crate) enum Error {
 
 impl Repository {
     /// Opens the repository that holds `folder`. Whatever git does for it is ended at the deadline.
-    pub(crate) fn open(folder: &Path, deadline: Instant) -> Result<Self, Error> {
+    pub(crate) fn open(home: &Home, folder: &Path, deadline: Instant) -> Result<Self, Error> {
         let location = Location::of(folder).ok_or(Error::NoRepository)?;
         if location.borrows_objects() {
             return Err(Error::BorrowsObjects);
         }
-        let stand_in = tempfile::Builder::new().prefix("wicket-git-").tempdir()?;
-        let git_dir = stand_in.path().to_owned();
-        let mut repository = Self { location, settings: Settings::default(), stand_in, git_dir, deadline };
+        let stand_in = stand_in::make_folder(home)?;
+        let (git_dir, home) = (stand_in.path().join(stand_in::ROOT), home.clone());
+        let mut repository = Self { location, settings: Settings::default(), stand_in, git_dir, home, deadline };
         repository.settings = Settings::read(&repository)?;
         repository.fill_stand_in()?;
         Ok(repository)
@@ -65,32 +66,6 @@ impl Repository {
 
     pub(crate) fn location(&self) -> &Location {
         &self.location
-    }
-
-    fn fill_stand_in(&mut self) -> io::Result<()> {
-        let (root, Location { common, own, .. }) = (self.stand_in.path(), &self.location);
-        fs::write(root.join("config"), self.settings.for_stand_in())?;
-        fs::create_dir_all(root.join("objects/info"))?;
-        fs::create_dir(root.join("info"))?;
-        // Git never adds an object to a store that it only borrows from.
-        symlink(common.join("objects"), root.join("borrowed"))?;
-        fs::write(root.join("objects/info/alternates"), "../borrowed\n")?;
-        for name in ["refs", "packed-refs", "reftable", "shallow", "info/exclude"] {
-            if common.join(name).exists() {
-                symlink(common.join(name), root.join(name))?;
-            }
-        }
-        copy(&common.join("HEAD"), &root.join("HEAD"))?;
-        if own != common {
-            self.git_dir = root.join("worktrees/own");
-            fs::create_dir_all(&self.git_dir)?;
-            fs::write(self.git_dir.join("commondir"), "../..\n")?;
-            copy(&own.join("HEAD"), &self.git_dir.join("HEAD"))?;
-            if own.join("reftable").exists() {
-                symlink(own.join("reftable"), self.git_dir.join("reftable"))?;
-            }
-        }
-        Ok(())
     }
 
     /// What git prints, if it succeeds.
@@ -123,17 +98,6 @@ impl Repository {
         command.env("GIT_DIR", &self.git_dir).current_dir(self.stand_in.path()).arg("--no-pager");
         command
     }
-}
-
-/// Keeps the time of the last change, by which git tells whether an index can be trusted.
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    let source = open_plain_file(from)?;
-    let (metadata, mut target) = (source.metadata()?, File::create_new(to)?);
-    if metadata.len() > MAX_COPY {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
-    io::copy(&mut source.take(MAX_COPY), &mut target)?;
-    target.set_modified(metadata.modified()?)
 }
 
 /// Whether the text is an object's name, or the start of one, and so cannot be taken for an option.
@@ -172,5 +136,3 @@ const ISOLATION: [(&str, &str); 7] = [
 ];
 /// An empty `PATH` would mean the current folder.
 const SYSTEM_PATH: &str = "/usr/bin:/bin";
-/// Bytes: the index of about a million files.
-const MAX_COPY: u64 = 128 * 1024 * 1024;

@@ -43,7 +43,7 @@ impl Tracker {
     pub(crate) fn begin(home: Home, source: Source, began_in: &Path, earlier: Option<&str>) -> Self {
         let baseline = match earlier {
             Some(earlier) => baseline::decode(earlier),
-            None => Baseline::take(began_in, Instant::now() + TIME_LIMIT).map_err(|error| match error {
+            None => Baseline::take(&home, began_in, Instant::now() + TIME_LIMIT).map_err(|error| match error {
                 git::Error::NoRepository => "The run began in a folder that was in no git repository.".into(),
                 error => format!("The state of the files was not noted when the run began. {error}"),
             }),
@@ -63,7 +63,7 @@ impl Tracker {
     fn compare(&self) -> Result<Changes, Problem> {
         let baseline = self.baseline.as_ref().map_err(|problem| Problem(problem.clone()))?;
         let deadline = Instant::now() + TIME_LIMIT;
-        let repository = Repository::open(&baseline.top, deadline)?;
+        let repository = Repository::open(&self.home, &baseline.top, deadline)?;
         if repository.location().top != baseline.top {
             return Err(Problem::new("The repository in which the run began is gone."));
         }

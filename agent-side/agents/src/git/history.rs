@@ -1,5 +1,6 @@
 //! Commits.
 
+use std::collections::BTreeSet;
 use std::io::{Read, Seek, SeekFrom};
 
 use wicket_api::secrets::mask_all;
@@ -26,6 +27,14 @@ pub(crate) struct Log {
     pub(crate) commits: Vec<Commit>,
     /// How many others the range has.
     pub(crate) more: usize,
+}
+
+/// What the commits of a range change, summed over the commits. A merge counts for nothing.
+#[derive(Default)]
+pub(super) struct Totals {
+    pub(super) files: usize,
+    pub(super) added: u64,
+    pub(super) removed: u64,
 }
 
 impl Repository {
@@ -91,6 +100,28 @@ impl Repository {
         Ok(Log { more: total.saturating_sub(commits.len()), commits })
     }
 
+    pub(super) fn totals(&self, ranges: &[Range<'_>]) -> Result<Totals, Error> {
+        let mut commits = BTreeSet::new();
+        for range in ranges {
+            commits.extend(self.walk(range, &[])?.split_inclusive('\n').map(String::from));
+        }
+        if commits.len() > MAX_SUMMED {
+            return Err(Error::TooLarge);
+        }
+        let arguments = ["diff-tree", "--stdin", "-r", "--root", "--no-commit-id", "--numstat", "-z"];
+        let printed = self.run_with_input(&arguments, commits.into_iter().collect::<String>().as_bytes())?;
+        let (printed, mut paths, mut totals) = (String::from_utf8_lossy(&printed), BTreeSet::new(), Totals::default());
+        for file in printed.split_terminator('\0') {
+            let mut fields = file.splitn(3, '\t');
+            // A binary file has dashes for its counts.
+            let mut count = || fields.next().and_then(|it| it.parse::<u64>().ok()).unwrap_or_default();
+            totals.added += count();
+            totals.removed += count();
+            paths.extend(fields.next());
+        }
+        Ok(Totals { files: paths.len(), ..totals })
+    }
+
     fn count(&self, range: &Range<'_>) -> Result<usize, Error> {
         self.walk(range, &["--count"])?.trim().parse().map_err(|_| Error::Unreadable)
     }
@@ -112,6 +143,8 @@ const REFLOG: &str = "logs/HEAD";
 const MAX_REFLOG: u64 = 1024 * 1024;
 /// The first byte tells these lines from the headers that git puts between them.
 const LOG_FORMAT: &str = "--format=%x00%h %ct %s";
+/// Commits. Git compares about so many in a second.
+const MAX_SUMMED: usize = 500;
 /// Bytes: several times what is usual.
 const MAX_SUBJECT: usize = 200;
 /// So that a secret which begins in the part that is shown is seen whole.

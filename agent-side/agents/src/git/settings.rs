@@ -14,6 +14,8 @@ use super::{Error, Repository, process};
 pub(super) struct Settings {
     /// In git's order, so the last of a name counts.
     entries: Vec<Setting>,
+    /// Includes that git may follow, and that were not followed here.
+    unfollowed: Vec<PathBuf>,
 }
 
 struct Setting {
@@ -27,17 +29,37 @@ impl Settings {
     pub(super) fn read(repository: &Repository) -> Result<Self, Error> {
         let mut command = repository.bare_command();
         command.envs(env::vars_os().filter(|(name, _)| locates_settings(name))).args(LIST).arg("--includes");
-        let mut settings = Self::parse(&process::output(&mut command, &[], repository.deadline)?);
-        settings.entries.append(&mut Self::of_file(repository, &repository.location.common.join("config"))?.entries);
+        // Git has followed the user's plain includes. The conditional ones depend on the repository.
+        let mut settings = Self::parse(&process::output(&mut command, &[], repository.deadline)?, "includeif.");
+        settings.append(Self::of_file(repository, &repository.location.common.join("config"))?);
         if settings.is_on("extensions.worktreeconfig") == Some(true) {
-            let file = repository.location.own.join("config.worktree");
-            settings.entries.append(&mut Self::of_file(repository, &file)?.entries);
+            settings.append(Self::of_file(repository, &repository.location.own.join("config.worktree"))?);
         }
         Ok(settings)
     }
 
+    /// Whether an include that was not followed may have a setting in one of these sections.
+    pub(super) fn may_lack(&self, repository: &Repository, sections: &[&str]) -> Result<bool, Error> {
+        for file in &self.unfollowed {
+            let included = Self::of_file(repository, file)?;
+            let has_section = |section: &&str| included.names().any(|name| name.split('.').next() == Some(section));
+            if !included.unfollowed.is_empty() || sections.iter().any(has_section) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.name.as_str())
+    }
+
+    pub(super) fn all(&self, name: &str) -> Vec<&str> {
+        self.entries.iter().filter(|entry| entry.name == name).map(|entry| entry.value.as_str()).collect()
+    }
+
     pub(super) fn get(&self, name: &str) -> Option<&str> {
-        self.entries.iter().rfind(|entry| entry.name == name).map(|entry| entry.value.as_str())
+        self.all(name).pop()
     }
 
     pub(super) fn is_on(&self, name: &str) -> Option<bool> {
@@ -85,16 +107,28 @@ impl Settings {
         }
         let mut command = repository.bare_command();
         command.envs(super::ISOLATION).args(LIST).args(["--no-includes", "--file"]).arg(file);
-        Ok(Self::parse(&process::output(&mut command, &[], repository.deadline)?))
+        Ok(Self::parse(&process::output(&mut command, &[], repository.deadline)?, "include"))
     }
 
-    fn parse(listed: &[u8]) -> Self {
-        let setting = |entry: &str| {
+    /// `unfollowed` is how the names of the includes begin that git has left out of the listing.
+    fn parse(listed: &[u8], unfollowed: &str) -> Self {
+        let (listed, mut settings) = (String::from_utf8_lossy(listed), Self::default());
+        let mut fields = listed.split('\0');
+        while let (Some(origin), Some(entry)) = (fields.next(), fields.next()) {
             // A name without a value is a switch that is on.
             let (name, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-            Setting { name: name.into(), value: value.into() }
-        };
-        Self { entries: String::from_utf8_lossy(listed).split_terminator('\0').map(setting).collect() }
+            if name.starts_with(unfollowed) && name.ends_with(".path") {
+                let folder = Path::new(origin.trim_start_matches("file:")).parent();
+                settings.unfollowed.extend(folder.zip(expand_home(value)).map(|(folder, file)| folder.join(file)));
+            }
+            settings.entries.push(Setting { name: name.into(), value: value.into() });
+        }
+        settings
+    }
+
+    fn append(&mut self, mut later: Self) {
+        self.entries.append(&mut later.entries);
+        self.unfollowed.append(&mut later.unfollowed);
     }
 }
 
@@ -109,4 +143,4 @@ fn locates_settings(variable: &OsString) -> bool {
     variable.to_str().is_some_and(|name| name == "HOME" || name == "XDG_CONFIG_HOME" || name.starts_with("GIT_CONFIG_"))
 }
 
-const LIST: [&str; 3] = ["config", "--list", "-z"];
+const LIST: [&str; 4] = ["config", "--list", "-z", "--show-origin"];

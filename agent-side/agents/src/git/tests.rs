@@ -5,6 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
+use wicket_api::Home;
+
 /// A folder `work` inside a temporary one, which is also the home of the commands that are run.
 pub(crate) struct Scratch {
     pub(crate) root: PathBuf,
@@ -17,6 +19,7 @@ impl Scratch {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         fs::create_dir(root.join("work")).unwrap();
+        fs::create_dir(root.join("wicket")).unwrap();
         let settings = "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n\
                         [protocol \"file\"]\nallow = always\n[maintenance]\nauto = false\n";
         fs::write(root.join(".gitconfig"), settings).unwrap();
@@ -28,6 +31,11 @@ impl Scratch {
         let scratch = Self::empty();
         scratch.sh("git init -q; seq 10 > a.txt; echo b > b.txt; git add .; git commit -qm First");
         scratch
+    }
+
+    /// wicket's home, which has the default rules.
+    pub(crate) fn home(&self) -> Home {
+        Home::locate(Some(&self.root.join("wicket"))).unwrap()
     }
 
     /// Runs a script in `work`, and returns what it prints.

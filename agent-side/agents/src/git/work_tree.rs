@@ -7,7 +7,8 @@ use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Error, Location, Repository, copy, is_hash, process};
+use super::stand_in::copy;
+use super::{Error, Location, Repository, is_hash, process};
 
 /// What git tracks at a path.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -72,7 +73,7 @@ impl Repository {
         if !is_real || Location::at(&top).is_none() {
             return Err(Error::NoRepository);
         }
-        Self::open(&top, self.deadline)
+        Self::open(&self.home, &top, self.deadline)
     }
 
     /// The contents of those blobs that are there, if `has_room` for their size.
@@ -150,7 +151,9 @@ impl Repository {
 
     fn add_listed(&self, line: &[u8], found: &mut Differences) {
         if let Some(untracked) = line.strip_prefix(b"? ") {
-            if let Some(path) = path_inside(untracked) {
+            // The repository may be the user's whole home.
+            let is_stand_in = |path: &PathBuf| self.location.top.join(path).starts_with(self.stand_in.path());
+            if let Some(path) = path_inside(untracked).filter(|path| !is_stand_in(path)) {
                 found.files.entry(path).or_default();
             }
             return;

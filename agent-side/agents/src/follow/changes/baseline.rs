@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
+use wicket_api::Home;
 use wicket_pairing::time::Timestamp;
 
 use super::version::{Room, Version};
@@ -28,9 +29,9 @@ pub(super) struct Baseline {
 }
 
 impl Baseline {
-    pub(super) fn take(folder: &Path, deadline: Instant) -> Result<Self, Error> {
+    pub(super) fn take(home: &Home, folder: &Path, deadline: Instant) -> Result<Self, Error> {
         let is_empty = || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
-        let repository = match Repository::open(folder, deadline) {
+        let repository = match Repository::open(home, folder, deadline) {
             // If the run makes a repository here, all of it is the run's.
             Err(Error::NoRepository) if is_empty() => {
                 return Ok(Self { top: folder.canonicalize()?, ..Self::default() });

@@ -10,7 +10,7 @@ use wicket_pairing::text;
 
 use super::comparison::{Comparison, Difference};
 use super::version::Version;
-use crate::call::unified_diff;
+use crate::call::edit::unified_diff;
 use crate::git::history::Log;
 use crate::git::work_tree::Kind;
 

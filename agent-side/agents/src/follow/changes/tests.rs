@@ -10,7 +10,7 @@ use super::*;
 use crate::git::tests::Scratch;
 
 fn begin_in(scratch: &Scratch, folder: &str, earlier: Option<&str>) -> Tracker {
-    let home = Home::locate(Some(&scratch.root.join("wicket"))).unwrap();
+    let home = scratch.home();
     let began_in = scratch.work.join(folder);
     Tracker::begin(home, Source { project: wicket_api::project_of(&began_in), ..Source::default() }, &began_in, earlier)
 }
@@ -195,7 +195,7 @@ fn what_cannot_be_told_is_said() {
     assert!(problem(resume(&scratch, tracker)).contains("too many files"));
 
     let tracker = begin(&scratch);
-    scratch.sh("mkdir ../wicket; touch ../wicket/ask.sock; echo run >> a.txt");
+    scratch.sh("touch ../wicket/ask.sock; echo run >> a.txt");
     assert!(problem(tracker).contains("rules cannot be read"));
 }
 

@@ -95,7 +95,7 @@ fn no_setting_leads_to_other_files() {
     assert!(scratch.sh("git show").contains("plum"));
     assert!(problem(tracker).contains("borrows objects"));
 
-    scratch.sh("mv .git ../old; echo \"gitdir: $HOME/vault/.git\" > .git; echo plum > b.txt; mkdir ../wicket");
+    scratch.sh("mv .git ../old; echo \"gitdir: $HOME/vault/.git\" > .git; echo plum > b.txt");
     scratch.sh("echo \"deny = ['Read(/$HOME/vault/**)']\" > ../wicket/policy.toml");
     let tracker = begin(&scratch);
     scratch.sh("rm b.txt");
@@ -116,9 +116,26 @@ fn nothing_is_written_to_the_repository_and_its_locks_do_not_matter() {
 }
 
 #[test]
+fn gits_settings_are_kept_where_a_sandboxed_command_cannot_write_and_nothing_is_left_there() {
+    let scratch = Scratch::repository();
+    scratch.sh("mkdir -p ~/wicket/git/wicket-git-killed; touch -t 202001010000 ~/wicket/git/*");
+    let repository = Repository::open(&scratch.home(), &scratch.work, Instant::now() + TIME_LIMIT).unwrap();
+    assert!(scratch.sh("cat ~/wicket/git/*/repository/config").contains("[core]"));
+    let rules = Rules::read(&scratch.home(), "", &scratch.work, &scratch.work).unwrap();
+    assert!(!rules.hide_any(&[".git/refs".as_ref()]), "a link in the home has made the policy deny its target");
+    drop(repository);
+    assert_eq!(begin(&scratch).read(), Changes::default());
+    assert_eq!(scratch.sh("ls ~/wicket/git"), "");
+
+    // A confined agent cannot write to the home.
+    scratch.sh("rmdir ~/wicket/git; touch ~/wicket/git");
+    assert_eq!(begin(&scratch).read(), Changes::default());
+}
+
+#[test]
 fn git_is_ended_at_the_deadline() {
     let scratch = Scratch::repository();
     scratch.sh("rm .git/config; mkfifo .git/config");
-    let opened = Repository::open(&scratch.work, Instant::now() + Duration::from_millis(300));
+    let opened = Repository::open(&scratch.home(), &scratch.work, Instant::now() + Duration::from_millis(300));
     assert_eq!(opened.err(), Some(git::Error::TooSlow));
 }
