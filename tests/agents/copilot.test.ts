@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -7,7 +8,8 @@ import { hostWithPhone } from "../support/native";
 const grep = (more: object) => ({ tool: "grep", input: { pattern: "hunter", output_mode: "content", ...more } });
 
 test("a new file and an edit are diffs, and a finished turn takes the next instruction", async () => {
-  const { world, host, answer } = await hostWithPhone();
+  const { world, host, phone, answer, runs } = await hostWithPhone();
+  execFileSync("git", ["init", "-q"], { cwd: world.project, env: world.env });
   const path = join(world.project, "notes.txt");
   await host.run(["away"]).all();
   const agent = await copilot(host, [
@@ -16,12 +18,16 @@ test("a new file and an edit are diffs, and a finished turn takes the next instr
   ]);
   const run = agent.print();
   const diff = (lines: string) => expect.stringContaining(lines);
+  await expect.poll(runs).toHaveLength(1);
+  const [{ id }] = await runs();
+  await expect.poll(() => phone("log", id).all()).toContainEqual(expect.objectContaining({ tool: "create" }));
   await answer({ agent: "Copilot CLI", action: { files: [{ path, creates: true, diff: diff("+one\n") }] } }, "allow");
   await answer({ action: { files: [{ path, diff: diff("-one\n+two\n") }] } }, "allow");
-  await answer({ action: { kind: "finished" } }, "allow", "--feedback", "Now update the docs");
+  await answer({ action: { kind: "finished", message: "Finished." } }, "allow", "--feedback", "Now update the docs");
   await answer({ action: { kind: "finished" } }, "deny");
   await run.exit;
   expect([readFileSync(path, "utf8"), agent.requests()]).toEqual(["two\n", diff("Now update the docs")]);
+  await expect.poll(() => phone("changes", id).all()).toMatchObject([{ files: [{ diff: diff("+two\n") }] }]);
 });
 
 test("no search or listing reaches a denied file, even when prompts are skipped", async () => {

@@ -61,8 +61,7 @@ describe.for(Object.entries(AGENTS))("%s", ([name, start]) => {
       .poll(runs)
       .toMatchObject([{ state: "waiting", calls: [{}, {}, {}, { what: "cat .env", denied: true }, {}] }]);
     await answer({ command: "touch never" }, "deny", "--feedback", FEEDBACK);
-    const finished = name === "copilot" ? {} : { message: "Finished." };
-    await expect.poll(runs).toMatchObject([{ state: "finished", ...finished }]);
+    await expect.poll(runs).toMatchObject([{ state: "finished", message: "Finished." }]);
     await host.run(["back"]).all();
     await agent.turn;
 
@@ -91,9 +90,7 @@ describe.for(Object.entries(AGENTS))("%s", ([name, start]) => {
     const agent = await start(host, ["sh slow.sh", "touch second"], ["--guard"]);
     await expect.poll(() => made(world, "began"), { timeout: 60_000 }).toBe(true);
     const [run] = await runs();
-    // Copilot raises a prompt for every command, and never says whether its own rules answered it.
-    const state = name === "copilot" ? "waiting" : "working";
-    expect(run).toMatchObject({ state, request: "go", calls: [{ what: "sh slow.sh" }] });
+    expect(run).toMatchObject({ state: "working", request: "go", calls: [{ what: "sh slow.sh" }] });
     await phone("stop", run.id).all();
     writeFileSync(join(world.project, "go"), "");
     await agent.turn;

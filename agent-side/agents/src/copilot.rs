@@ -1,20 +1,29 @@
 //! GitHub Copilot CLI. It asks the hook before its own rules, and shows no dialog while the hook runs.
 
+mod conversation;
+mod messages;
+mod records;
+mod session;
 mod tools;
+mod waits;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::adapter::{Adapter, Event, HookEvent, Printed, Reply, Traits};
+use self::conversation::CopilotConversation;
+use crate::adapter::{Adapter, Event, HookEvent, MessageCarrier, Printed, Reply, Traits};
 use crate::claude::behavior;
+use crate::follow::Conversation;
+use crate::follow::spawn::Start;
 use crate::install::settings::{self, Change, Wait};
+use crate::install::status::{HookStatus, InstalledHook};
 use crate::install::{Connection, settings_folder};
 use crate::json::text;
 use crate::transcript::{TurnEnd, TurnWatcher};
 use wicket_api::Error;
-use wicket_api::ask::{RunEvent, Thread};
+use wicket_api::ask::RunEvent;
 
 pub(crate) struct Copilot;
 
@@ -27,6 +36,38 @@ impl Adapter for Copilot {
 
     fn asks_before_own_rules(&self) -> bool {
         true
+    }
+
+    fn is_scripted(&self, _: &Value) -> bool {
+        session::is_scripted()
+    }
+
+    /// The hook for an error runs in the background, where Copilot's process cannot be found.
+    fn starts_follower(&self, payload: &Value) -> bool {
+        let is_in_turn = ["prompt", "toolName", "stopReason"].iter().any(|field| payload[field].is_string());
+        is_in_turn && session::thread(payload).is_some_and(|thread| session::is_recorded(&thread.run))
+    }
+
+    fn open_conversation(&self, start: &Start, cursor: Option<&str>) -> Option<Box<dyn Conversation>> {
+        let transcript = session::transcript(&start.source.thread.as_ref()?.run)?;
+        let settings = self.settings_file().ok().and_then(|file| std::fs::read_to_string(file).ok());
+        let steering = messages::steering(settings.is_some_and(|settings| has_every_hook(&settings)));
+        Some(Box::new(CopilotConversation::new(transcript, &start.began_in, steering, cursor)))
+    }
+
+    fn message_carrier(&self, payload: &Value) -> Option<MessageCarrier> {
+        messages::carrier(payload)
+    }
+
+    fn setup_problem(&self, _: &Path, settings: &str, hook: &InstalledHook) -> Option<HookStatus> {
+        let guard = hook.guard.map(|deadline| format!(" --guard --deadline {}s", deadline.as_secs().max(1)));
+        (!has_every_hook(settings)).then(|| {
+            HookStatus::Unfinished(format!(
+                "Copilot CLI lacks some of wicket's hooks, such as the one that passes on messages. Run `wicket connect \
+                 copilot{}`.",
+                guard.unwrap_or_default()
+            ))
+        })
     }
 
     fn settings_file(&self) -> Result<PathBuf, Error> {
@@ -53,30 +94,28 @@ impl Adapter for Copilot {
 
     fn parse_event(&self, payload: &Value, event: Option<&str>) -> Option<HookEvent> {
         let cwd = PathBuf::from(payload["cwd"].as_str()?);
+        let thread = session::thread(payload)?;
         let call = || {
-            let name = payload["toolName"].as_str()?;
             let given = payload.get("toolArgs").or(payload.get("toolInput"))?;
-            // Some versions give the arguments as JSON text.
-            let input =
-                given.as_str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_else(|| given.clone());
-            Some(tools::call(name, &input, &cwd))
+            Some(tools::call(payload["toolName"].as_str()?, &tools::input(given), &cwd))
         };
         let event = match event? {
             // Nothing says whether its prompts are skipped.
             "preToolUse" => Event::BeforeCall { call: call()?, unattended: true },
             "permissionRequest" => Event::PermissionRequest(call()?),
-            // Its transcript does not have the last message yet.
-            "agentStop" => Event::Finished(String::new()),
+            // No hook has a call's id. The call has run, so no dialog is open for it.
+            "postToolUse" | "postToolUseFailure" => Event::Report(RunEvent::Unblocked),
+            "agentStop" if thread.subagent.is_some() => Event::Report(RunEvent::TurnEnded(String::new())),
+            "agentStop" => Event::Finished(session::last_message(&thread.run, payload).unwrap_or_default()),
             "errorOccurred" => {
-                let session = settings_folder("COPILOT_HOME", ".copilot").ok()?.join("session-state");
-                let transcript = session.join(payload["sessionId"].as_str()?).join("events.jsonl");
+                let transcript = session::transcript(payload["sessionId"].as_str()?)?;
                 Event::MayFail(TurnWatcher { transcript, time_limit: GIVE_UP_TIME, find_end })
             }
             "userPromptSubmitted" => Event::Report(RunEvent::TurnBegan(text(&payload["prompt"])?)),
+            "sessionEnd" if thread.subagent.is_some() => Event::Report(RunEvent::TurnEnded(String::new())),
             "sessionEnd" => Event::Report(RunEvent::RunEnded),
             _ => return None,
         };
-        let thread = Thread { run: text(&payload["sessionId"])?, subagent: None };
         Some(HookEvent { thread, cwd, began_in: None, event })
     }
 
@@ -92,6 +131,11 @@ impl Adapter for Copilot {
             Reply::Continue(request) => json!({ "decision": "block", "reason": request }),
         })
     }
+}
+
+fn has_every_hook(settings: &str) -> bool {
+    let settings: Value = serde_json::from_str(settings).unwrap_or_default();
+    EVENTS.iter().all(|(event, _)| settings["hooks"][event].is_array())
 }
 
 /// Copilot calls the hook for each try that fails. Only its transcript says whether that try was the last.
@@ -116,9 +160,11 @@ fn find_end(payload: &Value, newest_first: &mut dyn Iterator<Item = Value>) -> O
 const GIVE_UP_TIME: Duration = Duration::from_secs(15);
 const REPLY_WAIT: Duration = Duration::from_secs(60 * 60);
 
-const EVENTS: [(&str, Wait); 6] = [
+const EVENTS: [(&str, Wait); 8] = [
     ("permissionRequest", Wait::ForAnswer),
     ("preToolUse", Wait::IfGuarding),
+    ("postToolUse", Wait::Briefly),
+    ("postToolUseFailure", Wait::Briefly),
     ("userPromptSubmitted", Wait::Briefly),
     ("agentStop", Wait::ForAnswer),
     ("errorOccurred", Wait::Never),

@@ -101,7 +101,9 @@ impl Hook {
         let start_follower = |source: &Source| self.start_follower(home, source, &began_in, payload);
         let mut client = HookClient::new(home, traits.name, thread, &cwd, &began_in);
         client.source.is_scripted = self.agent.is_scripted(payload);
-        client.source.subagent_name = json::text(&payload["agent_type"]).map(|name| text::start(&name, text::MAX_NAME));
+        client.source.subagent_name = json::text(&payload["agent_type"])
+            .or_else(|| json::text(&payload["agentType"]))
+            .map(|name| text::start(&name, text::MAX_NAME));
         client.on_unfollowed.set(Some(&start_follower));
         let cut = loss.bytes.max(u64::from(!loss.is_none()));
         let set_time_limit = |limit| progress.set_time_limit(limit);

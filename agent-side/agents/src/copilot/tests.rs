@@ -1,5 +1,7 @@
 //! With inputs in the shape that Copilot CLI 1.0.102 sends.
 
+mod transcripts;
+
 use std::path::Path;
 
 use wicket_pairing::prompt::Action;

@@ -48,6 +48,11 @@ pub(super) fn call(name: &str, input: &Value, cwd: &Path) -> ToolCall {
     }
 }
 
+/// Some versions give a call's arguments as JSON text.
+pub(super) fn input(given: &Value) -> Value {
+    given.as_str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_else(|| given.clone())
+}
+
 fn tool_action(name: &str, input: &Value, cwd: &Path) -> Option<(ToolAction, &'static [&'static str])> {
     let field = |key: &str| text(&input[key]);
     let path = || input["path"].as_str().map(|path| normalise(path.as_ref()));
