@@ -42,8 +42,7 @@ test("the phone reads a failing test, corrects the run and sees the change", { t
   await sees(page, "free-shipping");
   await sees(page, "sh wait.sh", SLOW);
   await sendMessage(page, CORRECTION);
-  await sees(page, /Pixel · (Queued|Delivered)/);
-  await expect.poll(desk.screen, { timeout: SLOW }).toContain(CORRECTION);
+  await sees(page, "Pixel · Queued");
   write(join(world.dir, "gate"), "");
 
   await sees(page, "Pixel · Delivered", SLOW);

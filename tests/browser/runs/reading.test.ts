@@ -2,7 +2,7 @@ import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { button, card, pairedPhone, phoneOnFaultyNetwork, sees, stored } from "../../support/browser";
 import { area } from "../../support/double-tap";
-import { command, Follower, messageBox, openRun, steps, words } from "../../support/follower";
+import { command, Follower, messageBox, openRun, sendMessage, steps, words } from "../../support/follower";
 import { hold } from "../../support/hold";
 import { checkBoth } from "../../support/screens";
 import { World } from "../../support/world";
@@ -160,4 +160,17 @@ test("a phone loses the conversation with its rights, and what it typed with its
   await sees(page, "was revoked");
   expect(await page.content()).not.toContain("private thought");
   expect(await page.evaluate(() => Object.keys(sessionStorage))).toEqual([]);
+});
+
+test("a run is followed and sent a message over iroh too", async () => {
+  const world = new World();
+  await world.startRelay();
+  const host = await world.host({ carriers: ["iroh"], webUrl: world.relayUrl });
+  const [page, run] = [await pairedPhone(host), await Follower.start(host, REQUEST)];
+  await openRun(page, REQUEST);
+  await run.append(words("a", "Over iroh."));
+  await sees(page, "Over iroh.");
+  await sendMessage(page, "Go on");
+  expect(await run.settleNext()).toMatchObject({ text: "Go on" });
+  await sees(page, "Pixel · Delivered");
 });

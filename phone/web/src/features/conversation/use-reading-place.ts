@@ -90,7 +90,7 @@ function firstChildBelow({ children }: Element, line: number): Element | undefin
   return found?.matches(".earlier") ? children[low + 1] : found;
 }
 
-/** In pixels. A thumb that rests on the screen moves it by less. */
-const AT_END = 16;
+/** In pixels. A reader who is within about two lines of the end is still following it. */
+const AT_END = 48;
 /** Far enough that the button which leads back covers no prompt's buttons. */
 const FAR_UP = 240;

@@ -46,6 +46,10 @@ export function Inbox({ phone, scrollTarget, filter }: Props): JSX.Element {
   // In groups, a new prompt can come between others.
   const order = [chosenGroup.value, isGrouped.value && inbox.length - groups.size];
   const { moved, card, sheet } = useAnswering(phone, inbox, order, ...banners.map((banner) => banner.title));
+  // These change only the tops of cards, which moves no button unless the inbox is scrolled.
+  useLayoutEffect(() => {
+    if (main.current?.scrollTop) moved();
+  }, [groups.size > 1, shown.length > 1 || (shown[0]?.words ?? "")]);
 
   return (
     <LayoutShift.Provider value={moved}>
