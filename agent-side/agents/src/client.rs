@@ -38,12 +38,14 @@ pub(crate) struct HookClient<'a> {
     /// Tells the hook's watchdog how long the next step may take. A wait for a person has no limit.
     pub(crate) on_time_limit: Option<&'a dyn Fn(Option<Duration>)>,
     /// Starts a follower. It is called at most once, when the daemon says that the run has none.
-    pub(crate) on_unfollowed: Cell<Option<&'a dyn Fn(&Source)>>,
+    pub(crate) on_unfollowed: Cell<Option<StartFollower<'a>>>,
     /// Whether a message was queued at the last report.
     pub(crate) has_messages: Cell<bool>,
     /// Whether the follower would then deliver it as the user's own words.
     pub(crate) is_for_follower: Cell<bool>,
 }
+
+type StartFollower<'a> = &'a dyn Fn(&Source);
 
 impl<'a> HookClient<'a> {
     pub(crate) fn new(home: &'a Home, agent: &str, thread: Thread, cwd: &Path, began_in: &Path) -> Self {
