@@ -37,7 +37,8 @@ pub(super) struct Session {
     checked_at: Instant,
     /// What it did before it came to its present activity.
     earlier: Activity,
-    has_news: bool,
+    /// Whether a dialog has closed, and the daemon still thinks that the run waits.
+    was_blocked: bool,
     reported_at: Option<Instant>,
 }
 
@@ -76,7 +77,7 @@ impl Session {
             is_suspended: false,
             checked_at: now,
             earlier: Activity::Unknown,
-            has_news: false,
+            was_blocked: false,
             reported_at: None,
         }
     }
@@ -112,9 +113,10 @@ impl Session {
             self.reported_at = if is_due { Some(Instant::now()) } else { self.reported_at };
             return is_due.then(|| RunEvent::Blocked(reason.into()));
         }
-        let was_blocked = matches!(self.earlier, Activity::Waiting(_) | Activity::Suspended);
-        if self.reported_at.take().is_some() || (std::mem::take(&mut self.has_news) && was_blocked && status.is_waiting)
-        {
+        // The daemon may have heard of a dialog from a hook. That report is given time, since it could be of the next one.
+        self.was_blocked &= status.is_waiting;
+        if self.reported_at.take().is_some() || (self.was_blocked && has_lasted) {
+            self.was_blocked = false;
             return Some(RunEvent::Unblocked);
         }
         // No hook is called when Esc ends a turn.
@@ -144,7 +146,8 @@ impl Session {
         };
         if activity != self.activity {
             self.earlier = std::mem::replace(&mut self.activity, activity);
-            (self.since, self.has_news) = (Instant::now(), true);
+            self.was_blocked = matches!(self.earlier, Activity::Waiting(_));
+            self.since = Instant::now();
         }
     }
 
