@@ -166,8 +166,13 @@ test("a prompt's context, the choice of runs, History and Rules fit too", async 
   await button(page, "Keep").tap();
   await button(page, "Back to inbox").tap();
 
-  const text =
-    "2 commits to origin/main\n3f9c2e1 Ship orders of $50 and more for free, and say so in the cart\n81b07d4 Test the limit";
+  const text = [
+    "2 commits to origin/main:",
+    "  3f9c2e1 Ship orders of $50 and more for free",
+    "  81b07d4 Test the limit",
+    "3 files changed by the commits sent, +24 -2.",
+    "All as of the last fetch.",
+  ].join("\n");
   const action = { kind: "command", command: "git push" } as const;
   await run.ask({ action, details: [{ label: "Would push", text }], cut: 0 });
   await sees(page, "81b07d4 Test the limit");

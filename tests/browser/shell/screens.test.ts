@@ -76,7 +76,7 @@ test.for(["light", "dark"] as const)("every screen fits a small phone, in %s", a
   host.hook("Bash", { command: "git push --force origin main" }, blog);
   await card(page, "git push").waitFor();
   await check("inbox");
-  await button(card(page, "git push"), "Show this prompt").tap();
+  await card(page, "git push").locator("header").scrollIntoViewIfNeeded();
   await button(card(page, "git push"), "Deny").tap();
   await button(page, "Find a safer way").tap();
   await check("deny");

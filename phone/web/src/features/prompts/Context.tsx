@@ -11,10 +11,10 @@ interface Props {
 
 /** The request that a prompt serves, and the agent's last words. They go below the action, and are no part of it. */
 export function Context({ waiting: { host, prompt, words }, mayGrow }: Props): JSX.Element | null {
-  const { request, run } = prompt.context ?? {};
-  // The words can come at any time, so their room is kept.
-  const keepsRoom = !mayGrow && run && host.may("read", prompt.fleet);
-  if (!request && !words && !keepsRoom) return null;
+  const request = prompt.context?.request;
+  if (!request && !(words && mayGrow)) return null;
+  // The words can come at any time, so they share a fixed room with the request.
+  const keepsRoom = !mayGrow && host.may("read", prompt.fleet);
   return (
     <div class={keepsRoom ? "context fixed" : "context"}>
       {request && (

@@ -3,7 +3,7 @@ import { splitLines } from "../../components/Code";
 import { limitMarks, Text } from "../../components/Text";
 import type { Detail } from "../../generated/protocol";
 
-/** Whatever else changes what an action does. A value of several lines is set as a list under its label. */
+/** Whatever else changes what an action does. A value of several lines stands under its label, its indented ones as code. */
 export function Details({ of }: { of: Detail[] }): JSX.Element | null {
   if (of.length === 0) return null;
   return (
@@ -15,7 +15,9 @@ export function Details({ of }: { of: Detail[] }): JSX.Element | null {
           </dt>
           <dd class={text.includes("\n") ? "lines" : undefined}>
             {splitLines(limitMarks(text)).map((line) => (
-              <Text of={line} />
+              <span class={line.startsWith("  ") ? "literal" : undefined}>
+                <Text of={line} />
+              </span>
             ))}
           </dd>
         </div>
