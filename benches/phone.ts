@@ -6,8 +6,8 @@ import { expect, test } from "vitest";
 import { HEARTBEAT_MS } from "../phone/web/src/generated/protocol";
 import { card, pairedPhone, sees } from "../tests/support/browser";
 import { raiseAll } from "../tests/support/crowd";
-import { FRAMES, frames, PIXELS_PER_FRAME } from "../tests/support/frames";
 import { figure, judge, sized } from "../tests/support/report";
+import { FRAMES, frames, PIXELS_PER_FRAME } from "../tests/support/web/frames";
 import { World } from "../tests/support/world";
 
 const SLOWDOWN = 4;

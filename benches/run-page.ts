@@ -3,9 +3,9 @@
 import type { Page } from "playwright-core";
 import { test } from "vitest";
 import { button, pairedPhone, sees } from "../tests/support/browser";
-import { Follower, steps, words } from "../tests/support/follower";
-import { frames, PIXELS_PER_FRAME } from "../tests/support/frames";
 import { figure, judge, sized } from "../tests/support/report";
+import { Follower, steps, words } from "../tests/support/web/follower";
+import { frames, PIXELS_PER_FRAME } from "../tests/support/web/frames";
 import { World } from "../tests/support/world";
 
 const SIZES = [100, sized(10_000, 200)];

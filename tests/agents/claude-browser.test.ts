@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, claudeCode, write } from "../support/agents";
 import { button, card, pairedPhone, sees } from "../support/browser";
-import { openRun, sendMessage } from "../support/follower";
+import { openRun, sendMessage } from "../support/web/follower";
 import { World } from "../support/world";
 
 const SLOW = 90_000;

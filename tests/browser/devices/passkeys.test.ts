@@ -1,8 +1,8 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { awaySwitch, button, card, deny, newPhone, openInbox, pairByLink, sees, setAway } from "../../support/browser";
-import { Follower, messageBox, openRun, sendMessage } from "../../support/follower";
 import { checkBoth } from "../../support/screens";
+import { Follower, messageBox, openRun, sendMessage } from "../../support/web/follower";
 import { type Host, World } from "../../support/world";
 
 /** A passkey belongs to a name. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { awaySwitch, button, card, newPhone, pairedPhone, sees } from "../../support/browser";
-import { area, doubleTap } from "../../support/double-tap";
+import { area, doubleTap } from "../../support/web/double-tap";
 import { World } from "../../support/world";
 
 test("nothing in the sheet takes the second half of a double tap on Deny", async () => {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { awaySwitch, button, card, deny, pairedPhone, sees, setAway } from "../../support/browser";
-import { area } from "../../support/double-tap";
-import { Follower, words } from "../../support/follower";
 import { setHidden } from "../../support/shell";
+import { area } from "../../support/web/double-tap";
+import { Follower, words } from "../../support/web/follower";
 import { World } from "../../support/world";
 
 async function setUp() {

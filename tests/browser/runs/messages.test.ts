@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { MAX_IMAGE } from "../../../phone/web/src/generated/protocol";
 import { button, card, pairedPhone, phoneOnFaultyNetwork, sees } from "../../support/browser";
-import { doubleTap } from "../../support/double-tap";
-import { Follower, messageBox, openRun, sendMessage } from "../../support/follower";
+import { doubleTap } from "../../support/web/double-tap";
+import { Follower, messageBox, openRun, sendMessage } from "../../support/web/follower";
 import { World } from "../../support/world";
 
 const REQUEST = "Mend the tests";

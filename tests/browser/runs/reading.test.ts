@@ -1,10 +1,10 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { button, card, pairedPhone, phoneOnFaultyNetwork, sees, stored } from "../../support/browser";
-import { area } from "../../support/double-tap";
-import { command, Follower, messageBox, openRun, sendMessage, steps, words } from "../../support/follower";
 import { hold } from "../../support/hold";
 import { checkBoth } from "../../support/screens";
+import { area } from "../../support/web/double-tap";
+import { command, Follower, messageBox, openRun, sendMessage, steps, words } from "../../support/web/follower";
 import { World } from "../../support/world";
 
 const REQUEST = "Mend the tests";

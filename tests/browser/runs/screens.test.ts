@@ -2,8 +2,8 @@
 
 import { expect, test, vi } from "vitest";
 import { button, card, newPhone, pairByLink, sees } from "../../support/browser";
-import { command, Follower, messageBox, openRun, sendMessage, words } from "../../support/follower";
 import { checkBoth } from "../../support/screens";
+import { command, Follower, messageBox, openRun, sendMessage, words } from "../../support/web/follower";
 import { World } from "../../support/world";
 
 vi.setConfig({ testTimeout: 400_000 });

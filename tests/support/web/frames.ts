@@ -1,6 +1,6 @@
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
-import { sized } from "./report";
+import { sized } from "../report";
 
 /** A brisk flick: 3,600 px a second at 60 frames. */
 export const PIXELS_PER_FRAME = 60;

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
-import type { Changes, Item, Request, Steering } from "../../phone/web/src/generated/protocol";
-import { agentRun, button } from "./browser";
-import type { Host } from "./world";
+import type { Changes, Item, Request, Steering } from "../../../phone/web/src/generated/protocol";
+import { agentRun, button } from "../browser";
+import type { Host } from "../world";
 
 export const AS_USER: Steering = { arrives: "any_time", as_user: true, takes_images: true };
 
