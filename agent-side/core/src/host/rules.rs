@@ -1,7 +1,7 @@
 //! Changing the rules, and looking back on what a device did.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
 use wicket_api::admin::{Checked, SampleCall};
@@ -105,7 +105,7 @@ impl Host {
         let mut rules = listed.unwrap_or_default();
         rules.retain(|rule| rule.fleet.as_ref().is_none_or(|name| held.iter().any(|fleet| fleet.name == *name)));
         rules.sort_by_key(|rule| (rule.added_by.as_deref() == Some(DEFAULTS_AUTHOR), Reverse(rule.line)));
-        let names: HashMap<_, _> =
+        let names: BTreeMap<_, _> =
             self.ledger.devices().filter_map(|key| Some((key.device_id(), self.ledger.name(&key)?))).collect();
         let author = |id: &String| masked_start(names.get(id).copied().unwrap_or(id), MAX_SHOWN_AUTHOR);
         let shown = rules.iter().map(|rule| ShownRule {

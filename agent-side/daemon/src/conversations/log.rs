@@ -292,7 +292,7 @@ const DAMAGED: &str = "This part of the log is damaged.";
 pub(super) const MAX_LOG: u64 = 16 * 1024 * 1024;
 /// A reader that follows the log reads its last file at each change.
 const SEGMENT_SIZE: u64 = 32 * 1024;
-/// No entry takes fewer bytes than this divisor.
-const MAX_SEGMENT_ENTRIES: usize = (SEGMENT_SIZE as usize + MAX_BATCH) / 16;
+/// More than fit in a file, which holds little more than one batch, since no entry takes under 16 bytes.
+const MAX_SEGMENT_ENTRIES: usize = MAX_BATCH / 8;
 /// A prompt may share a slow link with a page, which takes 50 ms at 10 Mbit/s.
 const PAGE_SIZE: usize = 64 * 1024;
