@@ -154,8 +154,11 @@ impl Follower {
     fn finish(mut self, conversation: &mut dyn Conversation) {
         let until = Instant::now() + FINISH_TIME;
         // A long transcript takes several polls.
-        while self.feed.flush() && Instant::now() < until {
+        loop {
             conversation.poll(&mut self.feed);
+            if !self.feed.flush() || Instant::now() >= until {
+                break;
+            }
         }
         self.feed.link_mut().keep_attached(Steering { arrives: Arrival::Never, ..Steering::default() });
         let ChangeReader { orders, readings } = self.changes;

@@ -17,12 +17,13 @@ use super::masking::{self, Texts};
 pub struct Feed {
     link: Link,
     status: RunStatus,
-    /// Oldest first. A batch that has been sent is not changed, since the daemon may have stored it.
+    /// Oldest first. A batch that has been sent is closed, since the daemon may have stored it.
     batches: VecDeque<Pending>,
     count: u64,
     cursor: Cursor,
     texts: Texts,
-    settlements: Vec<(MessageId, Delivery)>,
+    /// Each with the number of the batch that it follows.
+    settlements: Vec<(u64, MessageId, Delivery)>,
     subagent: Option<String>,
     at: Option<Timestamp>,
     /// The reason of the last entry, if that was a mark.
@@ -33,7 +34,7 @@ pub struct Feed {
 struct Pending {
     batch: Batch,
     size: usize,
-    is_sent: bool,
+    is_closed: bool,
 }
 
 impl Feed {
@@ -82,9 +83,12 @@ impl Feed {
         self.backlog() < ROOM
     }
 
-    /// Says what became of a message.
+    /// Says what became of a message. In the conversation, it takes its place after what has been pushed so far.
     pub(crate) fn settle(&mut self, message: MessageId, delivery: Delivery) {
-        self.settlements.push((message, delivery));
+        if let Some(last) = self.batches.back_mut() {
+            last.is_closed = true;
+        }
+        self.settlements.push((self.count, message, delivery));
     }
 
     /// Reports an event as a hook would.
@@ -124,19 +128,17 @@ impl Feed {
     /// Sends what the daemon lacks. Returns whether it has stored anything.
     pub(super) fn flush(&mut self) -> bool {
         let mut has_stored = false;
-        while self.link.is_attached()
-            && let Some(pending) = self.batches.front_mut()
-        {
-            pending.is_sent = true;
-            if self.link.append(&pending.batch) {
+        loop {
+            let (link, next) = (&mut self.link, self.batches.front_mut());
+            let is_due = |after: u64| next.as_ref().is_none_or(|next| after < next.batch.number);
+            self.settlements.retain(|(after, id, delivery)| !(is_due(*after) && link.settle(*id, delivery.clone())));
+            let Some(next) = next.filter(|_| link.is_attached()) else { return has_stored };
+            next.is_closed = true;
+            if link.append(&next.batch) {
                 self.batches.pop_front();
                 has_stored = true;
             }
         }
-        // After the entries, so that a message takes its place in the conversation where the agent took it.
-        let link = &mut self.link;
-        self.settlements.retain(|(message, delivery)| !link.settle(*message, delivery.clone()));
-        has_stored
     }
 
     pub(super) fn set_baseline(&mut self, baseline: Option<String>) {
@@ -206,10 +208,10 @@ impl Feed {
 
     /// The batch to which `size` more bytes can be added.
     fn open_batch(&mut self, size: usize) -> &mut Pending {
-        if self.batches.back().is_none_or(|last| last.is_sent || (last.size > 0 && last.size + size > BATCH_SIZE)) {
+        if self.batches.back().is_none_or(|last| last.is_closed || (last.size > 0 && last.size + size > BATCH_SIZE)) {
             self.count += 1;
             let batch = Batch { number: self.count, events: Vec::new(), cursor: self.cursor.clone() };
-            self.batches.push_back(Pending { batch, size: 0, is_sent: false });
+            self.batches.push_back(Pending { batch, size: 0, is_closed: false });
         }
         let last = self.batches.len() - 1;
         &mut self.batches[last]
