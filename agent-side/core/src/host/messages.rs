@@ -68,8 +68,8 @@ impl Host {
 
     /// Counts the oldest queued message as delivered, and returns it as the answer for a hook at the end of a turn.
     pub(super) fn reply_from_queue(&mut self, id: RunId) -> Option<Answer> {
-        // An answer has no place for an image.
-        self.runs.get(id)?.next_message().filter(|draft| draft.image.is_none())?;
+        let reason = "The run can no longer be sent an image. Send the words alone.";
+        self.runs.get_mut(id)?.fail_queued(&mut self.env, |draft| draft.image.map(|_| reason));
         let draft = self.take_next_message(id, false)?;
         self.runs.get_mut(id)?.settle_message(&mut self.env, draft.id, Delivery::Delivered);
         Some(Answer { feedback: Some(draft.text), ..Answer::new(Decision::Allow) })
