@@ -1,5 +1,7 @@
 //! The keys of hosts and devices, and what is derived from them.
 
+pub(crate) mod signed;
+
 use std::fmt;
 
 use ed25519_dalek::{Signer, SigningKey};

@@ -31,12 +31,9 @@ pub mod typed;
 
 mod label;
 mod noise;
-mod signed;
-mod spake;
-mod words;
 
+pub use keys::signed::Signed;
 pub use noise::{MAX_CIPHERTEXT, MAX_PLAINTEXT, Session};
-pub use signed::Signed;
 
 /// The version of the end-to-end protocol. It is bound into every handshake.
 pub const VERSION: u8 = 1;

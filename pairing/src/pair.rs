@@ -1,17 +1,20 @@
 //! Pairing: SPAKE2 rides in the first two messages of Noise XXpsk3, and its key is the PSK of the third.
 
+pub(crate) mod spake;
+pub(crate) mod words;
+
 use std::time::Duration;
 
 use rand_core::CryptoRng;
 
+use self::spake::{Side, Spake};
 use crate::code::Code;
 use crate::keys::{NoiseKey, NoiseSecret};
 use crate::ledger::Ledger;
 use crate::message::{Introduction, PairRefusal};
 use crate::noise::{Handshake, Role, XX_PSK3};
-use crate::spake::{Side, Spake};
 use crate::time::{Now, Timestamp};
-use crate::{Session, VERSION, Violation, encoding, label, text, words};
+use crate::{Session, VERSION, Violation, encoding, label, text};
 
 /// How long a code works.
 pub const CODE_LIFETIME: Duration = Duration::from_secs(5 * 60);

@@ -13,7 +13,7 @@ mod tests;
 pub(crate) mod tmux;
 
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -59,7 +59,7 @@ pub(crate) struct Follower {
 
 /// Runs git on a thread of its own, so that the agent's words never wait for it.
 struct ChangeReader {
-    orders: Sender<u64>,
+    orders: SyncSender<u64>,
     readings: Receiver<(u64, Changes)>,
 }
 
@@ -161,8 +161,8 @@ impl Follower {
             }
         }
         self.feed.link_mut().keep_attached(Steering { arrives: Arrival::Never, ..Steering::default() });
+        self.changes.read(u64::MAX);
         let ChangeReader { orders, readings } = self.changes;
-        let _ = orders.send(u64::MAX);
         drop(orders);
         // The reader's thread ends after this reading, and removes its files.
         while let Ok((order, changes)) = readings.recv_timeout(until.saturating_duration_since(Instant::now())) {
@@ -173,7 +173,7 @@ impl Follower {
 
 impl ChangeReader {
     fn start(mut tracker: Tracker) -> Self {
-        let ((orders, taken), (done, readings)) = (mpsc::channel::<u64>(), mpsc::channel());
+        let ((orders, taken), (done, readings)) = (mpsc::sync_channel::<u64>(MAX_ORDERS), mpsc::sync_channel(1));
         // Without the thread, the daemon stops waiting and sends its last reading.
         let _ = std::thread::Builder::new().spawn(move || {
             while let Ok(first) = taken.recv() {
@@ -187,8 +187,9 @@ impl ChangeReader {
         Self { orders, readings }
     }
 
+    /// If the queue is full, a reading is still to come.
     fn read(&self, order: u64) {
-        let _ = self.orders.send(order);
+        let _ = self.orders.try_send(order);
     }
 }
 
@@ -197,3 +198,5 @@ const LIVELY_INTERVAL: Duration = Duration::from_millis(25);
 const QUIET_INTERVAL: Duration = Duration::from_millis(250);
 /// For the last entries and the last reading of the changes, after the agent has exited.
 const FINISH_TIME: Duration = Duration::from_secs(20);
+/// Orders for the changes that wait while git runs.
+const MAX_ORDERS: usize = 64;

@@ -98,7 +98,7 @@ fn forged_mislabelled_oversized_and_foreign_entries_are_refused() {
     let mut altered = signed(&keys, honest.clone()).signed().clone();
     altered.body = altered.body.replace("fleet-1", "fleet-2");
     let mislabelled = Signed::new(&keys, label::CARD, &Statement::Grant(honest.clone()));
-    let oversized = signed(&keys, Grant { name: "x".repeat(crate::signed::MAX_SIGNED_BODY), ..honest.clone() });
+    let oversized = signed(&keys, Grant { name: "x".repeat(crate::keys::signed::MAX_SIGNED_BODY), ..honest.clone() });
     let unknown_kind = Signed::new(&keys, label::ENTRY, &serde_json::json!({"kind": "later"}));
     for (bad, violation) in [
         (altered, Violation::Signature),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Tape, unhex};
 use crate::keys::{NoiseKey, NoiseSecret};
 use crate::noise::{Handshake, IK, Role, X, XX_PSK3};
-use crate::spake::{Side, Spake};
+use crate::pair::spake::{Side, Spake};
 
 fn load(name: &str) -> Option<Value> {
     let Some(folder) = std::env::var_os("WICKET_VECTORS") else {

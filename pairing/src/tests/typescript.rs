@@ -13,13 +13,14 @@ use crate::ledger::{
 };
 use crate::mail::MAX_LETTER_DEVICES;
 use crate::message::*;
+use crate::pair::words;
 use crate::passkey::*;
 use crate::prompt::*;
 use crate::push::*;
 use crate::right::*;
 use crate::steering::*;
 use crate::time::Timestamp;
-use crate::{MAX_PLAINTEXT, Signed, VERSION, code, label, text, words};
+use crate::{MAX_PLAINTEXT, Signed, VERSION, code, label, text};
 
 #[test]
 fn the_generated_typescript_is_fresh() {

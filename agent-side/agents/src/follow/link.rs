@@ -56,16 +56,12 @@ impl Link {
 
     /// Attaches again if need be, and tells the daemon how messages arrive if that has changed.
     pub(super) fn keep_attached(&mut self, steering: Steering) {
-        match self.state {
-            State::Detached { tried_at, .. } if tried_at.is_none_or(|at| at.elapsed() >= RETRY_INTERVAL) => {
+        if let State::Detached { tried_at, .. } = self.state {
+            if tried_at.is_none_or(|at| at.elapsed() >= RETRY_INTERVAL) {
                 self.attach(steering);
             }
-            State::Attached(_) if steering != self.steering => {
-                if self.send(FollowRequest::SetSteering(self.id, steering)) {
-                    self.steering = steering;
-                }
-            }
-            _ => {}
+        } else if steering != self.steering && self.send(FollowRequest::SetSteering(self.id, steering)) {
+            self.steering = steering;
         }
     }
 

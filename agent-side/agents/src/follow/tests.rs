@@ -133,7 +133,7 @@ fn a_transcript_is_read_in_whole_lines_and_bad_ones_get_a_mark() {
     };
     assert_eq!(after(b"1\r\n\n{oops\n{again\n2"), ["1", "A line of the transcript is not valid JSON."]);
     assert_eq!(after(b"3\n"), ["23"]);
-    assert_eq!(after(&vec![b'4'; MAX_LINE as usize * 2 + 10]), [""; 0]);
+    assert_eq!(after(&vec![b'4'; usize::try_from(MAX_LINE).unwrap() * 2 + 10]), [""; 0]);
     assert_eq!(after(b"4\n5\n"), ["A line of the transcript is too long to read.", "5"]);
     fs::write(&path, "6\n").unwrap();
     assert_eq!(after(b""), ["The agent has rewritten its transcript."]);
