@@ -224,7 +224,7 @@ pub struct ShownRule {
     pub verdict: String,
     /// The start of the rule.
     pub rule: String,
-    /// A device's name, `desk`, or `wicket` for a default. None if a person typed it into the file.
+    /// A device's name, `desk`, or `wicket` for a default that an update added. None for any other line of the file.
     pub added_by: Option<String>,
     /// Whether this device may remove it. A device can remove only allows, since that never lets an agent do more.
     pub may_remove: bool,

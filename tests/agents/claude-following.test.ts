@@ -1,31 +1,32 @@
 /** The real Claude Code in its terminal UI, followed and steered from the native phone. */
 
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { afterConnect, bash, claudeCode, kill, made, OUTSIDE_TMUX, withoutLaterHooks, write } from "../support/agents";
-import { hostWithPhone } from "../support/native";
+import {
+  afterConnect,
+  bash,
+  claudeCode,
+  hostWithOneRun,
+  kill,
+  made,
+  OUTSIDE_TMUX,
+  withoutLaterHooks,
+  write,
+} from "../support/agents";
 
-const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC";
+const _PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC";
 const SLOW = { timeout: 60_000 };
 const LONG = { timeout: 240_000 };
 
 /** A host whose one run can be read and sent messages. `sh wait.sh NAME` runs until that gate is opened. */
 async function setUp() {
-  const base = await hostWithPhone();
-  const { world, host, phone, runs } = base;
+  const base = await hostWithOneRun();
+  const { world, host, phone, run, entries } = base;
   write(join(world.project, "wait.sh"), 'touch "$1.began"; timeout 200 sh -c "until [ -e $1 ]; do sleep 0.1; done"');
-  writeFileSync(join(world.dir, "photo.png"), Buffer.from(PNG, "base64"));
   await host.run(["policy", "add", "allow", "Bash(sh *)"]).all();
-  const run = async () => (await runs())[0];
-  const log = async () => ((await run()) ? phone("log", (await run()).id).all() : []);
-  const entries = async (kind: string) => (await log()).filter((entry) => entry.kind === kind);
   return {
     ...base,
-    run,
-    log,
-    entries,
-    photo: join(world.dir, "photo.png"),
     gate: (name: string) => ({ until: join(world.project, name) }),
     open: (name: string) => write(join(world.project, name), ""),
     texts: async (kind: string) => (await entries(kind)).map(({ text }) => text),
@@ -35,31 +36,12 @@ async function setUp() {
     states: async () => [
       ...new Map((await entries("message")).map((it) => [it.id, it.state.kind ?? it.state])).values(),
     ],
-    /** Each text of the agent's, put together from its pieces. */
-    async words() {
-      const texts = new Map<string, string>();
-      for (const { id, text, replaces } of await entries("words"))
-        texts.set(id, (replaces ? "" : (texts.get(id) ?? "")) + text);
-      return [...texts.values()];
-    },
-    followers: () =>
-      readdirSync("/proc")
-        .filter((pid) => commandLine(pid).includes(`--follow --home ${join(world.dir, host.name)}`))
-        .map(Number),
     agentPid: () =>
       Number.parseInt(
         readdirSync(join(world.env.HOME, ".claude/sessions")).find((it) => it.endsWith(".json")) ?? "",
         10,
       ),
   };
-}
-
-function commandLine(pid: string) {
-  try {
-    return readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ");
-  } catch {
-    return "";
-  }
 }
 
 const times = (text: string, part: string) => text.split(part).length - 1;

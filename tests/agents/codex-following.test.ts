@@ -2,18 +2,16 @@
 
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocket, WebSocketServer } from "ws";
-import { codex, kill, made, write } from "../support/agents";
-import { hostWithPhone } from "../support/native";
+import { codex, hostWithOneRun, kill, made, write } from "../support/agents";
 import { tool } from "../support/tools";
 import { ROOT } from "../support/world";
 
-const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC";
 const SLOW = { timeout: 60_000 };
 const LONG = { timeout: 300_000 };
 const DIALOG = "Yes, proceed";
@@ -34,44 +32,15 @@ const detail = (label: string, words: string) =>
 
 /** A host whose one run can be read and sent messages. */
 async function setUp() {
-  const base = await hostWithPhone();
-  const { world, host, phone, runs } = base;
-  const run = async () => (await runs())[0];
-  const log = async () => {
-    const known = await run();
-    return known ? phone("log", known.id).all() : [];
-  };
-  const entries = async (kind: string) => (await log()).filter((entry) => entry.kind === kind);
+  const base = await hostWithOneRun();
+  const { world, phone, run } = base;
   return {
     ...base,
-    run,
-    log,
-    entries,
     gate: (name: string) => ({ until: join(world.dir, name) }),
     open: (name: string) => write(join(world.dir, name), ""),
     send: async (text: string, ...more: string[]) =>
       (await phone("send", (await run()).id, text, "--wait", "60s", ...more).all())[0],
-    /** Each text of the agent's, put together from its pieces. */
-    async words() {
-      const texts = new Map<string, string>();
-      for (const { id, text, replaces } of await entries("words")) {
-        texts.set(id, (replaces ? "" : (texts.get(id) ?? "")) + text);
-      }
-      return [...texts.values()];
-    },
-    followers: () =>
-      readdirSync("/proc")
-        .filter((pid) => commandLine(pid).includes(`--follow --home ${join(world.dir, host.name)}`))
-        .map(Number),
   };
-}
-
-function commandLine(pid: string) {
-  try {
-    return readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ");
-  } catch {
-    return "";
-  }
 }
 
 /** Types a line. Codex takes an Enter that comes with the text for a part of a paste. */
@@ -88,7 +57,6 @@ test("the phone reads a failing test, corrects the run, wakes it, and lets go wi
   for (const args of ["init -q", "add .", "-c user.name=a -c user.email=a@b commit -qm first"]) {
     execFileSync("git", args.split(" "), { cwd: world.project, env: world.env });
   }
-  writeFileSync(join(world.dir, "photo.png"), Buffer.from(PNG, "base64"));
   const agent = await codex(host, [
     { say: "Running the tests.", ...inSandbox("echo 'FAIL: expected 2'; exit 3") },
     { say: ["I will delete ", gate("never"), "the test."] },

@@ -4,4 +4,5 @@ export * from "./agents/claude";
 export * from "./agents/codex";
 export * from "./agents/common";
 export * from "./agents/copilot";
+export * from "./agents/following";
 export * from "./agents/opencode";

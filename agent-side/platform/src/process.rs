@@ -25,13 +25,14 @@ pub struct ProcessInfo {
 }
 
 impl Process {
-    /// The nearest ancestor that is neither a shell nor this program. For a hook, that is the agent.
+    /// The nearest ancestor that is neither a shell nor a hook. For a hook, that is the agent.
     pub fn caller() -> Option<Self> {
-        let own = info(std::process::id())?;
-        let mut pid = own.parent;
+        let mut pid = info(std::process::id())?.parent;
         loop {
             let ancestor = info(pid)?;
-            if ancestor.name != own.name && !SHELLS.contains(&ancestor.name.as_str()) {
+            // A hook that was started through a link has another name than its worker.
+            let is_hook = || command_line(pid).is_some_and(|words| words.get(1).is_some_and(|word| word == "hook"));
+            if !SHELLS.contains(&ancestor.name.as_str()) && !is_hook() {
                 return Some(Self { pid, started: ancestor.started });
             }
             pid = ancestor.parent;

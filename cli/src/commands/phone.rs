@@ -318,7 +318,14 @@ fn show(Waiting { host, prompt, words, .. }: &Waiting, out: Output) {
         out.say(format!("  │ {line}"));
     }
     for Detail { label, text } in &request.details {
-        out.say(visible_line(&format!("  with {label}: {text}")));
+        if !text.contains('\n') {
+            out.say(visible_line(&format!("  with {label}: {text}")));
+            continue;
+        }
+        out.say(visible_line(&format!("  with {label}:")));
+        for line in text.split('\n') {
+            out.say(format!("    │ {line}"));
+        }
     }
     for flag in flags.iter() {
         out.say(format!("! {}", flag.warning()));

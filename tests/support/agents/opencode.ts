@@ -1,9 +1,8 @@
 /** The real opencode, by itself and behind `wicket acp`. */
 
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import type { Running } from "../process";
 import { type Host, ROOT, WICKET, type World } from "../world";
 import { model, program, terminal, write } from "./common";
 
@@ -84,44 +83,6 @@ export async function acpAgent(host: Host, steps: object[]) {
   return { ...told, open: (session?: string) => openEditor(host, env, [], session) };
 }
 
-/** Waits for the host's one run, and gives short ways to follow and steer it from a native client. */
-export async function followedRun(world: World, phone: (...args: string[]) => Running) {
-  await expect.poll(() => phone("runs").all(), { timeout: 90_000 }).toHaveLength(1);
-  const info = async () => (await phone("runs").all())[0];
-  const { id } = await info();
-  const log = () => phone("log", id).all();
-  const photo = join(world.dir, "photo.png");
-  writeFileSync(photo, PNG, "base64");
-  return {
-    id,
-    info,
-    log,
-    photo,
-    /** Waits until the log has an entry like this. */
-    shows: (entry: object) => expect.poll(log, { timeout: 60_000 }).toContainEqual(expect.objectContaining(entry)),
-    /** What the people and the agent have said in the main conversation. */
-    async said() {
-      const isSaid = ({ kind, subagent }: { kind: string; subagent?: string }) =>
-        !subagent && ["request", "message", "words"].includes(kind);
-      return (await log()).filter(isSaid).map(({ kind, text }) => `${kind}: ${text}`);
-    },
-    send: async (...args: string[]) => (await phone("send", id, ...args).all())[0],
-  };
-}
-
-/** The ids of the processes that follow a run for this host. */
-export function followersOf(host: Host) {
-  const home = join(host.world.dir, host.name);
-  return readdirSync("/proc").filter((pid) => {
-    try {
-      const words = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
-      return words.includes("--follow") && words.includes("hook") && words.includes(home);
-    } catch {
-      return false;
-    }
-  });
-}
-
 async function openEditor(host: Host, env: Record<string, string>, flags: string[], earlier?: string) {
   const { world } = host;
   const args = ["--home", join(world.dir, host.name), "acp", ...flags, "--", program("opencode"), "acp"];
@@ -155,4 +116,3 @@ async function openEditor(host: Host, env: Record<string, string>, flags: string
 }
 
 /** One red pixel. */
-const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";

@@ -66,7 +66,9 @@ impl Conversation for ClaudeConversation {
         self.messenger.deliver(&message, feed);
     }
 
-    fn take_event(&mut self, event: Value, _: &mut Feed) {
+    fn take_event(&mut self, event: Value, feed: &mut Feed) {
+        // The request that these words answer may have been written since the last poll.
+        self.is_caught_up = self.transcripts.read(feed);
         self.transcripts.take_piece(&event);
     }
 }

@@ -79,8 +79,8 @@ impl Host {
         let waiting = self.prompts.blocking(id);
         let words = |host: &Self, prompt| host.words_for(host.prompts.get(prompt)?);
         let before: Vec<_> = waiting.iter().map(|prompt| words(self, *prompt)).collect();
-        if let Some(run) = self.runs.get_mut(id) {
-            run.take_events(events);
+        if self.runs.get_mut(id).is_some_and(|run| run.take_events(events)) {
+            self.announce_run(id);
         }
         // An agent may write its words down only after it has asked.
         for (prompt, before) in waiting.into_iter().zip(before) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wicket_api::follow::{FollowerId, LogEvent, Order, RunStatus};
+use wicket_api::follow::{Delivery, FollowerId, LogEvent, Order, RunStatus};
 use wicket_pairing::activity::RunState;
 use wicket_pairing::conversation::Item;
 use wicket_pairing::steering::{Arrival, Steering};
@@ -92,14 +92,20 @@ impl Run {
         }
     }
 
-    /// Notes the agent's words, and leaves out what does not belong in the log.
-    pub(crate) fn take_events(&mut self, events: &mut Vec<LogEvent>) {
-        events.retain(|LogEvent { subagent, item, .. }| match item {
+    /// Notes the agent's words, and leaves out what does not belong in the log. Returns whether a message has arrived.
+    pub(crate) fn take_events(&mut self, events: &mut Vec<LogEvent>) -> bool {
+        let mut has_delivered = false;
+        events.retain_mut(|LogEvent { subagent, item, .. }| match item {
             // Only the host can say what a device has sent.
             Item::Message { .. } | Item::Unknown => false,
             Item::Request { text } => {
                 self.following.words.retain(|words| words.subagent != *subagent);
-                subagent.is_some() || !self.messages.take_echo(text)
+                let echoed = if subagent.is_none() { self.messages.take_echo(text) } else { None };
+                let Some(message) = echoed else { return true };
+                // The message takes the request's place, and so stands before the answer to it.
+                let Some(delivered) = self.settle(message, Delivery::Delivered) else { return false };
+                (*item, has_delivered) = (delivered, true);
+                true
             }
             Item::Words { id, text, replaces } => {
                 self.following.add_words(subagent, id, text, *replaces);
@@ -107,6 +113,7 @@ impl Run {
             }
             _ => true,
         });
+        has_delivered
     }
 
     /// The end of what the agent has said last in the thread of a prompt.

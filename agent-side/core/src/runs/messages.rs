@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wicket_api::follow::{Delivery, LogEvent};
 use wicket_api::secrets::{mask_all, masked_start};
+use wicket_pairing::activity::RunId;
 use wicket_pairing::conversation::Item;
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::prompt::MAX_FEEDBACK;
@@ -83,7 +84,7 @@ impl Run {
             all.remove(oldest);
         }
         let message = Message { draft, stage: Stage::Queued, since: env.now.wall, awaits_echo: false };
-        env.output(Output::Log(self.id(), message.log_change()));
+        env.output(log(self.id(), message.entry()));
         self.messages.0.push(message);
         Ok(())
     }
@@ -102,13 +103,19 @@ impl Run {
     }
 
     pub(crate) fn settle_message(&mut self, env: &mut Env, id: MessageId, delivery: Delivery) {
-        let run = self.id();
-        let Some(message) = self.messages.0.iter_mut().find(|message| message.draft.id == id) else { return };
+        if let Some(item) = self.settle(id, delivery) {
+            env.output(log(self.id(), item));
+        }
+    }
+
+    /// Returns the entry for the log, if the message has a new state.
+    pub(super) fn settle(&mut self, id: MessageId, delivery: Delivery) -> Option<Item> {
+        let message = self.messages.0.iter_mut().find(|message| message.draft.id == id)?;
         let taken = match (&message.stage, &delivery) {
             (Stage::Taken { ended_stop, turns_ended }, _) => Some((*ended_stop, *turns_ended)),
             (Stage::Queued, Delivery::Failed(_)) => None,
             (Stage::Failed(reason), Delivery::Delivered) if reason == UNCONFIRMED => None,
-            _ => return,
+            _ => return None,
         };
         message.stage = match delivery {
             Delivery::Delivered => Stage::Delivered,
@@ -119,8 +126,8 @@ impl Run {
         };
         if !message.is_open() {
             message.draft.text = mask_all(&message.draft.text);
-            env.output(Output::Log(run, message.log_change()));
         }
+        let entry = (!message.is_open()).then(|| message.entry());
         let is_delivered = message.stage == Stage::Delivered;
         message.awaits_echo &= is_delivered;
         let text = masked_start(message.draft.text.trim(), MAX_TEXT);
@@ -135,6 +142,7 @@ impl Run {
             Some((ended_stop, _)) => self.info.stopping |= ended_stop,
             None => {}
         }
+        entry
     }
 
     /// Fails each queued message for which `reason` gives one. Returns whether there was any.
@@ -177,10 +185,11 @@ impl Messages {
         self.open().next().is_some()
     }
 
-    /// Whether the log has this request already, as a message. That holds once for each message.
-    pub(super) fn take_echo(&mut self, request: &str) -> bool {
-        let echoed = self.0.iter_mut().find(|message| message.awaits_echo && message.is_echoed_by(request));
-        echoed.map(|message| message.awaits_echo = false).is_some()
+    /// The message that this request of the agent's is, if any. Each is found once.
+    pub(super) fn take_echo(&mut self, request: &str) -> Option<MessageId> {
+        let echoed = self.0.iter_mut().find(|message| message.awaits_echo && message.is_echoed_by(request))?;
+        echoed.awaits_echo = false;
+        Some(echoed.draft.id)
     }
 
     fn open(&self) -> impl Iterator<Item = &Message> {
@@ -210,12 +219,15 @@ impl Message {
         if self.draft.image.is_some() { request.contains(&own) } else { request == own }
     }
 
-    fn log_change(&self) -> LogChange {
+    fn entry(&self) -> Item {
         let Draft { id, text, image, by, .. } = &self.draft;
         let (text, by, has_image) = (mask_all(text), by.clone(), image.is_some());
-        let item = Item::Message { id: *id, text, by, has_image, state: self.state() };
-        LogChange::Append(LogEvent { at: None, subagent: None, item })
+        Item::Message { id: *id, text, by, has_image, state: self.state() }
     }
+}
+
+fn log(run: RunId, item: Item) -> Output {
+    Output::Log(run, LogChange::Append(LogEvent { at: None, subagent: None, item }))
 }
 
 pub(super) const HAS_EXITED: &str = "The agent has exited. Resume the run at the desk.";

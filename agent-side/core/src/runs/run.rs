@@ -179,9 +179,12 @@ impl Run {
             RunEvent::Background { .. } => {}
             _ => self.end_wait_at_desk(),
         }
-        let is_at_work = matches!(event, RunEvent::TurnBegan(_) | RunEvent::TurnResumed | RunEvent::CallBegan { .. });
+        let is_at_work = matches!(
+            event,
+            RunEvent::TurnBegan(_) | RunEvent::TurnResumed | RunEvent::CallBegan { .. } | RunEvent::CallRan(_)
+        );
         if is_at_work && self.steering.arrives == Arrival::Never {
-            // The run has been resumed.
+            // The run has been resumed, or its follower was wrong to think that the agent had gone.
             self.steering = Steering::default();
         }
         // What still runs in the background shows again at its next call, or when the main turn ends.

@@ -141,8 +141,9 @@ fn the_log_has_a_message_once_and_no_agent_can_forge_one() {
     let mut events = items.map(|item| LogEvent { at: None, subagent: None, item }).to_vec();
     let run = bench.run().id;
     bench.step().take_events(run, &mut events);
-    assert_eq!(
-        events.into_iter().map(|it| it.item).collect::<Vec<_>>(),
-        [request("Use tabs, please"), request("Use tabs")]
-    );
+    let by = bench.host.devices()[0].name.clone();
+    let sent = Item::Message { id, text: "Use\n\x1btabs".into(), by, has_image: false, state: MessageState::Delivered };
+    let logged: Vec<_> = events.into_iter().map(|it| it.item).collect();
+    assert_eq!(logged, [request("Use tabs, please"), sent, request("Use tabs")]);
+    assert_eq!(bench.run().messages[0].state, MessageState::Delivered);
 }

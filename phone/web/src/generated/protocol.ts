@@ -1054,7 +1054,7 @@ verdict: string,
  */
 rule: string, 
 /**
- * A device's name, `desk`, or `wicket` for a default. None if a person typed it into the file.
+ * A device's name, `desk`, or `wicket` for a default that an update added. None for any other line of the file.
  */
 added_by: string | null, 
 /**
