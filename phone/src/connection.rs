@@ -9,6 +9,7 @@ use wicket_pairing::message::{
     FromDevice, FromHost, HEARTBEAT, MAX_HOST_MESSAGE, MAX_PENDING, Receipt, Refusal, Welcome,
 };
 use wicket_pairing::prompt::{Answer, Prompt, PromptDigest, PromptId};
+use wicket_pairing::right::Right;
 use wicket_pairing::{Signed, Violation};
 use wicket_transport::{Channel, Messages, Via, ViaHandle, with_handshake_timeout};
 
@@ -93,6 +94,11 @@ impl Connection {
     /// Who this device is to the host.
     pub fn welcome(&self) -> Option<&Welcome> {
         self.welcome.as_ref()
+    }
+
+    /// What this device may do in a fleet, unless the host is too old to say. There it may only answer.
+    pub fn rights_in(&self, fleet: &str) -> Option<&[Right]> {
+        self.welcome.as_ref()?.rights.iter().find(|held| held.fleet == fleet).map(|held| held.rights.as_slice())
     }
 
     /// The prompts, oldest first.

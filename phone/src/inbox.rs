@@ -6,6 +6,7 @@ use futures_util::future::{join_all, select_ok};
 use wicket_pairing::activity::RunState;
 use wicket_pairing::message::{FromDevice, FromHost, Receipt};
 use wicket_pairing::prompt::{Answer, PromptId, RejectReason};
+use wicket_pairing::right::Right;
 use wicket_transport::Backoff;
 
 use crate::{Connection, Error, KnownHost, Phone, Waiting};
@@ -109,7 +110,7 @@ impl Phone {
                 Err(Error::Transport(_)) => {
                     let resend = async |mut connection: Connection| stop(&mut connection, id).await;
                     self.resend(connection.host(), resend).await.map_err(|error| match error {
-                        Error::NoSuchRun | Error::RunFinished => error,
+                        Error::NoSuchRun | Error::RunFinished | Error::NoRight(_) => error,
                         _ => Error::StopUnconfirmed(error.into()),
                     })
                 }
@@ -159,6 +160,12 @@ async fn stop(connection: &mut Connection, id: &str) -> Result<(), Error> {
     let run = connection.runs().await?.into_iter().find(|run| run.id.to_string() == id).ok_or(Error::NoSuchRun)?;
     if run.state == RunState::Finished {
         return Err(Error::RunFinished);
+    }
+    if connection
+        .rights_in(&run.fleet)
+        .is_some_and(|held| !held.contains(&Right::Answer) && !held.contains(&Right::Send))
+    {
+        return Err(Error::NoRight(Right::Answer));
     }
     let outcome = |message| match message {
         FromHost::Run { run: it } if it.id == run.id && it.stopping => Some(Ok(())),

@@ -35,10 +35,9 @@ impl Phone {
         let Inbox { reached, mut missed } = self.inbox().await?;
         for mut connection in reached {
             let Some(info) = RunInfo::find(&connection.runs().await?, id).cloned() else { continue };
-            let held = connection.welcome().map(|welcome| welcome.rights.as_slice()).unwrap_or_default();
-            return match held.iter().find(|held| held.fleet == info.fleet) {
+            return match connection.rights_in(&info.fleet) {
                 None => Err(Error::HostTooOld),
-                Some(held) if !held.rights.contains(&right) => Err(Error::NoRight(right)),
+                Some(held) if !held.contains(&right) => Err(Error::NoRight(right)),
                 Some(_) => Ok(FoundRun { info, phone: self.clone(), connection }),
             };
         }

@@ -40,7 +40,7 @@ test("the phone follows and steers an editor's session, and a session that is lo
   write(gate, "");
   expect(await turn).toMatchObject({ stopReason: "end_turn" });
   await expect.poll(run.info).toMatchObject({ state: "finished", message: "Fixed." });
-  const diff = "@@ -1 +1 @@\n-2 + 2 = 5\n+2 + 2 = 4\n";
+  const diff = "@@\n-2 + 2 = 5\n+2 + 2 = 4\n";
   await run.shows({ kind: "call", action: { kind: "edit", path: sum, creates: false, diff } });
   expect(await phone("changes", run.id).all()).toMatchObject([{ files: [{ path: "sum.txt", added: 1, removed: 1 }] }]);
 

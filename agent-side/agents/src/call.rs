@@ -17,7 +17,7 @@ use wicket_policy::{Analysis, Call, CallContext, analyse};
 use wicket_api::Home;
 use wicket_api::ask::AnalysedCall;
 
-use self::edit::unified_diff;
+use self::edit::{fragment_diff, unified_diff};
 use crate::git::push;
 
 pub(crate) struct ToolCall {
@@ -240,7 +240,7 @@ impl ToolCall {
                 Action::Edit { path: shown(path), creates: true, diff: unified_diff("", content) }
             }
             ToolAction::Replace { path, old, new, .. } => {
-                let diff = unified_diff(&format!("{old}\n"), &format!("{new}\n"));
+                let diff = fragment_diff(old, new);
                 Action::Edit { path: shown(path), creates: false, diff }
             }
             ToolAction::Patch(text) if let Some(files) = patch::parse(text) => Action::Patch { files },

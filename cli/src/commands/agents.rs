@@ -161,7 +161,7 @@ pub(super) fn describe_presence(away: bool) -> &'static str {
     if away {
         "Away: every prompt and each finished turn goes to the phone."
     } else {
-        "At the desk: Codex asks in its own dialog, and finished turns stay silent."
+        "At the desk: agents show their own dialogs, and finished turns stay silent."
     }
 }
 

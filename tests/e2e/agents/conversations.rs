@@ -110,6 +110,21 @@ async fn a_message_and_its_image_reach_the_follower_and_its_sender_hears_how_it_
 }
 
 #[tokio::test]
+async fn a_command_that_lacks_its_right_names_that_right() {
+    let (world, _follower, run) = followed().await;
+    world.host(&["devices", "rights", "a", "none"]).ok().await;
+    let commands: [(&[&str], _); 4] = [
+        (&["log", &run], "`read`"),
+        (&["send", &run, "Hi"], "`send`"),
+        (&["stop", &run], "`answer`"),
+        (&["away"], "`answer`"),
+    ];
+    for (command, right) in commands {
+        world.phone("a", command).fails_with(&["lacks the right", right]).await;
+    }
+}
+
+#[tokio::test]
 async fn changes_are_read_on_demand_and_the_last_reading_outlives_the_agent() {
     let (world, mut follower, run) = followed().await;
     let asker = world.phone("a", &["changes", &run]);

@@ -8,7 +8,7 @@ use wicket_pairing::conversation::Item;
 use wicket_pairing::prompt::{Action, FileChange};
 
 use super::calls;
-use crate::call::edit::unified_diff;
+use crate::call::edit::{fragment_diff, unified_diff};
 use crate::follow::Feed;
 use crate::json::text;
 
@@ -148,12 +148,10 @@ fn diff(update: &Value, cwd: &Path) -> Option<Action> {
     let change = |part: &Value| {
         let (old, new) = (part["oldText"].as_str(), part["newText"].as_str()?);
         // An agent may give only the text that it replaces, which ends in the middle of a line.
-        let end = if old.is_some_and(|old| !old.is_empty() && !old.ends_with('\n') && !new.ends_with('\n')) {
-            "\n"
-        } else {
-            ""
+        let diff = match old {
+            Some(old) if !old.is_empty() && !old.ends_with('\n') && !new.ends_with('\n') => fragment_diff(old, new),
+            _ => unified_diff(old.unwrap_or_default(), new),
         };
-        let diff = unified_diff(&format!("{}{end}", old.unwrap_or_default()), &format!("{new}{end}"));
         let path = cwd.join(part["path"].as_str()?).to_string_lossy().into_owned();
         Some(FileChange { path, creates: old.is_none(), deletes: false, moves_to: None, diff })
     };

@@ -26,7 +26,7 @@ pub(super) enum Event {
     /// The editor has asked for the session's past to be replayed.
     Loading,
     Loaded,
-    Settled(MessageId, Delivery),
+    Settled(MessageId, String, Delivery),
     /// Something is missing here, for this reason.
     Skipped(&'static str),
 }

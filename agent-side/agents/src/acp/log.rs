@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use wicket_api::follow::Delivery;
 use wicket_api::run_files::fingerprint;
 use wicket_pairing::conversation::{Item, MAX_ENTRY_TEXT, Usage};
 use wicket_pairing::prompt::Action;
@@ -58,12 +59,7 @@ impl Log {
             if let Some(event) = self.past.pop() {
                 self.write_event(event, true, feed);
             } else if let Some(event) = next() {
-                let is_settlement = matches!(event, Event::Settled(..));
                 self.take(event, feed);
-                // A message takes its place in the log when the feed is flushed, and that must be before its answer.
-                if is_settlement {
-                    break;
-                }
             } else if self.replay.as_ref().and_then(|it| it.quiet_since).is_some_and(|at| at.elapsed() >= REPLAY_PAUSE)
             {
                 self.end_replay(feed);
@@ -130,7 +126,13 @@ impl Log {
             Event::Update(update) => self.write_update(&update, is_replayed, feed),
             Event::Terminal { id, result } => self.calls.take_terminal(&id, &result),
             Event::TurnEnded(response) => self.end_turn(&response, feed),
-            Event::Settled(message, delivery) => feed.settle(message, delivery),
+            Event::Settled(message, text, delivery) => {
+                // The host takes this request for the agent's own record of the message, and so for its arrival.
+                if delivery == Delivery::Delivered {
+                    feed.push(Item::Request { text });
+                }
+                feed.settle(message, delivery);
+            }
             Event::Skipped(reason) => feed.skip(reason),
             // A replay has no end of turn to complete its last text.
             Event::Loaded if is_replayed => self.end_words(feed),

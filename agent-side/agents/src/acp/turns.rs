@@ -26,7 +26,7 @@ pub(super) struct Turn {
     /// The editor's request that its response answers, if there is one.
     editors: Option<Value>,
     /// The message that it carries, until the agent shows that it has that.
-    message: Option<MessageId>,
+    message: Option<(MessageId, String)>,
 }
 
 /// An editor's prompt that waits for a phone's turn to end.
@@ -88,11 +88,10 @@ impl Proxy {
         }
         let image = message.image.as_ref();
         let image = image.map(|image| json!({ "type": "image", "mimeType": image.media_type, "data": image.base64 }));
-        let request = if message.text.trim().is_empty() { "[image]" } else { &message.text };
         self.reset_if_idle(session);
         let _ = self.client(session, None).report(RunEvent::TurnBegan(message.text.clone()));
-        let turn = Turn { id: Value::Null, editors: None, message: Some(message.id) };
-        self.send_prompt(session, turn, &message.text, image, Some(request.into()));
+        let turn = Turn { id: Value::Null, editors: None, message: Some((message.id, message.text.clone())) };
+        self.send_prompt(session, turn, &message.text, image, None);
         true
     }
 
@@ -102,8 +101,9 @@ impl Proxy {
         let turns = state.sessions.get_mut(session).into_iter().flat_map(|session| &mut session.turns);
         let messages: Vec<_> = turns.filter_map(|turn| turn.message.take()).collect();
         drop(state);
-        for message in messages {
-            self.followers.tell(session, Event::Settled(message, Delivery::Delivered), 0);
+        for (message, text) in messages {
+            let size = text.len();
+            self.followers.tell(session, Event::Settled(message, text, Delivery::Delivered), size);
         }
     }
 
@@ -122,10 +122,11 @@ impl Proxy {
         let (name, is_last) = (name.clone(), session.turns.is_empty());
         drop(state);
 
-        if let Some(message) = turn.message {
+        if let Some((message, text)) = turn.message {
             let refusal = response["error"]["message"].as_str().map(|cause| format!("The agent refused it. {cause}"));
             let delivery = refusal.map_or(Delivery::Delivered, Delivery::Failed);
-            self.followers.tell(&name, Event::Settled(message, delivery), 0);
+            let size = text.len();
+            self.followers.tell(&name, Event::Settled(message, text, delivery), size);
         }
         let respond = || match &turn.editors {
             Some(editors) if editors == id => to_editor_raw(line),

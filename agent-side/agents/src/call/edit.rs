@@ -96,6 +96,13 @@ pub(crate) fn unified_diff(old: &str, new: &str) -> String {
     text
 }
 
+/// The same for a part of a file whose place in it is not known. Its hunks have no line numbers.
+pub(crate) fn fragment_diff(old: &str, new: &str) -> String {
+    let [old, new] = [old, new].map(|text| if text.is_empty() { String::new() } else { format!("{text}\n") });
+    let diff = unified_diff(&old, &new);
+    diff.split_inclusive('\n').map(|line| if line.starts_with("@@") { "@@\n" } else { line }).collect()
+}
+
 /// Where a write to `path` lands, since a harmless name can be a link to anywhere.
 fn target(path: &Path) -> Option<std::path::PathBuf> {
     let mut path = path.to_path_buf();

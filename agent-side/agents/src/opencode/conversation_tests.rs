@@ -144,7 +144,7 @@ fn an_edit_gets_its_real_diff_once_it_is_made_and_an_error_is_told_once() {
         send(&event("session.error", "error", error.clone()));
         send(&event("message.updated", "info", json!({"id": "m", "time": {"completed": 3}, "error": error})));
     });
-    let (asked, made) = ("@@ -1 +1 @@\n-b\n+2\n", "@@ -1,2 +1,2 @@\n a\n-b\n+2\n");
+    let (asked, made) = ("@@\n-b\n+2\n", "@@ -1,2 +1,2 @@\n a\n-b\n+2\n");
     assert_eq!(outline(&events), [asked, made, "= Done", "The turn ended with an error. Bad Request"]);
 }
 

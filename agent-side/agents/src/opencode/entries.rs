@@ -8,7 +8,7 @@ use wicket_pairing::prompt::Action;
 
 use super::messages;
 use super::tools::{self, Folders};
-use crate::call::edit::unified_diff;
+use crate::call::edit::{fragment_diff, unified_diff};
 use crate::call::patch;
 use crate::json::text;
 
@@ -106,13 +106,11 @@ fn call(part: &Value, directory: &Path, replaced: Option<&str>) -> Option<Vec<En
 
 /// What a call asks for. No file is read: it may have changed since, or the policy may deny it.
 fn action(tool: &str, input: &Value, directory: &Path) -> Action {
-    let edit = |old: &str, new: &str| {
-        Some(Action::Edit { path: path(input, directory)?, creates: false, diff: unified_diff(old, new) })
-    };
-    let lines = |field: &str| input[field].as_str().map(|it| if it.is_empty() { it.into() } else { format!("{it}\n") });
+    let edit = |diff| Some(Action::Edit { path: path(input, directory)?, creates: false, diff });
+    let replacement = || Some(fragment_diff(input["oldString"].as_str()?, input["newString"].as_str()?));
     let known = match tool {
-        "write" => input["content"].as_str().and_then(|content| edit("", content)),
-        "edit" => lines("oldString").zip(lines("newString")).and_then(|(old, new)| edit(&old, &new)),
+        "write" => input["content"].as_str().and_then(|content| edit(unified_diff("", content))),
+        "edit" => replacement().and_then(edit),
         "apply_patch" | "patch" => {
             input["patchText"].as_str().and_then(patch::parse).map(|files| Action::Patch { files })
         }

@@ -106,7 +106,7 @@ impl Host {
             && let Some(run) = self.runs.get_mut(origin.run)
             && mode != AskMode::Notice
         {
-            run.follow_ending(origin, &prompt, mode, &outcome, answer.as_ref());
+            run.follow_ending(origin, &prompt, mode, &outcome, answer.as_ref(), self.env.now.wall);
             self.announce_run(origin.run);
         }
         let winner = answer.as_ref().map(|answer| AnswerHash::of(by.id(), answer));

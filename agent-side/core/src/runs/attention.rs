@@ -100,6 +100,7 @@ impl Run {
     }
 
     pub(super) fn end_wait_for_instruction(&mut self) {
+        self.following.cut_off_at = None;
         self.attention.take_if(|attention| matches!(attention.need, Need::Instruction { .. }));
     }
 

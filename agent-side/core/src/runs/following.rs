@@ -18,6 +18,8 @@ pub(super) struct Following {
     follower: Option<FollowerId>,
     told: Option<RunStatus>,
     missed_since: Option<Timestamp>,
+    /// When a hook last left its prompt unanswered, as it does at the moment that its agent is killed.
+    pub(super) cut_off_at: Option<Timestamp>,
     /// The thread that spoke last comes last.
     words: Vec<LastWords>,
 }
@@ -57,7 +59,9 @@ impl Run {
             return;
         }
         // An agent that a person closes says so first, so this one has crashed or was killed.
-        let has_crashed = self.info.state != RunState::Finished && !self.info.stopping;
+        let was_just_cut_off = self.following.cut_off_at.is_some_and(|at| env.now.wall.since(at) < EXIT_NOTICED_WITHIN);
+        let was_in_turn = self.info.state != RunState::Finished || was_just_cut_off;
+        let has_crashed = was_in_turn && !self.info.stopping;
         self.end(env);
         if has_crashed {
             self.info.updated_at = env.now.wall;
@@ -160,3 +164,5 @@ const MAX_WORDS: usize = 1000;
 const MAX_THREADS: usize = 8;
 /// A follower comes back by itself after a restart of the daemon.
 const FOLLOWER_GRACE: Duration = Duration::from_secs(5);
+/// Codex's follower waits half a minute for its daemon to come back.
+const EXIT_NOTICED_WITHIN: Duration = Duration::from_secs(45);

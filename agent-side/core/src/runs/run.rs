@@ -250,12 +250,16 @@ impl Run {
         mode: AskMode,
         outcome: &Outcome,
         answer: Option<&Answer>,
+        now: Timestamp,
     ) {
         match (mode, answer) {
             (AskMode::Finished, _) => {}
             (_, None) if *outcome == Outcome::Desk => {}
             // An agent that is cancelled or killed may give no other sign.
-            (_, None) if *outcome == Outcome::Cancelled && origin.is_main_thread() => self.end_turn(""),
+            (_, None) if *outcome == Outcome::Cancelled && origin.is_main_thread() => {
+                self.following.cut_off_at = (self.info.state != RunState::Finished).then_some(now);
+                self.end_turn("");
+            }
             (AskMode::Guard, None) => self.mark_denied(&prompt.request.action.gist()),
             (_, None) if *outcome == Outcome::Cancelled => self.end_wait_at_desk(),
             (_, None) => self.ask_at_desk(&prompt.request.action),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use wicket_api::ask::{Ask, AskMode, RunEvent, Source};
 use wicket_api::follow::Delivery;
 use wicket_pairing::message::{FromDevice, FromHost, Receipt};
-use wicket_pairing::prompt::{Action, Answer, Decision, RejectReason, Request};
+use wicket_pairing::prompt::{Action, Answer, Decision, Outcome, RejectReason, Request};
 use wicket_pairing::steering::{Arrival, Steering};
 
 use super::support::{Bench, ask, source};
@@ -116,17 +116,20 @@ fn a_dialog_beside_a_prompt_gets_no_notice() {
 
 #[test]
 fn an_agent_that_is_killed_in_its_turn_leaves_only_the_news_of_that() {
-    let (mut bench, _) = run_with_phone();
-    bench.follow();
-    bench.step().set_away(true).unwrap();
-    bench.tell(RunEvent::Blocked("A server asks a question.".into()));
-    let run = bench.run().id;
-    assert_eq!(bench.waiting().len(), 1);
-    bench.step().set_steering(run, Steering { arrives: Arrival::Never, ..Steering::default() });
-    assert_eq!(
-        bench.waiting(),
-        [finished("The turn ended with an error. The agent exited in the middle of it.", true)]
-    );
+    for has_hook_gone_first in [false, true] {
+        let (mut bench, _) = run_with_phone();
+        bench.follow();
+        bench.step().set_away(true).unwrap();
+        let (prompt, run) = (bench.raise("a").parse().unwrap().id, bench.run().id);
+        if has_hook_gone_first {
+            bench.step().withdraw(prompt, Outcome::Cancelled);
+        }
+        bench.step().set_steering(run, Steering { arrives: Arrival::Never, ..Steering::default() });
+        assert_eq!(
+            bench.waiting(),
+            [finished("The turn ended with an error. The agent exited in the middle of it.", true)]
+        );
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 use wicket_pairing::message::{FromDevice, FromHost};
+use wicket_pairing::right::Right;
 use wicket_pairing::text::visible_line;
 use wicket_phone::{Inbox, Phone};
 
@@ -40,7 +41,13 @@ pub(super) async fn set_away(phone: &Phone, away: bool, out: Output) -> Result<(
         let away_state = |message| if let FromHost::Away { away } = message { Some(away) } else { None };
         let is_set = connection.ask(&FromDevice::Runs, away_state).await? == away;
         let host = &connection.host().card.name;
-        ensure!(is_set, "{} did not switch. It may require a passkey: see `wicket passkey` there.", visible_line(host));
+        let held = connection.welcome().map(|welcome| welcome.rights.as_slice()).unwrap_or_default();
+        let cause = if held.is_empty() || held.iter().any(|fleet| fleet.rights.contains(&Right::Answer)) {
+            "It may require a passkey: see `wicket passkey` there."
+        } else {
+            "This device lacks the right `answer`: see `wicket devices` there."
+        };
+        ensure!(is_set, "{} did not switch. {cause}", visible_line(host));
         out.tell(
             json!({ "host": host, "away": away }),
             format!("{}: {}", visible_line(host), crate::commands::agents::describe_presence(away)),

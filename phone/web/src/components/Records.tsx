@@ -105,7 +105,7 @@ const KINDS: Record<RecordKind, [verb: string, icon: IconName, tone?: "good" | "
   allow: ["Allowed by", "check", "good"],
   deny: ["Denied by", "cross", "bad"],
   unanswered: ["Not answered here:", "dash"],
-  reply: ["Message from", "check", "good"],
+  reply: ["Message from", "up"],
   stop: ["Stopped by", "cross", "bad"],
   rule_added: ["Rule added by", "lock"],
   rule_removed: ["Rule removed by", "lock"],

@@ -4,7 +4,7 @@ use serde_json::Value;
 use wicket_pairing::conversation::Item;
 use wicket_pairing::prompt::Action;
 
-use crate::call::edit::unified_diff;
+use crate::call::edit::{fragment_diff, unified_diff};
 use crate::call::{ToolAction, questions};
 use crate::claude::requests::{inside, without_blocks};
 use crate::claude::tools::{ASK_USER_QUESTION, EXIT_PLAN_MODE};
@@ -73,10 +73,7 @@ pub(super) fn text_of(content: &Value) -> String {
 
 fn known_action(tool: &str, input: &Value) -> Option<Action> {
     let edit = |diff| Some(Action::Edit { path: text(&input["file_path"])?, creates: false, diff });
-    let replacement = |edit: &Value| {
-        let [old, new] = ["old_string", "new_string"].map(|it| Some(format!("{}\n", edit[it].as_str()?)));
-        Some(unified_diff(&old?, &new?))
-    };
+    let replacement = |edit: &Value| Some(fragment_diff(edit["old_string"].as_str()?, edit["new_string"].as_str()?));
     match tool {
         "Bash" | "PowerShell" | "Monitor" => Some(Action::Command { command: text(&input["command"])? }),
         "Write" => edit(unified_diff("", input["content"].as_str()?)),

@@ -185,7 +185,7 @@ fn an_edit_is_shown_as_it_was_whatever_the_file_holds_now() {
         let action = Action::Edit { path: path.display().to_string(), creates: false, diff: diff.into() };
         Item::Call { id: "c".into(), tool: "Edit".into(), action, cut: 0 }
     };
-    assert_eq!(items[..2], [edit("@@ -1 +1 @@\n-two\n+2\n"), edit("@@ -1,2 +1,2 @@\n one\n-two\n+2\n")]);
+    assert_eq!(items[..2], [edit("@@\n-two\n+2\n"), edit("@@ -1,2 +1,2 @@\n one\n-two\n+2\n")]);
 }
 
 #[test]
