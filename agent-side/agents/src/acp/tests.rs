@@ -89,7 +89,7 @@ fn a_call_keeps_its_diff_and_its_terminal_when_an_update_replaces_its_content() 
             call("tool_call_update", exit),
         ],
     );
-    let edit = Action::Edit { path: "/p/a".into(), creates: false, diff: "@@ -1 +1 @@\n-one\n+1\n".into() };
+    let edit = Action::Edit { path: "/p/a".into(), creates: false, diff: "@@\n-one\n+1\n".into() };
     let began = |tool: &str, action| Item::Call { id: "c".into(), tool: tool.into(), action, cut: 0 };
     let ended = |output: &str, exit_code: Option<i32>| Item::Result {
         call: "c".into(),
