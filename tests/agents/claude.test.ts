@@ -31,7 +31,7 @@ describe("allow runs the command, and deny stops it and tells the model why", ()
 
     expect(await page.locator("article pre").textContent()).toBe(FIRST);
     const shown = await page.getByRole("article").innerText();
-    for (const fact of ["Claude Code", "default", world.project, "now"]) expect(shown).toContain(fact);
+    for (const fact of ["Claude Code", world.project, "now", "You asked go"]) expect(shown).toContain(fact);
     expect(shown).not.toContain("summary");
     expect(made(world, "first file.txt")).toBe(false);
     await button(page, "Allow").tap();

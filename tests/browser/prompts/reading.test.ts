@@ -25,7 +25,8 @@ test("a diff marks changed words, and folds only what is unchanged and holds no 
   const diff = `@@ -1,14 +1,14 @@\n-let rate = 5;\n+let rate = 7;\n${context("a")} b\u202E\n${context("c")}+end\n`;
   await raiseAll(host, [{ kind: "edit", path: "rate.js", creates: false, diff }]);
   await sees(page, "⟨U+202E⟩");
-  expect(await page.locator("del, ins").allTextContents()).toEqual(["5", "7"]);
+  // The code that marks words is loaded when a diff first needs it.
+  await expect.poll(() => page.locator("del, ins").allTextContents()).toEqual(["5", "7"]);
   for (const left of [2, 1]) {
     expect(await button(page, "Show 4 unchanged lines").count()).toBe(left);
     await button(page, "Show 4 unchanged lines").first().tap();

@@ -22,6 +22,7 @@ export function useReadingPlace(onEndMoved?: () => void): ReadingPlace {
   const [isFarUp, setFarUp] = useState(false);
   const endMoved = useRef(onEndMoved);
   endMoved.current = onEndMoved;
+  const release = useRef<() => void>(undefined);
 
   useLayoutEffect(() => {
     const [box, list] = [area.current, content.current];
@@ -58,6 +59,10 @@ export function useReadingPlace(onEndMoved?: () => void): ReadingPlace {
       );
     };
 
+    release.current = () => {
+      anchor = undefined;
+    };
+
     const observer = new ResizeObserver(keep);
     for (const element of [box, list]) observer.observe(element);
     box.addEventListener("scroll", keep, { passive: true });
@@ -66,6 +71,8 @@ export function useReadingPlace(onEndMoved?: () => void): ReadingPlace {
   }, []);
 
   const toEnd = (): void => {
+    // A message that is sent grows the list in the same frame. Keeping the old place would then leave the end again.
+    release.current?.();
     area.current?.scrollTo(0, 0);
     endMoved.current?.();
   };
