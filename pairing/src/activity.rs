@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::sandbox::SandboxInfo;
 use crate::steering::{MessageStatus, Steering};
 use crate::time::Timestamp;
 
@@ -53,6 +54,9 @@ pub struct RunInfo {
     /// The latest messages that it was sent, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<MessageStatus>,
+    /// Only for a run in wicket's sandbox.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<SandboxInfo>,
 }
 
 impl RunInfo {

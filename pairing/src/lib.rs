@@ -24,6 +24,7 @@ pub mod passkey;
 pub mod prompt;
 pub mod push;
 pub mod right;
+pub mod sandbox;
 pub mod steering;
 pub mod text;
 pub mod time;

@@ -13,6 +13,7 @@ pub use answer::{Answer, Decision, Outcome, RejectReason};
 
 use crate::activity::RunId;
 use crate::encoding::is_false;
+use crate::sandbox::host_with_port;
 use crate::time::Timestamp;
 use crate::{encoding, label, text};
 
@@ -139,6 +140,13 @@ pub enum Action {
     Fetch {
         /// Its whole address.
         url: String,
+    },
+    /// Open a connection out of wicket's sandbox.
+    Connect {
+        /// A name or an address.
+        host: String,
+        /// The TCP port.
+        port: u16,
     },
     /// Call any other tool.
     Tool {
@@ -372,6 +380,7 @@ impl Action {
             | Self::Plan { plan: text }
             | Self::AtDesk { reason: text }
             | Self::Fetch { url: text }
+            | Self::Connect { host: text, .. }
             | Self::Finished { message: text, .. } => {
                 vec![text]
             }
@@ -396,6 +405,7 @@ impl Action {
                 format!("Patch {}", files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>().join(", "))
             }
             Self::Fetch { url } => format!("Fetch {url}"),
+            Self::Connect { host, port } => format!("Connect to {}", host_with_port(host, *port)),
             Self::Tool { name, input } => format!("{name} {}", input.split_whitespace().collect::<Vec<_>>().join(" ")),
             Self::Confirm { question } => question.clone(),
             Self::Questions { questions } => questions.first().map(|first| first.text.clone()).unwrap_or_default(),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use wicket_pairing::prompt::{Answer, Decision, Outcome, PromptId, Request};
+use wicket_pairing::sandbox::{LaunchId, SandboxInfo};
 use wicket_platform::hang_up::has_hung_up;
 use wicket_policy::{Analysis, CallContext, analyse};
 
@@ -14,7 +15,7 @@ pub use self::pending_ask::PendingAsk;
 pub use self::pending_ask::ask;
 use crate::follow::FollowRequest;
 use crate::policy::offline::{self, RuleSource};
-use crate::run_files::RunFiles;
+use crate::run_files::{RunFiles, name_in_sandbox};
 use crate::secrets::mask;
 use crate::socket::Call;
 use crate::{Error, FleetName, Home};
@@ -54,6 +55,8 @@ pub struct Source {
     pub subagent_name: Option<String>,
     /// Whether a program started the run, so that it has no dialog and nobody types into it.
     pub is_scripted: bool,
+    /// Set by the runner, together with `project`, on all that comes out of its sandbox.
+    pub launch: Option<LaunchId>,
 }
 
 /// How a prompt comes to be asked.
@@ -70,6 +73,8 @@ pub enum AskMode {
     BeforeFollower,
     /// The hook holds the call, as in guard mode, and nothing else will ask.
     Guard,
+    /// The runner holds a connection or a command that would leave its sandbox. That can outlast a call and a turn.
+    Boundary,
     /// A turn has finished. This too is asked only while the owner is away.
     Finished,
     /// The host has raised it by itself, and no hook waits for it. A caller cannot ask in this mode.
@@ -127,6 +132,8 @@ pub enum RunEvent {
         /// Requests that the run will send to itself.
         scheduled: Vec<String>,
     },
+    /// From the runner: the hosts and the ports of the run's sandbox, as they are now.
+    Sandbox(SandboxInfo),
     /// A call was judged while the daemon was away.
     CallMissed {
         /// Whether it may have read private data.
@@ -138,7 +145,7 @@ pub enum RunEvent {
     WaitsAtDesk,
     /// The agent waits for something that no hook can answer. The text is a sentence that says what.
     Blocked(String),
-    /// That wait is over. Any other event but `Background` says so too.
+    /// That wait is over. Any other event but `Background` and `Sandbox` says so too.
     Unblocked,
     /// A tool call is about to run, or to be asked about.
     CallBegan {
@@ -235,6 +242,8 @@ pub enum AskStatus {
 pub fn report(home: &Home, report: Report) -> Result<Reported, Error> {
     // The less a hook can do without the daemon's answer, the longer it waits for one.
     let timeout = match report.event {
+        // The runner answers in a stopped daemon's place, and nothing else can.
+        RunEvent::CallBegan { .. } if home.is_in_sandbox() => TIMEOUT_WITHOUT_RULES,
         RunEvent::CallBegan { guarded: true, .. } => GUARD_TIMEOUT,
         RunEvent::CallBegan { .. } => match offline::source(home) {
             RuleSource::PolicyFile | RuleSource::Defaults => REPORT_TIMEOUT,
@@ -270,7 +279,7 @@ fn note_missed(home: &Home, Report { source, event }: Report) {
         }
         event => event,
     };
-    let Some(run) = source.thread.as_ref().map(|thread| thread.run.clone()) else { return };
+    let Some(run) = source.name_in_files() else { return };
     // A confined hook cannot write there.
     let _ = RunFiles::of(home.path()).note_missed(&run, &Report { source, event });
 }
@@ -288,6 +297,32 @@ fn while_absent<T>(
             return result;
         }
         std::thread::sleep(RETRY_INTERVAL);
+    }
+}
+
+impl Submission {
+    /// Who sends it.
+    pub fn source(&self) -> &Source {
+        match self {
+            Self::Ask(ask) | Self::Resume(ask, _) => &ask.source,
+            Self::Report(report) => &report.source,
+            Self::Follow(source, _) => source,
+        }
+    }
+}
+
+impl AskMode {
+    /// Whether wicket holds the action, so that it is refused unless a rule or a person allows it through wicket.
+    pub fn is_held(self) -> bool {
+        matches!(self, Self::Guard | Self::Boundary)
+    }
+}
+
+impl Source {
+    /// The name under which [`RunFiles`] keeps its run, unless it is a script.
+    pub fn name_in_files(&self) -> Option<String> {
+        let run = &self.thread.as_ref()?.run;
+        Some(if self.launch.is_some() { name_in_sandbox(&self.project, run) } else { run.clone() })
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use wicket_pairing::keys::{ExposedHostKeys, HostKeys};
+use wicket_pairing::sandbox::LaunchId;
 use wicket_platform::folders::{MAX_SOCKET_PATH, state_folder};
 use zeroize::Zeroizing;
 
@@ -179,6 +180,32 @@ impl Home {
     /// Where the owner's commands reach the daemon.
     pub fn admin_socket(&self) -> PathBuf {
         self.0.join(ADMIN_SOCKET)
+    }
+
+    /// Whether this is the folder that a runner gives its sandbox in place of the home.
+    pub fn is_in_sandbox(&self) -> bool {
+        self.crossing_socket().exists()
+    }
+
+    /// Where a program in a sandbox asks its runner to run a command outside.
+    pub fn crossing_socket(&self) -> PathBuf {
+        self.0.join("cross.sock")
+    }
+
+    /// A link for each live launch, to its runner's private folder.
+    pub fn launches_folder(&self) -> PathBuf {
+        self.0.join("launches")
+    }
+
+    /// The link to a launch's folder.
+    pub fn launch_link(&self, launch: LaunchId) -> PathBuf {
+        // In hexadecimal, since macOS ignores the case of names.
+        self.launches_folder().join(data_encoding::HEXLOWER.encode(&launch.0))
+    }
+
+    /// The folder with a runner's sockets, unless the launch has ended. Its path is short enough for them.
+    pub fn launch_folder(&self, launch: LaunchId) -> Option<PathBuf> {
+        self.launch_link(launch).canonicalize().ok()
     }
 
     fn keys_file(&self) -> PathBuf {

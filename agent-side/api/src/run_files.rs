@@ -119,6 +119,11 @@ pub fn file_name(run: &str) -> String {
     HEXLOWER.encode(&Sha256::digest(run)[..NAME_BYTES])
 }
 
+/// What stands for the agent's id of a run in a project's sandbox, so that it shares no file with a run elsewhere.
+pub fn name_in_sandbox(project: &str, run: &str) -> String {
+    format!("{project}\0{run}")
+}
+
 /// A hash of a request that a run has scheduled. It covers only the start, since agents shorten what they list.
 pub fn fingerprint(request: &str) -> String {
     file_name(&mask(request.trim()).chars().take(MAX_FINGERPRINTED).collect::<String>())

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rand_core::CryptoRng;
 use serde::{Deserialize, Serialize};
 use wicket_api::admin::FleetInfo;
+use wicket_api::ask::Source;
 use wicket_api::project::fleet_of;
 use wicket_api::{Error, FleetName};
 use wicket_pairing::keys::{HostId, NoiseKey};
@@ -42,6 +43,24 @@ pub enum AskSocket {
     Home,
     /// That of a confined fleet, which serves no other.
     Confined(FleetName),
+    /// That of a launch in this project, whose runner passes each request on through the home's socket. A project's
+    /// launches count as one, since they share their files.
+    Sandbox(String),
+}
+
+impl AskSocket {
+    /// The socket through which a request first came, given the one on which the daemon got it.
+    #[must_use]
+    pub fn behind(&self, source: &Source) -> Self {
+        match (self, source.launch) {
+            (Self::Home, Some(_)) => Self::Sandbox(source.project.clone()),
+            _ => self.clone(),
+        }
+    }
+
+    pub(crate) fn is_sandbox(&self) -> bool {
+        matches!(self, Self::Sandbox(_))
+    }
 }
 
 /// `fleets` with the folders that the host had last, for a store that is new or older than those. Without them, a
@@ -105,6 +124,7 @@ impl Fleets {
     pub(crate) fn of_caller(&self, socket: &AskSocket, project: &str) -> Result<FleetRef, Error> {
         match socket {
             AskSocket::Home => self.of_project(project),
+            AskSocket::Sandbox(project) => self.of_project(project),
             AskSocket::Confined(name) => self.find(name),
         }
     }

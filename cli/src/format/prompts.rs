@@ -32,6 +32,7 @@ pub(crate) fn describe(action: &Action) -> (String, String) {
             (format!("wants to change {}", count(files.len(), "file")), files.iter().map(file).collect())
         }
         Action::Fetch { url } => ("wants to fetch".into(), url.clone()),
+        Action::Connect { host, port } => ("wants to connect to".into(), format!("{host}:{port}")),
         Action::Finished { message, .. } => ("has finished its turn".into(), message.clone()),
         Action::AtDesk { reason } => ("is waiting at the desk".into(), reason.clone()),
         Action::Tool { name, input } => (format!("wants to use {name}"), input.clone()),

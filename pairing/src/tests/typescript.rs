@@ -18,6 +18,7 @@ use crate::passkey::*;
 use crate::prompt::*;
 use crate::push::*;
 use crate::right::*;
+use crate::sandbox::{HostUse, SandboxInfo};
 use crate::steering::*;
 use crate::time::Timestamp;
 use crate::{MAX_PLAINTEXT, Signed, VERSION, code, label, text};
@@ -112,6 +113,8 @@ fn generate() -> String {
         MessageId,
         ImageId,
         Steering,
+        SandboxInfo,
+        HostUse,
         Arrival,
         MessageState,
         MessageStatus,

@@ -75,7 +75,7 @@ impl PendingAsk {
 }
 
 fn submit(home: &Home, submission: &Submission) -> Result<(Call, AskStatus), Error> {
-    let is_held = matches!(submission, Submission::Ask(ask) | Submission::Resume(ask, _) if ask.mode == AskMode::Guard);
+    let is_held = matches!(submission, Submission::Ask(ask) | Submission::Resume(ask, _) if ask.mode.is_held());
     let mut call = Call::start(&home.ask_socket(), submission, if is_held { GUARD_TIMEOUT } else { SUBMIT_TIMEOUT })?;
     let status = call.reply()?;
     Ok((call, status))
@@ -85,7 +85,7 @@ fn submit(home: &Home, submission: &Submission) -> Result<(Call, AskStatus), Err
 fn time_to_return(home: &Home, mode: AskMode) -> Duration {
     match mode {
         AskMode::Script | AskMode::Notice => Duration::ZERO,
-        AskMode::Guard => RESTART_TIME,
+        AskMode::Guard | AskMode::Boundary => RESTART_TIME,
         AskMode::BesideDialog | AskMode::BeforeDialog | AskMode::BeforeFollower | AskMode::Finished => {
             RunFiles::of(home.path()).absence().map_or(Duration::ZERO, |absence| RESTART_TIME.saturating_sub(absence))
         }

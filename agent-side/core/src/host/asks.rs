@@ -100,7 +100,9 @@ impl Host {
             context.origin = Some(run.origin(thread, None));
             context.shown = run.context(subagent_name(&ask.source));
             context.is_stopped = run.is_stopped();
-            if let Some(call) = &ask.call {
+            if let (Some(call), AskMode::Boundary) = (&ask.call, ask.mode) {
+                context.may_leak = run.may_leak(thread, call);
+            } else if let Some(call) = &ask.call {
                 if resumes.is_some() {
                     run.unlist_call(&call.what);
                 }
@@ -117,6 +119,7 @@ impl Host {
         }
         match (socket, &ask.fleet) {
             (AskSocket::Confined(own), Some(named)) if named != own => return Err(Error::OtherFleet(own.to_string())),
+            (AskSocket::Sandbox(_), Some(_)) => return Err(Error::OtherFleet(context.fleet.name)),
             (_, Some(named)) => context.fleet = self.fleets.find(named)?,
             (_, None) => {}
         }
@@ -248,7 +251,7 @@ impl Host {
         }
         tracing::warn!("no device holds the fleet {0}; pair one with `wicket pair --fleet {0}`", fleet.name);
         // In any other mode, the agent's own dialog or the script deals with it.
-        if mode == AskMode::Guard {
+        if mode.is_held() {
             let event =
                 Event::new(RecordKind::Unanswered, &prompt.request.action.gist(), &Decider::Nobody(Outcome::NoDevice));
             self.record(event.in_fleet(fleet).of_agent(&prompt.agent).in_context(prompt.context.as_ref()));

@@ -5,6 +5,7 @@ use wicket_api::ask::{AnalysedCall, AskMode, Report, Reported, Ruling, RunEvent,
 use wicket_pairing::activity::{RecordKind, RunId, RunInfo};
 use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::prompt::{Answer, Decision, Outcome};
+use wicket_pairing::sandbox::LaunchId;
 use wicket_pairing::steering::Arrival;
 use wicket_policy::Verdict;
 
@@ -69,6 +70,11 @@ impl Host {
     /// The latest runs in all fleets, the one heard from last coming last.
     pub fn runs(&self) -> Vec<RunInfo> {
         self.list_runs(|_| true)
+    }
+
+    /// The launch that a run was last heard from, if it is in wicket's sandbox.
+    pub fn launch_of(&self, id: RunId) -> Option<LaunchId> {
+        self.runs.get(id)?.launch()
     }
 
     /// Stops a run from the desk.
@@ -141,7 +147,9 @@ impl Host {
         let has_resumed = is_at_work && thread.subagent.is_none();
         let is_stale = |origin: &Origin, mode: AskMode| {
             let is_about_earlier_turn = has_resumed && mode == AskMode::Finished && origin.run == run;
-            mode != AskMode::Notice && (is_about_earlier_turn || origin.is_ended_by(run, thread, event))
+            // The runner withdraws its own prompts, which may be about a command in the background.
+            let is_of_hook = !matches!(mode, AskMode::Notice | AskMode::Boundary);
+            is_of_hook && (is_about_earlier_turn || origin.is_ended_by(run, thread, event))
         };
         let has_ended = matches!(event, RunEvent::TurnEnded(_) | RunEvent::RunEnded);
         for prompt in self.prompts.raised_in_runs(is_stale) {

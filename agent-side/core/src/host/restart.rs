@@ -52,7 +52,7 @@ impl Host {
                 self.env.log_refusal("a run's file", error);
             }
             for report in reports {
-                let _ = self.report(&AskSocket::Home, report, || false);
+                let _ = self.report(&AskSocket::Home.behind(&report.source), report, || false);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use wicket_api::run_files::{MISSED, RUN, file_name};
+use wicket_api::run_files::{MISSED, RUN, file_name, name_in_sandbox};
 use wicket_pairing::activity::RunId;
 
 use super::{Run, Runs};
@@ -37,7 +37,8 @@ impl Runs {
 impl Run {
     /// On a full disk the mark, which needs no space, may be all that was kept of a Stop.
     pub(super) fn restore_stop(&mut self, env: &Env, fleets: &Fleets) {
-        let is_marked = self.mark_place(fleets).is_some_and(|socket| env.run_store.is_stopped(socket, &self.name));
+        let is_marked =
+            self.mark_place(fleets).is_some_and(|socket| env.run_store.is_stopped(socket, &self.name_in_files()));
         self.info.stopping |= is_marked;
     }
 
@@ -57,8 +58,8 @@ impl Run {
 
     fn set_mark(&self, env: &mut Env, fleets: &Fleets, is_stopped: bool) -> io::Result<()> {
         match self.mark_place(fleets) {
-            Some(socket) if is_stopped => env.run_store.begin_stop(socket, &self.name, &self.scheduled),
-            Some(socket) => env.run_store.end_stop(socket, &self.name),
+            Some(socket) if is_stopped => env.run_store.begin_stop(socket, &self.name_in_files(), &self.scheduled),
+            Some(socket) => env.run_store.end_stop(socket, &self.name_in_files()),
             None => Ok(()),
         }
     }
@@ -66,14 +67,21 @@ impl Run {
     /// Where its hooks look for the mark: beside a socket, or with none in the home. None if its socket is gone.
     fn mark_place<'a>(&self, fleets: &'a Fleets) -> Option<Option<&'a Path>> {
         match self.socket() {
-            AskSocket::Home => Some(None),
+            AskSocket::Home | AskSocket::Sandbox(_) => Some(None),
             AskSocket::Confined(fleet) => fleets.socket_of(fleet).map(Some),
+        }
+    }
+
+    fn name_in_files(&self) -> String {
+        match self.socket() {
+            AskSocket::Sandbox(project) => name_in_sandbox(project, &self.name),
+            AskSocket::Home | AskSocket::Confined(_) => self.name.clone(),
         }
     }
 
     fn file_name(&self) -> String {
         match self.socket() {
-            AskSocket::Home => file_name(&self.name),
+            AskSocket::Home | AskSocket::Sandbox(_) => file_name(&self.name_in_files()),
             AskSocket::Confined(fleet) => format!("{}-{}", file_name(fleet.as_str()), file_name(&self.name)),
         }
     }

@@ -8,6 +8,7 @@ use wicket_api::secrets::masked_start;
 use wicket_pairing::activity::{RunId, RunInfo, RunState};
 use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::prompt::{Action, Answer, Decision, Outcome, Prompt, PromptContext, PromptId};
+use wicket_pairing::sandbox::{LaunchId, SandboxInfo};
 use wicket_pairing::steering::{Arrival, Steering};
 use wicket_pairing::text;
 use wicket_pairing::time::Timestamp;
@@ -29,6 +30,9 @@ pub(crate) struct Run {
     pub(super) name: String,
     /// Fixed when the run is first heard of, so that changing folder does not change its fleet.
     project: String,
+    /// The launch that it was last heard from, if it is in wicket's sandbox.
+    #[serde(default)]
+    launch: Option<LaunchId>,
     /// The fleet whose holders may see what it has done so far.
     fleet: FleetRef,
     /// It is `stopping` until a person gives it a new instruction.
@@ -79,11 +83,13 @@ impl Run {
             branch: None,
             steering: None,
             messages: Vec::new(),
+            sandbox: socket.is_sandbox().then(SandboxInfo::default),
         };
         Self {
             socket: socket.clone(),
             name: thread.run.clone(),
             project: source.project.clone(),
+            launch: None,
             fleet,
             info,
             calls: Calls::default(),
@@ -117,6 +123,10 @@ impl Run {
 
     pub(crate) fn socket(&self) -> &AskSocket {
         &self.socket
+    }
+
+    pub(crate) fn launch(&self) -> Option<LaunchId> {
+        self.launch
     }
 
     pub(crate) fn request(&self) -> &str {
@@ -176,7 +186,7 @@ impl Run {
         match event {
             RunEvent::WaitsAtDesk => self.wait_at_desk("It asked for permission in its own dialog."),
             RunEvent::Blocked(reason) => self.wait_at_desk(reason),
-            RunEvent::Background { .. } => {}
+            RunEvent::Background { .. } | RunEvent::Sandbox(_) => {}
             _ => self.end_wait_at_desk(),
         }
         let is_at_work = matches!(
@@ -206,6 +216,7 @@ impl Run {
             }
             RunEvent::TurnEnded(_) => self.has_background = false,
             RunEvent::RunEnded => self.end(env),
+            RunEvent::Sandbox(info) if self.socket.is_sandbox() => self.info.sandbox = Some(info.clone().bounded()),
             RunEvent::CallSeen(call) => self.begin_call(thread, call)?,
             RunEvent::CallMissed { reads_private, reads_untrusted } => {
                 self.has_read_private |= reads_private;
@@ -238,6 +249,7 @@ impl Run {
                 self.ask_at_desk(&action);
                 self.await_follower();
             }
+            (AskMode::Boundary, _) => {}
             _ => self.end_wait_at_desk(),
         }
     }
@@ -253,7 +265,7 @@ impl Run {
         now: Timestamp,
     ) {
         match (mode, answer) {
-            (AskMode::Finished, _) => {}
+            (AskMode::Finished | AskMode::Boundary, _) => {}
             (_, None) if *outcome == Outcome::Desk => {}
             // An agent that is cancelled or killed may give no other sign.
             (_, None) if *outcome == Outcome::Cancelled && origin.is_main_thread() => {
@@ -315,6 +327,7 @@ impl Run {
             self.info.branch = branch_name(source);
         }
         self.is_scripted = source.is_scripted;
+        self.launch = source.launch.filter(|_| self.socket.is_sandbox());
         self.info.updated_at = env.now.wall;
     }
 
@@ -335,7 +348,7 @@ impl Run {
             [*stopping, self.waits_at_desk, self.has_background, self.has_read_private, self.has_read_untrusted];
         let facts = (*state == RunState::Finished, flags, request, message, &self.scheduled, &self.fleet.name);
         let steering = (&self.attention, self.notice, self.steering, &self.messages);
-        BuildHasherDefault::<DefaultHasher>::default().hash_one((facts, steering))
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((facts, steering, self.launch))
     }
 
     fn state(&self) -> RunState {

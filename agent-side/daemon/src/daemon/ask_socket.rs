@@ -22,6 +22,7 @@ impl Serve for Submission {
         if *ask_socket != AskSocket::Home && !matches!(self, Self::Follow(..)) {
             driver.step().copy_confined_rules();
         }
+        let ask_socket = &ask_socket.behind(self.source());
         match self {
             Self::Ask(ask) => wait_for_answer(driver, ask_socket, *ask, None, caller).await,
             Self::Resume(ask, id) => wait_for_answer(driver, ask_socket, *ask, Some(id), caller).await,

@@ -168,7 +168,15 @@ files: Array<FileChange>, } | { "kind": "fetch",
 /**
  * Its whole address.
  */
-url: string, } | { "kind": "tool", 
+url: string, } | { "kind": "connect", 
+/**
+ * A name or an address.
+ */
+host: string, 
+/**
+ * The TCP port.
+ */
+port: number, } | { "kind": "tool", 
 /**
  * Its name.
  */
@@ -730,7 +738,11 @@ steering?: Steering | null,
 /**
  * The latest messages that it was sent, oldest first.
  */
-messages?: Array<MessageStatus>, };
+messages?: Array<MessageStatus>, 
+/**
+ * Only for a run in wicket's sandbox.
+ */
+sandbox?: SandboxInfo | null, };
 
 export type RunState = "waiting" | "finished" | "working";
 
@@ -1113,6 +1125,30 @@ as_user: boolean,
  * Whether an image can go with it.
  */
 takes_images: boolean, };
+
+export type SandboxInfo = { 
+/**
+ * The hosts that it has tried to reach, the latest last.
+ */
+hosts: Array<HostUse>, 
+/**
+ * The ports on which it listens, on the sandbox's own loopback.
+ */
+ports: Array<number>, };
+
+export type HostUse = { 
+/**
+ * Its name or address, with the port unless that is 80 or 443.
+ */
+host: string, 
+/**
+ * Connections that were made.
+ */
+reached: number, 
+/**
+ * Connections that were refused.
+ */
+blocked: number, };
 
 export type Arrival = "any_time" | "between_turns" | "next_call" | "never" | "turn_end";
 

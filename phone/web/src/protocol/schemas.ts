@@ -104,6 +104,7 @@ export const action: Schema<wire.Action> = kinds(
   kind("edit", { path: string, creates: v.boolean(), diff: string }),
   kind("patch", { files: v.array(fileChange) }),
   kind("fetch", { url: string }),
+  kind("connect", { host: string, port: number }),
   kind("tool", { name: string, input: string }),
   kind("confirm", { question: string }),
   kind("questions", {
@@ -207,6 +208,11 @@ const steering: Schema<wire.Steering> = v.object({
   takes_images: v.boolean(),
 });
 
+const sandbox: Schema<wire.SandboxInfo> = v.object({
+  hosts: v.array(v.object({ host: string, reached: number, blocked: number })),
+  ports: v.array(number),
+});
+
 const run: Schema<wire.RunInfo> = v.object({
   id: string,
   fleet: string,
@@ -222,6 +228,7 @@ const run: Schema<wire.RunInfo> = v.object({
   branch: v.nullish(string),
   steering: v.nullish(steering),
   messages: v.optional(upTo(MAX_MESSAGES_SHOWN, v.object({ id: string, state: messageState }))),
+  sandbox: v.nullish(sandbox),
 });
 
 const record: Schema<wire.Record> = v.object({

@@ -40,6 +40,8 @@ export function ActionView({ action, parts = [] }: Props): JSX.Element {
           <Code text={action.url} />
         </>
       );
+    case "connect":
+      return <Code text={`${action.host}:${action.port}`} />;
     case "finished":
       return action.message ? <Markdown source={action.message} /> : <p class="quiet">The agent left no message.</p>;
     case "tool":
