@@ -1,0 +1,1 @@
+//! Runs a program confined by the operating system. Knows nothing of agents, prompts or the daemon.
