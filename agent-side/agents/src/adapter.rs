@@ -11,6 +11,7 @@ use serde_json::Value;
 use wicket_pairing::prompt::Answer;
 
 use crate::call::ToolCall;
+use crate::confined::{ConfinedLaunch, Profile};
 use crate::follow::Conversation;
 use crate::follow::spawn::{self, Start};
 use crate::install::Connection;
@@ -100,6 +101,19 @@ pub trait Adapter: Sync {
 
     /// Puts the hooks in the agent's settings or, with `Connection::Off`, takes them out.
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error>;
+
+    /// How it is started in wicket's sandbox, with the hooks in place. The user's own files are only read.
+    fn confine(&self, _launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
+        Err(Error::CannotConfine(format!(
+            "wicket has no profile for {}. Use `wicket run -- PROGRAM`.",
+            self.traits().name
+        )))
+    }
+
+    /// The environment variables that [`Self::confine`] reads, with those that the user's settings name. Some hold keys.
+    fn variables(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// What a hook's input says. `event` is from the command line, for agents whose input does not name it.
     fn parse_event(&self, payload: &Value, event: Option<&str>) -> Option<HookEvent>;

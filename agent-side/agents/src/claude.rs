@@ -2,6 +2,7 @@
 
 mod asked;
 mod config;
+mod confined;
 mod conversation;
 mod definitions;
 mod grok;
@@ -24,6 +25,7 @@ use self::conversation::ClaudeConversation;
 use self::tools::{ASK_USER_QUESTION, EXIT_PLAN_MODE, Input};
 use crate::adapter::{Adapter, Event, HookEvent, MessageCarrier, Printed, Reply, Traits};
 use crate::call::{ToolAction, ToolCall};
+use crate::confined::{ConfinedLaunch, Profile};
 use crate::follow::Conversation;
 use crate::follow::spawn::Start;
 use crate::install::Connection;
@@ -106,6 +108,14 @@ impl Adapter for Claude {
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error> {
         // A skill's commands are judged when the Skill tool is called. But a scheduled prompt runs a skill with no call.
         settings::set_hooks_and_switch(self.settings_file()?, "claude", connection, &EVENTS, Some(NO_SKILL_COMMANDS))
+    }
+
+    fn confine(&self, launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
+        confined::profile(launch)
+    }
+
+    fn variables(&self) -> Vec<String> {
+        confined::variables()
     }
 
     fn parse_event(&self, payload: &Value, _: Option<&str>) -> Option<HookEvent> {

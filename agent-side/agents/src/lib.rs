@@ -7,6 +7,7 @@
 //! | `claude`, `codex`, `copilot`, `opencode`  | one [`Adapter`] each. The others reuse `claude`'s format   |
 //! | `hooks`, [`acp`]                          | the two programs that an agent talks to                    |
 //! | `adapter`                                 | the trait, and the events and replies of every agent       |
+//! | `confined`                                | what an agent needs to run in wicket's sandbox             |
 //! | `install`                                 | editing and reading an agent's settings                    |
 //! | `follow`                                  | a run's follower: its conversation, changes and messages   |
 //! | `client`                                  | reports and prompts to the daemon                          |
@@ -22,6 +23,7 @@ mod call;
 mod claude;
 mod client;
 mod codex;
+mod confined;
 mod copilot;
 mod follow;
 mod git;
@@ -34,6 +36,7 @@ mod transcript;
 pub use adapter::status::hook_status;
 pub use adapter::{Adapter, ForcedPrompt, HookEvent, MessageCarrier, Printed, Reply, Traits};
 pub use codex::CodexVersion;
+pub use confined::{ConfinedLaunch, Mount, Profile, Secret};
 pub use follow::spawn::Start;
 pub use follow::{Conversation, Feed};
 pub use hooks::watchdog::HookResult;

@@ -292,6 +292,8 @@ pub enum Error {
     PathNotText(PathBuf),
     #[error("Cannot tell where the agent keeps its settings. Set HOME.")]
     NoSettings,
+    #[error("The agent was not started. {0}")]
+    CannotConfine(String),
     #[error("The hook's input was not understood: {0}. Update wicket.")]
     Payload(String),
 }

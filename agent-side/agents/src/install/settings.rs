@@ -100,8 +100,40 @@ pub(crate) fn set_hooks_and_switch(
     events: &[(&'static str, Wait)],
     switch: Option<&str>,
 ) -> Result<Change, Error> {
-    let mut wanted = Vec::new();
+    let wanted = hooks(agent, connection, events)?;
     let is_ours = |command: &str| connection.is_ours(agent, command);
+    // Dotfile managers leave a link here, which must stay one.
+    let target = follow_links(&path).map_err(Error::at(&path))?;
+    let old = match fs::read(&target) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        read => read.map_err(Error::at(&path))?,
+    };
+    let edited = str::from_utf8(&old)
+        .map_err(|_| "it is not saved as UTF-8".into())
+        .and_then(|old| edit(old, &wanted, switch, &is_ours));
+    let hooks_disabled = disables_hooks(&String::from_utf8_lossy(&old));
+    let Some(new) = edited.map_err(|cause| Error::Settings { path: path.clone(), cause })? else {
+        return Ok(Change { path, changed: false, hooks_disabled });
+    };
+    write(&target, &new)?;
+    Ok(Change { path, changed: true, hooks_disabled })
+}
+
+/// The text of `settings`, which are from `path`, with these as the agent's only hooks of wicket's. No file is changed.
+pub(crate) fn with_hooks(
+    path: &Path,
+    settings: &Value,
+    agent: &str,
+    connection: &Connection<'_>,
+    events: &[(&'static str, Wait)],
+) -> Result<String, Error> {
+    let text = format!("{settings:#}\n");
+    let edited = edit(&text, &hooks(agent, connection, events)?, None, &|command| connection.is_ours(agent, command));
+    Ok(edited.map_err(|cause| Error::Settings { path: path.into(), cause })?.unwrap_or(text))
+}
+
+fn hooks(agent: &str, connection: &Connection<'_>, events: &[(&'static str, Wait)]) -> Result<Vec<Hook>, Error> {
+    let mut wanted = Vec::new();
     for (event, wait) in events {
         let screens_calls = matches!(wait, Wait::IfGuarding | Wait::WhileHolding);
         let more: &[&str] = match wait {
@@ -119,21 +151,7 @@ pub(crate) fn set_hooks_and_switch(
         }
         wanted.push(Hook { event, entry });
     }
-    // Dotfile managers leave a link here, which must stay one.
-    let target = follow_links(&path).map_err(Error::at(&path))?;
-    let old = match fs::read(&target) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        read => read.map_err(Error::at(&path))?,
-    };
-    let edited = str::from_utf8(&old)
-        .map_err(|_| "it is not saved as UTF-8".into())
-        .and_then(|old| edit(old, &wanted, switch, &is_ours));
-    let hooks_disabled = disables_hooks(&String::from_utf8_lossy(&old));
-    let Some(new) = edited.map_err(|cause| Error::Settings { path: path.clone(), cause })? else {
-        return Ok(Change { path, changed: false, hooks_disabled });
-    };
-    write(&target, &new)?;
-    Ok(Change { path, changed: true, hooks_disabled })
+    Ok(wanted)
 }
 
 pub(crate) fn disables_hooks(settings: &str) -> bool {

@@ -128,6 +128,7 @@ impl Error {
             | Self::PolicyConflict { .. }
             | Self::Settings { .. }
             | Self::NoSettings
+            | Self::CannotConfine(..)
             | Self::Manifest { .. } => ErrorKind::Settings,
             Self::AlreadyRunning(..)
             | Self::InitWhileRunning

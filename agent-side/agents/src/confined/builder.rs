@@ -1,0 +1,180 @@
+//! The steps that every agent's profile is made of.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use wicket_api::Error;
+
+use super::private_home::PrivateHome;
+use super::user_files::{linked_entries, resolve_outside};
+use super::{ConfinedLaunch, Mount, Profile, Secret};
+
+/// A profile in the making. Each `target` is a path below the home.
+pub(crate) struct ProfileBuilder<'a> {
+    pub(crate) launch: &'a ConfinedLaunch<'a>,
+    pub(crate) private_home: PrivateHome,
+    profile: Profile,
+}
+
+impl<'a> ProfileBuilder<'a> {
+    pub(crate) fn new(launch: &'a ConfinedLaunch<'a>, program: &str) -> Result<Self, Error> {
+        for (what, name) in [("model", launch.model), ("session", launch.resume)] {
+            if let Some(name) = name.filter(|name| !is_plain_name(name)) {
+                return Err(Error::CannotConfine(format!("{name:?} is not the name of a {what}. Give another.")));
+            }
+        }
+        let profile = Profile { command: vec![program.into()], ..Profile::default() };
+        Ok(Self { launch, private_home: PrivateHome::open(launch.private_home)?, profile })
+    }
+
+    pub(crate) fn finish(self) -> Profile {
+        self.profile
+    }
+
+    pub(crate) fn arguments(&mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) {
+        self.profile.command.extend(arguments.into_iter().map(Into::into));
+    }
+
+    /// Adds `--name=value` as one word, so that the value cannot be read as another option.
+    pub(crate) fn option(&mut self, name: &str, value: Option<&str>) {
+        self.arguments(value.map(|value| format!("{name}={value}")));
+    }
+
+    /// Whether the user's own arguments have one of these options.
+    pub(crate) fn has_user_option(&self, names: &[&str]) -> bool {
+        let words = self.launch.arguments.iter().filter_map(|word| word.to_str()).take_while(|word| *word != "--");
+        words.filter_map(|word| word.split('=').next()).any(|name| names.contains(&name))
+    }
+
+    /// The task, in a form that no agent takes for an option, a subcommand, a slash command or a shell escape.
+    pub(crate) fn task(&self) -> Option<String> {
+        let task = self.launch.task?.replace(|it: char| it.is_control() && !"\n\t".contains(it), "");
+        let task = Some(task.trim()).filter(|task| !task.is_empty())?;
+        // A model reads the backslash as Markdown's escape.
+        let escape = if task.starts_with(char::is_alphanumeric) { "" } else { "\\" };
+        let could_be_subcommand = task.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
+        Some(format!("{escape}{task}{}", if could_be_subcommand { "." } else { "" }))
+    }
+
+    /// One of the user's variables, unless it is empty.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        (self.launch.variable)(name).filter(|value| !value.is_empty())
+    }
+
+    /// The user's folder that `variable` names, or else `below_home`.
+    pub(crate) fn user_folder(&self, variable: &str, below_home: &str) -> PathBuf {
+        self.variable(variable).map_or_else(|| self.inside(below_home), |named| self.launch.cwd.join(named))
+    }
+
+    /// The full path of a target.
+    pub(crate) fn inside(&self, target: &str) -> PathBuf {
+        self.launch.user_home.join(target)
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.profile.environment.insert(name.into(), value.into());
+    }
+
+    /// Gives the agent those of these variables that the user has set.
+    pub(crate) fn pass_on(&mut self, names: &[&str]) {
+        for name in names {
+            if let Some(value) = self.variable(name) {
+                self.set(name, value);
+            }
+        }
+    }
+
+    pub(crate) fn allow_host(&mut self, url: &str) -> Result<(), Error> {
+        let parsed = url::Url::parse(url).ok().filter(|it| ["http", "https"].contains(&it.scheme()) && it.has_host());
+        if parsed.is_none() {
+            let cause = format!("{url:?} is not an http or https address. Mend the agent's base URL.");
+            return Err(Error::CannotConfine(cause));
+        }
+        if !self.profile.hosts.iter().any(|known| known == url) {
+            self.profile.hosts.push(url.into());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn refuse_hosts(&mut self, names: &[&str]) {
+        self.profile.unneeded_hosts.extend(names.iter().map(|name| (*name).into()));
+    }
+
+    /// Keeps a key outside, allows the hosts that it is for, and returns its stand-in.
+    pub(crate) fn stand_in(&mut self, key: &str, urls: &[&str]) -> Result<String, Error> {
+        let known = self.profile.secrets.iter().find(|secret| *secret.value == key);
+        let stand_in = known.map_or_else(|| (self.launch.stand_in)(key), |secret| secret.stand_in.clone());
+        for url in urls {
+            self.allow_host(url)?;
+            if !self.profile.secrets.iter().any(|secret| secret.stand_in == stand_in && secret.url == *url) {
+                let value = key.to_owned().into();
+                self.profile.secrets.push(Secret { value, stand_in: stand_in.clone(), url: (*url).into() });
+            }
+        }
+        Ok(stand_in)
+    }
+
+    pub(crate) fn note_login(&mut self, sentence: &str) {
+        self.profile.logins_inside.push(sentence.into());
+    }
+
+    /// Puts a read-only file with this text at `target`.
+    pub(crate) fn stage(&mut self, target: &str, text: &str) -> Result<(), Error> {
+        let source = self.launch.staging.join(target.trim_start_matches('.').replace('/', "-"));
+        fs::write(&source, text).map_err(Error::at(&source))?;
+        fs::set_permissions(&source, fs::Permissions::from_mode(0o600)).map_err(Error::at(&source))?;
+        self.mount(source, self.inside(target), false)
+    }
+
+    /// Shows those of the named entries of the user's `folder` that exist, read-only, in the folder `target`.
+    pub(crate) fn share(&mut self, folder: &Path, target: &str, names: &[&str]) -> Result<(), Error> {
+        names.iter().try_for_each(|name| self.share_at(&folder.join(name), self.inside(target).join(name)))
+    }
+
+    /// The same for one entry. Entries in it that are links, as dotfile managers and skill installers make, work too.
+    pub(crate) fn share_at(&mut self, path: &Path, inside: PathBuf) -> Result<(), Error> {
+        let Some(source) = self.resolve(path) else { return Ok(()) };
+        let links = linked_entries(&source, &inside);
+        self.mount(source, inside, false)?;
+        for (link, destination) in links {
+            let is_shown = self.profile.mounts.iter().any(|mount| destination.starts_with(&mount.target));
+            let is_hidden = destination.starts_with(self.launch.user_home) && !is_shown;
+            if let Some(source) = self.resolve(&link).filter(|_| is_hidden) {
+                self.mount(source, destination, false)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets the agent read and refresh a login in the user's own file, so that the user stays logged in outside.
+    pub(crate) fn share_login(&mut self, file: &Path, target: &str, sentence: &str) -> Result<(), Error> {
+        let Some(source) = self.resolve(file) else { return Ok(()) };
+        self.note_login(sentence);
+        self.mount(source, self.inside(target), true)
+    }
+
+    /// The real path of something of the user's, unless showing it would show the whole home or cover the project.
+    fn resolve(&self, path: &Path) -> Option<PathBuf> {
+        let ConfinedLaunch { project, cwd, user_home, .. } = self.launch;
+        let source = resolve_outside(path, &[project, cwd])?;
+        [project, user_home].iter().all(|folder| !folder.starts_with(&source)).then_some(source)
+    }
+
+    fn mount(&mut self, source: PathBuf, target: PathBuf, is_writable: bool) -> Result<(), Error> {
+        if let Ok(below_home) = target.strip_prefix(self.launch.user_home) {
+            self.private_home.make_mount_point(below_home, source.is_dir())?;
+        }
+        self.profile.mounts.push(Mount { source, target, is_writable });
+        Ok(())
+    }
+}
+
+fn is_plain_name(name: &str) -> bool {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "-_.:/@[]+~".contains(it);
+    name.len() <= MAX_NAME && name.starts_with(|it: char| it.is_ascii_alphanumeric()) && name.chars().all(is_plain)
+}
+
+/// The longest names of models are cloud providers' resource names, of about 100 bytes.
+const MAX_NAME: usize = 256;
