@@ -1,0 +1,3 @@
+mod filter;
+mod keys;
+mod session;
