@@ -25,6 +25,7 @@ pub mod prompt;
 pub mod push;
 pub mod right;
 pub mod sandbox;
+pub mod start;
 pub mod steering;
 pub mod text;
 pub mod time;

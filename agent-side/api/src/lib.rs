@@ -12,6 +12,7 @@ pub mod project;
 pub mod run_files;
 pub mod secrets;
 pub mod socket;
+pub mod start;
 
 mod error;
 mod fleet;

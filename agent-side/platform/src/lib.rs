@@ -1,6 +1,7 @@
 //! All that differs between Linux and macOS for the hooks, the daemon and the commands.
 
 pub mod desk;
+pub mod detached;
 pub mod files;
 pub mod folders;
 pub mod hang_up;

@@ -39,6 +39,11 @@ impl Process {
         }
     }
 
+    /// The process that has this id now.
+    pub fn of(pid: u32) -> Option<Self> {
+        Some(Self { pid, started: info(pid)?.started })
+    }
+
     /// Its id.
     pub fn pid(&self) -> u32 {
         self.pid
