@@ -103,17 +103,10 @@ pub trait Adapter: Sync {
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error>;
 
     /// How it is started in wicket's sandbox, with the hooks in place. The user's own files are only read.
-    fn confine(&self, _launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
-        Err(Error::CannotConfine(format!(
-            "wicket has no profile for {}. Use `wicket run -- PROGRAM`.",
-            self.traits().name
-        )))
-    }
+    fn confine(&self, launch: &ConfinedLaunch<'_>) -> Result<Profile, Error>;
 
     /// The environment variables that [`Self::confine`] reads, with those that the user's settings name. Some hold keys.
-    fn variables(&self) -> Vec<String> {
-        Vec::new()
-    }
+    fn variables(&self) -> Vec<String>;
 
     /// What a hook's input says. `event` is from the command line, for agents whose input does not name it.
     fn parse_event(&self, payload: &Value, event: Option<&str>) -> Option<HookEvent>;

@@ -2,6 +2,7 @@
 //! daemon, the hook leaves the asking to the follower, which is a client of that daemon beside the terminal.
 
 mod asker;
+mod confined;
 mod conversation;
 mod dialogs;
 mod folder;
@@ -30,6 +31,7 @@ pub use version::CodexVersion;
 use crate::adapter::{Adapter, Event, ForcedPrompt, HookEvent, MessageCarrier, Printed, Reply, Traits};
 use crate::call::{ToolAction, ToolCall, patch};
 use crate::claude::{behavior, block, decide, parse_shared_event};
+use crate::confined::{ConfinedLaunch, Profile};
 use crate::follow::Conversation;
 use crate::follow::spawn::Start;
 use crate::install::settings::{self, Change, Wait};
@@ -95,6 +97,14 @@ impl Adapter for Codex {
 
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error> {
         settings::set_hooks(self.settings_file()?, "codex", connection, &EVENTS)
+    }
+
+    fn confine(&self, launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
+        confined::profile(launch)
+    }
+
+    fn variables(&self) -> Vec<String> {
+        confined::variables()
     }
 
     fn parse_event(&self, payload: &Value, event: Option<&str>) -> Option<HookEvent> {

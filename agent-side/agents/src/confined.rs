@@ -16,7 +16,7 @@ use zeroize::Zeroizing;
 
 pub(crate) use self::builder::ProfileBuilder;
 pub(crate) use self::sanitise::remove_secrets;
-pub(crate) use self::user_files::read_object;
+pub(crate) use self::user_files::{object_at, parse_object, read_object, read_text};
 use crate::install::Connection;
 
 /// One start of an agent in the sandbox.

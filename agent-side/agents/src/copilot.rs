@@ -1,5 +1,6 @@
 //! GitHub Copilot CLI. It asks the hook before its own rules, and shows no dialog while the hook runs.
 
+mod confined;
 mod conversation;
 mod messages;
 mod records;
@@ -15,6 +16,7 @@ use serde_json::{Value, json};
 use self::conversation::CopilotConversation;
 use crate::adapter::{Adapter, Event, HookEvent, MessageCarrier, Printed, Reply, Traits};
 use crate::claude::behavior;
+use crate::confined::{ConfinedLaunch, Profile};
 use crate::follow::Conversation;
 use crate::follow::spawn::Start;
 use crate::install::settings::{self, Change, Wait};
@@ -75,21 +77,15 @@ impl Adapter for Copilot {
     }
 
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error> {
-        let hook = |(event, wait): (&str, Wait)| {
-            let command = connection.command("copilot", wait == Wait::IfGuarding, &["--event", event])?;
-            // Copilot has no hooks that run in the background.
-            let command =
-                command.map(|it| if wait == Wait::Never { format!("{it} <&0 >/dev/null 2>&1 &") } else { it });
-            let hook =
-                |command| json!([{ "type": "command", "bash": command, "timeoutSec": wait.seconds(connection) }]);
-            Ok(command.map(|command| (event.to_owned(), hook(command))))
-        };
-        let hooks = EVENTS.into_iter().map(hook).collect::<Result<Option<Value>, Error>>()?;
-        settings::set_file(
-            self.settings_file()?,
-            hooks.map(|hooks| format!("{:#}\n", json!({ "version": 1, "hooks": hooks }))),
-            " hook copilot ",
-        )
+        settings::set_file(self.settings_file()?, hooks(connection)?, " hook copilot ")
+    }
+
+    fn confine(&self, launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
+        confined::profile(launch)
+    }
+
+    fn variables(&self) -> Vec<String> {
+        confined::variables()
     }
 
     fn parse_event(&self, payload: &Value, event: Option<&str>) -> Option<HookEvent> {
@@ -131,6 +127,19 @@ impl Adapter for Copilot {
             Reply::Continue(request) => json!({ "decision": "block", "reason": request }),
         })
     }
+}
+
+/// The text of wicket's file of hooks, unless they are to be taken out.
+fn hooks(connection: &Connection<'_>) -> Result<Option<String>, Error> {
+    let hook = |(event, wait): (&str, Wait)| {
+        let command = connection.command("copilot", wait == Wait::IfGuarding, &["--event", event])?;
+        // Copilot has no hooks that run in the background.
+        let command = command.map(|it| if wait == Wait::Never { format!("{it} <&0 >/dev/null 2>&1 &") } else { it });
+        let hook = |command| json!([{ "type": "command", "bash": command, "timeoutSec": wait.seconds(connection) }]);
+        Ok(command.map(|command| (event.to_owned(), hook(command))))
+    };
+    let hooks = EVENTS.into_iter().map(hook).collect::<Result<Option<Value>, Error>>()?;
+    Ok(hooks.map(|hooks| format!("{:#}\n", json!({ "version": 1, "hooks": hooks }))))
 }
 
 fn has_every_hook(settings: &str) -> bool {

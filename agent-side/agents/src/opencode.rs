@@ -2,6 +2,7 @@
 //! starts a follower for each session that is in use, and does the same for that.
 
 mod config;
+mod confined;
 mod conversation;
 mod entries;
 mod history;
@@ -19,6 +20,7 @@ use wicket_pairing::prompt::{Answer, Decision};
 use crate::adapter::{Adapter, Event, ForcedPrompt, HookEvent, Printed, Reply, Traits};
 use crate::call::ToolCall;
 use crate::call::paths::normalise;
+use crate::confined::{ConfinedLaunch, Profile};
 use crate::install::settings::{self, Change};
 use crate::install::status::{HookStatus, InstalledHook};
 use crate::install::{Connection, settings_folder};
@@ -59,11 +61,15 @@ impl Adapter for Opencode {
     }
 
     fn install(&self, connection: &Connection<'_>) -> Result<Change, Error> {
-        let commands = connection.argv("opencode", false)?.zip(connection.argv("opencode", true)?);
-        let plugin = commands.map(|(hook, screen)| {
-            format!("{MARK}\nconst wicket = {};\n\n{PLUGIN}", json!({ "hook": hook, "screen": screen }))
-        });
-        settings::set_file(self.settings_file()?, plugin, MARK)
+        settings::set_file(self.settings_file()?, plugin(connection)?, MARK)
+    }
+
+    fn confine(&self, launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
+        confined::profile(launch)
+    }
+
+    fn variables(&self) -> Vec<String> {
+        confined::variables()
     }
 
     fn parse_event(&self, payload: &Value, _: Option<&str>) -> Option<HookEvent> {
@@ -156,6 +162,14 @@ impl Adapter for Opencode {
         };
         Printed::json(json!({ "posts": [abort(stop).unwrap_or(first)] }))
     }
+}
+
+/// The plugin's text, unless the hooks are to be taken out.
+fn plugin(connection: &Connection<'_>) -> Result<Option<String>, Error> {
+    let commands = connection.argv("opencode", false)?.zip(connection.argv("opencode", true)?);
+    Ok(commands.map(|(hook, screen)| {
+        format!("{MARK}\nconst wicket = {};\n\n{PLUGIN}", json!({ "hook": hook, "screen": screen }))
+    }))
 }
 
 /// Connecting again must keep guard mode.

@@ -1,13 +1,12 @@
 //! Claude Code in wicket's sandbox. It runs in its asking mode, and wicket answers the prompts that need no person.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 use wicket_api::Error;
 
 use super::{EVENTS, NO_SKILL_COMMANDS};
-use crate::confined::{ConfinedLaunch, Profile, ProfileBuilder, read_object, remove_secrets};
+use crate::confined::{ConfinedLaunch, Profile, ProfileBuilder, object_at, read_object, remove_secrets};
 use crate::install::settings;
 use crate::json::text;
 
@@ -85,7 +84,7 @@ impl Login {
             }
         }
         if let Some(helper) = settings["apiKeyHelper"].as_str().filter(|helper| !helper.is_empty()) {
-            login.from_helper = Some(builder.stand_in(&run_key_helper(helper, launch.user_home)?, &[&url])?);
+            login.from_helper = Some(builder.stand_in(&builder.key_from_command("apiKeyHelper", helper)?, &[&url])?);
         }
         if let Some(key) = state["primaryApiKey"].as_str() {
             login.from_state = Some(builder.stand_in(key, &[&url])?);
@@ -105,15 +104,6 @@ impl Login {
         }
         Ok(login)
     }
-}
-
-/// It runs in the home, so that a relative path in it cannot name a file of the project.
-fn run_key_helper(helper: &str, user_home: &Path) -> Result<String, Error> {
-    let output = Command::new("/bin/sh").args(["-c", helper]).current_dir(user_home).stdin(Stdio::null()).output();
-    let key = output.ok().filter(|output| output.status.success()).and_then(|it| String::from_utf8(it.stdout).ok());
-    key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()).ok_or_else(|| {
-        Error::CannotConfine("The apiKeyHelper in Claude Code's settings gave no key. Run it to see why.".into())
-    })
 }
 
 /// Claude Code replaces this file all the time, so it cannot be a mount. It gets nothing about other projects.
@@ -154,13 +144,6 @@ fn copy_fields(from: &mut Value, to: &mut Value, names: &[&str]) {
             to[name] = value.clone();
         }
     }
-}
-
-fn object_at<'a>(object: &'a mut Value, key: &str) -> &'a mut Value {
-    if !object[key].is_object() {
-        object[key] = json!({});
-    }
-    &mut object[key]
 }
 
 fn add_arguments(builder: &mut ProfileBuilder<'_>) {

@@ -36,15 +36,43 @@ pub(super) fn setup_problem(file: &Path, settings: &str) -> Option<HookStatus> {
     (!is_trusted).then(|| HookStatus::Unfinished(UNTRUSTED.into()))
 }
 
+/// Changes Codex's `states` of hooks for a copy of its hooks file, which is given by its path and its text. wicket's hooks
+/// there become trusted, and each other hook keeps the state that it had in the original.
+pub(super) fn trust_copy(states: &mut Value, original: (&Path, &Value), copy: (&Path, &str)) {
+    let copied: Value = serde_json::from_str(copy.1).unwrap_or_default();
+    let name = |file: &Path, key: &str| format!("{}:{key}", file.display());
+    let others = |settings| hooks(settings).into_iter().filter(|(.., hook)| !is_own(hook)).map(|(key, ..)| key);
+    let old_states = states.clone();
+    if let Some(states) = states.as_object_mut() {
+        states.retain(|key, _| !key.starts_with(&name(copy.0, "")));
+    }
+    for (old_key, new_key) in others(original.1).zip(others(&copied)) {
+        if let Some(state) = old_states.get(name(&as_codex_names(original.0), &old_key)) {
+            states[name(copy.0, &new_key)] = state.clone();
+        }
+    }
+    for (key, hash) in own_hooks(&copied) {
+        states[name(copy.0, &key)] = json!({ "trusted_hash": hash });
+    }
+}
+
 /// Each hook of wicket's: its key after the file's name, and its hash.
 fn own_hooks(settings: &Value) -> Vec<(String, String)> {
+    let own = hooks(settings).into_iter().filter(|(.., hook)| is_own(hook));
+    own.map(|(key, event, hook)| (key, hash(&event, hook))).collect()
+}
+
+/// Each hook, with its key after the file's name and its event.
+fn hooks(settings: &Value) -> Vec<(String, String, Value)> {
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default().into_iter().enumerate();
+    let mut events: Vec<_> = settings["hooks"].as_object().into_iter().flatten().collect();
+    events.sort_by_key(|(event, _)| *event);
     let mut hooks = Vec::new();
-    for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
+    for (event, groups) in events {
         let event = snake_case(event);
         for (group_index, group) in list(groups) {
-            for (index, hook) in list(&group["hooks"]).filter(|(_, hook)| is_own(hook)) {
-                hooks.push((format!("{event}:{group_index}:{index}"), hash(&event, hook)));
+            for (index, hook) in list(&group["hooks"]) {
+                hooks.push((format!("{event}:{group_index}:{index}"), event.clone(), hook));
             }
         }
     }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use wicket_api::Error;
 
@@ -16,6 +17,8 @@ pub(crate) struct ProfileBuilder<'a> {
     pub(crate) launch: &'a ConfinedLaunch<'a>,
     pub(crate) private_home: PrivateHome,
     profile: Profile,
+    /// The read-only folders that are made in the staging folder.
+    staged_folders: Vec<Mount>,
 }
 
 impl<'a> ProfileBuilder<'a> {
@@ -26,7 +29,7 @@ impl<'a> ProfileBuilder<'a> {
             }
         }
         let profile = Profile { command: vec![program.into()], ..Profile::default() };
-        Ok(Self { launch, private_home: PrivateHome::open(launch.private_home)?, profile })
+        Ok(Self { launch, private_home: PrivateHome::open(launch.private_home)?, profile, staged_folders: Vec::new() })
     }
 
     pub(crate) fn finish(self) -> Profile {
@@ -98,6 +101,10 @@ impl<'a> ProfileBuilder<'a> {
         Ok(())
     }
 
+    pub(crate) fn has_hosts(&self) -> bool {
+        !self.profile.hosts.is_empty()
+    }
+
     pub(crate) fn refuse_hosts(&mut self, names: &[&str]) {
         self.profile.unneeded_hosts.extend(names.iter().map(|name| (*name).into()));
     }
@@ -116,21 +123,73 @@ impl<'a> ProfileBuilder<'a> {
         Ok(stand_in)
     }
 
+    /// Sets a variable to the stand-in for the key that the user has in it, if any.
+    pub(crate) fn stand_in_variable(&mut self, name: &str, urls: &[&str]) -> Result<(), Error> {
+        let Some(key) = self.variable(name) else { return Ok(()) };
+        let stand_in = self.stand_in(&key, urls)?;
+        self.set(name, stand_in);
+        Ok(())
+    }
+
+    /// Runs the user's command that prints a key. It runs in the home, so that it names no file of the project.
+    pub(crate) fn key_from_command(&self, setting: &str, command: &str) -> Result<String, Error> {
+        let mut shell = Command::new("/bin/sh");
+        let output = shell.args(["-c", command]).current_dir(self.launch.user_home).stdin(Stdio::null()).output();
+        let printed = output.ok().filter(|output| output.status.success()).map(|output| output.stdout);
+        let key = printed.and_then(|bytes| Some(String::from_utf8(bytes).ok()?.trim().to_owned()));
+        key.filter(|key| !key.is_empty())
+            .ok_or_else(|| Error::CannotConfine(format!("The command in {setting} gave no key. Run it to see why.")))
+    }
+
     pub(crate) fn note_login(&mut self, sentence: &str) {
         self.profile.logins_inside.push(sentence.into());
     }
 
     /// Puts a read-only file with this text at `target`.
     pub(crate) fn stage(&mut self, target: &str, text: &str) -> Result<(), Error> {
-        let source = self.launch.staging.join(target.trim_start_matches('.').replace('/', "-"));
-        fs::write(&source, text).map_err(Error::at(&source))?;
-        fs::set_permissions(&source, fs::Permissions::from_mode(0o600)).map_err(Error::at(&source))?;
-        self.mount(source, self.inside(target), false)
+        let inside = self.inside(target);
+        if let Some(path) = self.in_staged_folder(&inside) {
+            return write_private(&path, text).map_err(Error::at(&path));
+        }
+        let source = self.staged_path(target);
+        write_private(&source, text).map_err(Error::at(&source))?;
+        self.mount(source, inside, false)
+    }
+
+    /// Puts a read-only folder at `target`. It holds only what is later staged or shared below it.
+    pub(crate) fn stage_folder(&mut self, target: &str) -> Result<(), Error> {
+        let (source, target) = (self.staged_path(target), self.inside(target));
+        fs::create_dir_all(&source).map_err(Error::at(&source))?;
+        self.mount(source.clone(), target.clone(), false)?;
+        self.staged_folders.push(Mount { source, target, is_writable: false });
+        Ok(())
+    }
+
+    fn staged_path(&self, target: &str) -> PathBuf {
+        self.launch.staging.join(target.trim_start_matches('.').replace('/', "-"))
+    }
+
+    fn in_staged_folder(&self, inside: &Path) -> Option<PathBuf> {
+        self.staged_folders
+            .iter()
+            .find_map(|folder| Some(folder.source.join(inside.strip_prefix(&folder.target).ok()?)))
     }
 
     /// Shows those of the named entries of the user's `folder` that exist, read-only, in the folder `target`.
     pub(crate) fn share(&mut self, folder: &Path, target: &str, names: &[&str]) -> Result<(), Error> {
         names.iter().try_for_each(|name| self.share_at(&folder.join(name), self.inside(target).join(name)))
+    }
+
+    /// The same for each entry whose name is wanted.
+    pub(crate) fn share_entries(
+        &mut self,
+        folder: &Path,
+        target: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<(), Error> {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        names.filter(|name| is_wanted(name)).try_for_each(|name| self.share(folder, target, &[&name]))
     }
 
     /// The same for one entry. Entries in it that are links, as dotfile managers and skill installers make, work too.
@@ -163,12 +222,21 @@ impl<'a> ProfileBuilder<'a> {
     }
 
     fn mount(&mut self, source: PathBuf, target: PathBuf, is_writable: bool) -> Result<(), Error> {
-        if let Ok(below_home) = target.strip_prefix(self.launch.user_home) {
+        if let Some(path) = self.in_staged_folder(&target) {
+            let made = if source.is_dir() { fs::create_dir_all(&path) } else { write_private(&path, "") };
+            made.map_err(Error::at(&path))?;
+        } else if let Ok(below_home) = target.strip_prefix(self.launch.user_home) {
             self.private_home.make_mount_point(below_home, source.is_dir())?;
         }
         self.profile.mounts.push(Mount { source, target, is_writable });
         Ok(())
     }
+}
+
+fn write_private(path: &Path, text: &str) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(path, text)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o600))
 }
 
 fn is_plain_name(name: &str) -> bool {

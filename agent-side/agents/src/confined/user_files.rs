@@ -19,13 +19,24 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
 
 /// The object in a JSON file that may have comments. A damaged file is an error, since it may hold the user's denials.
 pub(crate) fn read_object(path: &Path) -> Result<Value, Error> {
-    let damaged = |cause: String| Error::Settings { path: path.into(), cause };
-    match jsonc_parser::parse_to_serde_value(&read_text(path)?, &Default::default()) {
+    parse_object(&read_text(path)?).map_err(|cause| Error::Settings { path: path.into(), cause })
+}
+
+pub(crate) fn parse_object(text: &str) -> Result<Value, String> {
+    match jsonc_parser::parse_to_serde_value(text, &Default::default()) {
         Ok(Value::Null) => Ok(json!({})),
         Ok(object @ Value::Object(_)) => Ok(object),
-        Ok(_) => Err(damaged("it does not hold a JSON object".into())),
-        Err(error) => Err(damaged(format!("it is not valid JSON: {error}"))),
+        Ok(_) => Err("it does not hold a JSON object".into()),
+        Err(error) => Err(format!("it is not valid JSON: {error}")),
     }
+}
+
+/// The object under `key` in an object, which is made if something else is there.
+pub(crate) fn object_at<'a>(object: &'a mut Value, key: &str) -> &'a mut Value {
+    if !object[key].is_object() {
+        object[key] = json!({});
+    }
+    &mut object[key]
 }
 
 /// The real path of a file or a folder, unless the way to it passes through one of the `writable` folders. A confined
