@@ -14,7 +14,7 @@ const common = {
 
 const main = {
   name: "main",
-  include: ["phone/web/test/*.test.ts", "tests/{agents,apps,network}/*.test.ts", "tests/browser/*/*.test.ts"],
+  include: ["phone/web/test/*.test.ts", "tests/{agents,apps,network,sandbox}/*.test.ts", "tests/browser/*/*.test.ts"],
   exclude: [LATENCY],
   // About half of a test's time is spent waiting for the product's timers.
   maxWorkers: Math.min(2 * availableParallelism(), 8),

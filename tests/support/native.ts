@@ -2,8 +2,7 @@ import { expect } from "vitest";
 import { World } from "./world";
 
 /** A host with a paired native client, and short ways to use that. */
-export async function hostWithPhone() {
-  const world = new World();
+export async function hostWithPhone(world = new World()) {
   const host = await world.host();
   const phone = await host.pairNative();
   const prompts = () => phone("prompts").all();

@@ -10,6 +10,8 @@ export interface Options {
   input?: string;
   /** Leaves its input open. */
   interactive?: boolean;
+  /** Who it runs as, which only root can choose. */
+  user?: { uid: number; gid: number };
 }
 
 /** A child process whose output can be read line by line as it comes. */
@@ -20,8 +22,8 @@ export class Running {
   stderr = "";
   readonly #lines: AsyncIterator<string>;
 
-  constructor(program: string, args: string[], { cwd, env, input, interactive }: Options) {
-    this.child = spawn(program, args, { cwd, env, detached: true });
+  constructor(program: string, args: string[], { cwd, env, input, interactive, user }: Options) {
+    this.child = spawn(program, args, { cwd, env, detached: true, ...user });
     this.exit = once(this.child, "close").then(([code]) => code);
     this.#lines = createInterface({ input: this.child.stdout })[Symbol.asyncIterator]();
     for (const stream of ["stdout", "stderr"] as const) {

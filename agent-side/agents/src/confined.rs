@@ -96,3 +96,6 @@ impl fmt::Debug for Secret {
         f.debug_struct("Secret").field("stand_in", &self.stand_in).field("url", &self.url).finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+mod tests;

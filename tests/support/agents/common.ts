@@ -55,6 +55,13 @@ export async function model(world: World, steps: object[]) {
         records("user_text")
           .map(({ text }) => text)
           .join("\n"),
+      /** All that it was told in the agent's own name. */
+      instructions: () =>
+        records("developer_text")
+          .map(({ text }) => text)
+          .join("\n"),
+      /** Each API key that it was sent. */
+      keys: () => records("key").map(({ text }) => text),
       /** Whether it was shown an image. */
       sawImage: () => records("user_image").length > 0,
     },

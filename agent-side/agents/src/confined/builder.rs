@@ -57,7 +57,7 @@ impl<'a> ProfileBuilder<'a> {
         let task = Some(task.trim()).filter(|task| !task.is_empty())?;
         // A model reads the backslash as Markdown's escape.
         let escape = if task.starts_with(char::is_alphanumeric) { "" } else { "\\" };
-        let could_be_subcommand = task.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
+        let could_be_subcommand = escape.is_empty() && task.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
         Some(format!("{escape}{task}{}", if could_be_subcommand { "." } else { "" }))
     }
 
