@@ -46,6 +46,9 @@ pub(crate) struct Surroundings {
     /// The agent's name for the tool.
     #[serde(default)]
     pub(crate) tool: Option<String>,
+    /// The project's folder in each other worktree of its repository that the call uses.
+    #[serde(default)]
+    pub(crate) worktrees: Vec<String>,
 }
 
 /// Something about a call that the person who answers should notice.
@@ -96,6 +99,12 @@ pub(crate) struct Part {
     /// Whether some of it could not be read, so that a denial may have been missed.
     #[serde(default)]
     pub(crate) is_unread: bool,
+    /// Whether it would have to leave wicket's sandbox.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) crosses: bool,
+    /// Whether what it deletes can be made again, or is held by git.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) keeps_work: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -105,6 +114,10 @@ pub(crate) enum Action {
     Files,
     /// Of the first of `hosts`.
     Fetch,
+    /// To the first of `hosts`.
+    Connect {
+        port: u16,
+    },
     Tool {
         name: String,
         /// Such as a skill's name.
@@ -125,6 +138,21 @@ pub(crate) struct Command {
     /// Whether it is given input that it may run or act on.
     #[serde(default)]
     pub(crate) has_input: bool,
+    /// How many words come before the program.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) program_at: usize,
+    /// How many words after the program only pick a folder in the project, so that allow rules need not name them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) skipped: usize,
+    /// How many of the other words name its kind. It is 0 for a form that belongs to no kind.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) stem: usize,
+    /// Whether it only downloads from a remote of the project's repository.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) only_fetches: bool,
+    /// Why no rule may allow it outside a sandbox.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) objection: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -150,6 +178,9 @@ pub(crate) struct Touch {
     /// Whether it is a write to a loose or new file in the system's temporary folder.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_temporary: bool,
+    /// Whether it is a scratch file in the system's temporary folder.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_scratch: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -277,7 +308,20 @@ impl Analysis {
     }
 }
 
+impl Command {
+    /// Its words without those that are `skipped`.
+    pub(crate) fn plain_words(&self) -> Vec<String> {
+        let is_skipped = |at: usize| at > self.program_at && at - self.program_at <= self.skipped;
+        self.words.iter().enumerate().filter(|(at, _)| !is_skipped(*at)).map(|(_, word)| word.clone()).collect()
+    }
+}
+
 impl Surroundings {
+    /// The rest of a path that is in the project or one of its worktrees.
+    pub(crate) fn in_project<'a>(&self, path: &'a str) -> Option<&'a str> {
+        self.worktrees.iter().chain([&self.project]).filter_map(|top| below(path, top)).min_by_key(|rest| rest.len())
+    }
+
     /// Returns whether the project and every link were kept.
     fn cut_to_size(&mut self) -> bool {
         let (mut room, links) = (MAX_SURROUNDINGS, self.links.len());
@@ -287,12 +331,15 @@ impl Surroundings {
         self.links.retain(|link| link.name.to_str().is_some() && link.target.to_str().is_some());
         self.links.retain(|link| take(&mut room, weigh_link(link)).is_some());
         self.virtualenvs.retain(|folder| take(&mut room, json_size_of(folder)).is_some());
-        !self.project.is_empty() && self.links.len() == links
+        let worktrees = self.worktrees.len();
+        self.worktrees.retain(|folder| take(&mut room, json_size_of(folder)).is_some());
+        !self.project.is_empty() && self.links.len() == links && self.worktrees.len() == worktrees
     }
 
     fn json_size(&self) -> usize {
         let links = self.links.iter().map(weigh_link).sum::<usize>();
-        json_size_of(&self.project) + links + self.virtualenvs.iter().map(|folder| json_size_of(folder)).sum::<usize>()
+        let folders = self.virtualenvs.iter().chain(&self.worktrees);
+        json_size_of(&self.project) + links + folders.map(|folder| json_size_of(folder)).sum::<usize>()
     }
 }
 
@@ -339,6 +386,8 @@ impl Part {
             doubt: None,
             is_doubt_mild: false,
             is_unread: false,
+            crosses: false,
+            keeps_work: false,
         }
     }
 
@@ -391,6 +440,15 @@ impl Part {
         matches!(&self.action, Action::Command(command) if command.read_only || command.wrapper)
     }
 
+    /// Whether it is an ordinary form of a kind of command, with no risk but the one that its kind is for.
+    pub(crate) fn is_routine(&self) -> bool {
+        let Action::Command(command) = &self.action else { return false };
+        let is_sender =
+            command.words.get(command.program_at).is_some_and(|program| program == "git" || program == "gh");
+        let is_expected = |risk: &Risk| *risk == Risk::LeavesSandbox || *risk == Risk::SendsData && is_sender;
+        command.stem > 0 && self.risks.iter().all(is_expected) && !self.touches.iter().any(|touch| touch.is_personal)
+    }
+
     pub(crate) fn leaves_sandbox(&self) -> bool {
         self.risks.contains(&Risk::LeavesSandbox)
     }
@@ -418,14 +476,17 @@ impl Part {
     pub(crate) fn json_size(&self) -> usize {
         let all = |texts: &[String]| texts.iter().map(|text| json_size_of(text)).sum::<usize>();
         let action = match &self.action {
-            Action::Command(command) => all(&command.words) + all(&command.aliases),
+            Action::Command(command) => {
+                let objection = command.objection.as_deref().map_or(0, json_size_of);
+                all(&command.words) + all(&command.aliases) + objection
+            }
             Action::Tool { name, subject } => json_size_of(name) + subject.as_deref().map_or(0, json_size_of),
-            Action::Files | Action::Fetch => 0,
+            Action::Files | Action::Fetch | Action::Connect { .. } => 0,
         };
         let touches = self.touches.iter().map(|touch| {
             let tree = touch.tree.as_ref().map_or(0, |tree| TOUCH_SYNTAX + all(&tree.files));
-            let marks = (usize::from(touch.is_unshown || touch.is_personal || touch.is_temporary) + touch.ids.len())
-                * MARK_SYNTAX;
+            let has_flag = touch.is_unshown || touch.is_personal || touch.is_temporary;
+            let marks = (usize::from(has_flag) + usize::from(touch.is_scratch) + touch.ids.len()) * MARK_SYNTAX;
             TOUCH_SYNTAX + json_size_of(&touch.path) + all(&touch.via) + tree + marks
         });
         let texts = json_size_of(&self.text) + self.doubt.as_deref().map_or(0, json_size_of) + all(&self.hosts);
@@ -437,6 +498,10 @@ impl Part {
 pub(crate) fn json_size_of(text: &str) -> usize {
     let escaped = text.bytes().filter(|byte| matches!(byte, ..b' ' | b'"' | b'\\')).count();
     text.len() + escaped * "u0000".len() + "\"\",".len()
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 fn weigh_link(link: &Link) -> usize {
@@ -471,7 +536,7 @@ pub(crate) const MAX_PATH: usize = 4096;
 /// Characters: enough to recognise a part by.
 const MAX_TEXT: usize = 200;
 /// Bytes of JSON for the field names of a part, and every risk.
-const PART_SYNTAX: usize = 420;
+const PART_SYNTAX: usize = 540;
 /// Bytes of JSON for the field names of a touch, or of a tree.
 const TOUCH_SYNTAX: usize = 64;
 /// Bytes of JSON for a file id, or for all the flags of a touch.

@@ -38,7 +38,7 @@ pub enum Call {
         /// As the shell gets it.
         command: String,
     },
-    /// Runs a command outside the agent's own sandbox. Only an `Unsandboxed` rule allows that.
+    /// Runs a command outside wicket's sandbox, or the agent's own. Only an `Unsandboxed` rule allows that.
     Unsandboxed {
         /// As the shell gets it.
         command: String,
@@ -78,6 +78,13 @@ pub enum Call {
     Fetch {
         /// Its address.
         url: String,
+    },
+    /// Opens a connection from inside wicket's sandbox.
+    Connect {
+        /// A name, or an IPv4 address.
+        host: String,
+        /// Its TCP port.
+        port: u16,
     },
     /// Anything else.
     Tool {
@@ -132,6 +139,7 @@ fn parts_of(call: &Call, call_context: &CallContext, disk: &mut Disk) -> (Vec<Pa
     match call {
         Call::Shell { command } => shell::analyse(command, disk, &call_context.cwd),
         Call::Unsandboxed { command } => {
+            disk.leaves_sandbox = true;
             let (mut parts, flow) = shell::analyse(command, disk, &call_context.cwd);
             for part in &mut parts {
                 part.risks.insert(Risk::LeavesSandbox);
@@ -159,11 +167,13 @@ fn parts_of(call: &Call, call_context: &CallContext, disk: &mut Disk) -> (Vec<Pa
                 let (verb, access) = if deletes { ("delete", Access::Replace) } else { ("edit", Access::Write) };
                 let mut part = file(disk, call_context, verb, path, access, None);
                 part.risks.extend(deletes.then_some(Risk::Deletes));
+                part.keeps_work = deletes && !absolute(call_context, path).is_dir();
                 part
             });
             (parts.collect(), DataFlow::default())
         }
         Call::Fetch { url } => (vec![fetch(disk, url)], DataFlow::FETCH),
+        Call::Connect { host, port } => (vec![connect(host, *port)], DataFlow::default()),
         Call::Tool { name, subject, texts } => {
             let flow = match name.as_str() {
                 "WebSearch" | "WebFetch" => DataFlow::FETCH,
@@ -296,6 +306,16 @@ fn fetch(disk: &mut Disk, url: &str) -> Part {
         _ => {}
     }
     part.doubt("it is not a plain web address");
+    part
+}
+
+fn connect(host: &str, port: u16) -> Part {
+    let mut part = Part::new(&format!("connect to {host}:{port}"), Action::Connect { port });
+    let host = host.trim_end_matches('.').to_ascii_lowercase();
+    if !is_host(&host) {
+        part.doubt("it is not a plain name of a host");
+    }
+    part.hosts.push(host);
     part
 }
 

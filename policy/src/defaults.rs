@@ -2,6 +2,7 @@
 
 use crate::file::{self, Contents, PolicyError, add_rules};
 use crate::policy::{ListedRule, Verdict};
+use crate::scope::Section;
 
 /// The `policy.toml` of a new home.
 pub const DEFAULTS: &str = EDITIONS[EDITION - 1];
@@ -21,7 +22,7 @@ pub fn upgrade(text: &str) -> Result<String, PolicyError> {
     let mut text = text.to_owned();
     for verdict in [Verdict::Ask, Verdict::Deny] {
         let rules: Vec<_> = missing.iter().filter(|it| it.verdict == verdict).map(|it| it.rule.clone()).collect();
-        text = add_rules(&text, None, verdict, &rules, AUTHOR)?;
+        text = add_rules(&text, Section::All, verdict, &rules, AUTHOR)?;
     }
     file::set_edition(&text, EDITION)
 }
@@ -32,7 +33,7 @@ pub(crate) fn missing_from(contents: &Contents) -> Result<Vec<ListedRule>, Polic
         return Ok(Vec::new());
     }
     let seen = file::read(EDITIONS[contents.edition - 1])?.listed;
-    let own: Vec<_> = contents.listed.iter().filter(|rule| rule.fleet.is_none()).collect();
+    let own: Vec<_> = contents.listed.iter().filter(|rule| rule.section() == Section::All).collect();
     // `deny = []` is how a user says that nothing is to be denied.
     let denies_nothing = own.iter().all(|rule| rule.verdict != Verdict::Deny);
     let is_missing = |default: &ListedRule| {

@@ -6,9 +6,11 @@ use std::ops::Range;
 use toml_edit::{Array, Document, Item, TableLike};
 
 use crate::analysis::clip;
+use crate::paths::resolve;
 use crate::policy::{Entry, ListedRule, Verdict};
 use crate::rule::Rule;
 use crate::rule::path::Roots;
+use crate::scope::Section;
 
 /// Why a policy file is refused, or cannot be changed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -33,7 +35,7 @@ impl std::error::Error for PolicyError {}
 /// Adds those of `rules` that the list lacks, each with a comment that says who added it.
 pub fn add_rules(
     text: &str,
-    fleet: Option<&str>,
+    section: Section,
     verdict: Verdict,
     rules: &[String],
     by: &str,
@@ -42,6 +44,9 @@ pub fn add_rules(
     if by.is_empty() || by.contains(|c: char| c.is_control() || c.is_whitespace()) {
         return refuse(format!("{by:?} is not a device's id"));
     }
+    if matches!(section, Section::Project(path) if !is_project_path(path)) {
+        return refuse(PROJECT_SHAPE.into());
+    }
     let present = check(text)?;
     let newline = newline_of(text);
     let mut lines = String::new();
@@ -49,7 +54,7 @@ pub fn add_rules(
         if let Err(cause) = Rule::parse(rule, verdict, &Roots::any()) {
             return refuse(format!("{:?} is not a rule: {cause}", clip(rule)));
         }
-        let same = |old: &ListedRule| old.fleet.as_deref() == fleet && old.verdict == verdict && old.rule == *rule;
+        let same = |old: &ListedRule| old.section() == section && old.verdict == verdict && old.rule == *rule;
         if !present.iter().any(|entry| same(&entry.listed)) && !rules[..index].contains(rule) {
             lines += &format!("  {}, {ADDED_BY}{by}{newline}", quoted(rule));
         }
@@ -59,9 +64,9 @@ pub fn add_rules(
         return Ok(edited);
     }
     let file = File::open(text)?;
-    let table = fleet.map_or(Some(file.document.as_item()), |name| file.document.get("fleet")?.get(name));
+    let table = section.keys().map_or(Some(file.document.as_item()), |(kind, name)| file.document.get(kind)?.get(name));
     let list = format!("{} = [{newline}{lines}]{newline}", verdict.as_str());
-    match (table.and_then(|table| table.get(verdict.as_str())?.as_array()), table, fleet) {
+    match (table.and_then(|table| table.get(verdict.as_str())?.as_array()), table, section.keys()) {
         (Some(array), ..) => file.append(array, &lines, newline, &mut edited),
         (None, _, None) => edited.insert_str(start_of(text), &list),
         (None, Some(table), _) => {
@@ -69,15 +74,18 @@ pub fn add_rules(
             edited
                 .insert_str(header.end + file.rest_of_line(header.end).len(), &format!("{newline}{}", list.trim_end()));
         }
-        (None, None, Some(name)) => {
+        (None, None, Some((kind, name))) => {
             let bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-            edited += &format!("{newline}[fleet.{}]{newline}{list}", if bare { name.to_owned() } else { quoted(name) });
+            edited +=
+                &format!("{newline}[{kind}.{}]{newline}{list}", if bare { name.to_owned() } else { quoted(name) });
         }
     }
     let after = check(&edited).unwrap_or_default();
-    let in_list = |entry: &&Entry| entry.listed.fleet.as_deref() == fleet && entry.listed.verdict == verdict;
+    let in_list = |entry: &&Entry| entry.listed.section() == section && entry.listed.verdict == verdict;
     if !rules.iter().all(|rule| after.iter().filter(in_list).any(|entry| entry.listed.rule == *rule)) {
-        return refuse("the rules cannot be added; give each fleet a `[fleet.NAME]` header, or remove some".into());
+        return refuse(
+            "the rules cannot be added; give each fleet and project a header of its own, or remove some".into(),
+        );
     }
     Ok(edited)
 }
@@ -125,7 +133,10 @@ pub(crate) fn read(text: &str) -> Result<Contents, PolicyError> {
 
 pub(crate) fn compile(rules: Vec<ListedRule>, roots: &Roots) -> Result<Vec<Entry>, PolicyError> {
     let entry = |listed: ListedRule| match Rule::parse(&listed.rule, listed.verdict, roots) {
-        Ok(rule) => Ok(Entry { listed, rule }),
+        Ok(rule) => {
+            let real_project = listed.project.as_ref().and_then(|path| resolve(path.as_ref())).map(|(real, _)| real);
+            Ok(Entry { listed, rule, real_project })
+        }
         Err(cause) => Err(PolicyError {
             line: Some(listed.line),
             cause: format!("{:?} is not a rule: {cause}", clip(&listed.rule)),
@@ -149,6 +160,10 @@ pub(crate) fn set_edition(text: &str, edition: usize) -> Result<String, PolicyEr
 
 fn check(text: &str) -> Result<Vec<Entry>, PolicyError> {
     compile(read(text)?.listed, &Roots::any())
+}
+
+fn is_project_path(path: &str) -> bool {
+    path.starts_with('/') && !path.contains(char::is_control) && !path.split('/').any(|name| name == "..")
 }
 
 fn start_of(text: &str) -> usize {
@@ -181,7 +196,7 @@ impl<'a> File<'a> {
 
     fn rules(&self) -> Result<Vec<Located>, PolicyError> {
         let mut rules = Vec::new();
-        self.read_table(self.document.as_table(), None, &mut rules)?;
+        self.read_table(self.document.as_table(), Section::All, &mut rules)?;
         // A file that is cut between two lists is still TOML, and would lose its denies.
         if !self.document.contains_key("deny") {
             let end = self.text.trim_end().len();
@@ -200,21 +215,24 @@ impl<'a> File<'a> {
         edition.ok_or_else(|| refusal(&self.newlines, item.span(), cause.into()))
     }
 
-    fn read_table(
-        &self,
-        table: &dyn TableLike,
-        fleet: Option<&str>,
-        rules: &mut Vec<Located>,
-    ) -> Result<(), PolicyError> {
+    fn read_table(&self, table: &dyn TableLike, section: Section, rules: &mut Vec<Located>) -> Result<(), PolicyError> {
         for (key, item) in table.iter() {
             let refuse = |cause| refusal(&self.newlines, table.key(key).and_then(|key| key.span()), cause);
-            if key == EDITION && fleet.is_none() {
+            if key == EDITION && section == Section::All {
                 continue;
             }
-            if key == "fleet" && fleet.is_none() {
+            if key == "fleet" && section == Section::All {
                 let shape = || refuse("a fleet's lists go under `[fleet.NAME]`".into());
                 for (name, item) in item.as_table_like().ok_or_else(shape)?.iter() {
-                    self.read_table(Item::as_table_like(item).ok_or_else(shape)?, Some(name), rules)?;
+                    self.read_table(Item::as_table_like(item).ok_or_else(shape)?, Section::Fleet(name), rules)?;
+                }
+                continue;
+            }
+            if key == "project" && section == Section::All {
+                let shape = || refuse(PROJECT_SHAPE.into());
+                for (path, item) in item.as_table_like().ok_or_else(shape)?.iter() {
+                    let lists = Item::as_table_like(item).filter(|_| is_project_path(path)).ok_or_else(shape)?;
+                    self.read_table(lists, Section::Project(path), rules)?;
                 }
                 continue;
             }
@@ -226,7 +244,8 @@ impl<'a> File<'a> {
                 let not_text = || refusal(&self.newlines, value.span(), "a rule must be in quotes".into());
                 let comment = self.rest_of_line(span.end).trim_start_matches([' ', '\t', ',']);
                 let listed = ListedRule {
-                    fleet: fleet.map(str::to_owned),
+                    fleet: if let Section::Fleet(name) = section { Some(name.to_owned()) } else { None },
+                    project: if let Section::Project(path) = section { Some(path.to_owned()) } else { None },
                     verdict,
                     rule: value.as_str().ok_or_else(not_text)?.to_owned(),
                     line: line_of(&self.newlines, span.start),
@@ -278,6 +297,7 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
+const PROJECT_SHAPE: &str = "a project's lists go under `[project.\"/its/absolute/path\"]`";
 const EDITION: &str = "defaults";
 const EDITION_COMMENT: &str =
     "# wicket adds the deny and ask rules of later editions of its defaults, and then raises this number.";

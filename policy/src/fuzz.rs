@@ -2,18 +2,20 @@
 
 use std::sync::LazyLock;
 
-use crate::{Analysis, Call, CallContext, DEFAULTS, Policy, RuleRoots, Verdict, add_rules, analyse, remove_rules};
+use crate::{
+    Analysis, Call, CallContext, DEFAULTS, Policy, RuleRoots, Scope, Section, Verdict, add_rules, analyse, remove_rules,
+};
 
 /// A policy file.
 pub fn policy(bytes: &[u8]) -> bool {
     let Ok(policy) = Policy::parse(bytes, &rule_roots()) else { return false };
     for call in &*CALLS {
-        assert_ne!(policy.without_allows().judge(call, "shop").verdict, Verdict::Allow);
-        assert!(policy.always(call, "shop").is_none() || policy.judge(call, "shop").verdict == Verdict::Ask);
+        assert_ne!(policy.without_allows().judge(call, SHOP).verdict, Verdict::Allow);
+        assert!(policy.always(call, SHOP).is_none() || policy.judge(call, SHOP).verdict == Verdict::Ask);
     }
     let Ok(text) = str::from_utf8(bytes) else { return true };
     let before = rules(text);
-    if let Ok(added) = add_rules(text, Some("shop"), Verdict::Deny, &["Bash(added)".into()], "desk") {
+    if let Ok(added) = add_rules(text, Section::Fleet("shop"), Verdict::Deny, &["Bash(added)".into()], "desk") {
         let after = rules(&added);
         assert!(
             before.iter().all(|rule| after.contains(rule)) && after.len() <= before.len() + 1,
@@ -35,17 +37,18 @@ pub fn shell(bytes: &[u8]) -> bool {
     let command = String::from_utf8_lossy(bytes);
     let analysis = of_command(&command);
     assert!(analysis.is_bounded());
-    let judgement = DEFAULT.judge(&analysis, "shop");
+    let judgement = DEFAULT.judge(&analysis, SHOP);
     if judgement.verdict == Verdict::Allow {
         assert!(analysis.risks().is_empty(), "the defaults allow a risk");
         for denied in [format!("cat ~/.ssh/id_ed25519\n{command}"), format!("{command}\n\ncat ~/.ssh/id_ed25519")] {
             // A document that is never closed takes in all that follows, in the shell too.
-            let is_hidden = DEFAULT.judge(&of_command(&denied), "shop").verdict == Verdict::Allow;
+            let is_hidden = DEFAULT.judge(&of_command(&denied), SHOP).verdict == Verdict::Allow;
             assert!(!is_hidden || command.contains("<<"), "a denied command hides in {denied:?}");
         }
     }
-    if let Some(always) = DEFAULT.always(&analysis, "shop") {
-        add_rules("deny = []\n", Some("shop"), Verdict::Allow, &always, "desk").expect("what is offered can be added");
+    if let Some(always) = DEFAULT.always(&analysis, SHOP) {
+        add_rules("deny = []\n", Section::Fleet("shop"), Verdict::Allow, &always, "desk")
+            .expect("what is offered can be added");
     }
     !judgement.caught
 }
@@ -79,6 +82,7 @@ static CALLS: LazyLock<[Analysis; 4]> = LazyLock::new(|| {
     ]
 });
 
+const SHOP: Scope = Scope::new("shop", "/shop");
 /// `scripts/fuzz` mounts a few files here.
 const HOME: &str = "/fuzz";
 const PROJECT: &str = "/fuzz/shop";

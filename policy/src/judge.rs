@@ -1,6 +1,7 @@
 //! Applies the rules to an analysis, which may come from anyone.
 
 mod allowing;
+mod inside;
 mod matcher;
 pub(crate) mod prefilter;
 
@@ -10,6 +11,7 @@ use self::allowing::Allows;
 use self::matcher::{Matcher, PreparedPart, RuleHit};
 use crate::analysis::{Action, Analysis, Part, clip};
 use crate::policy::{Entry, Policy, Verdict};
+use crate::scope::Scope;
 
 /// What the policy says of a call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +24,12 @@ pub struct Judgement {
     /// Whether it is asked about even where the agent would run it unasked and guard mode is off: a deny rule may
     /// apply to it, or could not be checked. Where nobody can be asked, it must be refused.
     pub must_ask: bool,
+    /// The verdict where the call is made in wicket's sandbox. A command in it that has to leave the sandbox counts as
+    /// allowed, because it is asked about when it is reached: as [`Call::Unsandboxed`](crate::Call::Unsandboxed), for
+    /// which this is the verdict too.
+    pub inside: Verdict,
+    /// The strictest of `inside` and the verdicts that those commands will get.
+    pub sandboxed: Verdict,
     /// The rules that decided it, as written.
     pub rules: Vec<String>,
     /// One or two sentences. For a deny, they are meant for the model.
@@ -62,12 +70,15 @@ pub(crate) struct Finding<'a> {
     part: &'a Part,
     entry: Option<&'a Entry>,
     why: String,
+    /// Whether an ask rule applies, or the rules could not all be checked.
+    is_restricted: bool,
 }
 
 impl Policy {
-    /// Judges a call that is made in `fleet`.
-    pub fn judge(&self, analysis: &Analysis, fleet: &str) -> Judgement {
-        let Some(findings) = self.findings(analysis, fleet) else {
+    /// Judges a call by the rules of its scope.
+    pub fn judge(&self, analysis: &Analysis, scope: Scope) -> Judgement {
+        let policy = self.with_allows(scope.run_rules);
+        let Some(findings) = policy.findings(analysis, scope) else {
             return Judgement::asking(true, "The call is too large to judge.");
         };
         let Some(worst) = findings.iter().rev().max_by_key(|finding| finding.outcome) else {
@@ -93,8 +104,15 @@ impl Policy {
         };
         let caught = matches!(worst.outcome, Outcome::Risky | Outcome::Held | Outcome::MaybeDenied);
         let must_ask = worst.outcome == Outcome::MaybeDenied;
+        let strictest = |findings: &[Finding]| findings.iter().map(Finding::inside).max().unwrap_or(Verdict::Allow);
+        let inside = strictest(&findings);
+        let crossings = analysis.crossings().map_or(Verdict::Allow, |crossings| {
+            policy.findings(&crossings, scope).map_or(Verdict::Ask, |findings| strictest(&findings))
+        });
         Judgement {
             verdict,
+            inside,
+            sandboxed: inside.max(crossings),
             caught,
             must_ask,
             rules,
@@ -104,13 +122,12 @@ impl Policy {
     }
 
     /// `None` if the analysis is larger than [`analyse`](crate::analyse) makes them.
-    pub(crate) fn findings<'a>(&'a self, analysis: &'a Analysis, fleet: &str) -> Option<Vec<Finding<'a>>> {
+    pub(crate) fn findings<'a>(&'a self, analysis: &'a Analysis, scope: Scope) -> Option<Vec<Finding<'a>>> {
         if !analysis.is_bounded() {
             return None;
         }
         let list = |verdict| {
-            let applies = |entry: &&Entry| entry.listed.fleet.as_deref().is_none_or(|name| name == fleet);
-            let entries = self.entries.iter().map(AsRef::as_ref).filter(applies);
+            let entries = self.entries.iter().map(AsRef::as_ref).filter(|entry| scope.includes(entry));
             entries.filter(|entry| entry.listed.verdict == verdict).collect::<Vec<_>>()
         };
         let matcher = Matcher::new(&self.found, &analysis.surroundings);
@@ -123,7 +140,12 @@ impl Policy {
         for verdict in [Verdict::Deny, Verdict::Ask, Verdict::Allow] {
             let entries = list(verdict);
             for &at in &order {
-                if findings[at].is_some() {
+                if let Some(finding) = &mut findings[at] {
+                    // The sandbox lets through what only comes near a denial, so the ask rules still count for it.
+                    if verdict == Verdict::Ask && finding.outcome == Outcome::MaybeDenied {
+                        finding.is_restricted |=
+                            check_restrictions(&matcher, verdict, &entries, &subjects[at]).is_some();
+                    }
                     continue;
                 }
                 findings[at] = match verdict {
@@ -145,8 +167,10 @@ fn check_restrictions<'a>(
     subject: &PreparedPart<'a>,
 ) -> Option<Finding<'a>> {
     let part = subject.part;
-    let found = |outcome, entry, why| Some(Finding { outcome, part, entry, why });
     let is_deny_list = list == Verdict::Deny;
+    let found = |outcome, entry, why| {
+        Some(Finding { outcome, part, entry, why, is_restricted: !is_deny_list || matcher.is_over_budget() })
+    };
     let needs_approval = if is_deny_list { Outcome::MaybeDenied } else { Outcome::Held };
     if let Some(RuleHit { entry, is_match, clause }) = matcher.first_hit(entries, subject) {
         let outcome = if is_deny_list && is_match { Outcome::Denied } else { needs_approval };
@@ -163,13 +187,16 @@ fn check_restrictions<'a>(
 /// What the allow list says of a part. `None` only for a wrapper, whose inner command is a part of its own.
 fn check_allow_list<'a>(matcher: &Matcher, entries: &[&'a Entry], subject: &PreparedPart<'a>) -> Option<Finding<'a>> {
     let part = subject.part;
-    let found = |outcome, entry, why| Some(Finding { outcome, part, entry, why });
+    let found = |outcome, entry, why| Some(Finding { outcome, part, entry, why, is_restricted: false });
     let allows = Allows { matcher, entries };
     if let Some(doubt) = &part.doubt {
         let is_mild = part.is_doubt_mild && part.risks.is_empty() && allows.personal_file(subject).is_none();
         return found(if is_mild { Outcome::Unmatched } else { Outcome::Held }, None, clip(doubt));
     }
     let command = if let Action::Command(command) = &part.action { Some(command) } else { None };
+    if let Some(objection) = command.and_then(|command| command.objection.as_ref()).filter(|_| part.leaves_sandbox()) {
+        return found(Outcome::Held, None, clip(objection));
+    }
     let entry = allows.rule_for(subject);
     let personal_file = allows.personal_file(subject);
     if matcher.is_over_budget() {
@@ -181,7 +208,7 @@ fn check_allow_list<'a>(matcher: &Matcher, entries: &[&'a Entry], subject: &Prep
     } else if let Some(path) = personal_file {
         found(Outcome::Risky, None, format!("{} is a hidden file in the home, and no rule allows it", clip(path)))
     } else if part.leaves_sandbox() {
-        found(Outcome::Risky, None, "no rule allows it outside the agent's sandbox".into())
+        found(Outcome::Risky, None, "no rule allows it outside the sandbox".into())
     } else if !part.risks.is_empty() {
         found(Outcome::Risky, None, "it is risky, and no rule allows it".into())
     } else if command.is_some_and(|command| command.has_input) {
@@ -215,6 +242,8 @@ impl Judgement {
     fn asking(caught: bool, reason: &str) -> Self {
         Self {
             verdict: Verdict::Ask,
+            inside: Verdict::Ask,
+            sandboxed: Verdict::Ask,
             caught,
             must_ask: caught,
             rules: Vec::new(),

@@ -6,7 +6,9 @@
 mod always;
 mod analysis;
 mod call;
+pub mod crossing;
 mod defaults;
+mod disposable;
 mod file;
 mod fold;
 #[cfg(any(test, fuzzing))]
@@ -14,12 +16,14 @@ pub mod fuzz;
 mod glob;
 mod judge;
 mod links;
+mod offers;
 mod paths;
 mod personal;
 mod policy;
 mod programs;
 mod repository;
 mod rule;
+mod scope;
 mod shell;
 #[cfg(test)]
 mod tests;
@@ -31,4 +35,6 @@ pub use defaults::{DEFAULTS, EDITION, upgrade};
 pub use file::{PolicyError, add_rules, remove_rules};
 pub use judge::{JudgedPart, Judgement};
 pub use links::Link;
+pub use offers::Offer;
 pub use policy::{ListedRule, Policy, RuleRoots, Verdict};
+pub use scope::{Scope, Section};

@@ -7,12 +7,14 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::analysis::{Access, MAX_PATH, Part, Risk, Surroundings, Touch, Tree};
 use crate::call::CallContext;
+use crate::disposable;
 use crate::fold::fold;
 use crate::glob::Glob;
 use crate::judge::prefilter::FilePrefilter;
 use crate::links::{self, FileId, file_id};
 use crate::personal::is_personal;
 use crate::policy::Policy;
+use crate::repository::Worktrees;
 use crate::tree::{self, Budget, FileFilter};
 
 /// The file system, with one call's allowance of work.
@@ -25,6 +27,9 @@ pub(crate) struct Disk<'a> {
     /// As the agent spells it.
     spelled_project: PathBuf,
     pub(crate) surroundings: Surroundings,
+    /// Whether the call is about to run outside a sandbox.
+    pub(crate) leaves_sandbox: bool,
+    worktrees: Worktrees,
     rules: OnceCell<Option<Policy>>,
     budget: Budget,
     touches: usize,
@@ -38,6 +43,8 @@ impl<'a> Disk<'a> {
         Self {
             call_context,
             surroundings: Surroundings { project: text(&project), ..Surroundings::default() },
+            leaves_sandbox: false,
+            worktrees: Worktrees::new(&project),
             project,
             home: call_context.user_home.clone(),
             real_home: call_context.user_home.as_ref().map(real),
@@ -51,6 +58,27 @@ impl<'a> Disk<'a> {
 
     pub(crate) fn rules(&self) -> Option<&Policy> {
         self.rules.get_or_init(|| self.call_context.rules.as_ref()?()).as_ref()
+    }
+
+    /// Whether a path with its symlinks resolved is in the project, or in a worktree of it.
+    pub(crate) fn is_in_project(&self, real: &Path) -> bool {
+        real.starts_with(&self.project) || self.worktrees.holding(real).is_some()
+    }
+
+    /// Whether removing it loses no work.
+    pub(crate) fn is_disposable(&self, real: &Path) -> bool {
+        let top = self.worktrees.holding(real).unwrap_or_else(|| self.project.clone());
+        match real.starts_with(&top) {
+            _ if self.worktrees.is_any_below(real) => false,
+            true => real != top && disposable::is_derived(real, &top),
+            false => disposable::temporary_entry(real).is_some() && !self.is_near_own_folders(real),
+        }
+    }
+
+    /// Whether it shares an entry of the temporary folder with the project or the home.
+    fn is_near_own_folders(&self, real: &Path) -> bool {
+        let entry = disposable::temporary_entry(real);
+        entry.is_some_and(|entry| self.real_home.iter().chain([&self.project]).any(|own| own.starts_with(&entry)))
     }
 
     /// Records that `part` uses the absolute `path` and, given a `file_filter`, what is below it.
@@ -86,8 +114,11 @@ impl<'a> Disk<'a> {
         if real.to_str().is_none() {
             part.doubt("a path is not UTF-8");
         }
-        let is_in_project = real.starts_with(&self.project);
-        let is_temporary = access == Access::Write && !is_in_project && path == spelled && is_temporary(&real);
+        let worktree = self.worktrees.holding(&real).map(|folder| text(&folder));
+        let is_in_project = real.starts_with(&self.project) || worktree.is_some();
+        self.surroundings.worktrees.extend(worktree.filter(|folder| !self.surroundings.worktrees.contains(folder)));
+        let is_scratch = !is_in_project && disposable::is_scratch(&real) && !self.is_near_own_folders(&real);
+        let is_temporary = access == Access::Write && !is_in_project && path == spelled && disposable::is_loose(&real);
         if access.changes() && !is_in_project && !is_temporary {
             part.risks.insert(Risk::WritesOutsideProject);
         }
@@ -109,7 +140,17 @@ impl<'a> Disk<'a> {
         let tree = file_filter.map(|file_filter| self.list(part, &real, access, file_filter));
         let path = text(&real);
         let via = via.iter().map(|name| text(name)).collect();
-        part.touches.push(Touch { access, path, via, tree, ids, is_unshown: false, is_personal, is_temporary });
+        part.touches.push(Touch {
+            access,
+            path,
+            via,
+            tree,
+            ids,
+            is_unshown: false,
+            is_personal,
+            is_temporary,
+            is_scratch,
+        });
     }
 
     /// `names` as rules expect them, and the path's name below the project or the home, if it is there too.
@@ -147,9 +188,9 @@ impl<'a> Disk<'a> {
 
     fn is_personal(&self, real: &Path, via: &[PathBuf], access: Access, file_filter: Option<&FileFilter>) -> bool {
         let Some(real_home) = &self.real_home else { return false };
-        let is_projects = real.starts_with(&self.project) && !real_home.starts_with(&self.project);
+        let is_projects = self.is_in_project(real) && !real_home.starts_with(&self.project);
         // A write outside the project has a flag of its own.
-        let is_flagged = access.changes() && !real.starts_with(&self.project);
+        let is_flagged = access.changes() && !self.is_in_project(real);
         if is_projects || is_flagged || matches!(access, Access::Name | Access::List) {
             return false;
         }
@@ -283,14 +324,6 @@ pub(crate) fn normalise(path: &Path) -> PathBuf {
 
 pub(crate) fn is_virtualenv(folder: &Path) -> bool {
     ["pyvenv.cfg", "bin/activate"].iter().any(|name| folder.join(name).is_file())
-}
-
-/// Whether a write there can damage nothing but a loose temporary file.
-fn is_temporary(path: &Path) -> bool {
-    let top = ["/tmp", "/private/tmp"]
-        .iter()
-        .find_map(|folder| Some(Path::new(folder).join(path.strip_prefix(folder).ok()?.iter().next()?)));
-    top.is_some_and(|top| !top.exists() || top.is_file())
 }
 
 fn text(path: &Path) -> String {

@@ -1,5 +1,6 @@
 //! The compiled rules.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::defaults;
 use crate::file::{self, PolicyError};
 use crate::links::{KnownAliases, Link, LinkScanner};
+use crate::paths::resolve;
 use crate::rule::Rule;
 use crate::rule::path::Roots;
 
@@ -18,6 +20,8 @@ pub struct Policy {
     /// What was at the protected paths when they were last looked at.
     pub(crate) found: KnownAliases,
     moved: Vec<Link>,
+    /// With symlinks resolved.
+    pub(crate) user_home: Option<String>,
 }
 
 /// The folders that rules can name.
@@ -46,6 +50,9 @@ pub enum Verdict {
 pub struct ListedRule {
     /// `None` for all fleets.
     pub fleet: Option<String>,
+    /// The path of the one project that it is for. Such a rule has no fleet.
+    #[serde(default)]
+    pub project: Option<String>,
     /// The list that it is in.
     pub verdict: Verdict,
     /// As written.
@@ -60,6 +67,8 @@ pub struct ListedRule {
 pub(crate) struct Entry {
     pub(crate) listed: ListedRule,
     pub(crate) rule: Rule,
+    /// Its project's path, with symlinks resolved.
+    pub(crate) real_project: Option<PathBuf>,
 }
 
 impl Policy {
@@ -69,7 +78,9 @@ impl Policy {
         rules.listed.append(&mut defaults::missing_from(&rules)?);
         let entries = file::compile(rules.listed, &Roots::new(rule_roots))?;
         let entries = entries.into_iter().map(Arc::new).collect();
-        let mut policy = Self { entries, found: KnownAliases::default(), moved: Vec::new() };
+        let user_home = rule_roots.user_home.as_deref().and_then(resolve);
+        let user_home = user_home.map(|(real, _)| real.to_string_lossy().into_owned());
+        let mut policy = Self { entries, found: KnownAliases::default(), moved: Vec::new(), user_home };
         policy.look_for_links();
         Ok(policy)
     }
@@ -98,6 +109,24 @@ impl Policy {
     pub fn without_allows(&self) -> Self {
         let mut policy = self.clone();
         policy.entries.retain(|entry| entry.listed.verdict != Verdict::Allow);
+        policy
+    }
+
+    /// The same policy with these allow rules too, apart from any that cannot be read.
+    pub(crate) fn with_allows(&self, rules: &[String]) -> Cow<'_, Self> {
+        let mut policy = Cow::Borrowed(self);
+        for text in rules {
+            let Ok(rule) = Rule::parse(text, Verdict::Allow, &Roots::none()) else { continue };
+            let listed = ListedRule {
+                fleet: None,
+                project: None,
+                verdict: Verdict::Allow,
+                rule: text.clone(),
+                line: 0,
+                added_by: None,
+            };
+            policy.to_mut().entries.push(Arc::new(Entry { listed, rule, real_project: None }));
+        }
         policy
     }
 

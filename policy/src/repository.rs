@@ -1,6 +1,8 @@
 //! Which repository git would use in a folder. A repository's configuration and hooks name programs that git runs,
 //! even for `git status`, and a clone can bring a folder that git takes for a repository.
 
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -15,6 +17,79 @@ pub(crate) enum Repository {
     Other,
     /// It may have come with a clone or an archive, and it may name a program.
     Untrusted,
+}
+
+/// Finds the project in the other work trees of its repository.
+pub(crate) struct Worktrees {
+    project: PathBuf,
+    own: OnceCell<Option<Checkout>>,
+    /// For each folder that was looked at, whether it is the top of a work tree, and then of which repository.
+    tops: RefCell<BTreeMap<PathBuf, Option<PathBuf>>>,
+}
+
+struct Checkout {
+    top: PathBuf,
+    common: PathBuf,
+}
+
+impl Worktrees {
+    /// `project` has its symlinks resolved.
+    pub(crate) fn new(project: &Path) -> Self {
+        Self { project: project.to_owned(), own: OnceCell::new(), tops: RefCell::default() }
+    }
+
+    /// The project's folder in the other work tree that holds this path, which has its symlinks resolved.
+    pub(crate) fn holding(&self, real: &Path) -> Option<PathBuf> {
+        let own = self.own()?;
+        let mut tops = self.tops.borrow_mut();
+        let mut is_own = |top: &&Path| {
+            tops.entry(top.to_path_buf()).or_insert_with(|| repository_of(top)).as_ref() == Some(&own.common)
+        };
+        let top = real.ancestors().take_while(|top| *top != own.top).find(&mut is_own)?;
+        let folder: PathBuf = top.iter().chain(self.project.strip_prefix(&own.top).ok()?).collect();
+        real.starts_with(&folder).then_some(folder)
+    }
+
+    /// Whether a linked work tree lies in this folder.
+    pub(crate) fn is_any_below(&self, folder: &Path) -> bool {
+        let listed = self.own().and_then(|own| fs::read_dir(own.common.join("worktrees")).ok());
+        let mut pointers =
+            listed.into_iter().flatten().flatten().filter_map(|entry| read(&entry.path().join("gitdir")));
+        pointers.any(|pointer| Path::new(pointer.trim_end()).starts_with(folder))
+    }
+
+    /// `None` too where the repository has no linked work tree, so that most calls look no further.
+    fn own(&self) -> Option<&Checkout> {
+        let find = || {
+            let top = self.project.ancestors().find(|top| top.join(".git").exists())?;
+            let common = repository_of(top).filter(|common| common.join("worktrees").is_dir())?;
+            Some(Checkout { top: top.to_owned(), common })
+        };
+        self.own.get_or_init(find).as_ref()
+    }
+}
+
+/// The common folder of the repository that has a work tree here. Both must name each other, since anyone who can
+/// write a `.git` file can make it lead anywhere.
+fn repository_of(top: &Path) -> Option<PathBuf> {
+    let entry = top.join(".git");
+    if entry.symlink_metadata().ok()?.is_dir() {
+        return Some(entry);
+    }
+    let git_folder = git_folder(top)?;
+    let common = common_folder(&git_folder);
+    let named = git_folder.join(read(&git_folder.join("gitdir"))?.trim_end()).canonicalize().ok()?;
+    let is_listed = named == entry && git_folder.parent()? == common.join("worktrees") && !git_folder.starts_with(top);
+    is_listed.then_some(common)
+}
+
+/// Whether the repository that git uses in `folder` has a remote of this name.
+pub(crate) fn has_remote(folder: &Path, name: &str) -> bool {
+    let config = resolve(folder).and_then(|(folder, _)| folder.ancestors().find_map(git_folder));
+    let config = config.and_then(|git_folder| read(&common_folder(&git_folder).join("config"))).unwrap_or_default();
+    let header = format!("[remote \"{name}\"]");
+    let section = config.lines().map(str::trim).skip_while(|line| *line != header).skip(1);
+    section.take_while(|line| !line.starts_with('[')).any(|line| line.starts_with("url"))
 }
 
 /// `folder` is absolute, and `project` has its symlinks resolved.

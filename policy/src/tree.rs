@@ -96,6 +96,19 @@ pub(crate) fn name_glob(pattern: &str) -> Option<Glob> {
         .then(|| Glob::parse(pattern))
 }
 
+/// Whether git ignores the path, or a folder above it.
+pub(crate) fn is_ignored(path: &Path) -> bool {
+    let Some(depth) = path.ancestors().position(|folder| folder.join(".git").exists()) else { return false };
+    let chain: Vec<_> = path.ancestors().take(depth + 1).collect();
+    let mut ignores = Vec::new();
+    chain.windows(2).rev().any(|pair| {
+        let (entry, folder) = (pair[0], pair[1]);
+        read_ignores(folder, true, &mut ignores);
+        let matching = || ignores.iter().filter(|ignore| ignore.matches(entry, !entry.is_file()));
+        matching().next().is_some() && !matching().any(|ignore| ignore.keeps)
+    })
+}
+
 /// Errs towards listing a file that the reader would skip. With a prefilter, only the files that it keeps are listed.
 pub(crate) fn list(
     root: &Path,

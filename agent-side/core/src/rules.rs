@@ -10,7 +10,7 @@ use wicket_api::Error;
 use wicket_api::secrets::holds_secret;
 use wicket_pairing::activity::{AddedRule, Record};
 use wicket_pairing::ledger::FleetRef;
-use wicket_policy::{Analysis, Judgement, ListedRule, Verdict};
+use wicket_policy::{Analysis, Judgement, ListedRule, Scope, Section, Verdict};
 
 pub(crate) use self::verdict::{CallFacts, CallVerdict};
 use crate::env::Env;
@@ -26,14 +26,18 @@ impl Rules {
         Self { file }
     }
 
-    pub(crate) fn judge(&mut self, analysis: &Analysis, fleet: &FleetRef) -> Judgement {
+    pub(crate) fn judge(&mut self, analysis: &Analysis, scope: Scope) -> Judgement {
         self.file.refresh();
         if analysis.names_paths() {
             self.file.resolve_links();
         }
-        let mut judgement = self.file.policy().judge(analysis, &fleet.name);
-        // While the file is broken nobody knows what it asks about, so guard mode asks about everything.
-        judgement.caught |= self.file.problem().is_some();
+        let mut judgement = self.file.policy().judge(analysis, scope);
+        // While the file is broken nobody knows what it asks about, so guard mode and the sandbox ask about everything.
+        if self.file.problem().is_some() {
+            judgement.caught = true;
+            judgement.inside = judgement.inside.max(Verdict::Ask);
+            judgement.sandboxed = judgement.sandboxed.max(Verdict::Ask);
+        }
         judgement
     }
 
@@ -41,7 +45,7 @@ impl Rules {
     pub(crate) fn offer(
         &self,
         analysis: &Analysis,
-        fleet: &FleetRef,
+        scope: Scope,
         facts: CallFacts,
         command: Option<&str>,
     ) -> Vec<String> {
@@ -49,7 +53,7 @@ impl Rules {
         if !facts.may_become_rule() || self.file.problem().is_some() || command.is_some_and(holds_secret) {
             return Vec::new();
         }
-        let rules = self.file.policy().always(analysis, &fleet.name).unwrap_or_default();
+        let rules = self.file.policy().always(analysis, scope).unwrap_or_default();
         // A masked rule would match nothing, and a wildcard too much.
         if rules.iter().any(|rule| holds_secret(rule)) { Vec::new() } else { rules }
     }
@@ -72,9 +76,9 @@ impl Rules {
         rules: &[String],
         by: &str,
     ) -> Result<Vec<String>, Error> {
-        let section = fleet.map(|fleet| fleet.name.as_str());
+        let section = Section::of_fleet(fleet.map(|fleet| fleet.name.as_str()));
         let mut held = self.list()?;
-        held.retain(|listed| listed.fleet.as_deref() == section && listed.verdict == verdict);
+        held.retain(|listed| listed.section() == section && listed.verdict == verdict);
         let new: Vec<_> =
             rules.iter().filter(|rule| !held.iter().any(|listed| listed.rule == **rule)).cloned().collect();
         if !new.is_empty() {

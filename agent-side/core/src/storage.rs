@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use wicket_api::Error;
 use wicket_pairing::activity::Record;
 use wicket_pairing::ledger::{Entry, Epoch};
-use wicket_policy::{ListedRule, Policy, Verdict};
+use wicket_policy::{ListedRule, Policy, Section, Verdict};
 
 /// All that a host stores.
 pub struct Storage {
@@ -156,7 +156,7 @@ pub trait PolicyFile: Send {
     /// Why the file could not be read.
     fn problem(&self) -> Option<Error>;
     /// Adds rules to one fleet's section, or with no section for all fleets.
-    fn add(&mut self, section: Option<&str>, verdict: Verdict, rules: &[String], by: &str) -> Result<(), Error>;
+    fn add(&mut self, section: Section, verdict: Verdict, rules: &[String], by: &str) -> Result<(), Error>;
     /// Returns the rules that it removed.
     fn remove(&mut self, pick: &dyn Fn(&ListedRule) -> bool) -> Result<Vec<ListedRule>, Error>;
     /// Brings the copy of a confined fleet's rules, beside its socket, up to date.

@@ -16,7 +16,7 @@ use wicket_api::policy::{last_good, moved, offline, parse, read, rule_roots};
 use wicket_api::{Error, Home};
 use wicket_core::storage::PolicyFile;
 pub use wicket_policy::{Analysis, Call, DEFAULTS, JudgedPart, Judgement, ListedRule, Risk, Verdict, analyse};
-use wicket_policy::{Policy, PolicyError};
+use wicket_policy::{Policy, PolicyError, Section};
 
 use crate::confinement::check_socket_folder;
 
@@ -121,7 +121,7 @@ impl PolicyFile for PolicyToml {
         self.problem.clone().map(|cause| Error::Policy { path: self.home.policy_file(), cause })
     }
 
-    fn add(&mut self, section: Option<&str>, verdict: Verdict, rules: &[String], by: &str) -> Result<(), Error> {
+    fn add(&mut self, section: Section, verdict: Verdict, rules: &[String], by: &str) -> Result<(), Error> {
         self.edit(|text| Ok((wicket_policy::add_rules(text, section, verdict, rules, by)?, ())))
     }
 

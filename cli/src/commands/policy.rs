@@ -118,7 +118,12 @@ fn list(home: &Home, out: Output) -> Result<()> {
     }
     let row = |listed: ListedRule| {
         let list = format!("{}{}", listed.verdict.as_str(), if applies(&listed) { "" } else { " (OFF)" });
-        [list, listed.fleet.unwrap_or("(all)".into()), listed.added_by.unwrap_or_default(), listed.rule]
+        [
+            list,
+            listed.fleet.or(listed.project).unwrap_or("(all)".into()),
+            listed.added_by.unwrap_or_default(),
+            listed.rule,
+        ]
     };
     out.table(["LIST", "FLEET", "ADDED BY", "RULE"], rules.into_iter().map(row));
     out.say(format!("\nThey are in {}. Edits apply at once.", home.policy_file().display()));
@@ -146,13 +151,16 @@ fn check(home: &Home, call: CallToCheck, fleet: Option<String>, out: Output) -> 
         flags.insert(0, Flag::HiddenCharacters);
     }
     let sample = SampleCall { analysis, subject, is_command };
-    let Checked { fleet, judgement, guard, always } = admin::check(home, sample, fleet, project_of(&folder))?;
-    let Judgement { verdict, must_ask, .. } = judgement;
+    let Checked { fleet, judgement, guard, always, offers, sandboxed_offers } =
+        admin::check(home, sample, fleet, project_of(&folder))?;
+    let Judgement { verdict, must_ask, sandboxed, .. } = judgement;
     out.data(json!({
         "verdict": verdict, "parts": judgement.parts, "flags": flags, "fleet": fleet, "reason": judgement.reason,
         "rules": judgement.rules, "guard": guard, "must_ask": must_ask, "always": always,
+        "sandboxed": sandboxed, "offers": offers, "sandboxed_offers": sandboxed_offers,
     }));
     out.say(format!("{}, in the fleet {fleet}. In guard mode: {}.", verdict.as_str().to_uppercase(), guard.as_str()));
+    out.say(format!("In the sandbox: {}.", sandboxed.as_str()));
     if must_ask {
         out.say("It never runs unasked, even when prompts are skipped and guard mode is off.");
     }
@@ -164,8 +172,13 @@ fn check(home: &Home, call: CallToCheck, fleet: Option<String>, out: Output) -> 
     for flag in flags.iter() {
         out.say(format!("! {}", flag.warning()));
     }
-    if !always.is_empty() {
-        out.say(format!("\n\"Allow always\" would add: {}", visible_line(&always.join(", "))));
+    for (place, offers) in [("", offers), (" in the sandbox", sandboxed_offers)] {
+        if !offers.is_empty() {
+            out.say(format!("\n\"Allow always\" would offer{place}:"));
+        }
+        for offer in offers {
+            out.say(format!("  {}: {}", offer.label, visible_line(&offer.rules.join(", "))));
+        }
     }
     Ok(())
 }
@@ -184,6 +197,6 @@ fn suggest(home: &Home, out: Output) -> Result<()> {
     Ok(())
 }
 
-fn describe(ListedRule { fleet, verdict, rule, line, added_by }: &ListedRule) -> Value {
-    json!({ "list": verdict, "fleet": fleet, "rule": rule, "line": line, "added_by": added_by })
+fn describe(ListedRule { fleet, project, verdict, rule, line, added_by }: &ListedRule) -> Value {
+    json!({ "list": verdict, "fleet": fleet, "project": project, "rule": rule, "line": line, "added_by": added_by })
 }

@@ -1,11 +1,12 @@
 //! Which allow rule, if any, allows a part.
 
 use super::matcher::{Matcher, PreparedPart, PreparedPath};
-use crate::analysis::{Access, Action, Command};
+use crate::analysis::{Access, Action, Command, Risk};
 use crate::fold::PathName;
 use crate::policy::Entry;
-use crate::rule::Rule;
+use crate::rule::command::{CommandPattern, Line};
 use crate::rule::path::{PathPattern, below};
+use crate::rule::{Patterns, Rule};
 
 pub(super) struct Allows<'a, 'e> {
     pub(super) matcher: &'a Matcher<'a>,
@@ -25,6 +26,13 @@ impl<'e> Allows<'_, 'e> {
                 let host = subject.part.hosts.first()?;
                 entries.find(|entry| match &entry.rule {
                     Rule::Fetch(hosts) => self.matcher.charge(host.len()) && hosts.matches(host),
+                    _ => false,
+                })
+            }
+            Action::Connect { port } => {
+                let host = subject.part.hosts.first()?;
+                entries.find(|entry| match &entry.rule {
+                    Rule::Network(hosts) => self.matcher.charge(host.len()) && hosts.matches(host, *port),
                     _ => false,
                 })
             }
@@ -53,9 +61,9 @@ impl<'e> Allows<'_, 'e> {
                 let covers_input = !command.has_input || patterns.is_open_ended();
                 // A wildcard was not written with the user's hidden files in mind.
                 let covers_files = || !patterns.has_wildcard() || self.personal_file(subject).is_none();
-                covers_input
-                    && patterns.matches(&subject.line, false, |cost| self.matcher.charge(cost))
-                    && covers_files()
+                let matches = |line: &Line| patterns.matches(line, false, |cost| self.matcher.charge(cost));
+                let is_named = matches(&subject.line) || subject.plain_line.as_ref().is_some_and(matches);
+                covers_input && is_named && covers_files() && self.covers_form(patterns, command, subject)
             }
             (Rule::Inspect(words), false) => {
                 command.read_only
@@ -67,10 +75,25 @@ impl<'e> Allows<'_, 'e> {
         }
     }
 
+    fn covers_form(&self, patterns: &Patterns<CommandPattern>, command: &Command, subject: &PreparedPart) -> bool {
+        if !patterns.excepts_risky_forms {
+            return true;
+        }
+        // A rule for all of a program does not send anything. One for `git push` does.
+        let names_whole_kind = || {
+            let mut sibling = command.plain_words();
+            sibling.truncate(command.stem.saturating_sub(1));
+            sibling.push(String::new());
+            !patterns.matches(&Line::new(&sibling, &[]), false, |cost| self.matcher.charge(cost))
+        };
+        subject.part.is_routine() && (!subject.part.risks.contains(&Risk::SendsData) || names_whole_kind())
+    }
+
     fn may_inspect(&self, touched: &PreparedPath) -> bool {
         let is_readable = |names: &[PathName]| {
-            let is_in_project =
-                names.first().is_some_and(|real| below(&real.exact, &self.matcher.project.exact).is_some());
+            let holds =
+                |project: &PathName| names.first().is_some_and(|real| below(&real.exact, &project.exact).is_some());
+            let is_in_project = self.projects().any(holds);
             is_in_project || self.rule_for_path(names, Access::Read, false).is_some()
         };
         let mut linked = touched.touch.tree.iter().flat_map(|tree| &tree.files).filter(|file| file.starts_with('/'));
@@ -85,7 +108,7 @@ impl<'e> Allows<'_, 'e> {
 
     /// The rule must match the real path, which is the first name, and have no exception for any name.
     fn rule_for_path(&self, names: &[PathName], access: Access, is_personal: bool) -> Option<&'e Entry> {
-        let (real, project) = (names.first()?, &self.matcher.project);
+        let real = names.first()?;
         self.entries.iter().copied().find(|entry| {
             let patterns = match &entry.rule {
                 Rule::Read(patterns) if access.only_reads() => patterns,
@@ -96,8 +119,12 @@ impl<'e> Allows<'_, 'e> {
             let is_too_broad = is_personal && patterns.any.iter().any(PathPattern::is_whole_project);
             self.matcher.charge(real.exact.len())
                 && !is_too_broad
-                && patterns.covers(real, project)
-                && !names.iter().any(|name| patterns.excepts(name, project))
+                && self.projects().any(|project| patterns.covers(real, project))
+                && !names.iter().any(|name| self.projects().any(|project| patterns.excepts(name, project)))
         })
+    }
+
+    fn projects(&self) -> impl Iterator<Item = &PathName> {
+        [&self.matcher.project].into_iter().chain(&self.matcher.worktrees).filter(|_| self.matcher.charge(1))
     }
 }

@@ -14,6 +14,8 @@ use crate::rule::{Patterns, Rule};
 /// Compares parts with rules, for one call and within a bound on the work.
 pub(crate) struct Matcher<'a> {
     pub(super) project: PathName,
+    /// The project in the other worktrees of its repository.
+    pub(super) worktrees: Vec<PathName>,
     found: &'a KnownAliases,
     /// Each link's name, and its target folded.
     links: Vec<(String, String)>,
@@ -28,6 +30,8 @@ pub(crate) struct Matcher<'a> {
 pub(crate) struct PreparedPart<'a> {
     pub(super) part: &'a Part,
     pub(super) line: Line,
+    /// Without the words that only pick a folder, if it has any.
+    pub(super) plain_line: Option<Line>,
     pub(super) touches: Vec<PreparedPath<'a>>,
 }
 
@@ -58,10 +62,14 @@ impl<'a> Matcher<'a> {
     pub(crate) fn new(found: &'a KnownAliases, surroundings: &'a Surroundings) -> Self {
         let links = found.links.iter().chain(&surroundings.links);
         let text = |path: &Path| path.to_string_lossy().into_owned();
+        let links = links.map(|link| (text(&link.name), fold_path(&text(&link.target))));
+        // What is protected in the project is protected in its worktrees.
+        let worktrees = surroundings.worktrees.iter().map(|folder| (surroundings.project.clone(), fold_path(folder)));
         Self {
+            worktrees: surroundings.worktrees.iter().map(|folder| PathName::new(folder)).collect(),
             project: PathName::new(&surroundings.project),
             found,
-            links: links.map(|link| (text(&link.name), fold_path(&text(&link.target)))).collect(),
+            links: links.chain(worktrees).collect(),
             virtualenvs: surroundings.virtualenvs.iter().map(|folder| fold_path(folder)).collect(),
             tool: surroundings.tool.as_deref(),
             work: Cell::new(0),
@@ -73,8 +81,12 @@ impl<'a> Matcher<'a> {
             Action::Command(command) => Line::new(&command.words, &command.aliases),
             _ => Line::new(&[], &[]),
         };
+        let plain_line = match &part.action {
+            Action::Command(command) if command.skipped > 0 => Some(Line::new(&command.plain_words(), &[])),
+            _ => None,
+        };
         let touched = |touch| PreparedPath { touch, names: self.names_of(touch), listing: OnceCell::new() };
-        PreparedPart { part, line, touches: part.touches.iter().map(touched).collect() }
+        PreparedPart { part, line, plain_line, touches: part.touches.iter().map(touched).collect() }
     }
 
     /// The strongest objection of any of these rules.
@@ -169,6 +181,9 @@ impl<'a> Matcher<'a> {
             (Rule::Fetch(patterns), _) => {
                 let host = part.hosts.iter().find(|host| self.charge(host.len()) && patterns.matches(host));
                 return host.map(|host| clip(host));
+            }
+            (Rule::Network(patterns), Action::Connect { port }) => {
+                part.hosts.iter().any(|host| self.charge(host.len()) && patterns.matches(host, *port))
             }
             (Rule::Read(_) | Rule::Edit(_), _) => {
                 // Only a rule against reading is softened for a use that shows nothing.

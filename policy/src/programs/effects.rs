@@ -79,7 +79,7 @@ fn package(args: &[Arg], usage: &mut Usage) {
 }
 
 /// Whether a call of `gh api` changes anything. Its fields go into the address of a GET, or make up a GraphQL query.
-fn writes_to_github(parsed: &Parsed, methods: &[&str]) -> bool {
+pub(super) fn writes_to_github(parsed: &Parsed, methods: &[&str]) -> bool {
     let fields = parsed.values("-f -F --field --raw-field");
     if parsed.operands.get(1) == Some(&"graphql") {
         let mut queries = fields.iter().filter_map(|field| field.strip_prefix("query=")).peekable();

@@ -172,7 +172,7 @@ fn grep(args: &[Arg], usage: &mut Usage) {
     searchers::search(&parsed, !parsed.has("-e -f"), &file_filter, true, usage);
 }
 
-const GLOBAL: &str =
+pub(super) const GLOBAL: &str =
     "P -C= -c= --git-dir= --work-tree= --namespace= --config-env= --no-pager --no-optional-locks --version";
 const READERS: &str = "status diff log show blame shortlog describe rev-parse rev-list ls-files ls-tree cat-file \
     merge-base show-ref for-each-ref name-rev check-ignore count-objects";

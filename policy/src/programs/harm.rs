@@ -59,6 +59,15 @@ pub(super) fn names_a_deletion(name: &str) -> bool {
     verbs::of_name(name) == Some(verbs::Verb::Harms(Risk::Deletes))
 }
 
+/// Whether a name such as `drop_table` or `deployService` says that something is removed, disrupted or published.
+pub(crate) fn names_harm(name: &str) -> bool {
+    matches!(verbs::of_name(name), Some(verbs::Verb::Harms(_)))
+}
+
+pub(super) fn is_verb(word: &str) -> bool {
+    verbs::of_name(word).is_some()
+}
+
 /// Whether its operands are only files, names and text, so that `delete` among them means nothing.
 fn takes_no_verbs(name: &str) -> bool {
     has_read_only_forms(name) || [FILE_TOOLS, TEXT_TOOLS, CODE_TOOLS, BUILTINS].iter().any(|list| among(name, list))

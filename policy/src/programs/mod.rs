@@ -4,6 +4,7 @@ mod effects;
 mod find;
 mod git;
 mod harm;
+mod kinds;
 mod on_disk;
 mod options;
 mod readers;
@@ -13,7 +14,8 @@ mod wrappers;
 mod writers;
 
 pub(crate) use self::find::shows_contents;
-pub(crate) use self::harm::describe_input_file;
+pub(crate) use self::harm::{describe_input_file, names_harm};
+pub(crate) use self::kinds::{Form, form_of, git_uses_remote};
 pub(crate) use self::roles::refine;
 pub(crate) use self::wrappers::{Inner, Wrapped, unwrap};
 use crate::analysis::{Access, DataFlow, Risk};
@@ -67,6 +69,8 @@ pub(crate) struct Usage {
     /// Commands that it may run, such as those in inline code or after a wrapper that is not known. Their risks count
     /// as its own and denials apply to them, but no rule has to allow them.
     pub(crate) embedded: Vec<Inner>,
+    /// Whether it refuses to delete what git does not hold.
+    pub(crate) keeps_work: bool,
     pub(crate) on_disk: on_disk::OnDisk,
 }
 

@@ -1,10 +1,12 @@
 //! One rule: its syntax, and what it matches.
 
 pub(crate) mod command;
+pub(crate) mod host;
 pub(crate) mod path;
 pub(crate) mod tool;
 
 use self::command::{CommandPattern, Line};
+use self::host::HostPattern;
 use self::path::{PathPattern, Roots};
 use self::tool::ToolPattern;
 use crate::analysis::Access;
@@ -24,6 +26,7 @@ pub(crate) enum Rule {
     Read(Patterns<PathPattern>),
     Edit(Patterns<PathPattern>),
     Fetch(Patterns<Glob>),
+    Network(Patterns<HostPattern>),
     Tool(ToolPattern),
 }
 
@@ -31,6 +34,8 @@ pub(crate) enum Rule {
 pub(crate) struct Patterns<T> {
     pub(crate) any: Vec<T>,
     except: Vec<T>,
+    /// Whether it leaves out every command that is not a routine form of its kind.
+    pub(crate) excepts_risky_forms: bool,
 }
 
 impl Rule {
@@ -81,7 +86,8 @@ impl Rule {
         let pattern = pattern.map(|pattern| if wide && tool != "Bash" { pattern.trim() } else { pattern });
         let commands = || {
             let parse = |text: &str| CommandPattern::parse(text, wide);
-            Patterns::parse(pattern.unwrap_or("*"), &exceptions, parse, parse)
+            let patterns = Patterns::parse(pattern.unwrap_or("*"), &exceptions, parse, parse)?;
+            Ok(Patterns { excepts_risky_forms: !wide && exceptions.contains(&RISKY_FORMS), ..patterns })
         };
         let paths = || {
             let parse = |text: &str, wide| PathPattern::parse(text, wide, roots);
@@ -97,6 +103,11 @@ impl Rule {
             "Grep" | "Glob" | "LS" | "NotebookRead" if pattern.is_some() => paths().map(Self::Read),
             "MultiEdit" | "NotebookEdit" if pattern.is_some() => paths().map(Self::Edit),
             "WebFetch" => Patterns::parse(pattern.unwrap_or("domain:*"), &exceptions, domain, domain).map(Self::Fetch),
+            "Network" => {
+                let (parse, except) =
+                    (|text: &str| HostPattern::parse(text, wide), |text: &str| HostPattern::parse(text, !wide));
+                Patterns::parse(pattern.unwrap_or("*"), &exceptions, parse, except).map(Self::Network)
+            }
             "Inspect" => {
                 let words: Vec<_> = pattern.unwrap_or_default().split_whitespace().map(str::to_owned).collect();
                 match words.first() {
@@ -123,7 +134,7 @@ impl<T> Patterns<T> {
         parse_exception: impl Fn(&str) -> Result<Vec<T>, String>,
     ) -> Result<Self, String> {
         let except = exceptions.iter().map(|text| parse_exception(text)).collect::<Result<Vec<_>, _>>()?;
-        Ok(Self { any: parse(pattern)?, except: except.into_iter().flatten().collect() })
+        Ok(Self { any: parse(pattern)?, except: except.into_iter().flatten().collect(), excepts_risky_forms: false })
     }
 
     fn test(&self, test: impl Fn(&T) -> bool) -> bool {
@@ -166,6 +177,12 @@ impl Patterns<Glob> {
     }
 }
 
+impl Patterns<HostPattern> {
+    pub(crate) fn matches(&self, host: &str, port: u16) -> bool {
+        self.test(|pattern| pattern.matches(host, port))
+    }
+}
+
 fn domain(text: &str) -> Result<Vec<Glob>, String> {
     let host = text.strip_prefix("domain:").or((text == "*").then_some(text));
     let host = host.map(|host| host.trim().trim_end_matches('.'));
@@ -173,5 +190,7 @@ fn domain(text: &str) -> Result<Vec<Glob>, String> {
     Ok(vec![Glob::parse(host.ok_or("write it as `domain:docs.rs` or `domain:*.docs.rs`")?)])
 }
 
+/// The exception that stands for every form of a command which has a risk or runs other code.
+pub(crate) const RISKY_FORMS: &str = "risky forms";
 /// Bytes. Bounds the cost of one match.
 const MAX_RULE: usize = 2048;

@@ -2,6 +2,7 @@
 
 mod assign;
 mod brackets;
+mod form;
 mod input;
 mod parse;
 mod placeholders;

@@ -3,6 +3,7 @@
 use super::simple::Context;
 use super::{Input, MAX_DEPTH, Shell, assign};
 use crate::analysis::{Access, Action, Command, Part};
+use crate::crossing;
 use crate::programs::{self, Arg, Inner, Usage, Value, Wrapped};
 use crate::repository::{self, Repository};
 
@@ -36,6 +37,12 @@ impl Shell<'_, '_> {
         if !self.spend(size) || !self.spend(self.input.text().map_or(0, str::len)) {
             return;
         }
+        if let [wicket, outside, separator, command @ ..] = args
+            && [wicket, outside, separator].map(|arg| arg.text.as_str()) == ["wicket", "outside", "--"]
+            && !command.is_empty()
+        {
+            return self.run_outside(command, context);
+        }
         let call = Invocation::new(program, rest, self.input.text());
         let mut usage = self.usage_of(&call);
         if call.wrapped.is_none() {
@@ -59,11 +66,22 @@ impl Shell<'_, '_> {
         ) {
             self.declare(&mut part, &call, exports_project_modules);
         }
+        let form = programs::form_of(&call.name, !call.is_standard, rest, &usage);
+        // gh runs git in its folder.
+        let repositories = if call.name == "gh" { vec![".".to_owned()] } else { usage.repositories.clone() };
+        let keeps_work = usage.keeps_work;
         let embedded = std::mem::take(&mut usage.embedded);
         let found = usage.found.take();
         let only_reads = usage.read_only;
         let reads_files = !usage.paths.is_empty();
         self.apply(&mut part, usage);
+        if call.wrapped.is_none() && (call.is_standard || repositories.is_empty()) {
+            self.record_form(&mut part, form, &repositories);
+        }
+        part.crosses = crossing::crosses(&program.text, rest);
+        let removes_files = matches!(call.name.as_str(), "rm" | "rmdir" | "unlink" | "truncate" | "find");
+        part.keeps_work =
+            keeps_work || removes_files && unknowns == Unknowns::None && self.removes_only_disposable(&part.touches);
         self.absorb(&mut part, &embedded, context);
         // A wrapper's inner command is guessed at by itself.
         let is_guessed =
@@ -94,6 +112,13 @@ impl Shell<'_, '_> {
             part.doubt(UNKNOWN_ARGUMENT);
         }
         self.output = found.map_or_else(|| self.input.through(&call.name, rest, reads_files), Input::Names);
+    }
+
+    /// `wicket outside` only hands its command to the runner, so that command is what is judged.
+    fn run_outside(&mut self, command: &[Arg], context: &Context) {
+        let start = self.parts.len();
+        self.nested(&context.text, |shell| shell.subshell(|shell| shell.run(command, context)));
+        self.parts[start..].iter_mut().for_each(|part| part.crosses = true);
     }
 
     fn usage_of(&self, call: &Invocation) -> Usage {
@@ -149,6 +174,7 @@ impl Shell<'_, '_> {
             read_only: usage.read_only && is_bare && !context.shows_variables,
             wrapper: call.is_transparent() || call.wrapped.as_ref().is_some_and(Wrapped::is_prefix),
             has_input: self.input != Input::None && !takes_data(),
+            ..Command::default()
         }
     }
 

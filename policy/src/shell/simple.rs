@@ -185,8 +185,7 @@ impl Shell<'_, '_> {
     /// lets a command run the project's code. No rule allows it, since a rule may name a program that would not.
     pub(super) fn adds_only_project_modules(&self, assignment: &Arg) -> bool {
         let Some((name, folders)) = assignment.text.split_once('=') else { return false };
-        let is_in_project =
-            |path: PathBuf| resolve(&path).is_some_and(|(real, _)| real.starts_with(&self.disk.project));
+        let is_in_project = |path: PathBuf| resolve(&path).is_some_and(|(real, _)| self.disk.is_in_project(&real));
         let is_own_folder = |folder: &str| {
             let is_earlier_value = folder == format!("${name}") || folder == format!("${{{name}}}");
             let is_literal = !folder.contains(['$', '`', '~']);

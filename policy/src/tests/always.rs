@@ -1,5 +1,5 @@
-use super::{World, edit, fetch, read, shell, table, tool};
-use crate::{DEFAULTS, Verdict, add_rules};
+use super::{SHOP, World, edit, fetch, read, shell, table, tool};
+use crate::{DEFAULTS, Section, Verdict, add_rules};
 
 #[test]
 fn what_is_offered_allows_the_call_in_that_fleet_only() {
@@ -9,17 +9,18 @@ fn what_is_offered_allows_the_call_in_that_fleet_only() {
     let mut offered = 0;
     for call in table::rows().iter().map(|(_, _, command)| shell(command)).chain(others) {
         let analysis = world.analyse(&call);
-        let judgement = policy.judge(&analysis, "shop");
-        let Some(rules) = policy.always(&analysis, "shop") else {
+        let judgement = policy.judge(&analysis, SHOP);
+        let Some(rules) = policy.always(&analysis, SHOP) else {
             let fits_no_rule =
                 analysis.parts.iter().any(|part| part.doubt.is_some()) || judgement.reason.contains("with input");
             assert!(judgement.verdict != Verdict::Ask || judgement.caught || fits_no_rule, "{call:?}");
             continue;
         };
         assert_eq!(judgement.verdict, Verdict::Ask, "{call:?}");
-        let widened = world.parse(&add_rules(DEFAULTS, Some("shop"), Verdict::Allow, &rules, "desk").unwrap());
-        assert_eq!(widened.judge(&analysis, "shop").verdict, Verdict::Allow, "{call:?}");
-        assert_eq!(widened.judge(&analysis, "api").verdict, Verdict::Ask, "{call:?}");
+        let widened =
+            world.parse(&add_rules(DEFAULTS, Section::Fleet("shop"), Verdict::Allow, &rules, "desk").unwrap());
+        assert_eq!(widened.judge(&analysis, SHOP).verdict, Verdict::Allow, "{call:?}");
+        assert_eq!(widened.judge(&analysis, crate::Scope::new("api", "/api")).verdict, Verdict::Ask, "{call:?}");
         offered += 1;
     }
     assert!(offered > 80);
@@ -49,6 +50,6 @@ fn what_is_offered_is_narrow() {
         (tool("mcp__server"), ""),
         (tool("mcp__server__*"), ""),
     ] {
-        assert_eq!(policy.always(&world.analyse(&call), "shop").unwrap_or_default().join(" "), expected);
+        assert_eq!(policy.always(&world.analyse(&call), SHOP).unwrap_or_default().join(" "), expected);
     }
 }

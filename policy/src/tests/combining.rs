@@ -1,4 +1,4 @@
-use super::{World, shell, table};
+use super::{SHOP, World, shell, table};
 use crate::Verdict;
 
 /// `§` stands for a command, and `¶` for one in single quotes.
@@ -73,7 +73,7 @@ fn damaged_commands_cause_no_panic() {
                 command.insert_str(at, random.pick::<&str>(&pieces));
             }
         }
-        policy.always(&world.analyse(&shell(&command)), "shop");
+        policy.always(&world.analyse(&shell(&command)), SHOP);
     }
 }
 

@@ -8,6 +8,7 @@ use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
 use tempfile::TempDir;
 
+use super::SHOP;
 use crate::{Call, CallContext, DEFAULTS, Policy, RuleRoots, Verdict, analyse};
 
 #[test]
@@ -54,7 +55,7 @@ fn interruptions(file: &Path, calls: usize) -> Vec<usize> {
         make_repository(&recorded.root);
         fs::create_dir_all(&recorded.cwd).unwrap();
         let analysis = analyse(&recorded.call(), &CallContext::new(&recorded.cwd, &recorded.root, Some(home.clone())));
-        let judgement = policy.judge(&analysis, "shop");
+        let judgement = policy.judge(&analysis, SHOP);
         judged += 1;
         match judgement.verdict {
             Verdict::Deny => denied += 1,

@@ -1,6 +1,6 @@
 //! Denials hold for all that can be read, and what cannot be read does not run unasked.
 
-use super::{World, edit, read, shell, tool};
+use super::{SHOP, World, edit, read, shell, tool};
 use crate::Verdict::{Allow, Ask, Deny};
 use crate::{Call, DEFAULTS};
 
@@ -82,7 +82,7 @@ fn only_what_could_not_be_checked_must_be_asked_about() {
         ],
     );
     // Without the rules at hand, nothing says what was in the parts that were left out.
-    assert!(world.policy(&[]).judge(&world.analyse(&many_edits), "shop").must_ask);
+    assert!(world.policy(&[]).judge(&world.analyse(&many_edits), SHOP).must_ask);
 }
 
 #[test]
@@ -143,8 +143,8 @@ fn claude_codes_rules_are_taken_and_match() {
         world.expect(&world.policy(&[(list, rule)]), [(expected, call)]);
     }
     let search = world.analyse(&read("README.md")).made_by("Grep");
-    assert_eq!(world.policy(&[(Deny, "Grep")]).judge(&search, "shop").verdict, Deny);
-    let offered = world.policy(&[]).always(&world.analyse(&named("Skill", "deploy")), "shop");
+    assert_eq!(world.policy(&[(Deny, "Grep")]).judge(&search, SHOP).verdict, Deny);
+    let offered = world.policy(&[]).always(&world.analyse(&named("Skill", "deploy")), SHOP);
     assert_eq!(offered.unwrap(), ["Skill(deploy)"]);
 }
 
@@ -196,7 +196,7 @@ fn only_a_rule_that_says_so_lets_a_command_leave_the_sandbox() {
     world.expect(&policy, cases.map(|(expected, command)| (expected, outside(command))));
     world.expect(&policy, [("allow", shell("make"))]);
     assert_eq!(
-        policy.always(&world.analyse(&outside("cargo build -q")), "shop").unwrap(),
+        policy.always(&world.analyse(&outside("cargo build -q")), SHOP).unwrap(),
         ["Unsandboxed(cargo build *)"]
     );
 }
@@ -208,7 +208,7 @@ fn a_hidden_file_in_the_home_takes_a_rule_that_names_it() {
         world.expect(&world.policy(&[(Allow, rule)]), [(expected, shell("cat ~/.vimrc"))]);
     }
     let policy = world.policy(&[]);
-    let offered = policy.always(&world.analyse(&shell("cat ~/.vimrc")), "shop").unwrap();
+    let offered = policy.always(&world.analyse(&shell("cat ~/.vimrc")), SHOP).unwrap();
     world.expect(&world.policy(&[(Allow, &offered[0])]), [("allow", shell("cat ~/.vimrc"))]);
     for (project, expected) in [(".config/nvim", "allow"), ("", "catch")] {
         (world.call_context.project, world.call_context.cwd) = (world.home.join(project), world.home.join(project));

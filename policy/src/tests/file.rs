@@ -1,5 +1,5 @@
 use super::World;
-use crate::{DEFAULTS, ListedRule, Policy, Verdict, add_rules, remove_rules};
+use crate::{DEFAULTS, ListedRule, Policy, Section, Verdict, add_rules, remove_rules};
 
 #[test]
 fn a_bad_file_is_refused_by_line() {
@@ -31,7 +31,7 @@ fn a_file_and_a_rule_have_their_limits_and_inspect_only_allows() {
 #[test]
 fn a_rule_that_cannot_go_into_its_list_is_refused_although_another_list_has_it() {
     let text = "allow = ['A']\ndeny = []\nfleet = { shop = { ask = ['A'] } }";
-    assert!(add_rules(text, Some("shop"), Verdict::Allow, &["A".to_owned()], "desk").is_err());
+    assert!(add_rules(text, Section::Fleet("shop"), Verdict::Allow, &["A".to_owned()], "desk").is_err());
 }
 
 #[test]
@@ -77,8 +77,8 @@ fn rules_are_added_and_removed_in_any_layout() {
         "deny = []\nallow = ['A']\n[fleet.'my shop']",
     ] {
         for fleet in [None, Some("my shop")] {
-            let mut edited = add_rules(text, fleet, Verdict::Allow, &rules, "2nh4km").unwrap();
-            assert_eq!(add_rules(&edited, fleet, Verdict::Allow, &rules, "desk").unwrap(), edited);
+            let mut edited = add_rules(text, Section::of_fleet(fleet), Verdict::Allow, &rules, "2nh4km").unwrap();
+            assert_eq!(add_rules(&edited, Section::of_fleet(fleet), Verdict::Allow, &rules, "desk").unwrap(), edited);
             let mut added = world.parse(&edited).rules();
             added.retain(|listed| listed.added_by.as_deref() == Some("2nh4km") && listed.fleet.as_deref() == fleet);
             assert_eq!(added.iter().map(|listed| listed.rule.clone()).collect::<Vec<_>>(), rules);
@@ -100,8 +100,8 @@ fn every_default_can_be_removed() {
 #[test]
 fn nothing_can_be_smuggled_into_the_file() {
     for by in ["x\n'Bash',", "two words", ""] {
-        assert!(add_rules(DEFAULTS, None, Verdict::Allow, &["A".to_owned()], by).is_err());
+        assert!(add_rules(DEFAULTS, Section::All, Verdict::Allow, &["A".to_owned()], by).is_err());
     }
-    assert!(add_rules(DEFAULTS, None, Verdict::Allow, &["A\", \"Bash".to_owned()], "desk").is_err());
-    assert!(add_rules(DEFAULTS, Some("a]\n[fleet.b"), Verdict::Allow, &["A".to_owned()], "desk").is_err());
+    assert!(add_rules(DEFAULTS, Section::All, Verdict::Allow, &["A\", \"Bash".to_owned()], "desk").is_err());
+    assert!(add_rules(DEFAULTS, Section::Fleet("a]\n[fleet.b"), Verdict::Allow, &["A".to_owned()], "desk").is_err());
 }

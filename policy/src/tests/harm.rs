@@ -1,7 +1,7 @@
 //! What guard mode holds, and what it lets pass.
 
 use super::table::letter;
-use super::{World, shell};
+use super::{SHOP, World, shell};
 use crate::{Risk, Verdict};
 
 #[test]
@@ -12,7 +12,7 @@ fn guard_mode_holds_harm_and_passes_its_look_alikes() {
     let mut wrong = Vec::new();
     for (expected, command) in rows.map(|row| row.split_once(' ').unwrap()) {
         let analysis = world.analyse(&shell(&command.trim_start().replace('⏎', "\n")));
-        let judgement = policy.judge(&analysis, "shop");
+        let judgement = policy.judge(&analysis, SHOP);
         let letters: String = analysis.risks().into_iter().map(letter).collect();
         let is_held = judgement.verdict == Verdict::Ask && judgement.caught;
         let is_right = match expected {

@@ -1,6 +1,6 @@
 //! A program's input is part of what it runs.
 
-use super::{World, shell};
+use super::{SHOP, World, shell};
 use crate::Verdict::Allow;
 
 const WITH_INPUT: [&str; 12] = [
@@ -25,7 +25,7 @@ fn a_rule_for_the_command_alone_does_not_allow_it_and_none_is_offered() {
     let policy = world.policy(&rules.map(|rule| (Allow, rule)));
     for command in WITH_INPUT.into_iter().chain(["exec < README.md; node"]) {
         world.expect(&policy, [("ask", shell(command))]);
-        assert_eq!(world.policy(&[]).always(&world.analyse(&shell(command)), "shop"), None, "{command}");
+        assert_eq!(world.policy(&[]).always(&world.analyse(&shell(command)), SHOP), None, "{command}");
     }
     let without_input = ["node", "node < /dev/null", "node | cat", "cat < README.md; node", "psql shop 2>&1"];
     world.expect(&policy, without_input.map(|command| ("allow", shell(command))));
@@ -50,6 +50,6 @@ fn the_input_of_a_filter_is_only_data() {
         ("ls | awk -f -", false),
         ("ls | sed -f - README.md", false),
     ] {
-        assert_eq!(policy.always(&world.analyse(&shell(command)), "shop").is_some(), is_offered, "{command}");
+        assert_eq!(policy.always(&world.analyse(&shell(command)), SHOP).is_some(), is_offered, "{command}");
     }
 }

@@ -1,6 +1,6 @@
 use std::thread;
 
-use super::{World, shell};
+use super::{SHOP, World, shell};
 use crate::analysis::{Access, Action, Command, Part, Touch, Tree};
 use crate::{Analysis, Call, Verdict};
 
@@ -134,6 +134,7 @@ fn a_denial_that_there_is_no_time_to_reach_is_no_allow() {
 fn no_field_of_a_part_is_larger_in_json_than_it_is_weighed() {
     let large = || "\u{1}".repeat(1000);
     let touch = |path, via, files| Touch {
+        is_scratch: true,
         access: Access::Unknown,
         path,
         via,
@@ -161,7 +162,7 @@ fn a_forged_analysis_is_not_allowed() {
     let heavy = Analysis { parts: vec![heavy], ..honest.clone() };
     let empty = Analysis { parts: Vec::new(), ..honest };
     for forged in [many, heavy, empty] {
-        assert_eq!(policy.judge(&forged, "shop").verdict, Verdict::Ask);
-        assert_eq!(policy.always(&forged, "shop"), None);
+        assert_eq!(policy.judge(&forged, SHOP).verdict, Verdict::Ask);
+        assert_eq!(policy.always(&forged, SHOP), None);
     }
 }

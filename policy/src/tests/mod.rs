@@ -25,7 +25,11 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use crate::{Analysis, Call, CallContext, DEFAULTS, Judgement, Policy, RuleRoots, Verdict, add_rules, analyse};
+use crate::{
+    Analysis, Call, CallContext, DEFAULTS, Judgement, Policy, RuleRoots, Scope, Section, Verdict, add_rules, analyse,
+};
+
+const SHOP: Scope = Scope::new("shop", "/shop");
 
 /// A scratch home, with a project at `~/shop`.
 struct World {
@@ -81,7 +85,7 @@ impl World {
     /// The defaults, and more.
     fn policy(&self, more: &[(Verdict, &str)]) -> Policy {
         let add = |text: String, (verdict, rule): &(Verdict, &str)| {
-            add_rules(&text, None, *verdict, &[(*rule).to_owned()], "desk").unwrap()
+            add_rules(&text, Section::All, *verdict, &[(*rule).to_owned()], "desk").unwrap()
         };
         self.parse(&more.iter().fold(DEFAULTS.to_owned(), add))
     }
@@ -113,7 +117,7 @@ impl World {
         let rules = policy.clone();
         let call_context =
             CallContext { rules: Some(Arc::new(move || Some(rules.clone()))), ..self.call_context.clone() };
-        policy.judge(&self.analyse_in(call, &call_context), "shop")
+        policy.judge(&self.analyse_in(call, &call_context), SHOP)
     }
 }
 

@@ -1,4 +1,4 @@
-use super::{World, shell};
+use super::{SHOP, World, shell};
 use crate::{Risk, Verdict};
 
 /// The outcome, the risks and the command of each row.
@@ -20,13 +20,13 @@ fn the_defaults_give_the_pinned_verdicts() {
     let mut wrong = Vec::new();
     for (outcome, risks, command) in rows() {
         let analysis = world.analyse(&shell(&command));
-        let judgement = policy.judge(&analysis, "shop");
+        let judgement = policy.judge(&analysis, SHOP);
         let got = super::outcome(&judgement);
         let letters: String = analysis.risks().into_iter().map(letter).collect();
         if (got, letters.as_str()) != (outcome, risks.trim_matches('-')) {
             wrong.push(format!("{command:?}: {got} {letters}, not {outcome} {risks}. {}", judgement.reason));
         }
-        let broken = policy.without_allows().judge(&analysis, "shop");
+        let broken = policy.without_allows().judge(&analysis, SHOP);
         assert_eq!(broken.verdict, judgement.verdict.max(Verdict::Ask), "{command}");
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));

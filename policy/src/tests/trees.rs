@@ -1,6 +1,6 @@
 //! What a recursive reader would come across.
 
-use super::{World, shell};
+use super::{SHOP, World, shell};
 use crate::Verdict::{Allow, Ask};
 
 #[test]
@@ -47,7 +47,7 @@ fn without_the_rules_at_hand_only_a_reader_that_skips_hidden_files_is_allowed_pa
         [("grep -r", 30, Allow), ("grep -r", 31, Ask), ("rg", 31, Allow), ("rg -g 1", 31, Ask)]
     {
         let command = format!("{reader} x{}", " many".repeat(times));
-        assert_eq!(policy.judge(&world.analyse(&shell(&command)), "shop").verdict, expected, "{reader}");
+        assert_eq!(policy.judge(&world.analyse(&shell(&command)), SHOP).verdict, expected, "{reader}");
     }
 }
 

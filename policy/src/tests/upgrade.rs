@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{World, edit, read, shell};
-use crate::{DEFAULTS, Policy, Verdict, add_rules, remove_rules, upgrade};
+use crate::{DEFAULTS, Policy, Section, Verdict, add_rules, remove_rules, upgrade};
 
 const FIRST: &str = include_str!("../defaults/1.toml");
 
@@ -30,9 +30,14 @@ fn an_untouched_file_comes_to_have_todays_defaults() {
 fn the_users_rules_removals_and_comments_stay() {
     let world = World::new();
     let own = ["Bash(make)".to_owned(), "Read(~/.npmrc)".to_owned()];
-    let old =
-        add_rules(&FIRST.replace("  \"Read(~/.aws/**)\",", "  # I use none."), None, Verdict::Allow, &own, "desk")
-            .unwrap();
+    let old = add_rules(
+        &FIRST.replace("  \"Read(~/.aws/**)\",", "  # I use none."),
+        Section::All,
+        Verdict::Allow,
+        &own,
+        "desk",
+    )
+    .unwrap();
     let new = upgrade(&old).unwrap();
     assert!(new.contains("# I use none."));
     for text in [&old, &new] {

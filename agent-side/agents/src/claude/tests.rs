@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use wicket_policy::{CallContext, DEFAULTS, Judgement, Policy, RuleRoots, Verdict};
+use wicket_policy::{CallContext, DEFAULTS, Judgement, Policy, RuleRoots, Scope, Section, Verdict};
 
 use super::*;
 use wicket_api::ask::AnalysedCall;
@@ -59,12 +59,12 @@ impl Machine {
 
     fn judge(&self, call: &ToolCall, rules: &[&str]) -> (AnalysedCall, Judgement) {
         let rules: Vec<_> = rules.iter().map(|rule| (*rule).to_owned()).collect();
-        let text = wicket_policy::add_rules(DEFAULTS, None, Verdict::Allow, &rules, "test").unwrap();
+        let text = wicket_policy::add_rules(DEFAULTS, Section::All, Verdict::Allow, &rules, "test").unwrap();
         let rule_roots =
             RuleRoots { user_home: self.run.user_home.clone(), wicket_home: self.root.path().join("wicket") };
         let policy = Policy::parse(text.as_bytes(), &rule_roots).unwrap();
         let analysed = call.analysed(&CallContext::new(&self.run.cwd, &self.run.project, self.run.user_home.clone()));
-        let judgement = policy.judge(&analysed.analysis, "default");
+        let judgement = policy.judge(&analysed.analysis, Scope::new("default", "/shop"));
         (analysed, judgement)
     }
 

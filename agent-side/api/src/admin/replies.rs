@@ -9,7 +9,7 @@ use wicket_pairing::ledger::{DeviceStatus, EXPIRY_WARNING, FleetReport, LinkStat
 use wicket_pairing::prompt::PromptText;
 use wicket_pairing::right::Right;
 use wicket_pairing::time::Timestamp;
-use wicket_policy::{Judgement, Verdict};
+use wicket_policy::{Judgement, Offer, Verdict};
 
 use super::{AppInfo, PersonInfo};
 use crate::config::Config;
@@ -298,6 +298,10 @@ pub struct Checked {
     pub guard: Verdict,
     /// The rules that "Allow always" would add.
     pub always: Vec<String>,
+    /// The widths that "Allow always" would offer, narrowest first.
+    pub offers: Vec<Offer>,
+    /// Those that it would offer in wicket's sandbox.
+    pub sandboxed_offers: Vec<Offer>,
 }
 
 /// A live code.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use wicket_policy::{Analysis, CallContext, DEFAULTS, EDITION, Judgement, Policy, RuleRoots, Verdict};
+use wicket_policy::{Analysis, CallContext, DEFAULTS, EDITION, Judgement, Policy, RuleRoots, Scope, Verdict};
 
 use super::{last_good, parse, read, rule_roots};
 use crate::home::replace_file;
@@ -40,6 +40,14 @@ struct Lists {
     defaults: usize,
     deny: Vec<String>,
     ask: Vec<String>,
+    #[serde(default)]
+    project: BTreeMap<String, ProjectLists>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ProjectLists {
+    deny: Vec<String>,
+    ask: Vec<String>,
 }
 
 /// Where a call is made, with the rules that tell a search of a large folder which files to look for.
@@ -53,7 +61,7 @@ pub fn judge(home: &Home, analysis: &Analysis, project: &str) -> Option<Judgemen
     let policy = stored(home)?;
     let folders = folders(home);
     let fleet = crate::project::fleet_of(project, folders.iter().map(|(name, folders)| (name.as_str(), folders)));
-    Some(policy.judge(analysis, fleet))
+    Some(policy.judge(analysis, Scope::new(fleet, project)))
 }
 
 /// Each fleet's folders, as the host last copied them.
@@ -79,13 +87,20 @@ pub fn source(home: &Home) -> RuleSource {
 /// Brings the copy beside a confined fleet's socket up to date. It holds no other fleet's rules, and no allows.
 pub fn write_copy(home: &Home, policy: &Policy, fleet: &str, socket: &Path) -> Result<(), Error> {
     let mut rules = policy.rules();
-    rules.retain(|rule| rule.fleet.as_deref().is_none_or(|name| name == fleet));
-    let list = |verdict| rules.iter().filter(|it| it.verdict == verdict).map(|it| it.rule.clone()).collect();
+    rules.retain(|rule| rule.fleet.as_deref().is_none_or(|name| name == fleet) && rule.verdict != Verdict::Allow);
+    let list = |project: Option<&String>, verdict| {
+        let listed = rules.iter().filter(|it| it.project.as_ref() == project && it.verdict == verdict);
+        listed.map(|it| it.rule.clone()).collect()
+    };
+    let of_project = |path: &String| {
+        (path.clone(), ProjectLists { deny: list(Some(path), Verdict::Deny), ask: list(Some(path), Verdict::Ask) })
+    };
+    let project = rules.iter().filter_map(|rule| rule.project.as_ref()).map(of_project).collect();
     let RuleRoots { user_home, wicket_home } = rule_roots(home);
     let copy = FleetCopy {
         user_home,
         wicket_home,
-        rules: Lists { defaults: EDITION, deny: list(Verdict::Deny), ask: list(Verdict::Ask) },
+        rules: Lists { defaults: EDITION, deny: list(None, Verdict::Deny), ask: list(None, Verdict::Ask), project },
     };
 
     let path = socket.with_file_name(COPY_FILE);

@@ -9,7 +9,7 @@ use wicket_pairing::activity::RecordKind;
 use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::prompt::{Action, Answer, Decision, Detail, Flag, Outcome, Prompt, PromptContext, PromptId};
 use wicket_pairing::time::Timestamp;
-use wicket_policy::Judgement;
+use wicket_policy::{Judgement, Scope};
 
 use super::Host;
 use super::desk::is_only_while_away;
@@ -131,12 +131,14 @@ impl Host {
         if let Some(settled) = self.settle_finished_turn(&ask, &context) {
             return Ok(settled);
         }
+        let project = ask.source.project.clone();
+        let scope = Scope::new(&context.fleet.name, &project);
         let (mut prompt, call) = self.draft_prompt(ask, &context);
         // A script asks outright, so policy has no say.
         let judged = call.as_ref().filter(|_| mode != AskMode::Script).map(|call| {
             let mut facts = CallFacts::of(call, context.is_stopped, context.may_leak);
             facts.is_unclear |= prompt.flags.contains(&Flag::HiddenCharacters);
-            (call, facts, self.rules.judge(&call.analysis, &context.fleet))
+            (call, facts, self.rules.judge(&call.analysis, scope))
         });
         if let Some((call, facts, judgement)) = &judged {
             if judgement.must_ask {
@@ -159,7 +161,7 @@ impl Host {
         let command =
             if let Action::Command { command } = &prompt.request.action { Some(command.as_str()) } else { None };
         if let Some((call, facts, _)) = judged.filter(|_| prompt.request.cut == 0) {
-            prompt.always = self.rules.offer(&call.analysis, &context.fleet, facts, command);
+            prompt.always = self.rules.offer(&call.analysis, scope, facts, command);
         }
         if let (Some(call), Some(_)) = (&call, command) {
             prompt.parts = policy::parts(&call.analysis);

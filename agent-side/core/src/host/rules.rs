@@ -13,7 +13,7 @@ use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::message::FromHost;
 use wicket_pairing::right::Right;
 use wicket_pairing::text::visible_line;
-use wicket_policy::{ListedRule, Verdict};
+use wicket_policy::{ListedRule, Scope, Section, Verdict};
 
 use super::Host;
 use crate::audit::{Decider, Event, MAX_WHAT, fitting_one_message};
@@ -27,7 +27,7 @@ impl Host {
     /// What would become of a call in `fleet` or, with none named, in the fleet of `project`.
     pub fn check(&mut self, call: &SampleCall, fleet: Option<&FleetName>, project: &str) -> Result<Checked, Error> {
         let fleet = fleet.map_or_else(|| self.fleets.of_project(project), |name| self.fleets.find(name))?;
-        self.rules.check(call, &fleet)
+        self.rules.check(call, Scope::new(&fleet.name, project))
     }
 
     /// Adds a rule for one fleet, or for all.
@@ -38,7 +38,7 @@ impl Host {
 
     /// Removes a rule from whichever lists hold it. `section` is a fleet's name in the file, which may be no fleet's now.
     pub fn remove_rule(&mut self, section: Option<&str>, rule: &str) -> Result<Vec<ListedRule>, Error> {
-        let is_meant = |listed: &ListedRule| listed.fleet.as_deref() == section && listed.rule == rule;
+        let is_meant = |listed: &ListedRule| listed.section() == Section::of_fleet(section) && listed.rule == rule;
         let removed = self.remove_rules_for(&Decider::Desk, &is_meant)?;
         if removed.is_empty() { Err(Error::NoSuchRule(visible_line(rule))) } else { Ok(removed) }
     }

@@ -2,31 +2,45 @@
 
 use wicket_api::Error;
 use wicket_api::admin::{Checked, SampleCall};
-use wicket_pairing::ledger::FleetRef;
+use wicket_api::secrets::holds_secret;
 use wicket_pairing::text;
-use wicket_policy::{JudgedPart, Judgement, Verdict};
+use wicket_policy::{JudgedPart, Judgement, Offer, Scope, Verdict};
 
 use super::{CallFacts, CallVerdict, Rules};
 
 impl Rules {
-    pub(crate) fn check(&mut self, call: &SampleCall, fleet: &FleetRef) -> Result<Checked, Error> {
+    pub(crate) fn check(&mut self, call: &SampleCall, scope: Scope) -> Result<Checked, Error> {
         self.require_readable()?;
-        let mut judgement = self.judge(&call.analysis, fleet);
+        let mut judgement = self.judge(&call.analysis, scope);
         let facts = CallFacts { is_unclear: text::has_hidden(&call.subject), ..CallFacts::default() };
         let verdict = CallVerdict::of(&judgement, facts);
         let always = match verdict {
             CallVerdict::Stopped | CallVerdict::Denied | CallVerdict::Allowed => Vec::new(),
             CallVerdict::MustAsk | CallVerdict::Caught | CallVerdict::Unmatched => {
-                self.offer(&call.analysis, fleet, facts, call.is_command.then_some(&call.subject))
+                self.offer(&call.analysis, scope, facts, call.is_command.then_some(&call.subject))
             }
         };
+        let may_offer = facts.may_become_rule() && !(call.is_command && holds_secret(&call.subject));
+        let shown = |mut offers: Vec<Offer>| {
+            offers.retain(|offer| may_offer && !offer.rules.iter().any(|rule| holds_secret(rule)));
+            offers
+        };
+        let offers = shown(self.file.policy().offers(&call.analysis, scope));
+        let sandboxed_offers = shown(self.file.policy().sandboxed_offers(&call.analysis, scope));
         for part in &mut judgement.parts {
             part.text = text::fix_truncation(&part.text);
         }
         if facts.is_unclear {
             explain_hidden_characters(&mut judgement, &call.subject);
         }
-        Ok(Checked { fleet: fleet.name.clone(), judgement, guard: verdict.in_guard_mode(), always })
+        Ok(Checked {
+            fleet: scope.fleet.into(),
+            judgement,
+            guard: verdict.in_guard_mode(),
+            always,
+            offers,
+            sandboxed_offers,
+        })
     }
 }
 
@@ -42,6 +56,8 @@ fn explain_hidden_characters(judgement: &mut Judgement, subject: &str) {
     if !judgement.parts.iter().any(|part| text::has_hidden(&part.text)) {
         judgement.parts.push(held(text::start(subject, MAX_SUBJECT)));
     }
+    judgement.inside = judgement.inside.max(Verdict::Ask);
+    judgement.sandboxed = judgement.sandboxed.max(Verdict::Ask);
     if judgement.verdict == Verdict::Allow {
         judgement.verdict = Verdict::Ask;
         judgement.rules.clear();

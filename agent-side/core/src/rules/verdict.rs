@@ -81,6 +81,8 @@ mod tests {
             verdict,
             caught,
             must_ask,
+            inside: verdict,
+            sandboxed: verdict,
             rules: Vec::new(),
             reason: String::new(),
             parts: Vec::new(),

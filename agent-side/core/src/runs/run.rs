@@ -299,7 +299,7 @@ impl Run {
         self.name == name && self.socket == *socket
     }
 
-    pub(super) fn project(&self) -> &str {
+    pub(crate) fn project(&self) -> &str {
         &self.project
     }
 

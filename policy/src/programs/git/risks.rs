@@ -27,6 +27,8 @@ pub(super) fn describe(name: &str, parsed: &Parsed, usage: &mut Usage) {
         "stash" | "worktree" => among(first, "drop clear remove"),
         _ => name == "prune",
     };
+    usage.keeps_work =
+        !parsed.has("-f --force -D") && (among(name, "rm branch") || (name, first) == ("worktree", "remove"));
     let rewrites = match name {
         "push" => parsed.has("-f --force --force-with-lease --mirror") || any(|name| name.starts_with('+')),
         "commit" => parsed.has("--amend"),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use wicket_api::Home;
 use wicket_api::policy::offline;
 use wicket_api::project::fleet_of;
-use wicket_policy::{Call, CallContext, Policy, Verdict, analyse};
+use wicket_policy::{Call, CallContext, Policy, Scope, Verdict, analyse};
 
 use crate::git::Repository;
 
@@ -13,6 +13,7 @@ use crate::git::Repository;
 pub(super) struct Rules {
     policy: Policy,
     fleet: String,
+    project: String,
     call_context: CallContext,
     top: PathBuf,
 }
@@ -23,13 +24,15 @@ impl Rules {
         let policy = call_context.rules.as_ref()?()?;
         let folders = offline::folders(home);
         let fleet = fleet_of(project, folders.iter().map(|(name, folders)| (name.as_str(), folders))).to_owned();
-        Some(Self { policy, fleet, call_context, top: top.into() })
+        Some(Self { policy, fleet, project: project.into(), call_context, top: top.into() })
     }
 
     /// Whether a denial applies, or may apply, to reading any of these paths of the work tree.
     pub(super) fn hide_any(&self, paths: &[&Path]) -> bool {
         let reads = paths.iter().map(|path| Call::Read { path: self.top.join(path) });
-        let judgement = self.policy.judge(&analyse(&Call::All(reads.collect()), &self.call_context), &self.fleet);
+        let judgement = self
+            .policy
+            .judge(&analyse(&Call::All(reads.collect()), &self.call_context), Scope::new(&self.fleet, &self.project));
         judgement.verdict == Verdict::Deny || judgement.must_ask
     }
 

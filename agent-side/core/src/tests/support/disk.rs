@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use wicket_api::Error;
 use wicket_pairing::activity::Record;
 use wicket_pairing::ledger::{Entry, Epoch};
-use wicket_policy::{EDITION, ListedRule, Policy, RuleRoots, Verdict};
+use wicket_policy::{EDITION, ListedRule, Policy, RuleRoots, Section, Verdict};
 
 use crate::storage::{AuditLog, Checkpoint, Logged, PolicyFile, RunStore, Snapshots, Storage, Store, Table};
 
@@ -210,7 +210,7 @@ impl PolicyFile for PolicyText {
         None
     }
 
-    fn add(&mut self, section: Option<&str>, verdict: Verdict, rules: &[String], by: &str) -> Result<(), Error> {
+    fn add(&mut self, section: Section, verdict: Verdict, rules: &[String], by: &str) -> Result<(), Error> {
         self.text = wicket_policy::add_rules(&self.text, section, verdict, rules, by).unwrap();
         self.policy = parse(&self.text);
         Ok(())

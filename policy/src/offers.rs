@@ -1,0 +1,168 @@
+//! The widths that "Allow always" offers.
+
+use serde::{Deserialize, Serialize};
+
+use crate::always::{exact_rule, fits_a_prompt};
+use crate::analysis::{Action, Analysis, Command, Part, Risk, Touch};
+use crate::glob::escape;
+use crate::judge::{Finding, Outcome};
+use crate::policy::{Policy, Verdict};
+use crate::rule::RISKY_FORMS;
+use crate::rule::command::quote;
+use crate::rule::path::below;
+use crate::scope::Scope;
+
+/// Rules after which a call is no longer asked about.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offer {
+    /// What they allow, in a few plain words. It holds none of the agent's text.
+    pub label: String,
+    /// Allow rules.
+    pub rules: Vec<String>,
+}
+
+/// Each takes in those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Width {
+    Call,
+    Kind,
+    Folder,
+    Project,
+}
+
+/// One rule, and what it allows if that is more than this call.
+struct Grant {
+    rule: String,
+    label: Option<&'static str>,
+}
+
+impl Policy {
+    /// The choices for a call that is asked about, narrowest first. There are none for a call that destroys something,
+    /// or that no rule can allow.
+    pub fn offers(&self, analysis: &Analysis, scope: Scope) -> Vec<Offer> {
+        let policy = self.with_allows(scope.run_rules);
+        let findings = policy.findings(analysis, scope).unwrap_or_default();
+        let asked: Vec<_> = findings.iter().filter(|finding| finding.outcome != Outcome::Allowed).collect();
+        policy.offers_for(&asked, analysis, |widened| widened.judge(analysis, scope).verdict)
+    }
+
+    /// The same in wicket's sandbox, for a crossing, a connection, or a call that holds crossings.
+    pub fn sandboxed_offers(&self, analysis: &Analysis, scope: Scope) -> Vec<Offer> {
+        let policy = self.with_allows(scope.run_rules);
+        let crossings = analysis.crossings();
+        let mut findings = policy.findings(analysis, scope).unwrap_or_default();
+        findings.extend(crossings.iter().filter_map(|crossings| policy.findings(crossings, scope)).flatten());
+        let asked: Vec<_> = findings.iter().filter(|finding| finding.inside() != Verdict::Allow).collect();
+        if asked.iter().any(|finding| may_run_project_outside(finding.part())) {
+            return Vec::new();
+        }
+        policy.offers_for(&asked, analysis, |widened| widened.judge(analysis, scope).sandboxed)
+    }
+
+    fn offers_for(&self, asked: &[&Finding], analysis: &Analysis, verdict: impl Fn(&Self) -> Verdict) -> Vec<Offer> {
+        let may_offer = |finding: &&Finding| {
+            matches!(finding.outcome, Outcome::Unmatched | Outcome::Risky) && !is_harmful(finding.part())
+        };
+        let mut offers: Vec<Offer> = Vec::new();
+        if !asked.iter().all(may_offer) {
+            return offers;
+        }
+        for width in [Width::Call, Width::Kind, Width::Folder, Width::Project] {
+            let grants = asked.iter().map(|finding| self.grants(finding.part(), analysis, width));
+            let Some(grants) = grants.collect::<Option<Vec<_>>>() else { continue };
+            let offer = Offer::of(grants.into_iter().flatten(), asked);
+            let is_new = offers.iter().all(|narrower| narrower.rules != offer.rules);
+            if is_new && fits_a_prompt(&offer.rules) && verdict(&self.with_allows(&offer.rules)) == Verdict::Allow {
+                offers.push(offer);
+            }
+        }
+        offers
+    }
+
+    fn grants(&self, part: &Part, analysis: &Analysis, width: Width) -> Option<Vec<Grant>> {
+        let exact = || Some(vec![Grant { rule: exact_rule(part, analysis)?, label: None }]);
+        match &part.action {
+            Action::Command(command) if width >= Width::Kind && part.is_routine() => Some(vec![kind(part, command)?]),
+            Action::Files if width >= Width::Folder => {
+                self.folder(part.touches.first()?, analysis, width).map(|grant| vec![grant]).or_else(exact)
+            }
+            _ => exact(),
+        }
+    }
+
+    fn folder(&self, touch: &Touch, analysis: &Analysis, width: Width) -> Option<Grant> {
+        let rest = analysis.surroundings.in_project(&touch.path)?;
+        // A run that begins in the home has no project to speak of.
+        let holds_home =
+            self.user_home.as_ref().is_some_and(|home| below(home, &analysis.surroundings.project).is_some());
+        if touch.access.only_reads() || touch.is_personal {
+            return None;
+        }
+        match rest.rsplit_once('/') {
+            _ if width == Width::Project && !holds_home => {
+                Some(Grant { rule: "Edit(./**) except (.git)".into(), label: Some("edits in this project") })
+            }
+            Some((folder, _)) if !folder.split('/').any(|name| name == ".git") && !folder.contains(')') => {
+                Some(Grant { rule: format!("Edit(./{}/**)", escape(folder)), label: Some("edits in this folder") })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Offer {
+    fn of(grants: impl Iterator<Item = Grant>, asked: &[&Finding]) -> Self {
+        let (mut rules, mut labels) = (Vec::new(), Vec::new());
+        for Grant { rule, label } in grants {
+            if !rules.contains(&rule) {
+                rules.push(rule);
+            }
+            labels.extend(label.filter(|label| !labels.contains(label)));
+        }
+        if labels.is_empty() {
+            labels.push(match asked.first().map(|finding| &finding.part().action) {
+                Some(Action::Connect { .. } | Action::Fetch) => "this host",
+                Some(Action::Tool { .. }) => "this tool",
+                Some(Action::Files) if rules.len() == 1 => "this file",
+                _ => "this call",
+            });
+        }
+        let mut label = labels.join(", and ");
+        label[..1].make_ascii_uppercase();
+        Self { label, rules }
+    }
+}
+
+fn kind(part: &Part, command: &Command) -> Option<Grant> {
+    let words = command.plain_words();
+    let stem = words.get(..command.stem)?;
+    let label = match stem {
+        [.., program] if program == "gh" => "reading with gh",
+        [.., program, verb] if program == "git" && verb == "push" => "pushing without force",
+        _ => "this kind of command",
+    };
+    let tool = if part.leaves_sandbox() { "Unsandboxed" } else { "Bash" };
+    let stem: Vec<_> = stem.iter().map(|word| quote(word)).collect();
+    Some(Grant { rule: format!("{tool}({} *) except ({RISKY_FORMS})", stem.join(" ")), label: Some(label) })
+}
+
+/// Whether a person should see it each time.
+fn is_harmful(part: &Part) -> bool {
+    let words = if let Action::Command(command) = &part.action { command.words.as_slice() } else { &[] };
+    let installs_what_project_lists = matches!(words, [_, verb] if ["install", "ci", "sync"].contains(&verb.as_str()));
+    part.risks.iter().any(|risk| match risk {
+        // An edit that removes one file is as much an edit as one that empties it.
+        Risk::Deletes => !(part.keeps_work && part.action == Action::Files),
+        Risk::RewritesHistory | Risk::UsesPrivilege | Risk::ChangesSystem | Risk::ShowsSecret => true,
+        Risk::RunsDownloadedCode => !installs_what_project_lists,
+        Risk::SendsData | Risk::WritesOutsideProject | Risk::LeavesSandbox => false,
+    })
+}
+
+/// The agent edits the project unasked, so a rule that runs the project's files outside would end its confinement.
+fn may_run_project_outside(part: &Part) -> bool {
+    let Action::Command(command) = &part.action else { return part.leaves_sandbox() };
+    let program = command.words.first().map_or("", String::as_str);
+    let is_client = part.crosses && (matches!(program, "git" | "gh") || part.is_routine());
+    part.leaves_sandbox() && !(is_client && crate::crossing::needs_outside(&command.words))
+}
