@@ -147,6 +147,8 @@ pub(crate) enum Command {
         #[command(subcommand)]
         command: Option<runs::RunsCommand>,
     },
+    /// Show a confined run's terminal here, such as one that a phone has started
+    Attach(runs::attach::AttachArgs),
     /// Say that you are away from the desk
     Away,
     /// Say that you are back at the desk
@@ -185,6 +187,7 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Ask(args) => return Ok(ask::run(home, args, out)),
         Command::Hook(args) => return Ok(agents::hook(home, args)),
         Command::Acp(args) => return agents::acp(home?, args),
+        Command::Attach(args) => return runs::attach::run(&home?, &args, out),
         Command::Doctor => return doctor::run(&home?, out),
         Command::Setup => setup::run(&home?, out),
         Command::Service(command) => service::run(home, command, out),

@@ -42,6 +42,8 @@ use crate::transcript::{TurnWatcher, WATCH_EVENT};
 use conversation::CodexConversation;
 use transcript::Turn;
 use wicket_api::Error;
+use wicket_api::terminal::TERMINAL_VARIABLE;
+use wicket_platform::process::Process;
 
 pub(crate) struct Codex;
 
@@ -72,7 +74,10 @@ impl Adapter for Codex {
     /// on the screen after another client has answered, so the hook holds that one back while the owner is away.
     fn follower_can_ask(&self, payload: &Value) -> bool {
         let is_known_tool = payload["tool_name"] == "Bash" || payload["tool_name"] == "apply_patch";
-        is_known_tool && payload["agent_id"].is_null()
+        // A follower that types speaks as the user too, but only one that has joined the daemon can answer a dialog.
+        let may_type = std::env::var_os(TERMINAL_VARIABLE).is_some();
+        let is_in_daemon = || Process::caller().is_some_and(|agent| conversation::is_server(&agent));
+        is_known_tool && payload["agent_id"].is_null() && (!may_type || is_in_daemon())
     }
 
     fn message_carrier(&self, payload: &Value) -> Option<MessageCarrier> {

@@ -19,6 +19,7 @@ use crate::claude::behavior;
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::follow::Conversation;
 use crate::follow::spawn::Start;
+use crate::follow::typist::{Composer, Typist};
 use crate::install::settings::{self, Change, Wait};
 use crate::install::status::{HookStatus, InstalledHook};
 use crate::install::{Connection, settings_folder};
@@ -54,7 +55,8 @@ impl Adapter for Copilot {
         let transcript = session::transcript(&start.source.thread.as_ref()?.run)?;
         let settings = self.settings_file().ok().and_then(|file| std::fs::read_to_string(file).ok());
         let steering = messages::steering(settings.is_some_and(|settings| has_every_hook(&settings)));
-        Some(Box::new(CopilotConversation::new(transcript, &start.began_in, steering, cursor)))
+        let typist = Typist::new(start, Composer::Copilot);
+        Some(Box::new(CopilotConversation::new(transcript, &start.began_in, steering, typist, cursor)))
     }
 
     fn message_carrier(&self, payload: &Value) -> Option<MessageCarrier> {

@@ -4,13 +4,18 @@
 pub(crate) mod changes;
 mod feed;
 pub(crate) mod image;
+mod latest;
 pub(crate) mod lines;
 mod link;
 mod masking;
+pub(crate) mod screen;
 pub(crate) mod spawn;
+pub(crate) mod terminal;
 #[cfg(test)]
 mod tests;
-pub(crate) mod tmux;
+mod tmux;
+pub(crate) mod typed;
+pub(crate) mod typist;
 
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, SyncSender};

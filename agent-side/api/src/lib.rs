@@ -13,6 +13,7 @@ pub mod run_files;
 pub mod secrets;
 pub mod socket;
 pub mod start;
+pub mod terminal;
 
 mod error;
 mod fleet;

@@ -1,6 +1,7 @@
 //! Processes, threads and services.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
@@ -61,6 +62,12 @@ impl Process {
         }
         let listed = Command::new("/bin/ps").args(["-o", "tty=", "-p", &self.pid.to_string()]).output().ok()?.stdout;
         Some(format!("/dev/{}", String::from_utf8_lossy(&listed).trim()).into())
+    }
+
+    /// The file system and the device number of its standard input. They are the same in every namespace.
+    pub fn input_device(&self) -> Option<(u64, u64)> {
+        let path = if cfg!(target_os = "linux") { format!("/proc/{}/fd/0", self.pid).into() } else { self.terminal()? };
+        fs::metadata(path).ok().map(|file| (file.dev(), file.rdev()))
     }
 
     /// Cheap enough to ask many times a second.

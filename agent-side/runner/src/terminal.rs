@@ -15,6 +15,7 @@ mod pty;
 mod screen;
 mod session;
 mod signals;
+mod typing;
 mod viewers;
 
 use std::io::{self, IsTerminal};
@@ -98,6 +99,12 @@ impl Terminal {
     pub fn serve_attach(&self, listener: UnixListener) {
         let session = self.session.clone();
         accept_all(listener, move |stream| drop(viewers::serve(&session, stream, Kind::Attached)));
+    }
+
+    /// Serves the follower inside the sandbox in the background, as [`wicket_api::terminal`] describes.
+    pub fn serve_typing(&self, listener: UnixListener) {
+        let session = self.session.clone();
+        accept_all(listener, move |caller| drop(typing::serve(&session, &caller)));
     }
 
     /// Rings the bell, and keeps one line of text over the program's screen until [`Self::clear_notice`].

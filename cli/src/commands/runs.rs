@@ -1,5 +1,7 @@
 //! `runs` and `runs log`, and the printing of runs and logs that `phone` shares.
 
+pub(super) mod attach;
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};

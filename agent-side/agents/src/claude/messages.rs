@@ -28,12 +28,13 @@ use super::requests::PREFACE;
 use super::session::Activity;
 use crate::adapter::{MessageCarrier, Printed};
 use crate::follow::spawn::Start;
-use crate::follow::tmux::Pane;
+use crate::follow::terminal::Terminal;
+use crate::follow::typed::NOTHING_TO_TYPE;
 use crate::follow::{Feed, image};
 
 pub(super) struct Messenger {
     route: Route,
-    pane: Option<Pane>,
+    terminal: Option<Terminal>,
     looked_at: Instant,
     /// Since when the input box has not been free, for another reason than a dialog.
     taken_since: Option<Instant>,
@@ -45,7 +46,7 @@ pub(super) struct Messenger {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Route {
-    /// Typed into its tmux pane.
+    /// Typed into its tmux pane, or the terminal of `wicket run`.
     Terminal,
     Inbox,
     /// A hook's context after a batch of calls, or its reply to a finished turn.
@@ -81,7 +82,7 @@ impl Messenger {
         let at_boundary = listen(Point::Boundary);
         let mut messenger = Self {
             route: Route::Hooks,
-            pane: (can_submit && at_boundary.is_some()).then(|| Pane::of(&start.agent)).flatten(),
+            terminal: (can_submit && at_boundary.is_some()).then(|| Terminal::of(&start.agent)).flatten(),
             looked_at: Instant::now(),
             taken_since: None,
             inbox,
@@ -104,7 +105,7 @@ impl Messenger {
             inbox.note_mode(mode);
         }
         if let Some(mut flight) = self.flight.take() {
-            match flight.advance(&inputs, self.pane.as_ref(), activity) {
+            match flight.advance(&inputs, self.terminal.as_ref(), activity) {
                 Some(delivery) => feed.settle(flight.id, delivery),
                 None => self.flight = Some(flight),
             }
@@ -141,11 +142,11 @@ impl Messenger {
     }
 
     fn hand_over(&mut self, message: &Message) -> Result<Flight, Delivery> {
-        if let Some(pane) = self.pane.as_ref().filter(|_| self.route == Route::Terminal) {
+        if let Some(terminal) = self.terminal.as_ref().filter(|_| self.route == Route::Terminal) {
             let photo = message.image.as_ref().map(image::save).transpose().map_err(Delivery::Failed)?;
             let draft = Draft::new(&message.text, photo.as_deref());
-            let draft = draft.ok_or_else(|| Delivery::Failed("It has no characters that can be typed.".into()))?;
-            return match pane.write(draft.keys().as_bytes()) {
+            let draft = draft.ok_or_else(|| Delivery::Failed(NOTHING_TO_TYPE.into()))?;
+            return match terminal.write(&draft.keys()) {
                 Some(false) => Err(Delivery::Returned),
                 _ => Ok(Flight::typed(message.id, draft)),
             };
@@ -186,15 +187,16 @@ impl Messenger {
             self.taken_since = self.taken_since.filter(|since| since.elapsed() >= TAKEN_TIME);
             return false;
         }
-        let pane = self.pane.as_ref().filter(|_| matches!(activity, Activity::Idle | Activity::Busy));
-        let is_free = pane.and_then(Pane::screen).and_then(|screen| InputBox::on(&screen)) == Some(InputBox::Empty);
+        let terminal = self.terminal.as_ref().filter(|_| matches!(activity, Activity::Idle | Activity::Busy));
+        let is_free =
+            terminal.and_then(Terminal::screen).and_then(|screen| InputBox::on(&screen)) == Some(InputBox::Empty);
         self.taken_since = if is_free { None } else { self.taken_since.or(Some(self.looked_at)) };
         is_free
     }
 
     fn best_route(&self) -> Route {
         let is_taken = self.taken_since.is_some_and(|since| self.looked_at.duration_since(since) >= TAKEN_TIME);
-        if self.pane.is_some() && !is_taken {
+        if self.terminal.is_some() && !is_taken {
             Route::Terminal
         } else if self.has_inbox() {
             Route::Inbox
@@ -224,7 +226,7 @@ fn passed_on(message: &Message) -> Result<String, String> {
     Ok(format!("{PREFACE}{}{}", message.text, photo.as_deref().map(mention).unwrap_or_default()))
 }
 
-/// Each look starts a tmux client.
+/// In tmux, each look starts a client.
 const LOOK_INTERVAL: Duration = Duration::from_secs(3);
 const EAGER_LOOK_INTERVAL: Duration = Duration::from_millis(200);
 /// A draft or another view that lasts this long may have been left for good, so messages take another route.

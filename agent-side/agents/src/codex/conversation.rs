@@ -18,6 +18,7 @@ use super::server::{News, Server};
 use super::socket::Socket;
 use super::streams::Streams;
 use crate::follow::spawn::Start;
+use crate::follow::typist::{Composer, Typist};
 use crate::follow::{Conversation, Feed};
 
 pub(super) struct CodexConversation {
@@ -38,6 +39,9 @@ pub(super) struct CodexConversation {
     streams: Streams,
     dialogs: Dialogs,
     messages: Messages,
+    /// For a run without the daemon.
+    typist: Option<Typist>,
+    is_caught_up: bool,
 }
 
 enum Link {
@@ -57,7 +61,7 @@ impl CodexConversation {
     pub(super) fn open(start: &Start, cursor: Option<&str>) -> Option<Self> {
         let rollout = Path::new(start.payload["transcript_path"].as_str()?);
         let run = start.source.thread.as_ref()?.run.clone();
-        let is_server = command_line(start.agent.pid()).is_some_and(|words| words.iter().any(|it| it == "app-server"));
+        let is_server = is_server(&start.agent);
         let mut conversation = Self {
             agent: start.agent.clone(),
             socket: sessions_folder(rollout)?.with_file_name(CONTROL_SOCKET),
@@ -71,6 +75,8 @@ impl CodexConversation {
             streams: Streams::default(),
             dialogs: Dialogs::new(run.clone(), start.began_in.clone()),
             messages: Messages::default(),
+            typist: Typist::new(start, Composer::Codex).filter(|_| !is_server),
+            is_caught_up: false,
             run,
         };
         conversation.connect_first();
@@ -200,7 +206,11 @@ impl Conversation for CodexConversation {
         if !reading.is_behind {
             self.streams.flush(&self.run, |id| self.rollouts.has_subagent(id), feed);
             self.messages.expire(self.is_in_turn(feed), feed);
+            if let Some(typist) = &mut self.typist {
+                typist.poll(feed);
+            }
         }
+        self.is_caught_up = !reading.is_behind;
         if reading.has_grown || !is_agent_alive {
             self.dialogs.forget_stranded();
         }
@@ -221,19 +231,22 @@ impl Conversation for CodexConversation {
     fn steering(&self) -> Steering {
         match self.serving() {
             Some(_) => Steering { arrives: Arrival::AnyTime, as_user: true, takes_images: true },
-            // The reply to a finished turn has no place for an image.
-            None => Steering { arrives: Arrival::NextCall, as_user: false, takes_images: false },
+            None => self.typist.as_ref().map_or(BY_HOOKS, |typist| typist.steering(BY_HOOKS)),
         }
     }
 
-    fn is_ready(&mut self, _: &Feed) -> bool {
-        self.serving().is_some() && self.messages.is_ready()
+    fn is_ready(&mut self, feed: &Feed) -> bool {
+        match &mut self.typist {
+            Some(typist) => self.is_caught_up && typist.is_ready(feed),
+            None => self.serving().is_some() && self.messages.is_ready(),
+        }
     }
 
     fn deliver(&mut self, message: Message, feed: &mut Feed) {
-        match self.link.server() {
-            Some(server) => self.messages.send(message, &self.run, server),
-            None => feed.settle(message.id, Delivery::Returned),
+        match (self.link.server(), &mut self.typist) {
+            (Some(server), _) => self.messages.send(message, &self.run, server),
+            (None, Some(typist)) => typist.deliver(&message, feed),
+            (None, None) => feed.settle(message.id, Delivery::Returned),
         }
     }
 }
@@ -245,6 +258,13 @@ impl Link {
     }
 }
 
+/// Whether this process of Codex's is its daemon.
+pub(super) fn is_server(agent: &Process) -> bool {
+    command_line(agent.pid()).is_some_and(|words| words.iter().any(|it| it == "app-server"))
+}
+
+/// The reply to a finished turn has no place for an image.
+const BY_HOOKS: Steering = Steering { arrives: Arrival::NextCall, as_user: false, takes_images: false };
 /// In Codex's home.
 const CONTROL_SOCKET: &str = "app-server-control/app-server-control.sock";
 /// Less than the hook waits for a new follower.

@@ -11,13 +11,16 @@ use wicket_pairing::steering::Steering;
 use super::records::Records;
 use super::waits::Waits;
 use crate::follow::lines::Lines;
+use crate::follow::typist::Typist;
 use crate::follow::{Conversation, Feed};
 
 pub(super) struct CopilotConversation {
     lines: Lines,
     records: Records,
     waits: Waits,
-    steering: Steering,
+    by_hooks: Steering,
+    typist: Option<Typist>,
+    is_caught_up: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,10 +30,16 @@ struct Cursor {
 }
 
 impl CopilotConversation {
-    pub(super) fn new(transcript: PathBuf, folder: &Path, steering: Steering, cursor: Option<&str>) -> Self {
+    pub(super) fn new(
+        transcript: PathBuf,
+        folder: &Path,
+        by_hooks: Steering,
+        typist: Option<Typist>,
+        cursor: Option<&str>,
+    ) -> Self {
         let Cursor { offset, usage } = cursor.and_then(|cursor| serde_json::from_str(cursor).ok()).unwrap_or_default();
         let (records, waits) = (Records::new(folder, usage), Waits::new(SystemTime::now().into()));
-        Self { lines: Lines::new(transcript, offset), records, waits, steering }
+        Self { lines: Lines::new(transcript, offset), records, waits, by_hooks, typist, is_caught_up: false }
     }
 }
 
@@ -51,19 +60,26 @@ impl Conversation for CopilotConversation {
         if is_up_to_date && let Some(event) = self.waits.news(feed.status(), now) {
             feed.report(event);
         }
+        self.is_caught_up = is_up_to_date;
+        if is_up_to_date && let Some(typist) = &mut self.typist {
+            typist.poll(feed);
+        }
         true
     }
 
     fn steering(&self) -> Steering {
-        self.steering
+        self.typist.as_ref().map_or(self.by_hooks, |typist| typist.steering(self.by_hooks))
     }
 
-    /// Hooks take the messages.
-    fn is_ready(&mut self, _: &Feed) -> bool {
-        false
+    /// Hooks take the messages that are not typed.
+    fn is_ready(&mut self, feed: &Feed) -> bool {
+        self.is_caught_up && self.typist.as_mut().is_some_and(|typist| typist.is_ready(feed))
     }
 
     fn deliver(&mut self, message: Message, feed: &mut Feed) {
-        feed.settle(message.id, Delivery::Returned);
+        match &mut self.typist {
+            Some(typist) => typist.deliver(&message, feed),
+            None => feed.settle(message.id, Delivery::Returned),
+        }
     }
 }

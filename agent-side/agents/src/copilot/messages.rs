@@ -1,4 +1,4 @@
-//! Messages from a phone. Hooks carry them, after a tool call or at the end of a turn. Nothing wakes a finished run.
+//! Messages from a phone. Hooks carry them, after a tool call or at the end of a turn. Only typing wakes a finished run.
 
 use serde_json::{Value, json};
 use wicket_api::follow::Message;

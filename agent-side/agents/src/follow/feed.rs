@@ -10,6 +10,7 @@ use wicket_pairing::conversation::Item;
 use wicket_pairing::steering::MessageId;
 use wicket_pairing::time::Timestamp;
 
+use super::latest::Latest;
 use super::link::Link;
 use super::masking::{self, Texts};
 
@@ -22,6 +23,7 @@ pub struct Feed {
     count: u64,
     cursor: Cursor,
     texts: Texts,
+    latest: Latest,
     /// Each with the number of the batch that it follows.
     settlements: Vec<(u64, MessageId, Delivery)>,
     subagent: Option<String>,
@@ -49,6 +51,9 @@ impl Feed {
     /// [`Item::Words`] with `replaces` gives the whole text with that id. Of that, only what the log lacks is sent.
     /// Without `replaces` it gives the next piece, whose last word is held back until more follows.
     pub(crate) fn push(&mut self, item: Item) {
+        if self.subagent.is_none() {
+            self.latest.note(&item);
+        }
         let item = match item {
             Item::Words { id, text, replaces } => self.texts.add(masking::id(&id), &text, replaces),
             item => Some(masking::prepare(item)),
@@ -117,6 +122,7 @@ impl Feed {
             count: 0,
             cursor,
             texts: Texts::default(),
+            latest: Latest::default(),
             settlements: Vec::new(),
             subagent: None,
             at: None,
@@ -159,6 +165,10 @@ impl Feed {
     /// Whether the agent may say something at any moment. A subagent can do so between turns.
     pub(super) fn is_lively(&self) -> bool {
         (self.status.is_in_turn && !self.status.is_waiting) || self.active_at.elapsed() < LIVELY_TIME
+    }
+
+    pub(super) fn latest(&self) -> &Latest {
+        &self.latest
     }
 
     pub(super) fn cursor(&self) -> Option<&str> {

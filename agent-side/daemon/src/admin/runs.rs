@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use wicket_api::{Error, Home};
 use wicket_pairing::activity::{RunId, RunInfo};
 use wicket_pairing::conversation::FromRun;
+use wicket_pairing::sandbox::LaunchId;
 
 use super::{EncodedReply, Query, Returns, query};
 use crate::driver::Driver;
@@ -13,6 +14,7 @@ pub(crate) enum RunQuery {
     List(Returns<Vec<RunInfo>>),
     After(RunId, Option<u64>, Returns<FromRun>),
     Before(RunId, u64, Returns<FromRun>),
+    Launch(RunId, Returns<Option<LaunchId>>),
 }
 
 /// The latest runs, the one heard from last coming last.
@@ -31,6 +33,11 @@ pub fn log_before(home: &Home, run: RunId, before: u64) -> Result<FromRun, Error
     query(home, |returns| Query::Runs(RunQuery::Before(run, before, returns)))
 }
 
+/// The launch that a run was last heard from, if it is confined.
+pub fn launch_of(home: &Home, run: RunId) -> Result<Option<LaunchId>, Error> {
+    query(home, |returns| Query::Runs(RunQuery::Launch(run, returns)))
+}
+
 pub(super) fn serve(driver: &Driver, query: RunQuery) -> Result<EncodedReply, Error> {
     let mut step = driver.step();
     if !step.is_daemon() {
@@ -38,6 +45,7 @@ pub(super) fn serve(driver: &Driver, query: RunQuery) -> Result<EncodedReply, Er
     }
     match query {
         RunQuery::List(returns) => returns.with(step.runs()),
+        RunQuery::Launch(run, returns) => returns.with(step.launch_of(run)),
         RunQuery::After(run, ..) | RunQuery::Before(run, ..) if !step.knows_run(run) => Err(Error::NoSuchRun),
         RunQuery::After(run, cursor, returns) => returns.with(step.conversations().log(run).after(cursor)),
         RunQuery::Before(run, before, returns) => returns.with(step.conversations().log(run).before(before)),

@@ -1,5 +1,7 @@
 //! Picks wicket's own keys out of what a terminal sends, in whichever encoding the program has chosen.
 
+use wicket_api::terminal::{PASTE_END, PASTE_START};
+
 #[derive(Debug, PartialEq)]
 pub(super) enum Input {
     /// For the program.
@@ -65,6 +67,21 @@ impl KeyScanner {
     }
 }
 
+/// Whether this is only what a terminal sends without a key or a click: replies, focus, and the mouse's motion and wheel.
+pub(super) fn are_only_reports(input: &[u8]) -> bool {
+    let is_report = |sequence: &[u8]| {
+        let Some((last, rest)) = sequence.split_last() else { return false };
+        let has_only_numbers = rest.iter().skip(1).all(|byte| (0x20..=0x3f).contains(byte));
+        match (rest, last) {
+            ([b']' | b'P', _, ..], _) | ([], b'\\') | (b"[", b'I' | b'O') => true,
+            ([b'[', b'?' | b'>', ..], _) | ([b'[', _, ..], b'R' | b't') => has_only_numbers,
+            (_, b'M') => has_only_numbers && [b"[<35;", b"[<64;", b"[<65;"].iter().any(|it| rest.starts_with(*it)),
+            _ => false,
+        }
+    };
+    input.strip_prefix(b"\x1b").is_some_and(|sequences| sequences.split(|byte| *byte == 0x1b).all(is_report))
+}
+
 /// The key that is held with Ctrl alone, and whether it has just gone down, in kitty's or xterm's encoding.
 fn control_key(sequence: &str) -> Option<(u8, bool)> {
     let (fields, end) = sequence.strip_prefix("\x1b[")?.split_at_checked(sequence.len() - 3)?;
@@ -80,8 +97,6 @@ fn control_key(sequence: &str) -> Option<(u8, bool)> {
     is_control.then_some((key, event == "1"))
 }
 
-const PASTE_START: &str = "\x1b[200~";
-const PASTE_END: &str = "\x1b[201~";
 const CONTROL: u16 = 4;
 const LOCK_KEYS: u16 = 64 | 128;
 const MAX_SEQUENCE: usize = 64;

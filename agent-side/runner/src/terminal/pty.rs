@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::FdFlags;
@@ -19,6 +20,8 @@ pub struct Size {
 
 pub(super) struct Pty {
     pub(super) master: File,
+    /// The slave's file system and device number.
+    pub(super) device: (u64, u64),
 }
 
 impl Size {
@@ -55,7 +58,9 @@ impl Pty {
         settings.special_codes[SpecialCodeIndex::VSUSP] = DISABLED;
         termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
         set_size(&slave, size)?;
-        Ok((Self { master: master.into() }, slave))
+        let slave = File::from(slave);
+        let device = slave.metadata().map(|file| (file.dev(), file.rdev()))?;
+        Ok((Self { master: master.into(), device }, slave.into()))
     }
 
     pub(super) fn resize(&self, size: Size) {

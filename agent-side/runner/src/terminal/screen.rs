@@ -41,6 +41,31 @@ impl Screen {
         self.emulator.screen().contents().trim().into()
     }
 
+    /// Its column and its row, from 0.
+    pub(super) fn cursor(&self) -> (usize, usize) {
+        let (row, column) = self.emulator.screen().cursor_position();
+        (column.into(), row.into())
+    }
+
+    /// The rows without the blanks at their ends, and with no style but dim and inverse.
+    pub(super) fn marked_rows(&self) -> String {
+        let (mut text, mut pen) = (String::new(), (false, false));
+        for row in 0..self.size.rows {
+            let cells = (0..self.size.columns).filter_map(|column| self.emulator.screen().cell(row, column));
+            let cells: Vec<_> = cells.filter(|cell| !cell.is_wide_continuation()).collect();
+            let last = cells.iter().rposition(|cell| !matches!(cell.contents(), "" | " "));
+            for cell in &cells[..last.map_or(0, |last| last + 1)] {
+                if pen != (cell.dim(), cell.inverse()) {
+                    pen = (cell.dim(), cell.inverse());
+                    text += &format!("\x1b[0{}{}m", if pen.0 { ";2" } else { "" }, if pen.1 { ";7" } else { "" });
+                }
+                text += if cell.has_contents() { cell.contents() } else { " " };
+            }
+            text.push('\n');
+        }
+        text
+    }
+
     /// Makes a terminal in its usual state show this screen.
     pub(super) fn redraw(&self, modes: &Modes) -> String {
         let screen = self.emulator.screen();

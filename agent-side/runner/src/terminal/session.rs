@@ -31,6 +31,8 @@ pub(super) struct State {
     pub(super) screen: Screen,
     pub(super) filter: Filter,
     pub(super) viewers: Viewers,
+    /// Goes up whenever a person types or clicks.
+    pub(super) keystrokes: u64,
     notice: Option<String>,
     hint: Option<Hint>,
     is_finishing: bool,
@@ -56,6 +58,7 @@ impl Session {
             screen: Screen::new(size),
             filter: Filter::new(),
             viewers: Viewers::default(),
+            keystrokes: 0,
             notice: None,
             hint: None,
             is_finishing: false,

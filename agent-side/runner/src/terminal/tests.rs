@@ -1,3 +1,4 @@
 mod filter;
 mod keys;
 mod session;
+mod typing;

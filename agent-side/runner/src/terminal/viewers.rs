@@ -9,6 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::frames::{ToRunner, ToViewer};
+use super::keys;
 use super::session::{Session, State};
 
 #[derive(Default)]
@@ -195,7 +196,10 @@ fn receive(session: &Session, id: u64, kind: Kind, frame: ToRunner) {
 }
 
 fn type_keys(session: &Session, keys: Vec<u8>) {
-    session.pty.resume();
+    if !keys::are_only_reports(&keys) {
+        session.lock().keystrokes += 1;
+        session.pty.resume();
+    }
     // It fails only once the program is gone.
     let _ = session.input.send(keys);
 }

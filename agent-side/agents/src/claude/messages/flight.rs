@@ -3,13 +3,15 @@
 use std::time::{Duration, Instant};
 
 use wicket_api::follow::Delivery;
+use wicket_api::terminal::CLAUDE_SUBMIT;
 use wicket_pairing::steering::MessageId;
 use wicket_pairing::text;
 
 use super::input_box::InputBox;
-use super::typing::{Draft, SUBMIT};
+use super::typing::Draft;
 use crate::claude::session::Activity;
-use crate::follow::tmux::Pane;
+use crate::follow::terminal::Terminal;
+use crate::follow::typed::{NOT_SUBMITTED, letters};
 
 pub(super) struct Flight {
     pub(super) id: MessageId,
@@ -41,26 +43,31 @@ impl Flight {
     }
 
     /// Submits what was typed once the box shows it. Returns what has become of the message, once that is known.
-    pub(super) fn advance(&mut self, inputs: &Inputs, pane: Option<&Pane>, activity: &Activity) -> Option<Delivery> {
+    pub(super) fn advance(
+        &mut self,
+        inputs: &Inputs,
+        terminal: Option<&Terminal>,
+        activity: &Activity,
+    ) -> Option<Delivery> {
         if inputs.texts.iter().any(|text| self.is_recorded_as(text)) {
             return Some(Delivery::Delivered);
         }
         match activity {
             Activity::Exited => return Some(Delivery::Failed("The agent exited before it took the message.".into())),
             Activity::Waiting(_) | Activity::Suspended => self.since = Instant::now(),
-            Activity::Unknown | Activity::Idle | Activity::Busy => self.submit(pane),
+            Activity::Unknown | Activity::Idle | Activity::Busy => self.submit(terminal),
         }
         let is_unsent = self.draft.is_some() && self.submits == 0;
         let reason = if is_unsent { NOT_SUBMITTED } else { UNCONFIRMED };
         (self.since.elapsed() >= CONFIRM_TIME).then(|| Delivery::Failed(reason.into()))
     }
 
-    fn submit(&mut self, pane: Option<&Pane>) {
+    fn submit(&mut self, terminal: Option<&Terminal>) {
         // Claude Code can show a text for review once more, after it has removed characters from it.
         let is_due = self.submits == 0 || (self.submits < MAX_SUBMITS && self.since.elapsed() >= RESUBMIT_TIME);
-        let Some((draft, pane)) = self.draft.as_ref().zip(pane).filter(|_| is_due) else { return };
-        let shown = pane.screen().and_then(|screen| InputBox::on(&screen));
-        if shown.is_some_and(|shown| draft.is_all_of(&shown)) && pane.write(SUBMIT) != Some(false) {
+        let Some((draft, terminal)) = self.draft.as_ref().zip(terminal).filter(|_| is_due) else { return };
+        let shown = terminal.screen().and_then(|screen| InputBox::on(&screen));
+        if shown.is_some_and(|shown| draft.is_all_of(&shown)) && terminal.write(CLAUDE_SUBMIT) != Some(false) {
             (self.submits, self.since) = (self.submits + 1, Instant::now());
         }
     }
@@ -85,13 +92,6 @@ impl Inputs {
     }
 }
 
-/// What is left of a text however Claude Code tidies it.
-fn letters(text: &str) -> String {
-    text.chars().filter(|it| it.is_alphanumeric() || it.is_ascii_graphic()).collect()
-}
-
-const NOT_SUBMITTED: &str =
-    "It was typed at the desk but not sent, because the input box showed something else. It may still be there.";
 const UNCONFIRMED: &str = "Claude Code has not recorded it. Read the conversation before you send it again.";
 const RESUBMIT_TIME: Duration = Duration::from_secs(3);
 const MAX_SUBMITS: u32 = 2;

@@ -1,6 +1,6 @@
 //! Finds Claude Code's input box on a screen: a line that starts with `❯`, between two rules, with the cursor in it.
 
-use crate::follow::tmux::{Cell, Screen};
+use crate::follow::screen::{Cell, Screen};
 
 /// The box, while it takes words for the main conversation.
 #[derive(Debug, PartialEq)]

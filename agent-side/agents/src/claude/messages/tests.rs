@@ -1,11 +1,12 @@
 //! The screens are as `capture-pane -e` printed them for the real Claude Code.
 
 use serde_json::json;
+use wicket_api::terminal::CLAUDE_SUBMIT;
 use wicket_pairing::steering::MessageId;
 
-use super::typing::{SUBMIT, has_submit_keys, keeps_submit_keys};
+use super::typing::{has_submit_keys, keeps_submit_keys};
 use super::*;
-use crate::follow::tmux::Screen;
+use crate::follow::screen::Screen;
 
 /// `=` stands for a rule. The cursor is in the third row.
 fn input_box(rows: &str, column: usize) -> Option<InputBox> {
@@ -78,7 +79,7 @@ fn a_message_is_typed_as_nothing_but_words() {
     }
     assert_eq!(pastes("see /tmp/key.png"), ["see /tmp/key.", "png "]);
     assert!(Draft::new("\x07\u{200b}", None).is_none());
-    assert!(!SUBMIT.contains(&b'\r') && !SUBMIT.contains(&b'\n'));
+    assert!(!CLAUDE_SUBMIT.contains('\r') && !CLAUDE_SUBMIT.contains('\n'));
 
     for long in ["🦀".repeat(1000), format!("a{}b", "\n".repeat(2000))] {
         assert!(pastes(&long).iter().all(|paste| paste.encode_utf16().count() <= 800));

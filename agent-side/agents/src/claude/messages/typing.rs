@@ -7,13 +7,11 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use serde_json::Value;
-use wicket_pairing::text;
+use wicket_api::terminal::{PASTE_END, PASTE_START};
 
 use super::input_box::InputBox;
 use crate::claude::config::read_json;
-
-/// Ctrl+X Ctrl+S, which is "send now".
-pub(super) const SUBMIT: &[u8] = b"\x18\x13";
+use crate::follow::typed::{ascii, printable};
 
 /// A message as it is typed.
 pub(super) struct Draft {
@@ -47,9 +45,7 @@ pub(super) fn keeps_submit_keys(file: &Value) -> bool {
 impl Draft {
     /// `None` if nothing is left to type.
     pub(super) fn new(words: &str, photo: Option<&Path>) -> Option<Self> {
-        let words = words.replace("\r\n", "\n").replace(['\r', LINE_BREAK, '\u{2029}'], "\n").replace('\t', "    ");
-        let printable = text::replace_hidden(&words, |_, _| {}).replace(|it: char| it.is_control() && it != '\n', "");
-        let text = escaped(printable.trim());
+        let text = escaped(&printable(words));
         let photo = photo.map(|path| path.to_string_lossy().replace(char::is_control, ""));
         (!text.is_empty() || photo.is_some()).then_some(Self { text, photo })
     }
@@ -85,8 +81,6 @@ impl Draft {
     /// Whether the box shows this draft, with its image, and nothing that was typed at the desk.
     pub(super) fn is_all_of(&self, input_box: &InputBox) -> bool {
         let InputBox::Holds { text, is_scrolled } = input_box else { return false };
-        // Terminals differ in how they keep other characters.
-        let ascii = |text: &str| text.chars().filter(char::is_ascii_graphic).collect::<String>();
         let (shown, own) = (ascii(text), ascii(&self.text));
         let words = match self.photo {
             Some(_) => {
@@ -118,8 +112,6 @@ fn escaped(words: &str) -> String {
 
 /// The release in which the submit keys were tried against dialogs.
 const FIRST_VERSION: [u32; 3] = [2, 1, 358];
-const PASTE_START: &str = "\x1b[200~";
-const PASTE_END: &str = "\x1b[201~";
 const LINE_BREAK: char = '\u{2028}';
 /// Characters. Claude Code folds a paste of over 800 UTF-16 units. A paste begins with a word where it can.
 const MAX_PASTE: usize = 400;

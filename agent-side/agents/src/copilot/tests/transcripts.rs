@@ -28,7 +28,7 @@ fn entries(lines: &[String], cursor: Option<&str>) -> Vec<Item> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     writeln!(file, "{}", lines.join("\n")).unwrap();
     let mut feed = Feed::detached();
-    CopilotConversation::new(file.path().into(), "/p".as_ref(), Default::default(), cursor).poll(&mut feed);
+    CopilotConversation::new(file.path().into(), "/p".as_ref(), Default::default(), None, cursor).poll(&mut feed);
     feed.take_pending().into_iter().map(|event| event.item).collect()
 }
 
