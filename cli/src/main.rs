@@ -16,6 +16,10 @@ use commands::Cli;
 use output::Output;
 
 fn main() -> ExitCode {
+    // Only a sandbox's launcher starts this, so it is not among the commands that help and completions list.
+    if std::env::args_os().nth(1).is_some_and(|word| word == wicket_sandbox::INIT_COMMAND) {
+        return wicket_sandbox::init();
+    }
     let code = run();
     if code == ExitCode::SUCCESS && output::is_lost() { ExitCode::FAILURE } else { code }
 }

@@ -7,6 +7,7 @@ mod cli;
 mod devices;
 mod hosts;
 mod iroh;
+mod launcher;
 mod policy;
 mod prompts;
 mod relay;

@@ -1,3 +1,35 @@
 //! Runs a program confined by the operating system. Knows nothing of agents, prompts or the daemon.
+//!
+//! A [`Spec`] says what the program may see, [`Spec::add_project`] works that out for a project, and [`launch`] starts
+//! it. The first process inside is wicket's own [`init`], which proves the confinement before it starts the program.
+//! `docs/sandbox-files.md` is the manual.
 
+mod control;
+mod environment;
+mod error;
+mod init;
+mod launch;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(test, not(target_os = "linux")))]
+mod macos;
+mod no_follow;
+mod placeholders;
+mod probes;
+mod programs;
+mod project;
 pub mod proxy;
+mod records;
+mod spec;
+
+pub use environment::{Environment, allowed_environment};
+pub use error::Error;
+pub use init::{INIT_COMMAND, init};
+pub use launch::{Sandbox, launch};
+#[cfg(target_os = "linux")]
+use linux as system;
+#[cfg(not(target_os = "linux"))]
+use macos as system;
+pub use project::{Finding, Project};
+pub use rustix::process::Signal;
+pub use spec::{Folders, Mount, Placeholder, Spec, Stdio};

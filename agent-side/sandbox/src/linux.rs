@@ -1,0 +1,12 @@
+//! The sandbox on Linux: bubblewrap's namespaces and mounts, and a filter on system calls.
+
+mod bubblewrap;
+mod confinement;
+mod mounts;
+mod remount;
+mod seccomp;
+mod sockets;
+
+pub(crate) use bubblewrap::{command, explain};
+pub(crate) use confinement::Confinement;
+pub(crate) use sockets::sockets_outside;

@@ -1,0 +1,38 @@
+//! Reads the kernel's tables of sockets, which show the reader's own network namespace.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+/// The Unix sockets that programs outside have bound by an absolute path. A read-only mount does not stop `connect`.
+pub(crate) fn sockets_outside() -> Vec<PathBuf> {
+    let table = fs::read("/proc/net/unix").unwrap_or_default();
+    let paths = table.split(|byte| *byte == b'\n').filter_map(|line| {
+        let start = line.windows(2).position(|pair| pair == b" /")?;
+        Some(Path::new(OsStr::from_bytes(&line[start + 1..])))
+    });
+    let real = paths.collect::<BTreeSet<_>>().into_iter().filter_map(|path| path.canonicalize().ok());
+    real.filter(|path| path.metadata().is_ok_and(|it| it.file_type().is_socket())).collect()
+}
+
+pub(super) fn listening_ports() -> io::Result<Vec<u16>> {
+    let mut ports = BTreeSet::new();
+    // The second table is missing where IPv6 is off.
+    for table in [Some(fs::File::open("/proc/net/tcp")?), fs::File::open("/proc/net/tcp6").ok()].into_iter().flatten() {
+        for line in BufReader::new(table).lines().skip(1) {
+            let line = line?;
+            // Listeners come first, and the rest of the table is slow to read.
+            let [_, local, _, LISTEN, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else { break };
+            ports.extend(local.rsplit(':').next().and_then(|port| u16::from_str_radix(port, 16).ok()));
+        }
+    }
+    Ok(ports.into_iter().take(MAX_PORTS).collect())
+}
+
+const LISTEN: &str = "0A";
+/// The program decides how many there are.
+const MAX_PORTS: usize = 256;

@@ -1,0 +1,109 @@
+//! What the deny and ask rules say of plain paths, quickly enough to ask about every file of a project.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use crate::fold::{PathName, fold};
+use crate::glob::{Glob, Token};
+use crate::policy::{Policy, Verdict};
+use crate::rule::path::PathPattern;
+use crate::rule::{Patterns, Rule};
+
+/// What a sandbox must do with a path. Greater is stricter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Restriction {
+    /// An `Edit` rule denies it, or asks about it.
+    ReadOnly,
+    /// A `Read` rule denies it.
+    Hidden,
+}
+
+/// The rules that can match in one folder or below it.
+pub struct PathRules<'a> {
+    project: PathName,
+    candidates: Vec<Candidate<'a>>,
+    /// For each ASCII character, the candidates that can match a name which starts with it.
+    by_initial: Vec<Vec<usize>>,
+}
+
+struct Candidate<'a> {
+    rule: &'a Patterns<PathPattern>,
+    pattern: &'a PathPattern,
+    last_name: Glob,
+    restriction: Restriction,
+}
+
+impl Policy {
+    /// The rules of `fleet` for `folder` and what is below it, in a run whose project is `project`.
+    pub fn path_rules(&self, fleet: &str, project: &Path, folder: &Path) -> PathRules<'_> {
+        let (project, folder) = (path_name(project), path_name(folder));
+        let mut candidates = Vec::new();
+        for entry in self.entries.iter().filter(|entry| entry.listed.fleet.as_deref().is_none_or(|it| it == fleet)) {
+            let (rule, restriction) = match (&entry.rule, entry.listed.verdict) {
+                (Rule::Read(rule), Verdict::Deny) => (rule, Restriction::Hidden),
+                (Rule::Edit(rule), Verdict::Deny | Verdict::Ask) => (rule, Restriction::ReadOnly),
+                _ => continue,
+            };
+            for pattern in &rule.any {
+                let fit = pattern.fit(&folder, &project);
+                // Whoever asks about every edit means to allow some, so the project has to stay writable.
+                let asks_about_all = entry.listed.verdict == Verdict::Ask && pattern.fit(&project, &project).is_covered;
+                if (fit.may_hold || fit.is_covered) && !asks_about_all {
+                    candidates.push(Candidate { rule, pattern, last_name: pattern.last_name(), restriction });
+                }
+            }
+        }
+        let starting_with = |initial: u8| {
+            let may_start = |at: &usize| match candidates[*at].last_name.tokens().first() {
+                Some(Token::Char(first)) => first.eq_ignore_ascii_case(&char::from(initial)),
+                _ => true,
+            };
+            (0..candidates.len()).filter(may_start).collect()
+        };
+        let by_initial = (0..128).map(starting_with).collect();
+        PathRules { project, candidates, by_initial }
+    }
+
+    /// The real paths behind the links in the user's home that the rules of `fleet` restrict.
+    pub fn restricted_link_targets(&self, fleet: &str, project: &Path) -> Vec<(PathBuf, Restriction)> {
+        let rules = self.path_rules(fleet, project, Path::new("/"));
+        self.found.links.iter().filter_map(|link| Some((link.target.clone(), rules.of_path(&link.name)?))).collect()
+    }
+}
+
+impl PathRules<'_> {
+    /// What holds for the path, or for a folder above it.
+    pub fn of_path(&self, path: &Path) -> Option<Restriction> {
+        self.strictest(self.candidates.iter(), path)
+    }
+
+    /// What holds for an entry of a folder and not already for that folder. Most names cost one or two comparisons.
+    pub fn of_entry(&self, folder: &Path, name: &OsStr) -> Option<Restriction> {
+        let text = name.to_string_lossy();
+        let Some(initial) = text.bytes().next().filter(|_| text.is_ascii()) else {
+            let folded = fold(&text);
+            let named = self.candidates.iter().filter(|it| it.last_name.matches(&folded, true));
+            return self.strictest(named, &folder.join(name));
+        };
+        let listed = self.by_initial[usize::from(initial)].iter().map(|at| &self.candidates[*at]);
+        let mut named = listed.filter(|it| it.last_name.matches(&text, true)).peekable();
+        named.peek()?;
+        self.strictest(named, &folder.join(name))
+    }
+
+    /// Whether a rule spells out this folder on its way to something below.
+    pub fn lead_through(&self, folder: &Path) -> bool {
+        let folder = path_name(folder);
+        self.candidates.iter().any(|it| it.pattern.fit(&folder, &self.project).is_on_the_way)
+    }
+
+    fn strictest<'c>(&self, candidates: impl Iterator<Item = &'c Candidate<'c>>, path: &Path) -> Option<Restriction> {
+        let path = path_name(path);
+        let covering = candidates.filter(|it| it.pattern.fit(&path, &self.project).is_covered);
+        covering.filter(|it| !it.rule.excepts(&path, &self.project)).map(|it| it.restriction).max()
+    }
+}
+
+fn path_name(path: &Path) -> PathName {
+    PathName::new(&path.to_string_lossy())
+}
