@@ -34,6 +34,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use app::people;
 use clap::{Parser, Subcommand};
+use runs::project;
 use web::WebCommand;
 use wicket_api::Home;
 
@@ -149,6 +150,11 @@ pub(crate) enum Command {
     },
     /// Show a confined run's terminal here, such as one that a phone has started
     Attach(runs::attach::AttachArgs),
+    /// List the projects in which a phone can start runs, or open or close one
+    Project {
+        #[command(subcommand)]
+        command: Option<project::ProjectCommand>,
+    },
     /// Say that you are away from the desk
     Away,
     /// Say that you are back at the desk
@@ -214,6 +220,7 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Connect(args) => agents::connect(&home?, args, out),
         Command::Disconnect(agent) => agents::disconnect(agent, out),
         Command::Runs { command } => runs::run(&home?, command, out),
+        Command::Project { command } => project::run(&home?, command, out),
         Command::Away => agents::set_away(&home?, true, out),
         Command::Back => agents::set_away(&home?, false, out),
         Command::Policy { command } => policy::run(&home?, command, out),

@@ -168,6 +168,10 @@ pub enum RecordKind {
     Unlink,
     /// A mini app was deployed, removed, shared or unshared.
     App,
+    /// A device started or resumed a run.
+    Start,
+    /// A project was opened or closed for that.
+    Project,
     /// A kind of a later version.
     #[serde(other)]
     Unknown,
@@ -175,7 +179,7 @@ pub enum RecordKind {
 
 impl RecordKind {
     /// What each kind of this version is called in a record.
-    pub const NAMES: [&str; 12] = [
+    pub const NAMES: [&str; 14] = [
         "allow",
         "deny",
         "unanswered",
@@ -188,6 +192,8 @@ impl RecordKind {
         "link",
         "unlink",
         "app",
+        "start",
+        "project",
     ];
 }
 

@@ -15,6 +15,7 @@ use crate::passkey::{Assertion, Credential, PasskeyTerms, Requirement};
 use crate::prompt::{Answer, Outcome, PromptDigest, PromptId, PromptText, RejectReason};
 use crate::push::{PushState, Subscription};
 use crate::right::FleetRights;
+use crate::start::{Projects, StartId, StartStatus, StartTarget};
 use crate::steering::{ImageId, MessageId, MessageState};
 use crate::time::Timestamp;
 
@@ -178,6 +179,22 @@ pub enum FromDevice {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         image: Option<ImageId>,
     },
+    /// Asks for the opened projects of its fleets and how starts stand, now and whenever either changes.
+    Projects,
+    /// Starts or resumes a run in wicket's sandbox. Sending it again with the same id only asks how it stands.
+    Start {
+        /// Drawn by the device.
+        id: StartId,
+        /// What to start.
+        target: StartTarget,
+        /// The agent's first request.
+        task: String,
+    },
+    /// Stops a run that a device has started, and ends its agent.
+    End {
+        /// The run.
+        run: RunId,
+    },
     /// A person has this device in their hand, and so is probably not at the desk.
     InUse,
     /// Says where the owner is.
@@ -305,6 +322,10 @@ pub enum FromHost {
         /// How it stands.
         state: MessageState,
     },
+    /// The opened projects, and how starts stand.
+    Projects(Projects),
+    /// Answers `Start`. Later states come with the projects.
+    Started(StartStatus),
     /// What the agent said last before a prompt, for a device that may read its conversation. A second one for the same
     /// prompt takes the first one's place.
     Words {
@@ -391,6 +412,9 @@ impl FromDevice {
             | Self::Runs
             | Self::Stop { .. }
             | Self::Send { .. }
+            | Self::Projects
+            | Self::Start { .. }
+            | Self::End { .. }
             | Self::InUse
             | Self::Away { .. }
             | Self::History
@@ -414,7 +438,7 @@ impl FromDevice {
             // A new name could get the wrong phone revoked.
             Self::Away { .. } | Self::InUse | Self::Rename { .. } => true,
             // As a reply does.
-            Self::Send { .. } => true,
+            Self::Send { .. } | Self::Start { .. } => true,
             // These only look, take rights away, or concern the device's own notifications.
             Self::Hello
             | Self::Ping
@@ -428,6 +452,8 @@ impl FromDevice {
             | Self::Revoke { .. }
             | Self::SignOut { .. }
             | Self::Stop { .. }
+            | Self::Projects
+            | Self::End { .. }
             | Self::Aftermath { .. }
             | Self::Subscribe { .. }
             | Self::TestPush
@@ -458,6 +484,8 @@ impl FromHost {
             | Self::Runs { .. }
             | Self::Run { .. }
             | Self::Sent { .. }
+            | Self::Projects(_)
+            | Self::Started(_)
             | Self::Words { .. }
             | Self::Away { .. }
             | Self::History { .. }
@@ -512,6 +540,9 @@ pub struct ListedDevice {
     pub status: DeviceStatus,
     /// Its fleets, each as `HOST/NAME`.
     pub fleets: Vec<String>,
+    /// Whether it has the right `start` in any of them.
+    #[serde(default, skip_serializing_if = "crate::encoding::is_false")]
+    pub may_start: bool,
     /// When it first paired.
     pub paired_at: Timestamp,
     /// When it last had a channel open.

@@ -13,6 +13,8 @@ pub enum Right {
     Read,
     /// Send messages to runs.
     Send,
+    /// Start and resume runs in the projects that are opened for that. No pairing gives it.
+    Start,
     /// A right of a later version, which gives nothing here.
     #[serde(other)]
     Unknown,
@@ -29,8 +31,10 @@ pub struct FleetRights {
 }
 
 impl Right {
-    /// Each right of this version. A new pairing of the owner's gets them all.
-    pub const ALL: [Self; 3] = [Self::Answer, Self::Read, Self::Send];
+    /// Each right of this version.
+    pub const ALL: [Self; 4] = [Self::Answer, Self::Read, Self::Send, Self::Start];
+    /// What a new pairing of the owner's gets.
+    pub const PAIRED: [Self; 3] = [Self::Answer, Self::Read, Self::Send];
 
     /// Its name on the wire and on the command line.
     pub fn name(self) -> &'static str {
@@ -38,6 +42,7 @@ impl Right {
             Self::Answer => "answer",
             Self::Read => "read",
             Self::Send => "send",
+            Self::Start => "start",
             Self::Unknown => "unknown",
         }
     }

@@ -10,6 +10,7 @@ mod keyring;
 mod pair;
 mod rules;
 mod runs;
+mod start;
 
 use std::path::PathBuf;
 
@@ -97,6 +98,17 @@ pub enum Error {
     HostTooOld,
     #[error("The computer did not take the image. It must be a JPEG, PNG, GIF or WebP file.")]
     ImageRefused,
+    #[error("Nothing was started. {0}")]
+    StartFailed(String),
+    #[error(
+        "The connection broke before the agent had begun, so the run may or may not have started. See \
+         `wicket phone runs` before you start it again. {0}"
+    )]
+    StartUnconfirmed(Box<Self>),
+    #[error("The computer has not said that the agent began. See `wicket phone runs` before you start it again.")]
+    StillStarting,
+    #[error("No phone started that run, or its agent has exited already. `wicket phone stop` stops any run.")]
+    NotStarted,
 
     #[error("No device has the id or name \"{0}\". See `wicket phone devices`.")]
     NoSuchDevice(String),

@@ -259,6 +259,17 @@ pub enum Error {
     TooManyPrompts,
     #[error("No run has that id. See `wicket runs`.")]
     NoSuchRun,
+    #[error(
+        "No phone started that run, or its agent has exited already. `wicket project` lists those that can be ended."
+    )]
+    NotStarted,
+    #[error("{0} is not open for starting runs. See `wicket project`.")]
+    NotOpened(String),
+    #[error(
+        "At most {} projects can be open. Close one with `wicket project close`.",
+        wicket_pairing::start::MAX_PROJECTS
+    )]
+    TooManyProjects,
     #[error("This socket serves the fleet {0} and no other. Leave --fleet out.")]
     OtherFleet(String),
     #[error("{folder} cannot hold a fleet's socket, because {cause}. Choose another folder.")]

@@ -142,6 +142,8 @@ fn remove(path: &Path) -> io::Result<()> {
 pub const RUN: &str = "run";
 /// The kind of file that holds a prompt's id and outcome.
 pub const PROMPT: &str = "prompt";
+/// The kind of file that holds a launch that a device has started.
+pub const LAUNCH: &str = "launch";
 /// The kind of file that holds reports to an absent daemon.
 pub const MISSED: &str = "missed";
 const STOPPED: &str = "stopped";

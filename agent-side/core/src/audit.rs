@@ -98,6 +98,10 @@ impl Event {
         Self { run: context.and_then(|it| it.run), project: context.map(|it| mask(&it.project).into()), ..self }
     }
 
+    pub(crate) fn in_project(self, name: &str, run: Option<RunId>) -> Self {
+        Self { run, project: Some(mask(name).into()), ..self }
+    }
+
     pub(crate) fn with_feedback(self, feedback: Option<&str>) -> Self {
         let feedback = feedback.map(str::trim).filter(|text| !text.is_empty());
         Self { feedback: feedback.map(|text| masked_start(text, MAX_WHAT)), ..self }

@@ -5,6 +5,7 @@ use wicket_pairing::activity::RunId;
 use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::ledger::Ledger;
 use wicket_pairing::message::FromDevice;
+use wicket_pairing::start::StartTarget;
 use wicket_pairing::time::Timestamp;
 
 /// The sender of a request, as the ledger sees it now.
@@ -46,6 +47,8 @@ pub(crate) trait Facts {
     /// Whether the device may answer the run's prompts, or send it messages.
     fn may_stop_run(&self, run: RunId) -> bool;
     fn may_send_to_run(&self, run: RunId) -> bool;
+    /// Whether the device has the right `start` in the fleet where the target would run.
+    fn may_start(&self, target: &StartTarget) -> bool;
     /// Whether the request has a passkey wherever one of the device's fleets requires it.
     fn meets_passkey_terms(&self) -> bool;
     /// Whether the host is linked, not suspended, and has the sender's key.
@@ -92,6 +95,7 @@ fn may_send(sender: Principal, request: &FromDevice, facts: &impl Facts) -> bool
         FromDevice::Hello | FromDevice::Ping => is_admitted,
         FromDevice::Answer { .. }
         | FromDevice::Runs
+        | FromDevice::Projects
         | FromDevice::History
         | FromDevice::HistoryPage { .. }
         | FromDevice::Rules
@@ -108,6 +112,15 @@ fn may_send(sender: Principal, request: &FromDevice, facts: &impl Facts) -> bool
         FromDevice::InUse | FromDevice::Away { .. } => is_owner && facts.may_answer_here(),
         FromDevice::Stop { run } => is_owner && facts.may_stop_run(*run),
         FromDevice::Send { run, .. } => is_owner && facts.may_send_to_run(*run),
+        FromDevice::Start { target: target @ StartTarget::New { .. }, .. } => is_owner && facts.may_start(target),
+        // The task is also a message to that run.
+        FromDevice::Start { target: target @ StartTarget::Resume { run }, .. } => {
+            is_owner && facts.may_start(target) && facts.may_send_to_run(*run)
+        }
+        FromDevice::End { run } => {
+            let may_end = facts.may_stop_run(*run) || facts.may_start(&StartTarget::Resume { run: *run });
+            is_owner && may_end
+        }
         FromDevice::Revoke { device } => {
             let signs_itself_out = is_admitted && *device == sender.key;
             is_owner || signs_itself_out

@@ -9,6 +9,7 @@ use wicket_api::admin::{DeviceInfo, PersonInfo, RightsInfo};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{DeviceRights, DeviceStatus, FleetId, Guest, Ledger};
 use wicket_pairing::message::{ListedDevice, MAX_LISTED};
+use wicket_pairing::right::Right;
 use wicket_pairing::text::{self, visible_line};
 use wicket_pairing::time::Timestamp;
 
@@ -88,6 +89,7 @@ impl<'a> Devices<'a> {
             person: names::person_label(ledger, device.person),
             status: device.status,
             fleets: device.fleets.iter().take(most_fleets).map(|fleet| names::full_label(ledger, fleet)).collect(),
+            may_start: device.fleets.iter().any(|it| ledger.rights_in(&key, it, now).rights.contains(&Right::Start)),
             paired_at: device.paired_at,
             last_seen: self.last_seen(&key),
             expires_at: device.expires_at,

@@ -22,6 +22,7 @@ mod reports;
 mod requests;
 mod restart;
 mod rules;
+mod starts;
 mod sync;
 mod time;
 
@@ -53,6 +54,7 @@ use crate::presence::Presence;
 use crate::prompts::Prompts;
 use crate::rules::Rules;
 use crate::runs::{RunChannels, Runs};
+use crate::starts::Starts;
 use crate::storage::{CLOCK, SUSPENSION, Storage, Table};
 use crate::uplinks::Uplinks;
 
@@ -82,6 +84,7 @@ pub struct Host {
     rules: Rules,
     run_channels: RunChannels,
     runs: Runs,
+    starts: Starts,
     uplinks: Uplinks,
 
     open_boards: usize,
@@ -123,6 +126,7 @@ impl Host {
             rules: Rules::new(policy_file),
             run_channels: RunChannels::default(),
             runs: Runs::default(),
+            starts: Starts::load(&env)?,
             uplinks: Uplinks::default(),
             open_boards: 0,
             has_write_failed: false,

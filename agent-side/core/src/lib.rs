@@ -28,6 +28,7 @@ mod presence;
 mod prompts;
 mod rules;
 mod runs;
+mod starts;
 #[cfg(test)]
 mod tests;
 mod uplinks;
@@ -36,7 +37,7 @@ pub use channels::ViaSource;
 pub use clock::Reading;
 pub use fleets::{AskSocket, Fleet, with_folders};
 pub use host::{Host, RunRefusal, Snapshot, Submitted};
-pub use output::{ChannelId, CodeEvent, CodeId, LogChange, Order, Output};
+pub use output::{ChannelId, CodeEvent, CodeId, LogChange, Order, Output, RunnerOrder};
 pub use pairing::NewOffer;
 pub use presence::Sign;
 pub use runs::{Draft, RunAccess};

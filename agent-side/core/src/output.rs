@@ -4,6 +4,7 @@ use wicket_api::Error;
 use wicket_api::admin::PairEvent;
 use wicket_api::ask::Resolution;
 use wicket_api::follow::{self, LogEvent};
+use wicket_api::start::{Detached, StartOrder};
 use wicket_pairing::activity::RunId;
 use wicket_pairing::card::Route;
 use wicket_pairing::code::Nameplate;
@@ -22,6 +23,8 @@ pub enum Output {
     Resolve(PromptId, Resolution),
     /// Give an order to a run's follower.
     Follower(RunId, follow::Order),
+    /// Start or end the runner of a launch.
+    Runner(RunnerOrder),
     /// Change a run's log.
     Log(RunId, LogChange),
     /// Tell the command that shows a code.
@@ -32,6 +35,17 @@ pub enum Output {
     Changed,
     /// Something has changed that a board shows.
     BoardChanged,
+}
+
+/// What to do about the runner of a launch that a device has asked for.
+#[derive(Debug)]
+pub enum RunnerOrder {
+    /// Start it, and report that within this step.
+    Spawn(Box<StartOrder>),
+    /// Ask it to end.
+    Terminate(Detached),
+    /// End it at once.
+    Kill(Detached),
 }
 
 /// What the host itself does to a run's log.

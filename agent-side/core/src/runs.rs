@@ -59,7 +59,7 @@ pub(crate) fn context_of_script(source: &Source) -> PromptContext {
     PromptContext { project, branch, run: None, subagent: None, request: String::new() }
 }
 
-fn project_name(project: &str) -> String {
+pub(crate) fn project_name(project: &str) -> String {
     text::start(project.rsplit('/').find(|name| !name.is_empty()).unwrap_or(project), MAX_LABEL)
 }
 
@@ -111,6 +111,10 @@ impl Runs {
     /// See [`Run::current_fleet`].
     pub(crate) fn fleet_of(&self, id: RunId, fleets: &Fleets) -> Option<&FleetRef> {
         self.get(id)?.current_fleet(fleets)
+    }
+
+    pub(crate) fn newest_first(&self) -> impl Iterator<Item = &Run> {
+        self.all.iter().rev()
     }
 
     pub(crate) fn ids(&self, pick: impl Fn(&Run) -> bool) -> Vec<RunId> {

@@ -78,6 +78,7 @@ pub const AUDIT_ENDS: &str = "audit";
 /// The key of whether the switch says that the owner is away.
 pub const AWAY: &str = "away";
 pub(crate) const SEEMS_AWAY: &str = "seems-away";
+pub(crate) const PROJECTS: &str = "projects";
 pub(crate) const CLOCK: &str = "clock";
 
 /// Small files that let runs and prompts outlast the daemon. See [`wicket_api::run_files`] for the kinds.

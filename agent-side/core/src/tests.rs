@@ -11,6 +11,7 @@ mod notices;
 mod passkeys;
 mod requests;
 mod simulation;
+mod starts;
 mod support;
 mod sync;
 

@@ -6,6 +6,7 @@ mod apps;
 mod call;
 mod join;
 mod phones;
+mod projects;
 mod returns;
 mod runs;
 mod serve;
@@ -16,6 +17,7 @@ pub use agents::*;
 pub use apps::*;
 use call::AdminCall;
 pub use phones::*;
+pub use projects::*;
 pub(crate) use returns::{EncodedReply, Returns};
 pub use runs::*;
 use serde::de::DeserializeOwned;
@@ -27,7 +29,6 @@ use wicket_api::{Error, FleetLabel, FleetName, Home};
 use wicket_core::Snapshot;
 use wicket_core::storage::Checkpoint;
 use wicket_pairing::ledger::{FleetReport, Removal, RemovalId};
-use wicket_pairing::right::Right;
 
 use crate::audit::{self, Verified};
 use crate::driver::Driver;
@@ -66,7 +67,7 @@ pub(crate) enum Query {
     Rights {
         device: String,
         fleets: Vec<FleetLabel>,
-        wanted: Option<Vec<Right>>,
+        wanted: Option<WantedRights>,
         returns: Returns<Changed<RightsReport>>,
     },
     ConfirmDevice(String, Returns<DeviceInfo>),
@@ -97,6 +98,7 @@ pub(crate) enum Query {
     Agents(AgentQuery),
     Apps(AppQuery),
     Phones(PhoneQuery),
+    Projects(ProjectQuery),
     Runs(RunQuery),
 }
 
@@ -136,7 +138,7 @@ pub fn rights(
     home: &Home,
     device: &str,
     fleets: Vec<FleetLabel>,
-    wanted: Option<Vec<Right>>,
+    wanted: Option<WantedRights>,
 ) -> Result<Changed<RightsReport>, Error> {
     query(home, |returns| Query::Rights { device: device.into(), fleets, wanted, returns })
 }

@@ -62,6 +62,7 @@ impl Daemon {
         let routes = self.config.routes();
         let tick = async {
             loop {
+                self.driver.step().report_runner_exits();
                 let pause = self.driver.step().tick();
                 tokio::time::sleep(pause).await;
             }

@@ -19,6 +19,7 @@ use self::step::Locked;
 pub(crate) use self::step::{ChannelEnd, Step};
 pub(crate) use self::waits::{MAIL_WAIT, RELAY_WAIT, SYNC_WAIT};
 use crate::conversations::Conversations;
+use crate::runners::Runners;
 use crate::storage;
 
 pub(crate) struct Driver {
@@ -26,6 +27,7 @@ pub(crate) struct Driver {
     home: Home,
     /// A broken file must not hold up a revocation, so there may be none.
     config: Option<Config>,
+    runners: Runners,
     locked: Mutex<Locked>,
     changed: watch::Sender<()>,
     board_changed: watch::Sender<()>,
@@ -40,6 +42,7 @@ impl Driver {
             keys,
             home: home.clone(),
             config,
+            runners: Runners::new(home),
             locked: Mutex::new(Locked::new(host, Conversations::new(home.conversations_folder()))),
             changed: watch::Sender::new(()),
             board_changed: watch::Sender::new(()),

@@ -14,6 +14,7 @@ mod driver;
 mod init;
 mod notify;
 mod peers;
+mod runners;
 mod storage;
 mod store;
 

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::{Map, Value, json};
 use wicket_api::Home;
-use wicket_daemon::admin::{self, Changed, DeviceInfo, RightsInfo, RightsReport};
+use wicket_daemon::admin::{self, Changed, DeviceInfo, RightsInfo, RightsReport, WantedRights};
 use wicket_daemon::now;
 use wicket_pairing::ledger::DeviceStatus;
 use wicket_pairing::right::Right;
@@ -50,7 +50,9 @@ enum RightArg {
     Read,
     /// Send messages to runs
     Send,
-    /// All three
+    /// Start and resume runs, in the projects that `wicket project` lists
+    Start,
+    /// Answer, read and send. It leaves `start` as it is
     All,
     /// None of them. It still sees prompts and the list of runs
     None,
@@ -60,7 +62,9 @@ pub(super) fn run(home: &Home, args: DevicesArgs, out: Output) -> Result<()> {
     match args.command {
         None => list(home, args.all, out),
         Some(DevicesCommand::Rights(_)) if args.all => {
-            bail!("--all only lists revoked devices. To give every right: `wicket devices rights DEVICE all`.")
+            bail!(
+                "--all only lists revoked devices. To give a new pairing's rights: `wicket devices rights DEVICE all`."
+            )
         }
         Some(DevicesCommand::Rights(args)) => show_or_set_rights(home, args, out),
     }
@@ -170,20 +174,26 @@ fn show_or_set_rights(home: &Home, args: RightsArgs, out: Output) -> Result<()> 
 }
 
 /// `None` if the command only asks what they are.
-fn wanted_rights(named: &[RightArg]) -> Result<Option<Vec<Right>>> {
+fn wanted_rights(named: &[RightArg]) -> Result<Option<WantedRights>> {
     let is_contradictory = named.contains(&RightArg::None) && named.iter().any(|right| *right != RightArg::None);
     ensure!(!is_contradictory, "`none` cannot go with another right. Name only the rights that the device shall have.");
     let meaning = |right: &RightArg| match right {
         RightArg::Answer => &[Right::Answer][..],
         RightArg::Read => &[Right::Read],
         RightArg::Send => &[Right::Send],
-        RightArg::All => &Right::ALL,
+        RightArg::Start => &[Right::Start],
+        RightArg::All => &Right::PAIRED,
         RightArg::None => &[],
     };
-    Ok((!named.is_empty()).then(|| named.iter().flat_map(meaning).copied().collect()))
+    // `start` is given only by name, and someone who asks for `all` does not mean to lose it.
+    let leaves_start = named.contains(&RightArg::All) && !named.contains(&RightArg::Start);
+    let among = if leaves_start { Right::PAIRED.into() } else { Right::ALL.into() };
+    let given = named.iter().flat_map(meaning).copied().collect();
+    Ok((!named.is_empty()).then_some(WantedRights { given, among }))
 }
 
 const RIGHTS_EXAMPLES: &str = "Examples:
   wicket devices rights Pixel
   wicket devices rights Pixel all
+  wicket devices rights Pixel all,start
   wicket devices rights iPad read --fleet work";

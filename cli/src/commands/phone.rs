@@ -4,6 +4,7 @@ mod apps;
 mod conversation;
 mod devices;
 mod runs;
+mod start;
 
 use std::cell::Cell;
 
@@ -64,6 +65,19 @@ pub(crate) enum PhoneCommand {
     /// Stop a run at its next tool call
     Stop {
         /// From `wicket phone runs`
+        #[arg(allow_hyphen_values = true)]
+        run: String,
+    },
+    /// List the projects in which runs can be started, and the runs that can be resumed
+    Projects,
+    /// Start or resume a run in wicket's sandbox, and wait until its agent has begun
+    #[command(
+        after_help = "Example:\n  wicket phone start --project shop --agent claude --worktree 'Mend the login test'"
+    )]
+    Start(start::StartArgs),
+    /// Stop a run that a phone has started, and end its agent
+    End {
+        /// The run's id, or its start, from `wicket phone runs`
         #[arg(allow_hyphen_values = true)]
         run: String,
     },
@@ -137,6 +151,9 @@ pub(super) fn run(home: &Home, command: PhoneCommand, out: Output) -> Result<()>
             PhoneCommand::Send(args) => conversation::send(&phone, args, out).await,
             PhoneCommand::Changes { run } => conversation::changes(&phone, &run, out).await,
             PhoneCommand::Stop { run } => runs::stop(&phone, &run, out).await,
+            PhoneCommand::Projects => start::projects(&phone, out).await,
+            PhoneCommand::Start(args) => start::start(&phone, args, out).await,
+            PhoneCommand::End { run } => start::end(&phone, &run, out).await,
             PhoneCommand::Away => runs::set_away(&phone, true, out).await,
             PhoneCommand::Back => runs::set_away(&phone, false, out).await,
             PhoneCommand::History => runs::history(&phone, out).await,

@@ -1,6 +1,7 @@
-//! `runs` and `runs log`, and the printing of runs and logs that `phone` shares.
+//! `runs`, `runs log` and `runs end`, and the printing of runs and logs that `phone` shares.
 
 pub(super) mod attach;
+pub(super) mod project;
 
 use std::time::{Duration, Instant};
 
@@ -21,6 +22,12 @@ use crate::output::{self, Output};
 pub(crate) enum RunsCommand {
     /// Show a run's conversation
     Log(LogArgs),
+    /// Stop a run that a phone has started, and end its agent
+    End {
+        /// The run's id, or its start
+        #[arg(allow_hyphen_values = true)]
+        run: String,
+    },
 }
 
 #[derive(Args)]
@@ -43,8 +50,16 @@ pub(super) struct LogPrinter {
 
 pub(super) fn run(home: &Home, command: Option<RunsCommand>, out: Output) -> Result<()> {
     let runs = admin::runs(home)?;
-    if let Some(RunsCommand::Log(args)) = command {
-        return log(home, RunInfo::find(&runs, &args.run).ok_or(Error::NoSuchRun)?, args.follow, out);
+    let find = |id: &str| RunInfo::find(&runs, id).ok_or(Error::NoSuchRun);
+    match command {
+        Some(RunsCommand::Log(args)) => return log(home, find(&args.run)?, args.follow, out),
+        Some(RunsCommand::End { run }) => {
+            let id = find(&run)?.id;
+            admin::end_run(home, id)?;
+            out.tell(json!({ "run": id, "ending": true }), ENDING);
+            return Ok(());
+        }
+        None => {}
     }
     for run in &runs {
         show(run, json!(run), &run.fleet, out);
@@ -144,6 +159,7 @@ impl LogPrinter {
     }
 }
 
+pub(super) const ENDING: &str = "The run is stopped, and its agent is being ended.";
 pub(super) const NO_RUNS: &str = "No run has been heard from.";
 /// After this long without news, the agent's last line is printed as it is.
 pub(super) const QUIET_TIME: Duration = Duration::from_secs(1);

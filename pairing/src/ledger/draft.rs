@@ -20,7 +20,7 @@ impl Ledger {
     /// Grants fleets with all rights to the device for which a code is reserved, unless one is not this host's to hand
     /// out.
     pub fn draft_grant(&self, proof: Reservation, person: Person, fleets: &[FleetId], now: Timestamp) -> Option<Entry> {
-        self.draft_grant_with(proof, person, fleets, Some(&Right::ALL), now)
+        self.draft_grant_with(proof, person, fleets, Some(&Right::PAIRED), now)
     }
 
     pub(crate) fn draft_grant_with(

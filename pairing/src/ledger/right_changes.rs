@@ -52,13 +52,14 @@ impl Ledger {
         }
     }
 
-    /// Leaves the device with exactly `wanted` in the fleet, as far as this host may. Rights that this version does not
-    /// know stay as they are.
+    /// Leaves the device with exactly `wanted` of the rights in `among`, as far as this host may. Other rights stay as they
+    /// are.
     pub fn draft_rights(
         &self,
         device: NoiseKey,
         fleet: &FleetId,
         wanted: &[Right],
+        among: &[Right],
         now: Timestamp,
     ) -> Result<RightsDraft, RightsRefusal> {
         if self.root_epoch(&self.host, fleet).is_none() {
@@ -69,7 +70,7 @@ impl Ledger {
         }
         let held = self.rights_in(&device, fleet, now).rights;
         let (mut taken, mut given) = (Vec::new(), Vec::new());
-        for right in Right::ALL {
+        for &right in among {
             if !wanted.contains(&right) {
                 // Also one that it lacks, since a grant or a change that gives it may be on its way.
                 taken.extend((!self.has_stored_taking(&device, fleet, right)).then_some(right));
@@ -84,14 +85,21 @@ impl Ledger {
     }
 
     /// What goes with a new grant, so that pairing anew gives back the rights that were taken, as far as this host may.
+    /// It does not bring `start` back to a device that had lost the fleet.
     pub fn draft_rights_for_pairing(&self, device: NoiseKey, fleets: &[FleetId], now: Timestamp) -> Vec<Entry> {
         let give_back = |fleet: &FleetId| {
             let is_taken = |right: &Right| self.changed_right(&device, fleet, *right) == Some(false);
-            let taken = Right::ALL.into_iter().filter(is_taken);
+            let taken = Right::PAIRED.into_iter().filter(is_taken);
             let given: Vec<_> = taken.filter(|right| !self.is_withheld(&device, fleet, *right)).collect();
             self.draft_change(device, fleet, &given, true, now)
         };
-        fleets.iter().filter(|fleet| !self.ignores_rights(fleet)).filter_map(give_back).collect()
+        let take_start = |fleet: &FleetId| {
+            let was_given = self.changed_right(&device, fleet, Right::Start) == Some(true);
+            let is_held = self.rights_in(&device, fleet, now).rights.contains(&Right::Start);
+            self.draft_change(device, fleet, &[Right::Start], false, now).filter(|_| was_given && !is_held)
+        };
+        let checked = fleets.iter().filter(|fleet| !self.ignores_rights(fleet));
+        checked.flat_map(|fleet| [take_start(fleet), give_back(fleet)]).flatten().collect()
     }
 
     /// Whether the device has the right in a fleet that it holds, or `None` if its grants decide that.

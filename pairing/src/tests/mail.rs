@@ -34,6 +34,7 @@ fn this_version_produces_the_frozen_vectors() {
         fleets: vec!["laptop/default".into()],
         paired_at: NOW.wall,
         last_seen: None,
+        may_start: false,
         expires_at: NOW.wall + GRANT_LIFETIME,
     };
     let row = |fleet, state| FleetReport { host_name: "laptop".into(), host: host().id(), fleet, state, mailed: false };

@@ -24,7 +24,8 @@ impl Star {
     }
 
     fn draft(&self, signer: usize, device: NoiseKey, host: usize, wanted: &[Right]) -> Vec<Entry> {
-        let draft = self.ledger(signer).draft_rights(device, &self.fleet(host, "a"), wanted, self.now).unwrap();
+        let draft =
+            self.ledger(signer).draft_rights(device, &self.fleet(host, "a"), wanted, &Right::PAIRED, self.now).unwrap();
         draft.taking.into_iter().chain(draft.giving).collect()
     }
 
@@ -86,7 +87,7 @@ fn a_grant_that_names_no_rights_keeps_exactly_answer_until_it_is_given_more() {
     let mut star = Star::linked(2);
     let (old, new) = (star.phone_with(&[DESK, SERVER], None), star.phone(DESK, &[DESK, SERVER]));
     let check = |star: &Star| {
-        assert_eq!([old, new].map(|device| star.rights(&device, DESK)), [vec![Answer], Right::ALL.into()]);
+        assert_eq!([old, new].map(|device| star.rights(&device, DESK)), [vec![Answer], Right::PAIRED.into()]);
     };
     star.settle();
     check(&star);
@@ -144,7 +145,7 @@ fn a_device_without_answer_holds_its_fleet_but_cannot_attend_it() {
     assert!(star.draft(DESK, phone, DESK, &[Read]).is_empty());
 
     star.pair(DESK, &device, &[fleet.id()]).unwrap();
-    assert_eq!(star.rights(&phone, DESK), Right::ALL);
+    assert_eq!(star.rights(&phone, DESK), Right::PAIRED);
 }
 
 #[test]
@@ -178,7 +179,7 @@ fn the_desks_change_is_pending_until_the_fleets_own_host_has_signed_for_it() {
     star.commit(2, vec![star.raw(2, &json!({"kind": "rights_stored", "change": change, "after": 0}))]);
     star.push(2, DESK);
     assert_eq!(star.seen_by(DESK, &phone, SERVER), (vec![Read], true));
-    assert_eq!(star.rights(&phone, SERVER), Right::ALL);
+    assert_eq!(star.rights(&phone, SERVER), Right::PAIRED);
 
     let receipt = star.mail(DESK, SERVER, None);
     assert_eq!(star.rights(&phone, SERVER), [Read]);
@@ -206,7 +207,7 @@ fn the_desk_cannot_give_back_what_the_fleets_own_host_took() {
     assert_eq!(star.rights(&phone, SERVER), [Answer, Read]);
 
     star.pair(SERVER, &device, &fleets).unwrap();
-    assert_eq!(star.rights(&phone, SERVER), Right::ALL);
+    assert_eq!(star.rights(&phone, SERVER), Right::PAIRED);
 }
 
 #[test]
@@ -221,9 +222,9 @@ fn no_serial_makes_the_desks_change_last_for_ever() {
     star.commit(DESK, vec![star.forged(DESK, phone, "a", false, u64::MAX)]);
     star.settle();
     assert_eq!(star.rights(&phone, SERVER), []);
-    star.set(SERVER, phone, SERVER, &Right::ALL);
+    star.set(SERVER, phone, SERVER, &Right::PAIRED);
     star.settle();
-    for wanted in [&[Read][..], &Right::ALL] {
+    for wanted in [&[Read][..], &Right::PAIRED] {
         star.set(DESK, phone, SERVER, wanted);
         star.settle();
         assert_eq!(star.rights(&phone, SERVER), wanted);
@@ -232,7 +233,7 @@ fn no_serial_makes_the_desks_change_last_for_ever() {
     // The order of arrival does not matter.
     star.hosts[SERVER].disk.reverse();
     star.restart(SERVER, Suspension::default());
-    assert_eq!(star.rights(&phone, SERVER), Right::ALL);
+    assert_eq!(star.rights(&phone, SERVER), Right::PAIRED);
 }
 
 #[test]
@@ -244,16 +245,17 @@ fn a_host_changes_rights_only_in_fleets_that_it_may_grant() {
     let old = NoiseKey([7; 32]);
     star.settle();
     for (signer, fleet) in [(DESK, "b"), (2, "a")] {
-        let refusal = star.ledger(signer).draft_rights(phone, &star.fleet(SERVER, fleet), &[], star.now).err();
+        let refusal =
+            star.ledger(signer).draft_rights(phone, &star.fleet(SERVER, fleet), &[], &Right::ALL, star.now).err();
         assert_eq!(refusal, Some(RightsRefusal::NotOffered));
         let forged = [true, false].map(|given| star.forged(signer, old, fleet, given, u64::MAX));
         assert_eq!(star.merge(SERVER, forged.into()), [EntryError::Overreach; 2]);
     }
 
-    star.set(DESK, old, SERVER, &Right::ALL);
+    star.set(DESK, old, SERVER, &Right::PAIRED);
     star.set(DESK, phone, SERVER, &[Read]);
     star.settle();
-    assert_eq!(star.rights(&old, SERVER), Right::ALL);
+    assert_eq!(star.rights(&old, SERVER), Right::PAIRED);
     let late = star.forged(DESK, phone, "a", true, u64::MAX);
     star.withdraw_offer();
     star.commit(SERVER, vec![late, star.forged(DESK, old, "a", true, u64::MAX)]);
@@ -285,7 +287,7 @@ fn no_change_is_made_for_a_host_until_it_says_that_it_checks_rights() {
     star.commit(SERVER, vec![star.raw(SERVER, &listing)]);
     let phone = star.phone(DESK, &[SERVER]);
     star.settle();
-    let refusal = star.ledger(DESK).draft_rights(phone, &star.fleet(SERVER, "a"), &[Read], star.now).err();
+    let refusal = star.ledger(DESK).draft_rights(phone, &star.fleet(SERVER, "a"), &[Read], &Right::ALL, star.now).err();
     assert_eq!((refusal, star.seen_by(DESK, &phone, SERVER).0), (Some(RightsRefusal::NotChecked), vec![Answer]));
 
     star.now = star.now + DAY;
@@ -295,7 +297,7 @@ fn no_change_is_made_for_a_host_until_it_says_that_it_checks_rights() {
     star.commit(SERVER, star.ledger(SERVER).draft_fleets(&fleets, star.now));
     assert!(star.ledger(SERVER).draft_fleets(&fleets, star.now).is_empty());
     star.settle();
-    assert_eq!(star.seen_by(DESK, &phone, SERVER).0, Right::ALL);
+    assert_eq!(star.seen_by(DESK, &phone, SERVER).0, Right::PAIRED);
     star.set(DESK, phone, SERVER, &[Read]);
 
     // As after a restore, when a linked host returns what the backup lacked.

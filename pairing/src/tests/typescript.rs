@@ -19,6 +19,7 @@ use crate::prompt::*;
 use crate::push::*;
 use crate::right::*;
 use crate::sandbox::{HostUse, SandboxInfo};
+use crate::start::*;
 use crate::steering::*;
 use crate::time::Timestamp;
 use crate::{MAX_PLAINTEXT, Signed, VERSION, code, label, text};
@@ -118,6 +119,15 @@ fn generate() -> String {
         Arrival,
         MessageState,
         MessageStatus,
+        ProjectId,
+        StartId,
+        ListedProject,
+        AgentChoice,
+        ResumableRun,
+        StartTarget,
+        StartState,
+        StartStatus,
+        Projects,
         LogEntry,
         Item,
         Usage,
@@ -142,6 +152,9 @@ fn generate() -> String {
         "MAX_HOSTS": MAX_HOSTS,
         "MAX_LETTER_DEVICES": MAX_LETTER_DEVICES,
         "MAX_LISTED": MAX_LISTED.0,
+        "MAX_MODEL": MAX_MODEL,
+        "MAX_PROJECTS": MAX_PROJECTS,
+        "MAX_STARTS": MAX_STARTS,
         "MAX_NAME": text::MAX_NAME,
         "MAX_PENDING": MAX_PENDING,
         "MAX_PLAINTEXT": MAX_PLAINTEXT,

@@ -9,6 +9,7 @@ const SCREENS = [
   "inbox",
   "apps",
   "runs",
+  "new-run",
   "run",
   "changes",
   "history",

@@ -1,6 +1,7 @@
 //! What the owner's commands are given.
 
 use serde::{Deserialize, Serialize};
+use wicket_pairing::right::Right;
 use wicket_policy::Analysis;
 use wicket_relay_common::Origin;
 
@@ -61,4 +62,13 @@ pub struct SampleCall {
     pub subject: String,
     /// Whether the subject is a command.
     pub is_command: bool,
+}
+
+/// The rights that a device shall have.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WantedRights {
+    /// It gets these.
+    pub given: Vec<Right>,
+    /// It loses those of these that are not `given`. Other rights stay as they are.
+    pub among: Vec<Right>,
 }

@@ -101,6 +101,9 @@ impl Error {
             | Self::CodeOutdated(..)
             | Self::TooManyPrompts
             | Self::NoSuchRun
+            | Self::NotStarted
+            | Self::NotOpened(..)
+            | Self::TooManyProjects
             | Self::OtherFleet(..)
             | Self::SocketFolder { .. }
             | Self::NoSuchRule(..)

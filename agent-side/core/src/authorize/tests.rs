@@ -2,6 +2,7 @@ use wicket_pairing::activity::{HistoryQuery, RuleId};
 use wicket_pairing::ledger::RemovalId;
 use wicket_pairing::passkey::{Assertion, Credential, P256Key, Requirement};
 use wicket_pairing::prompt::{Answer, Decision, PromptDigest, PromptId};
+use wicket_pairing::start::{ProjectId, StartId};
 use wicket_pairing::steering::MessageId;
 
 use super::*;
@@ -9,6 +10,9 @@ use super::*;
 const OWN: NoiseKey = NoiseKey([1; 32]);
 const OTHER: NoiseKey = NoiseKey([2; 32]);
 const HELD_RUN: RunId = RunId([1; 16]);
+const HELD_PROJECT: ProjectId = ProjectId([1; 16]);
+/// The device may start in its fleet, and do nothing else there.
+const START_ONLY_RUN: RunId = RunId([3; 16]);
 const ROLES: [Role; 3] = [Role::Owner, Role::Guest, Role::NotAdmitted];
 
 #[derive(Default)]
@@ -28,6 +32,13 @@ impl Facts for Given {
 
     fn may_send_to_run(&self, run: RunId) -> bool {
         run == HELD_RUN
+    }
+
+    fn may_start(&self, target: &StartTarget) -> bool {
+        match target {
+            StartTarget::New { project, .. } => *project == HELD_PROJECT,
+            StartTarget::Resume { run } => [HELD_RUN, START_ONLY_RUN].contains(run),
+        }
     }
 
     fn meets_passkey_terms(&self) -> bool {
@@ -51,6 +62,10 @@ fn expected(request: &FromDevice) -> &'static str {
         FromDevice::Send { run: HELD_RUN, .. } | FromDevice::InUse => "p----",
         FromDevice::Send { .. } => "-----",
         FromDevice::HistoryPage { .. } | FromDevice::Rules | FromDevice::RemoveRule { .. } => "y----",
+        FromDevice::Projects | FromDevice::End { run: HELD_RUN | START_ONLY_RUN } => "y----",
+        FromDevice::Start { target: StartTarget::New { project: HELD_PROJECT, .. }, .. } => "p----",
+        FromDevice::Start { target: StartTarget::Resume { run: HELD_RUN }, .. } => "p----",
+        FromDevice::Start { .. } | FromDevice::End { .. } => "-----",
         FromDevice::Devices => "y----",
         FromDevice::Rename { .. } | FromDevice::Away { .. } => "p----",
         FromDevice::Revoke { device: OWN } => "yy---",
@@ -65,6 +80,8 @@ fn every_request() -> Vec<FromDevice> {
     let text = String::new;
     let credential = Credential { id: text(), key: P256Key([4; 65]), rp_id: text(), origin: text() };
     let assertion = Assertion { authenticator_data: text(), client_data: text(), signature: text() };
+    let start = |target| FromDevice::Start { id: StartId([0; 16]), target, task: text() };
+    let new = |project| StartTarget::New { project, agent: text(), model: None, worktree: false };
     vec![
         FromDevice::Hello,
         FromDevice::Ping,
@@ -84,6 +101,15 @@ fn every_request() -> Vec<FromDevice> {
         FromDevice::Stop { run: RunId([2; 16]) },
         FromDevice::Send { run: HELD_RUN, id: MessageId([0; 16]), text: text(), image: None },
         FromDevice::Send { run: RunId([2; 16]), id: MessageId([0; 16]), text: text(), image: None },
+        FromDevice::Projects,
+        start(new(HELD_PROJECT)),
+        start(new(ProjectId([2; 16]))),
+        start(StartTarget::Resume { run: HELD_RUN }),
+        start(StartTarget::Resume { run: START_ONLY_RUN }),
+        start(StartTarget::Resume { run: RunId([2; 16]) }),
+        FromDevice::End { run: HELD_RUN },
+        FromDevice::End { run: START_ONLY_RUN },
+        FromDevice::End { run: RunId([2; 16]) },
         FromDevice::InUse,
         FromDevice::Devices,
         FromDevice::Rename { device: OWN, name: "Pixel".into() },

@@ -7,6 +7,7 @@ use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{FleetRef, FleetReport, Ledger};
 use wicket_pairing::message::{FromHost, ListedDevice, MAX_WATCHED};
 use wicket_pairing::passkey::{Nonce, PasskeyTerms};
+use wicket_pairing::start::Projects;
 
 use super::Channels;
 use crate::apps::Tiles;
@@ -18,6 +19,7 @@ pub(super) struct Watches {
     /// Runs, and where the owner is.
     runs: bool,
     passkeys: Option<PasskeyTerms>,
+    projects: Option<Projects>,
     devices: Option<Arc<Vec<ListedDevice>>>,
     /// Oldest first.
     revocations: Vec<(NoiseKey, Vec<FleetReport>)>,
@@ -48,6 +50,26 @@ impl Channels {
     pub(crate) fn update_away(&mut self, env: &mut Env, away: bool) {
         let message = Arc::new(FromHost::Away { away });
         self.keep_if(env, |env, channel| !channel.watches.runs || channel.send(env, &message));
+    }
+
+    /// The list is queued. As a reply it would overtake earlier ones.
+    pub(crate) fn watch_projects(&mut self, env: &mut Env, id: ChannelId, projects: Projects) {
+        let Some(channel) = self.get(id) else { return };
+        channel.watches.projects = Some(projects.clone());
+        let message = Arc::new(FromHost::Projects(projects));
+        self.keep_if(env, |env, channel| channel.id != id || channel.send_large(env, &message));
+    }
+
+    pub(crate) fn watching_projects(&self) -> Vec<(ChannelId, NoiseKey)> {
+        self.open.iter().filter(|channel| channel.watches.projects.is_some()).map(|it| (it.id, it.device)).collect()
+    }
+
+    /// A slow phone is told once it has caught up, at a later call.
+    pub(crate) fn update_projects(&mut self, env: &mut Env, id: ChannelId, projects: Projects) {
+        let Some(channel) = self.get(id) else { return };
+        if channel.keeps_up() && channel.watches.projects.as_ref() != Some(&projects) {
+            self.watch_projects(env, id, projects);
+        }
     }
 
     pub(crate) fn watch_devices(&mut self, id: ChannelId, told: Vec<ListedDevice>) {

@@ -74,6 +74,11 @@ impl Host {
         self.announce_run(id);
     }
 
+    /// The run's agent is known to have exited, although neither it nor its follower may have said so.
+    pub(super) fn note_agent_exit(&mut self, id: RunId) {
+        self.set_steering(id, Steering { arrives: Arrival::Never, ..Steering::default() });
+    }
+
     /// Takes a piece of a run's conversation, and leaves in `events` what belongs in its log.
     pub fn take_events(&mut self, id: RunId, events: &mut Vec<LogEvent>) {
         let waiting = self.prompts.blocking(id);

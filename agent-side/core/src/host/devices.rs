@@ -1,6 +1,6 @@
 //! Listing, renaming, renewing and confirming devices, and setting their rights.
 
-use wicket_api::admin::{DeviceInfo, PersonInfo, RightsReport};
+use wicket_api::admin::{DeviceInfo, PersonInfo, RightsReport, WantedRights};
 use wicket_api::{Error, FleetLabel};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{DeviceStatus, FleetId, RightsRefusal};
@@ -53,11 +53,11 @@ impl Host {
 
     /// Leaves a device with exactly these rights in the named fleets or, with none named, in all that it holds. A fleet
     /// in which this host cannot do that does not hold the others up: [`Self::rights_report`] says why it differs.
-    pub fn set_rights(&mut self, id_or_name: &str, labels: &[FleetLabel], wanted: &[Right]) -> Result<(), Error> {
+    pub fn set_rights(&mut self, id_or_name: &str, labels: &[FleetLabel], wanted: &WantedRights) -> Result<(), Error> {
         let (key, _, fleets) = self.find_held_fleets(id_or_name, labels)?;
         let (mut taking, mut giving) = (Vec::new(), Vec::new());
         for fleet in &fleets {
-            if let Ok(draft) = self.ledger.draft_rights(key, fleet, wanted, self.env.now.wall) {
+            if let Ok(draft) = self.ledger.draft_rights(key, fleet, &wanted.given, &wanted.among, self.env.now.wall) {
                 taking.extend(draft.taking);
                 giving.extend(draft.giving);
             }
@@ -71,7 +71,7 @@ impl Host {
         &self,
         id_or_name: &str,
         labels: &[FleetLabel],
-        wanted: Option<&[Right]>,
+        wanted: Option<&WantedRights>,
     ) -> Result<RightsReport, Error> {
         let (key, device, fleets) = self.find_held_fleets(id_or_name, labels)?;
         let refusals = fleets.iter().filter_map(|fleet| self.why_rights_differ(key, fleet, wanted?));
@@ -131,15 +131,15 @@ impl Host {
         Ok((key, info, held))
     }
 
-    fn why_rights_differ(&self, device: NoiseKey, id: &FleetId, wanted: &[Right]) -> Option<Error> {
+    fn why_rights_differ(&self, device: NoiseKey, id: &FleetId, wanted: &WantedRights) -> Option<Error> {
         let held = self.ledger.rights_in(&device, id, self.env.now.wall).rights;
-        let differs = |right: &Right| held.contains(right) != wanted.contains(right);
-        let differing: Vec<_> = Right::ALL.into_iter().filter(differs).map(Right::name).collect();
+        let differs = |right: &Right| held.contains(right) != wanted.given.contains(right);
+        let differing: Vec<_> = wanted.among.iter().copied().filter(differs).map(Right::name).collect();
         if differing.is_empty() {
             return None;
         }
         let (fleet, host) = (names::label(&self.ledger, id), names::host_label(&self.ledger, &id.host));
-        Some(match self.ledger.draft_rights(device, id, wanted, self.env.now.wall) {
+        Some(match self.ledger.draft_rights(device, id, &wanted.given, &wanted.among, self.env.now.wall) {
             Err(RightsRefusal::NotOffered) => Error::RightsNotOffered { fleet, host },
             Err(RightsRefusal::NotChecked) => Error::RightsNotChecked { fleet, host },
             Ok(_) => Error::RightsWithheld { rights: differing.join(" and "), fleet, host },

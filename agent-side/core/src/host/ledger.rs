@@ -75,6 +75,7 @@ impl Host {
         self.apps.close_outdated_channels(&mut self.env, &self.ledger);
         self.run_channels.close_outdated(&mut self.env, &self.ledger, |run| self.runs.fleet_of(run, &self.fleets));
         self.drop_unauthorized_messages();
+        self.end_unauthorized_launches();
         self.channels.update_tiles(&mut self.env, |device| self.apps.tiles(&self.ledger, device, now));
         self.apps.drop_unusable_jars(&mut self.env, &self.ledger);
         self.end_unattended_prompts();

@@ -44,7 +44,8 @@ impl Host {
             run.apply(&mut self.env, thread, &event)?;
         }
         let is_stopped = run.is_stopped();
-        if is_typed {
+        let is_task = self.take_task(&source, &event);
+        if is_typed && !is_task {
             self.note_sign(Sign::DeskUsed);
         }
 
@@ -136,6 +137,8 @@ impl Host {
             let info = self.describe_run(run);
             self.channels.update_run(&mut self.env, &self.ledger, fleet, info);
         }
+        // Last, so that a device knows the run by the time it is told to open it.
+        self.follow_launch(id);
     }
 
     /// Withdraws the prompts that the event shows to be over.

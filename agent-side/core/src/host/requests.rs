@@ -7,7 +7,8 @@ use wicket_pairing::ledger::{FleetRef, LinkStatus};
 use wicket_pairing::message::{FromDevice, FromHost};
 use wicket_pairing::passkey::PasskeyProof;
 use wicket_pairing::right::Right;
-use wicket_pairing::steering::MessageState;
+use wicket_pairing::start::{StartId, StartState, StartStatus, StartTarget};
+use wicket_pairing::steering::{MessageId, MessageState};
 
 use super::Host;
 use crate::audit::Decider;
@@ -20,6 +21,12 @@ struct CurrentFacts<'a> {
     host: &'a Host,
     sender: NoiseKey,
     passkey: Option<&'a PasskeyProof>,
+}
+
+/// A request whose sender waits to hear what became of it, even if it is denied.
+enum AwaitedReply {
+    Sent(MessageId),
+    Started(StartId),
 }
 
 impl Host {
@@ -41,24 +48,18 @@ impl Host {
             }
             request => (request, None),
         };
-        let message = if let FromDevice::Send { id, .. } = &request { Some(*id) } else { None };
+        let awaited = AwaitedReply::of(&request);
         let is_only_a_sign = request == FromDevice::InUse;
-        let reason = match self.authorize(device, request, passkey.as_ref()) {
+        let denied = match self.authorize(device, request, passkey.as_ref()) {
             Ok(authorized) => return self.carry_out(channel, authorized, passkey.as_ref()),
-            Err(Denied::NoRight) => {
-                "This device may not send messages to that run. See `wicket devices` on the computer."
-            }
-            Err(Denied::NeedsPasskey) if is_only_a_sign => return None,
-            Err(Denied::NeedsPasskey) => {
-                self.env.log_refusal("a phone's request", "it needs a passkey");
-                "A message needs the device's passkey. See `wicket passkey` on the computer."
-            }
+            Err(denied) => denied,
         };
+        if denied == Denied::NeedsPasskey && !is_only_a_sign {
+            self.env.log_refusal("a phone's request", "it needs a passkey");
+        }
         // A guest is told of nothing but its apps.
         let is_owner = Principal::of(&self.ledger, device, self.env.now.wall).role == Role::Owner;
-        message
-            .filter(|_| is_owner)
-            .map(|id| FromHost::Sent { id, state: MessageState::Failed { reason: reason.into() } })
+        awaited.filter(|_| is_owner).map(|awaited| awaited.refusal(&denied))
     }
 
     pub(super) fn authorize<R: Request>(
@@ -156,6 +157,22 @@ impl Host {
                 self.channels.send(&mut self.env, channel, FromHost::Sent { id, state });
                 None
             }
+            FromDevice::Projects => {
+                let projects = self.projects_for(&device);
+                self.channels.watch_projects(&mut self.env, channel, projects);
+                None
+            }
+            FromDevice::Start { id, target, task } => {
+                self.note_sign(Sign::PhoneUsed);
+                let state = self.start_for_device(device, id, target, &task);
+                self.channels.send(&mut self.env, channel, FromHost::Started(StartStatus { id, state }));
+                None
+            }
+            FromDevice::End { run } => {
+                let ended = self.end_run_for(&Decider::device(&self.ledger, &device), run);
+                self.log_failure("ending a run", ended);
+                None
+            }
             FromDevice::InUse => {
                 self.note_sign(Sign::PhoneUsed);
                 None
@@ -189,6 +206,40 @@ impl Host {
     }
 }
 
+impl AwaitedReply {
+    fn of(request: &FromDevice) -> Option<Self> {
+        match request {
+            FromDevice::Send { id, .. } => Some(Self::Sent(*id)),
+            FromDevice::Start { id, .. } => Some(Self::Started(*id)),
+            _ => None,
+        }
+    }
+
+    /// It reads the same whether or not the run or the project exists in a fleet that the device does not hold.
+    fn refusal(self, denied: &Denied) -> FromHost {
+        let reason = match (&self, denied) {
+            (Self::Sent(_), Denied::NoRight) => {
+                "This device may not send messages to that run. See `wicket devices` on the computer."
+            }
+            (Self::Sent(_), Denied::NeedsPasskey) => {
+                "A message needs the device's passkey. See `wicket passkey` on the computer."
+            }
+            (Self::Started(_), Denied::NoRight) => {
+                "This device may not start that. It takes an opened project and the right `start`, and resuming also \
+                 takes `send`. See `wicket project` on the computer."
+            }
+            (Self::Started(_), Denied::NeedsPasskey) => {
+                "Starting a run needs the device's passkey. See `wicket passkey` on the computer."
+            }
+        };
+        let reason = reason.into();
+        match self {
+            Self::Sent(id) => FromHost::Sent { id, state: MessageState::Failed { reason } },
+            Self::Started(id) => FromHost::Started(StartStatus { id, state: StartState::Failed { reason } }),
+        }
+    }
+}
+
 impl Facts for CurrentFacts<'_> {
     fn may_answer_here(&self) -> bool {
         let Host { fleets, ledger, env, .. } = self.host;
@@ -204,6 +255,12 @@ impl Facts for CurrentFacts<'_> {
     fn may_send_to_run(&self, run: RunId) -> bool {
         let Host { runs, fleets, ledger, env, .. } = self.host;
         runs.fleet_of(run, fleets).is_some_and(|fleet| ledger.may(&self.sender, Right::Send, fleet, env.now.wall))
+    }
+
+    fn may_start(&self, target: &StartTarget) -> bool {
+        let Host { ledger, env, .. } = self.host;
+        let fleet = self.host.fleet_of_target(target);
+        fleet.is_some_and(|fleet| ledger.may(&self.sender, Right::Start, &fleet, env.now.wall))
     }
 
     fn meets_passkey_terms(&self) -> bool {

@@ -45,6 +45,7 @@ impl Host {
         self.record_expiries();
         self.end_dead_codes();
         self.tick_runs();
+        self.tick_launches();
         if now.since(self.flushed_at) >= FLUSH_INTERVAL {
             for device in self.channels.online_devices() {
                 self.renew_guest(&device);

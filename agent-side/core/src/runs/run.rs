@@ -129,6 +129,19 @@ impl Run {
         self.launch
     }
 
+    /// The agent's own id for it.
+    pub(crate) fn session(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn updated_at(&self) -> Timestamp {
+        self.info.updated_at
+    }
+
+    pub(crate) fn has_exited(&self) -> bool {
+        self.steering.arrives == Arrival::Never
+    }
+
     pub(crate) fn request(&self) -> &str {
         &self.info.request
     }
@@ -307,7 +320,7 @@ impl Run {
         now.since(self.info.updated_at) < SHOWN_FOR
     }
 
-    pub(super) fn is_finished(&self) -> bool {
+    pub(crate) fn is_finished(&self) -> bool {
         self.state() == RunState::Finished
     }
 

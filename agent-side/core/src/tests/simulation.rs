@@ -166,7 +166,11 @@ impl Simulation {
                 Output::Resolve(prompt, resolution) => self.resolve(host, prompt, &resolution),
                 Output::Uplink(_, order) => self.give_order(host, order),
                 Output::Changed => has_changed = true,
-                Output::Code(..) | Output::Follower(..) | Output::Log(..) | Output::BoardChanged => {}
+                Output::Code(..)
+                | Output::Runner(_)
+                | Output::Follower(..)
+                | Output::Log(..)
+                | Output::BoardChanged => {}
             }
         }
         self.check_host(host);

@@ -15,6 +15,7 @@ pub(crate) enum RunQuery {
     After(RunId, Option<u64>, Returns<FromRun>),
     Before(RunId, u64, Returns<FromRun>),
     Launch(RunId, Returns<Option<LaunchId>>),
+    End(RunId, Returns<()>),
 }
 
 /// The latest runs, the one heard from last coming last.
@@ -38,6 +39,11 @@ pub fn launch_of(home: &Home, run: RunId) -> Result<Option<LaunchId>, Error> {
     query(home, |returns| Query::Runs(RunQuery::Launch(run, returns)))
 }
 
+/// Stops a run that a device has started, and ends its agent.
+pub fn end_run(home: &Home, run: RunId) -> Result<(), Error> {
+    query(home, |returns| Query::Runs(RunQuery::End(run, returns)))
+}
+
 pub(super) fn serve(driver: &Driver, query: RunQuery) -> Result<EncodedReply, Error> {
     let mut step = driver.step();
     if !step.is_daemon() {
@@ -46,6 +52,7 @@ pub(super) fn serve(driver: &Driver, query: RunQuery) -> Result<EncodedReply, Er
     match query {
         RunQuery::List(returns) => returns.with(step.runs()),
         RunQuery::Launch(run, returns) => returns.with(step.launch_of(run)),
+        RunQuery::End(run, returns) => returns.with(step.end_run(run)?),
         RunQuery::After(run, ..) | RunQuery::Before(run, ..) if !step.knows_run(run) => Err(Error::NoSuchRun),
         RunQuery::After(run, cursor, returns) => returns.with(step.conversations().log(run).after(cursor)),
         RunQuery::Before(run, before, returns) => returns.with(step.conversations().log(run).before(before)),

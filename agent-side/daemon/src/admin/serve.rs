@@ -62,7 +62,7 @@ pub(crate) async fn serve(driver: &Driver, query: Query) -> Result<EncodedReply,
                 driver.step().set_rights(&device, &fleets, wanted)?;
                 unmailed = driver.update_peers(MAIL_WAIT).await;
             }
-            returns.with(Changed { what: driver.step().rights_report(&device, &fleets, wanted.as_deref())?, unmailed })
+            returns.with(Changed { what: driver.step().rights_report(&device, &fleets, wanted.as_ref())?, unmailed })
         }
         Query::ConfirmDevice(device, returns) => {
             // The linked hosts may know that it is revoked.
@@ -91,6 +91,7 @@ pub(crate) async fn serve(driver: &Driver, query: Query) -> Result<EncodedReply,
         Query::Agents(query) => about_agents(driver, query).await,
         Query::Apps(query) => about_apps(driver, query).await,
         Query::Phones(query) => about_phones(driver, query).await,
+        Query::Projects(query) => super::projects::serve(driver, query),
         Query::Runs(query) => super::runs::serve(driver, query),
     }
 }

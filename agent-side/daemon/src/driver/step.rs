@@ -117,9 +117,13 @@ impl<'a> Step<'a> {
         &mut self.locked.conversations
     }
 
+    pub(crate) fn report_runner_exits(&mut self) {
+        self.driver.runners.report_exits(&mut self.locked.host);
+    }
+
     /// Sending fails only where the task has gone, and then nobody needs the output.
     fn pass_on(&mut self, output: Output) {
-        let Locked { channels, askers, codes, uplinks, conversations, .. } = &mut *self.locked;
+        let Locked { host, channels, askers, codes, uplinks, conversations, .. } = &mut *self.locked;
         match output {
             Output::Flush(channel) => {
                 if let Some((has_messages, _)) = channels.get(&channel) {
@@ -139,6 +143,7 @@ impl<'a> Step<'a> {
             Output::Follower(run, order) => {
                 conversations.order(run, order);
             }
+            Output::Runner(order) => self.driver.runners.carry_out(host, order),
             Output::Log(run, change) => conversations.apply(run, change),
             Output::Code(code, event) => {
                 if let Some(desk) = codes.get(&code) {

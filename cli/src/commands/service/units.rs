@@ -13,11 +13,12 @@ pub(super) const LABEL: &str = "wicket.daemon";
 pub(super) const RELAY_DATA: &str = "/var/lib/wicket-relay";
 
 impl Unit {
+    /// With systemd's usual `KillMode`, a restart would end the runs that phones have started.
     pub(super) fn for_systemd_user(&self) -> Result<String> {
         Ok(format!(
             "# {MARK}Use `systemctl --user edit wicket`.\n\
              [Unit]\nDescription=wicket's daemon\n\n\
-             [Service]\n{}\n\
+             [Service]\n{}KillMode=process\n\n\
              [Install]\nWantedBy=default.target\n",
             self.systemd_lines()?
         ))
@@ -46,7 +47,7 @@ impl Unit {
              <key>Label</key><string>{LABEL}</string>\n  \
              <key>ProgramArguments</key>\n  <array>\n{argv}  </array>\n  \
              <key>EnvironmentVariables</key>\n  <dict>\n{environment}  </dict>\n  \
-             <key>RunAtLoad</key><true/>\n  <key>KeepAlive</key><true/>\n  \
+             <key>RunAtLoad</key><true/>\n  <key>KeepAlive</key><true/>\n  <key>AbandonProcessGroup</key><true/>\n  \
              <key>StandardErrorPath</key>{log}\n</dict>\n</plist>\n"
         ))
     }

@@ -15,6 +15,7 @@ const PATHS = {
   check: "M5 12.5l4.5 4.5L19 7.5",
   cross: "M6.5 6.5l11 11M17.5 6.5l-11 11",
   dash: "M7 12h10",
+  plus: "M12 5v14M5 12h14",
   down: "M12 5v13M6.5 12.5L12 18l5.5-5.5",
   unfold: "M8 9l4-4 4 4M8 15l4 4 4-4",
   warning: "M12 4l9 15.5H3zM12 10v4.5M12 17.2v.1",

@@ -114,5 +114,7 @@ const KINDS: Record<RecordKind, [verb: string, icon: IconName, tone?: "good" | "
   link: ["Linked by", "laptop"],
   unlink: ["Unlinked by", "laptop"],
   app: ["App changed by", "laptop"],
+  start: ["Started by", "up"],
+  project: ["Project set by", "laptop"],
   unknown: ["Recorded for", "dash"],
 };

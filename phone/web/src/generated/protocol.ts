@@ -376,7 +376,23 @@ text: string,
 /**
  * An image that was left on the run's channel.
  */
-image?: ImageId | null, } | { "kind": "in_use" } | { "kind": "away", 
+image?: ImageId | null, } | { "kind": "projects" } | { "kind": "start", 
+/**
+ * Drawn by the device.
+ */
+id: StartId, 
+/**
+ * What to start.
+ */
+target: StartTarget, 
+/**
+ * The agent's first request.
+ */
+task: string, } | { "kind": "end", 
+/**
+ * The run.
+ */
+run: RunId, } | { "kind": "in_use" } | { "kind": "away", 
 /**
  * Whether away from the desk.
  */
@@ -478,7 +494,7 @@ id: MessageId,
 /**
  * How it stands.
  */
-state: MessageState, } | { "kind": "words", 
+state: MessageState, } | { "kind": "projects" } & Projects | { "kind": "started" } & StartStatus | { "kind": "words", 
 /**
  * The prompt.
  */
@@ -619,6 +635,10 @@ standing: DeviceStatus,
  * Its fleets, each as `HOST/NAME`.
  */
 fleets: Array<string>, 
+/**
+ * Whether it has the right `start` in any of them.
+ */
+may_start?: boolean, 
 /**
  * When it first paired.
  */
@@ -802,7 +822,7 @@ run?: RunId | null,
  */
 project?: string | null, };
 
-export type RecordKind = "allow" | "deny" | "unanswered" | "reply" | "stop" | "rule_added" | "rule_removed" | "pairing" | "revocation" | "link" | "unlink" | "app" | "unknown";
+export type RecordKind = "allow" | "deny" | "unanswered" | "reply" | "stop" | "rule_added" | "rule_removed" | "pairing" | "revocation" | "link" | "unlink" | "app" | "start" | "project" | "unknown";
 
 export type Aftermath = { 
 /**
@@ -1096,7 +1116,7 @@ subagent: string | null,
  */
 request: string, };
 
-export type Right = "answer" | "read" | "send" | "unknown";
+export type Right = "answer" | "read" | "send" | "start" | "unknown";
 
 export type FleetRights = { 
 /**
@@ -1167,6 +1187,124 @@ id: MessageId,
  * How far it has come.
  */
 state: MessageState, };
+
+export type ProjectId = string;
+
+export type StartId = string;
+
+export type ListedProject = { 
+/**
+ * Its id.
+ */
+id: ProjectId, 
+/**
+ * The name of its folder.
+ */
+name: string, 
+/**
+ * The start of its path.
+ */
+folder: string, 
+/**
+ * Its fleet.
+ */
+fleet: string, 
+/**
+ * The agents that can be started in it.
+ */
+agents: Array<AgentChoice>, 
+/**
+ * Whether a run can be given a new git worktree.
+ */
+is_repository: boolean, 
+/**
+ * Its confined runs whose agent has exited, newest first.
+ */
+resumable: Array<ResumableRun>, };
+
+export type AgentChoice = { 
+/**
+ * As `wicket run` takes it.
+ */
+id: string, 
+/**
+ * As its runs show it.
+ */
+name: string, };
+
+export type ResumableRun = { 
+/**
+ * Its id.
+ */
+id: RunId, 
+/**
+ * The agent's name.
+ */
+agent: string, 
+/**
+ * The start of its last request.
+ */
+request: string, 
+/**
+ * When it was last heard from.
+ */
+updated_at: Timestamp, };
+
+export type StartTarget = { "kind": "new", 
+/**
+ * Where.
+ */
+project: ProjectId, 
+/**
+ * The id of one of the project's agents.
+ */
+agent: string, 
+/**
+ * In place of the agent's usual one.
+ */
+model?: string | null, 
+/**
+ * Whether it gets a new git worktree and branch.
+ */
+worktree: boolean, } | { "kind": "resume", 
+/**
+ * The run.
+ */
+run: RunId, };
+
+export type StartState = { "kind": "running", 
+/**
+ * The run.
+ */
+run: RunId, } | { "kind": "ended", 
+/**
+ * The run.
+ */
+run: RunId, } | { "kind": "failed", 
+/**
+ * Why, in sentences.
+ */
+reason: string, } | { "kind": "starting" };
+
+export type StartStatus = { 
+/**
+ * Its id.
+ */
+id: StartId, 
+/**
+ * How far it has come.
+ */
+state: StartState, };
+
+export type Projects = { 
+/**
+ * The opened projects in its fleets, by path.
+ */
+projects: Array<ListedProject>, 
+/**
+ * Its own latest starts, and those of other devices that are running in its fleets.
+ */
+starts: Array<StartStatus>, };
 
 export type LogEntry = { 
 /**
@@ -1530,6 +1668,9 @@ export const MAX_HOST_MESSAGE = 1048576 as const;
 export const MAX_HOSTS = 16 as const;
 export const MAX_LETTER_DEVICES = 256 as const;
 export const MAX_LISTED = 256 as const;
+export const MAX_MODEL = 100 as const;
+export const MAX_PROJECTS = 64 as const;
+export const MAX_STARTS = 64 as const;
 export const MAX_NAME = 64 as const;
 export const MAX_PENDING = 1024 as const;
 export const MAX_PLAINTEXT = 65519 as const;
@@ -1551,7 +1692,7 @@ export const EXPIRY_WARNING_MS = 604800000 as const;
 export const HEARTBEAT_MS = 25000 as const;
 export const USUAL_DELAY = 15 as const;
 export const LABEL = {"card":"wicket/v1/card","channel":"wicket/v1/channel","checkWords":"wicket/v1/check-words","letter":"wicket/v1/letter","pair":"wicket/v1/pair","pairHost":"wicket/v1/pair/host","pairJoiner":"wicket/v1/pair/joiner","passkey":"wicket/v1/passkey","prompt":"wicket/v1/prompt","ticket":"wicket/v1/ticket"} as const;
-export const RECORD_KINDS = ["allow","deny","unanswered","reply","stop","rule_added","rule_removed","pairing","revocation","link","unlink","app"] as const;
+export const RECORD_KINDS = ["allow","deny","unanswered","reply","stop","rule_added","rule_removed","pairing","revocation","link","unlink","app","start","project"] as const;
 export const INVISIBLE_STEPS = [0,8,3,20,96,33,13,0,674,0,717,0,2883,1,1312,0,308,1,86,4,2033,15,25,7,48,16,1937,0,2048,0,356,0,52380,15,240,0,161,0,80,12,48292,3,5328,7,798342,4095] as const;
 export const SELECTOR_BASE_STEPS = [169,0,5,0,8078,0,13,0,217,0,23,0,91,5,16,1,368,1,13,0,167,0,26,10,5,2,200,0,232,1,11,0,10,0,59,3,2,4,10,0,3,0,3,1,3,0,5,0,3,0,2,1,3,0,4,0,4,1,9,2,6,0,2,0,6,11,12,1,3,0,2,1,2,0,19,0,3,1,19,5,2,0,2,1,4,1,6,0,3,1,5,1,12,1,6,1,3,0,6,1,2,0,2,1,21,1,6,5,2,3,3,0,5,0,3,0,3,5,2,0,3,0,2,0,2,0,7,0,4,0,7,0,11,1,16,0,3,0,5,0,2,0,5,2,2,0,12,1,49,2,10,0,15,0,15,0,373,1,464,2,20,1,52,0,5,0,1243,0,13,0,602,0,2,0,114027,0,364,1,13,1,131,0,24,0,21,0,8,0,214,2,6,0,7,0,5,0,3,8,10,0,66,0,5,0,22,0,3,1,2,2,3,1,8,0,5,2,20,0,2,0,2,0,4,4,6,12,13,0,6,0,2,0,2,0,17,0,13,0,10,0,7,0,25,0,2,1,4,3,4,1,5,0,23,0,19,0,38,0,13,0,3,0,8,0,4,0,12,0,15,0,5,0,5,2,4,3,10,0,2,2,2,0,11,0,5,0,5,1,54,1,6,23,8,1,3,6,14,0,3,3,3,0,21,0,3,0,9,1,10,0,6,2,13,2,9,2,3,0,2,0,5,0,7,0,4,0,7,0,22,0,119,0,6,0,4,0,3,0,4,0,21,0,5,0,7,1,2,0,15,0,2,2,17,5,4,0,7,0,3,0] as const;
 export const SEQUENCE = "[👨👩🧑][🏻-🏿]?\u{200d}(?:❤\u{fe0f}|❤[🏻-🏿]?)\u{200d}💋[🏻-🏿]?\u{200d}[👨👩🧑][🏻-🏿]?|[👨👩🧑][🏻-🏿]?\u{200d}[👨👩🧑][🏻-🏿]?\u{200d}[👦👧🧒][🏻-🏿]?\u{200d}[👦👧🧒][🏻-🏿]?|[👨👩🧑][🏻-🏿]?\u{200d}[👨👩🧑][🏻-🏿]?\u{200d}[👦👧🧒][🏻-🏿]?|[👨👩🧑][🏻-🏿]?\u{200d}[👦👧🧒][🏻-🏿]?\u{200d}[👦👧🧒][🏻-🏿]?|[👨👩🧑][🏻-🏿]?\u{200d}(?:❤\u{fe0f}|[❤🤝🐰🫯][🏻-🏿]?)\u{200d}[👨👩🧑][🏻-🏿]?|[👨👩🧑][🏻-🏿]?\u{200d}[🦯🦼🦽][🏻-🏿]?\u{200d}(?:➡\u{fe0f}|➡[🏻-🏿]?)|[🏃🚶🧎][🏻-🏿]?\u{200d}(?:[♀♂]\u{fe0f}|[♀♂][🏻-🏿]?)\u{200d}(?:➡\u{fe0f}|➡[🏻-🏿]?)|[🏃🚶🧎][🏻-🏿]?\u{200d}(?:➡\u{fe0f}|➡[🏻-🏿]?)|[👨👩🧑][🏻-🏿]?\u{200d}[👦👧🧒][🏻-🏿]?|[👨👩🧑][🏻-🏿]?\u{200d}(?:[⚕⚖✈🎓🏭💻]\u{fe0f}|[⚕⚖✈🌾🍳🍼🎄🎓🎤🎨🏫🏭💻💼🔧🔬🚀🚒🦯-🦳🦼🦽🩰][🏻-🏿]?)|(?:[⛹🏄🏊-🏌🕵]\u{fe0f}|[⛹🏃🏄🏊-🏌👮-👱👳👷💁💂💆💇🕵🙅-🙇🙋🙍🙎🚣🚴-🚶🤦🤵🤷-🤹🤼-🤾🦸🦹🧍-🧏🧔🧖-🧟][🏻-🏿]?)\u{200d}(?:[♀♂]\u{fe0f}|[♀♂][🏻-🏿]?)|(?:⛓\u{fe0f}|⛓[🏻-🏿]?)\u{200d}💥[🏻-🏿]?|(?:❤\u{fe0f}|❤[🏻-🏿]?)\u{200d}[🔥🩹][🏻-🏿]?|🍄[🏻-🏿]?\u{200d}🟫[🏻-🏿]?|🍋[🏻-🏿]?\u{200d}🟩[🏻-🏿]?|(?:🏳\u{fe0f}|🏳[🏻-🏿]?)\u{200d}(?:⚧\u{fe0f}|[⚧🌈][🏻-🏿]?)|🏴[🏻-🏿]?\u{200d}(?:☠\u{fe0f}|☠[🏻-🏿]?)|(?:[🐈🐦]\u{fe0f}|[🐈🐦][🏻-🏿]?)\u{200d}(?:⬛\u{fe0f}|⬛[🏻-🏿]?)|(?:🐕\u{fe0f}|🐕[🏻-🏿]?)\u{200d}🦺[🏻-🏿]?|(?:🐦\u{fe0f}|🐦[🏻-🏿]?)\u{200d}🔥[🏻-🏿]?|🐻[🏻-🏿]?\u{200d}(?:❄\u{fe0f}|❄[🏻-🏿]?)|(?:👁\u{fe0f}|👁[🏻-🏿]?)\u{200d}(?:🗨\u{fe0f}|🗨[🏻-🏿]?)|😮[🏻-🏿]?\u{200d}💨[🏻-🏿]?|😵[🏻-🏿]?\u{200d}💫[🏻-🏿]?|😶[🏻-🏿]?\u{200d}(?:🌫\u{fe0f}|🌫[🏻-🏿]?)|🙂[🏻-🏿]?\u{200d}(?:[↔↕]\u{fe0f}|[↔↕][🏻-🏿]?)|🫱[🏻-🏿]?\u{200d}🫲[🏻-🏿]?|🏴\u{e0067}\u{e0062}\u{e0065}\u{e006e}\u{e0067}\u{e007f}|🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}|🏴\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}|[#*0-9]\u{fe0f}⃣|[ئبت-خس-ؿف-هىيٸ-ڇښ-ڿہۂیێېۑ]\u{200c}(?=[آ-ؿف-يٱ-ۓە])|्[\u{200c}\u{200d}](?=[अ-ह])|্[\u{200c}\u{200d}](?=[অ-হ])|੍[\u{200c}\u{200d}](?=[ਅ-ਹ])|્[\u{200c}\u{200d}](?=[અ-હ])|୍[\u{200c}\u{200d}](?=[ଅ-ହ])|்[\u{200c}\u{200d}](?=[அ-ஹ])|్[\u{200c}\u{200d}](?=[అ-హ])|್[\u{200c}\u{200d}](?=[ಅ-ಹ])|്[\u{200c}\u{200d}](?=[അ-ഹ])|්[\u{200c}\u{200d}](?=[ක-ෆ])|র\u{200d}(?=্)|ರ\u{200d}(?=್)" as const;

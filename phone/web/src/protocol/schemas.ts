@@ -12,10 +12,12 @@ import {
   MAX_LISTED,
   MAX_MESSAGES_SHOWN,
   MAX_NETWORK,
+  MAX_PROJECTS,
   MAX_RECORDS,
   MAX_REPORTED,
   MAX_RULES_SHOWN,
   MAX_RUNS_SHOWN,
+  MAX_STARTS,
   MAX_TIES,
   RECORD_KINDS,
 } from "../generated/protocol";
@@ -183,6 +185,7 @@ export const listedDevice: Schema<wire.ListedDevice> = v.object({
   person: string,
   standing: oneOf(["active", "suspended", "expired", "revoked"], "signed_out"),
   fleets: strings,
+  may_start: v.optional(v.boolean()),
   paired_at: number,
   last_seen: v.nullable(number),
   expires_at: number,
@@ -230,6 +233,27 @@ const run: Schema<wire.RunInfo> = v.object({
   messages: v.optional(upTo(MAX_MESSAGES_SHOWN, v.object({ id: string, state: messageState }))),
   sandbox: v.nullish(sandbox),
 });
+
+const listedProject: Schema<wire.ListedProject> = v.object({
+  id: string,
+  name: string,
+  folder: string,
+  fleet: string,
+  agents: v.array(v.object({ id: string, name: string })),
+  is_repository: v.boolean(),
+  resumable: v.array(v.object({ id: string, agent: string, request: string, updated_at: number })),
+});
+
+/** A state of a later version counts as starting, as it does for a host. */
+const startState: Schema<wire.StartState> = v.fallback(
+  v.union([
+    kind("starting", {}),
+    kind("running", { run: string }),
+    kind("ended", { run: string }),
+    kind("failed", { reason: string }),
+  ]),
+  { kind: "starting" },
+);
 
 const record: Schema<wire.Record> = v.object({
   at: number,
@@ -315,7 +339,7 @@ export const fromHost: Schema<wire.FromHost> = kinds(
     name: string,
     fleets: strings,
     rights: v.optional(
-      v.array(v.object({ fleet: string, rights: v.array(oneOf(["answer", "read", "send"], "unknown")) })),
+      v.array(v.object({ fleet: string, rights: v.array(oneOf(["answer", "read", "send", "start"], "unknown")) })),
     ),
     guest,
     expires_at: number,
@@ -331,6 +355,11 @@ export const fromHost: Schema<wire.FromHost> = kinds(
   kind("runs", { runs: upTo(MAX_RUNS_SHOWN, run) }),
   kind("run", { run }),
   kind("sent", { id: string, state: messageState }),
+  kind("projects", {
+    projects: upTo(MAX_PROJECTS, listedProject),
+    starts: upTo(MAX_STARTS, v.object({ id: string, state: startState })),
+  }),
+  kind("started", { id: string, state: startState }),
   kind("words", { prompt: string, words: string }),
   kind("away", { away: v.boolean() }),
   kind("history", { records: upTo(MAX_RECORDS, record) }),

@@ -9,6 +9,7 @@ import { Rules } from "../features/history/Rules";
 import { Runs } from "../features/runs/Runs";
 import { Computers } from "../features/settings/Computers";
 import { Settings } from "../features/settings/Settings";
+import { NewRun } from "../features/start/NewRun";
 import type { Screen } from "../router";
 
 interface Props {
@@ -25,6 +26,8 @@ export function OwnerScreen({ phone, screen }: Props): JSX.Element {
       return <Computers phone={phone} />;
     case "runs":
       return <Runs hosts={phone.ownHosts} />;
+    case "new-run":
+      return <NewRun hosts={phone.ownHosts} />;
     case "run":
       return <WithRun phone={phone} page={RunPage} />;
     case "changes":

@@ -7,14 +7,16 @@ import type { Host } from "../host";
 import { attempt } from "../persistence";
 
 export type Draft = v.InferOutput<typeof draft>;
+export type Choice = NonNullable<Draft["choice"]>;
 
+/** `run` is a run's id, or the slot of a start. */
 export function loadDraft(host: Host, run: RunId): Draft {
   return loadAll(host)[run] ?? { text: "", messages: [] };
 }
 
 export function saveDraft(host: Host, run: RunId, saved: Draft): void {
   const others = Object.entries(loadAll(host)).filter(([other]) => other !== run);
-  const isEmpty = saved.text === "" && saved.messages.length === 0;
+  const isEmpty = saved.text === "" && saved.messages.length === 0 && saved.start === undefined;
   const kept = isEmpty ? others : [...others, [run, saved]];
   attempt(() => {
     if (kept.length === 0) sessionStorage.removeItem(host.draftsKey);
@@ -28,6 +30,10 @@ function loadAll(host: Host): Record<RunId, Draft> {
 
 const draft = v.object({
   text: v.string(),
+  /** The id of a start whose outcome has not been shown. */
+  start: v.optional(v.string()),
+  /** The rest of the form for a new run. */
+  choice: v.optional(v.object({ project: v.string(), agent: v.string(), model: v.string(), worktree: v.boolean() })),
   /** Those that are not known to be delivered. */
   messages: v.array(
     v.object({

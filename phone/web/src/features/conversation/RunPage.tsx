@@ -13,6 +13,8 @@ import { useAnswering } from "../prompts/use-answering";
 import { RunSummary } from "../runs/RunSummary";
 import { mayStop, stateOf } from "../runs/state";
 import { stopBanner } from "../runs/stop-banners";
+import { EndLine } from "../start/EndLine";
+import { ResumeBox } from "../start/ResumeBox";
 import { Composer } from "./Composer";
 import { Entries } from "./Entries";
 import { OwnMessages } from "./Message";
@@ -36,6 +38,7 @@ export function RunPage({ phone, conversation, run }: RunProps): JSX.Element {
   const state = stateOf(host, run);
   const stop = host.stops.of(run.id);
   const isUnfollowed = transcript.first !== undefined && !transcript.isFollowed && !transcript.hasEarlier;
+  const composer = <Composer conversation={conversation} run={run} prompts={own} onSend={toEnd} />;
 
   return (
     <LayoutShift.Provider value={moved}>
@@ -80,6 +83,7 @@ export function RunPage({ phone, conversation, run }: RunProps): JSX.Element {
             {mayRead && <Entries conversation={conversation} folder={run.folder} />}
             <OwnMessages conversation={conversation} />
             <RunFoot conversation={conversation} run={run} />
+            {run.sandbox && <EndLine host={host} run={run} />}
             {stop && <Banners of={[stopBanner(host, stop)]} />}
             {/* The oldest is lowest, as in the inbox, so a new one moves nothing. */}
             {[...cards].reverse().map((waiting) => card(waiting, "in_run"))}
@@ -94,7 +98,13 @@ export function RunPage({ phone, conversation, run }: RunProps): JSX.Element {
             </button>
           )}
         </div>
-        <Composer conversation={conversation} run={run} prompts={own} onSend={toEnd} />
+        {run.sandbox ? (
+          <ResumeBox conversation={conversation} run={run}>
+            {composer}
+          </ResumeBox>
+        ) : (
+          composer
+        )}
         {sheet}
         {isStopping && <StopSheet host={host} run={run} onClose={() => setStopping(false)} />}
       </div>

@@ -45,6 +45,7 @@ export function DevicePanel({ device, isOwn, now, needsComputer, onRename, onRev
   const facts = {
     Person: isGuest ? `${device.person} (guest)` : "Owner",
     Fleets: isGuest ? undefined : [...device.fleets].sort().join(", ") || "none",
+    "Start runs": isGuest ? undefined : device.may_start ? "allowed" : "not allowed",
     Paired: day(device.paired_at),
     "Last seen": device.last_seen === null ? "never" : ago(now - device.last_seen),
     Access: device.standing === "active" ? daysLeft(device.expires_at - now) : STATUS_LABELS[device.standing],

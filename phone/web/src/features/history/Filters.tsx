@@ -54,6 +54,7 @@ const KINDS: Record<string, RecordKind[]> = {
   Allowed: ["allow"],
   Denied: ["deny"],
   Messages: ["reply"],
+  Starts: ["start"],
   Stops: ["stop"],
   Rules: ["rule_added", "rule_removed"],
   Devices: ["pairing", "revocation", "link", "unlink"],

@@ -1,10 +1,12 @@
 import type { JSX } from "preact";
 import type { Host } from "../../client/host";
 import { Banners } from "../../components/Banners";
+import { Icon } from "../../components/Icon";
 import { ListPage } from "../../components/ListPage";
 import { ListPlaceholder } from "../../components/ListPlaceholder";
 import { StaleWarning } from "../../components/StaleWarning";
 import { useTick } from "../../hooks/use-tick";
+import { navigate } from "../../router";
 import { AwaySwitch } from "./AwaySwitch";
 import { RunPanel } from "./RunPanel";
 import { stopBanner } from "./stop-banners";
@@ -20,8 +22,14 @@ export function Runs({ hosts }: { hosts: Host[] }): JSX.Element {
   const unlistedStops = hosts.flatMap((host) =>
     host.stops.all.filter(({ run }) => !host.activity.runs?.has(run)).map((stop) => stopBanner(host, stop)),
   );
+  const newRun = (
+    <button type="button" class="plain tab" onClick={() => navigate("new-run")}>
+      <Icon name="plus" />
+      New run
+    </button>
+  );
   return (
-    <ListPage icon="pulse" title="Runs">
+    <ListPage icon="pulse" title="Runs" tab={newRun}>
       <AwaySwitch hosts={hosts} />
       <StaleWarning hosts={hosts} />
       <Banners of={unlistedStops} />

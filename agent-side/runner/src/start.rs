@@ -1,0 +1,82 @@
+//! A launch that a device has asked for: the daemon's order, the folder to start in, and the reason for a failure.
+
+mod worktree;
+
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use wicket_api::start::{StartFiles, StartOrder};
+use wicket_api::{Home, project_of};
+use wicket_platform::process::leave_terminal;
+
+/// The work of `wicket run --detached`. `launch` runs the agent in a folder until it exits, and fails with plain words.
+pub fn run_detached(home: &Home, launch: impl FnOnce(StartOrder, PathBuf) -> Result<(), String>) -> Result<(), String> {
+    // Ctrl-C at a daemon in the foreground must not reach it.
+    leave_terminal();
+    let order: StartOrder = serde_json::from_reader(io::stdin().take(MAX_ORDER))
+        .map_err(|_| "--detached takes an order from the daemon. To start a run, use `wicket run` or a phone.")?;
+    let id = order.launch;
+    let ended = folder_for(&order).and_then(|folder| launch(order, folder));
+    let Err(reason) = ended else { return Ok(()) };
+    let reason = without_values(
+        reason,
+        env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))),
+    );
+    StartFiles::of(home).leave_failure(id, &reason).map_err(|error| error.to_string())?;
+    Err(reason)
+}
+
+/// The names of the variables that a runner needs from the owner's shell, besides those that its agent's profile reads.
+pub fn start_environment() -> Vec<&'static str> {
+    VARIABLES.into()
+}
+
+/// The first program of that name on the PATH that `is_trusted` accepts by its real path.
+pub fn find_program(name: &str, is_trusted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+    let is_program =
+        |path: &Path| fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    let path = env::var_os("PATH")?;
+    let candidates = env::split_paths(&path).filter(|folder| folder.is_absolute() && is_trusted(folder));
+    candidates.filter_map(|folder| folder.join(name).canonicalize().ok()).find(|it| is_program(it) && is_trusted(it))
+}
+
+fn folder_for(order: &StartOrder) -> Result<PathBuf, String> {
+    let project = &order.project;
+    // With a link in its place, the sandbox would open another folder than the owner did.
+    if !project.is_dir() || !project.canonicalize().is_ok_and(|real| real == *project) {
+        return Err(format!("{} was moved or removed. Run `wicket project open` where it is now.", project.display()));
+    }
+    match &order.resume_in {
+        Some(claimed) => {
+            let folder =
+                claimed.canonicalize().ok().filter(|folder| Path::new(&project_of(folder)).starts_with(project));
+            folder.ok_or_else(|| {
+                "The folder in which that run began is gone, or is no longer part of the project.".into()
+            })
+        }
+        None if order.worktree => worktree::add(project, order.launch),
+        None => Ok(project.clone()),
+    }
+}
+
+/// Puts each variable's name in place of its value, since the text goes to a phone. Short values are no secrets.
+fn without_values(mut text: String, variables: impl Iterator<Item = (String, String)>) -> String {
+    let mut variables: Vec<_> = variables.filter(|(_, value)| value.len() >= MIN_SECRET).collect();
+    // One value may hold another.
+    variables.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+    for (name, value) in variables {
+        text = text.replace(&value, &format!("${name}"));
+    }
+    text
+}
+
+/// In bytes: a task with every character escaped, and two long paths.
+const MAX_ORDER: u64 = 128 * 1024;
+const MIN_SECRET: usize = 8;
+const VARIABLES: [&str; 11] =
+    ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR", "XDG_CONFIG_HOME", "SSH_AUTH_SOCK"];
+
+#[cfg(test)]
+mod tests;
