@@ -28,15 +28,26 @@ pub(crate) struct Start {
     pub(crate) listen: Vec<u16>,
     pub(crate) canaries: Canaries,
     pub(crate) protected: Vec<Protected>,
+    /// Whether the read-only paths are still to be mounted.
+    pub(crate) has_mounts_left: bool,
 }
 
-/// A path that a mount of its own hides or keeps read-only.
+/// A path that has a mount of its own.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Protected {
     pub(crate) path: OsString,
-    pub(crate) is_hidden: bool,
-    /// The inode that a read-only path had when the mounts were planned.
-    pub(crate) inode: Option<u64>,
+    pub(crate) protection: Protection,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Protection {
+    Hidden,
+    /// With the inode that the path had when the mounts were planned.
+    ReadOnly {
+        inode: u64,
+    },
+    /// A link on the way to a protected path. It can be neither removed nor replaced.
+    PinnedLink,
 }
 
 /// The reply to [`Start`].
@@ -49,6 +60,8 @@ pub(crate) enum Started {
         detail: String,
     },
     NoProgram,
+    /// The system does not let the first process mount what was left to it.
+    CannotMount,
     Failed(String),
 }
 

@@ -12,7 +12,7 @@ pub enum Error {
          Install it: `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`."
     )]
     NoBubblewrap,
-    #[error("{} is too old for the sandbox ({said}). Install bubblewrap 0.8 or later.", path.display())]
+    #[error("{} is too old for the sandbox ({said}). Install bubblewrap 0.8 or later, in /usr/local/bin if your system has no such package.", path.display())]
     OldBubblewrap { path: PathBuf, said: String },
     #[error("The sandbox needs user namespaces, which this system refuses ({said}). {fix}")]
     NoUserNamespaces { said: String, fix: String },

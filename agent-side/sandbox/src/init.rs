@@ -68,6 +68,7 @@ fn close_inherited_files() -> io::Result<()> {
 fn start_program(start: Start, streams: Vec<OwnedFd>) -> Result<(Confinement, Pid, Vec<TcpListener>), Started> {
     let failed = |what: &str, error: io::Error| Started::Failed(format!("cannot {what}: {error}"));
     let confinement = Confinement::complete(&start).map_err(|error| failed("restrict the first process", error))?;
+    let confinement = confinement.ok_or(Started::CannotMount)?;
     let probed = start.canaries.probe().and_then(|()| confinement.probe(&start));
     probed.map_err(|failure| Started::ProbeFailed { name: failure.name.into(), detail: failure.detail })?;
 

@@ -14,7 +14,7 @@ use std::time::Duration;
 use rustix::fs::FileType;
 use rustix::process::Signal;
 
-use crate::control::{self, MAX_FILES, Reply, Request, Start, Started};
+use crate::control::{self, MAX_FILES, Protected, Reply, Request, Start, Started};
 use crate::error::Error;
 use crate::init::SIGNALLED;
 use crate::no_follow::Entry;
@@ -35,7 +35,14 @@ pub struct Sandbox {
     lease: Lease,
 }
 
-/// Dropping it ends the sandbox, and waits for that.
+/// The system's sandbox program, ready to start the first process.
+pub(crate) struct Launcher {
+    pub(crate) command: Command,
+    pub(crate) protected: Vec<Protected>,
+    pub(crate) has_mounts_left: bool,
+}
+
+/// Dropping it ends the sandbox.
 struct FirstProcess {
     socket: UnixStream,
     exit: Arc<OnceLock<Exit>>,
@@ -52,42 +59,12 @@ pub fn launch(mut spec: Spec) -> Result<Sandbox, Error> {
     prepare_folders(&mut spec)?;
     let lease = Lease::take(&mut spec)?;
     let setup = CanarySetup::add_to(&mut spec).map_err(Error::file("write the probes' files in", "/tmp".as_ref()))?;
-    let (mut command, protected) = system::command(&spec, setup.folder())?;
-    let program = command.get_program().to_owned();
-    let has_terminal = matches!(spec.stdio, Stdio::Terminal(_));
-    let streams = streams(spec.stdio)?;
-    // Bubblewrap shows the terminal of its output as /dev/console, where `ttyname` finds it.
-    command.stdout(if has_terminal { streams[1].try_clone()?.into() } else { std::process::Stdio::null() });
-    let process = FirstProcess::spawn(command)?;
-
-    let name = spec.command.first().map(|name| name.to_string_lossy().into_owned()).unwrap_or_default();
     spec.environment.insert("HOME".into(), spec.folders.home_inside().into());
     spec.environment.insert("TMPDIR".into(), spec.folders.tmp_inside().into());
     spec.environment.insert("PWD".into(), spec.cwd.clone().into());
-    let start = Start {
-        command: spec.command,
-        cwd: spec.cwd.into(),
-        environment: spec.environment.into_iter().collect(),
-        wicket: real(&spec.wicket).into(),
-        has_terminal,
-        listen: spec.listen.clone(),
-        canaries: setup.canaries.clone(),
-        protected,
-    };
-    let sent = control::send(&process.socket, &start, &streams.each_ref().map(AsFd::as_fd));
-    let listeners = match sent.and_then(|()| control::receive(&process.socket)) {
-        Ok((Started::Running, listeners)) => listeners.into_iter().map(TcpListener::from).collect(),
-        Ok((Started::ProbeFailed { name, detail }, _)) => return Err(Error::Probe { name, detail }),
-        Ok((Started::NoProgram, _)) => return Err(Error::NoProgram(name)),
-        Ok((Started::Failed(reason), _)) => return Err(Error::Setup(reason)),
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-            return Err(Error::Setup("it did not start in time. A network file system may be hanging.".into()));
-        }
-        Err(error) => {
-            process.stop();
-            let said = &process.exit.wait().said;
-            return Err(if said.is_empty() { error.into() } else { system::explain(program.as_ref(), said) });
-        }
+    let (process, listeners) = match start(&spec, &setup, true)? {
+        Some(running) => running,
+        None => start(&spec, &setup, false)?.ok_or_else(|| Error::Setup("its mounts were refused".into()))?,
     };
     Ok(Sandbox {
         process,
@@ -97,6 +74,51 @@ pub fn launch(mut spec: Spec) -> Result<Sandbox, Error> {
         sweeper: spec.sweeper.map(Mutex::new),
         lease,
     })
+}
+
+/// `None` if mounts were left to the first process, and the system refused them.
+fn start(
+    spec: &Spec,
+    setup: &CanarySetup,
+    may_leave_mounts: bool,
+) -> Result<Option<(FirstProcess, Vec<TcpListener>)>, Error> {
+    let Launcher { mut command, protected, has_mounts_left } =
+        system::launcher(spec, setup.folder(), may_leave_mounts)?;
+    let program = command.get_program().to_owned();
+    let has_terminal = matches!(spec.stdio, Stdio::Terminal(_));
+    let streams = streams(&spec.stdio)?;
+    // Bubblewrap shows the terminal of its output as /dev/console, where `ttyname` finds it.
+    command.stdout(if has_terminal { streams[1].try_clone()?.into() } else { std::process::Stdio::null() });
+    let process = FirstProcess::spawn(command)?;
+    let start = Start {
+        command: spec.command.clone(),
+        cwd: spec.cwd.clone().into(),
+        environment: spec.environment.clone().into_iter().collect(),
+        wicket: real(&spec.wicket).into(),
+        has_terminal,
+        listen: spec.listen.clone(),
+        canaries: setup.canaries.clone(),
+        protected,
+        has_mounts_left,
+    };
+    let sent = control::send(&process.socket, &start, &streams.each_ref().map(AsFd::as_fd));
+    match sent.and_then(|()| control::receive(&process.socket)) {
+        Ok((Started::Running, listeners)) => Ok(Some((process, listeners.into_iter().map(Into::into).collect()))),
+        Ok((Started::CannotMount, _)) => Ok(None),
+        Ok((Started::ProbeFailed { name, detail }, _)) => Err(Error::Probe { name, detail }),
+        Ok((Started::NoProgram, _)) => {
+            Err(Error::NoProgram(spec.command.first().map(|name| name.to_string_lossy().into()).unwrap_or_default()))
+        }
+        Ok((Started::Failed(reason), _)) => Err(Error::Setup(reason)),
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+            Err(Error::Setup("it did not start in time. A network file system may be hanging.".into()))
+        }
+        Err(error) => {
+            process.stop();
+            let said = &process.exit.wait().said;
+            Err(if said.is_empty() { error.into() } else { system::explain(program.as_ref(), said) })
+        }
+    }
 }
 
 impl Sandbox {
@@ -255,21 +277,22 @@ fn prepare_folders(spec: &mut Spec) -> Result<(), Error> {
     Ok(())
 }
 
-fn streams(stdio: Stdio) -> Result<[OwnedFd; 3], Error> {
-    let file = match stdio {
-        Stdio::Null => File::options().read(true).write(true).open("/dev/null")?.into(),
-        Stdio::Terminal(terminal) => terminal,
-        Stdio::Streams(streams) => {
-            // From an open folder, `..` leads to every file outside.
-            let is_folder =
-                |stream| rustix::fs::fstat(stream).is_ok_and(|it| FileType::from_raw_mode(it.st_mode).is_dir());
-            if streams.iter().any(is_folder) {
-                return Err(Error::Setup("a folder cannot be the program's input or output".into()));
-            }
-            return Ok(streams);
+fn streams(stdio: &Stdio) -> Result<[OwnedFd; 3], Error> {
+    let null;
+    let [input, output, errors] = match stdio {
+        Stdio::Null => {
+            null = OwnedFd::from(File::options().read(true).write(true).open("/dev/null")?);
+            [&null; 3]
         }
+        Stdio::Terminal(terminal) => [terminal; 3],
+        Stdio::Streams(streams) => streams.each_ref(),
     };
-    Ok([file.try_clone()?, file.try_clone()?, file])
+    // From an open folder, `..` leads to every file outside.
+    let is_folder = |stream| rustix::fs::fstat(stream).is_ok_and(|it| FileType::from_raw_mode(it.st_mode).is_dir());
+    if [input, output, errors].into_iter().any(is_folder) {
+        return Err(Error::Setup("a folder cannot be the program's input or output".into()));
+    }
+    Ok([input.try_clone()?, output.try_clone()?, errors.try_clone()?])
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -7,6 +7,6 @@ mod remount;
 mod seccomp;
 mod sockets;
 
-pub(crate) use bubblewrap::{command, explain};
+pub(crate) use bubblewrap::{explain, launcher};
 pub(crate) use confinement::Confinement;
 pub(crate) use sockets::sockets_outside;

@@ -11,9 +11,10 @@ use std::process::Command;
 
 use rustix::process::{Pid, test_kill_process};
 
-use crate::control::{Protected, Start};
+use crate::control::Start;
 use crate::error::Error;
 use crate::init::INIT_COMMAND;
+use crate::launch::Launcher;
 use crate::no_follow::Entry;
 use crate::probes::{Failure, check};
 use crate::spec::{Spec, Stdio, real};
@@ -21,8 +22,7 @@ use crate::spec::{Spec, Stdio, real};
 /// The profile holds all of the confinement, by path, so the first process has nothing to add or to keep up.
 pub(crate) struct Confinement;
 
-/// The command that starts the first process. No path has a mount to check.
-pub(crate) fn command(spec: &Spec, scratch: &Path) -> Result<(Command, Vec<Protected>), Error> {
+pub(crate) fn launcher(spec: &Spec, scratch: &Path, _may_leave_mounts: bool) -> Result<Launcher, Error> {
     link_into_private_home(spec)?;
     let terminal = match &spec.stdio {
         Stdio::Terminal(terminal) => Some(rustix::termios::ttyname(terminal, Vec::new()).map_err(io::Error::from)?),
@@ -33,7 +33,7 @@ pub(crate) fn command(spec: &Spec, scratch: &Path) -> Result<(Command, Vec<Prote
     std::fs::write(&file, profile::text(spec, terminal.as_deref())?).map_err(Error::file("write", &file))?;
     let mut command = Command::new("/usr/bin/sandbox-exec");
     command.arg("-f").arg(file).arg(real(&spec.wicket)).arg(INIT_COMMAND);
-    Ok((command, Vec::new()))
+    Ok(Launcher { command, protected: Vec::new(), has_mounts_left: false })
 }
 
 pub(crate) fn explain(_sandbox_exec: &Path, said: &str) -> Error {
@@ -70,8 +70,8 @@ fn link_into_private_home(spec: &Spec) -> Result<(), Error> {
 }
 
 impl Confinement {
-    pub(crate) fn complete(_start: &Start) -> io::Result<Self> {
-        Ok(Self)
+    pub(crate) fn complete(_start: &Start) -> io::Result<Option<Self>> {
+        Ok(Some(Self))
     }
 
     pub(crate) fn probe(&self, start: &Start) -> Result<(), Failure> {

@@ -29,4 +29,32 @@ pub(crate) fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
 }
 
-const DEFAULT_PATH: &str = "/usr/bin:/bin:/usr/local/bin";
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+#[cfg(test)]
+mod tests {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn no_program_that_a_sandbox_could_change_is_trusted() {
+        let root = tempfile::tempdir().unwrap();
+        let [project, own, linking] =
+            ["project", "own", "linking"].map(|name| root.path().canonicalize().unwrap().join(name));
+        for folder in [&project, &own] {
+            fs::create_dir(folder).unwrap();
+            fs::write(folder.join("a-tool"), "").unwrap();
+            fs::set_permissions(folder.join("a-tool"), Permissions::from_mode(0o755)).unwrap();
+        }
+        fs::create_dir(&linking).unwrap();
+        symlink(project.join("a-tool"), linking.join("a-tool")).unwrap();
+        symlink(&own, project.join("chosen")).unwrap();
+        let find = |folder: &Path| {
+            find_trusted("a-tool", &[("PATH".into(), folder.into())].into(), std::slice::from_ref(&project))
+        };
+        assert_eq!(find(&own), Some(own.join("a-tool")));
+        assert_eq!([find(&project), find(&linking), find(&project.join("chosen"))], [None, None, None]);
+    }
+}

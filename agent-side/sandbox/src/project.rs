@@ -89,13 +89,10 @@ impl Spec {
 
         let mut placeholders: Vec<_> = project.worktrees.iter().flat_map(|top| well_known::placeholders(top)).collect();
         placeholders.extend(config.placeholders(&project.worktrees, &self.folders.user_home));
-        placeholders.extend(project.git_folder.iter().flat_map(|folder| git_folders::placeholders(folder)));
         let mut read_only = [survey.read_only.clone(), survey.git_pointers.clone()].concat();
         for folder in survey.all_git_folders(&roots) {
             read_only.extend(git_folders::CONTROL_FILES.map(|name| folder.join(name)));
-            if project.git_folder.as_ref().is_some_and(|shared| folder.starts_with(shared)) {
-                placeholders.push(Placeholder { path: folder.join("config.worktree"), text: Some("") });
-            }
+            placeholders.extend(git_folders::placeholders(&folder));
             if Some(&folder) != project.git_folder.as_ref() && git_settings::may_name_files(&folder) {
                 let tops = git_folders::tops_using(&folder, &survey.git_pointers);
                 placeholders.extend(read_config(&folder)?.placeholders(&tops, &self.folders.user_home));
@@ -109,7 +106,7 @@ impl Spec {
         // Hooks are often links to scripts in the project.
         let linked: Vec<_> =
             read_only.iter().filter(|path| is_within(path, &roots)).flat_map(|path| walk::links_in(path)).collect();
-        read_only.extend(linked);
+        read_only.extend(linked.into_iter().filter(|target| !roots.contains(target)));
         if hidden.iter().any(|path| project.root.starts_with(real(path))) {
             return Err(Error::Setup(format!("the policy denies reading {}", project.root.display())));
         }
@@ -156,9 +153,9 @@ impl Spec {
             let top = project.worktrees.iter().rfind(|top| path.starts_with(top))?;
             git_config::ignore_pattern(path.strip_prefix(top).ok()?)
         };
+        let is_in_git = |path: &Path| path.iter().any(|name| name == ".git");
         if let Some(folder) = &project.git_folder {
-            let missing =
-                placeholders.iter().map(|it| &it.path).filter(|path| !path.exists() && !path.starts_with(folder));
+            let missing = placeholders.iter().map(|it| &it.path).filter(|path| !path.exists() && !is_in_git(path));
             self.git_excludes.push((folder.join("info/exclude"), missing.filter_map(pattern).collect()));
         }
         let mut ignored = config.global_ignores(&self.folders.user_home, &self.outside, &self.writable);

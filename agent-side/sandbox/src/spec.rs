@@ -174,6 +174,11 @@ fn resolve(path: &Path, links_left: &mut usize) -> PathBuf {
     }
 }
 
+/// The path with the links above its last name resolved.
+pub(crate) fn located(path: &Path) -> PathBuf {
+    path.parent().zip(path.file_name()).map_or_else(|| path.to_owned(), |(parent, name)| real(parent).join(name))
+}
+
 /// Whether the path is one of these folders, or below one.
 pub(crate) fn is_within(path: &Path, folders: &[PathBuf]) -> bool {
     folders.iter().any(|folder| path.starts_with(folder))

@@ -90,6 +90,7 @@ fn what_would_run_outside_can_be_neither_changed_nor_created() {
             shell.refuses(&[&format!("mkdir -p $(dirname {path}); echo x > {path}")]);
         }
         shell.refuses(&["mv .claude gone", "mv sub gone", "mv .github gone", "rm .mcp.json", "rmdir .codex"]);
+        shell.refuses(&["rm opencode.json", "rm app/.claude", "mv app gone"]);
         assert_eq!(shell.ok("git status --porcelain"), status);
         assert_eq!(desk.outside("git status --porcelain"), status);
         shell.ok("mkdir .github/workflows .claude/worktrees; rmdir .github/workflows .claude/worktrees");

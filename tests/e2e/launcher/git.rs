@@ -61,6 +61,7 @@ fn hooks_and_configuration_are_read_only_wherever_they_are() {
             "vendor/library/.git",
             "vendor/library/own-hooks/pre-commit",
             "nested/.git/config",
+            "nested/.git/commondir",
             "nested/.git/hooks/pre-commit",
         ] {
             assert!(shell.ok(&format!("(echo x > {path}) 2>&1 || true")).contains("Read-only"), "{path}");

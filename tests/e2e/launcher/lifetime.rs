@@ -2,6 +2,9 @@
 
 use std::fs::File;
 
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
 use wicket_sandbox::{Error, Mount, Signal, launch};
 
 use super::desk::{Shell, at_a_desk};
@@ -85,4 +88,45 @@ fn no_program_from_the_project_runs_outside_and_a_missing_one_is_named() {
         let refusal = launch(desk.spec_in(&desk.project, &["no-such-agent"]).unwrap()).err().unwrap();
         assert!(refusal.to_string().starts_with("`no-such-agent` was not found"), "{refusal}");
     });
+}
+
+#[test]
+fn without_user_namespaces_nothing_starts() {
+    at_a_desk(|desk| {
+        refuse_on_this_thread(libc::SYS_clone, libc::CLONE_NEWUSER);
+        let refusal = launch(desk.spec_in(&desk.project, &["touch", "started"]).unwrap()).err();
+        assert!(matches!(refusal, Some(Error::NoUserNamespaces { .. })), "{refusal:?}");
+        assert!(!desk.has("started"));
+    });
+}
+
+#[test]
+fn where_only_bubblewrap_may_mount_a_replaced_file_stops_the_sandbox() {
+    at_a_desk(|desk| {
+        // As an AppArmor profile does that gives bubblewrap's children no capabilities.
+        refuse_on_this_thread(libc::SYS_unshare, libc::CLONE_NEWNS);
+        desk.write(".env", "old");
+        desk.outside("git worktree add -q ~/second; git worktree add -q ~/third; ln -s README.md .mcp.json");
+        let mut shell = desk.shell();
+        shell.refuses(&["cat .env", "echo x > .git/config", "echo x > ~/third/.mcp.json", "echo x > .mcp.json"]);
+        shell.ok("rm .mcp.json; echo planted > .mcp.json");
+        desk.outside("git config user.name Bo");
+        assert_eq!(shell.sandbox.sweep().len(), 1);
+        assert!(!desk.has(".mcp.json"));
+        shell.ok("true");
+
+        desk.outside("echo new > draft; mv draft .env");
+        assert!(shell.sandbox.wait().unwrap_err().to_string().contains(".env was replaced"));
+    });
+}
+
+/// Makes a system call fail when its first argument has this flag, here and in all that this thread starts.
+fn refuse_on_this_thread(call: i64, flag: i32) {
+    let flag = flag.unsigned_abs().into();
+    let has_flag = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(flag), flag).unwrap();
+    let rules = [(call, vec![SeccompRule::new(vec![has_flag]).unwrap()])].into();
+    let (refusal, architecture) =
+        (SeccompAction::Errno(libc::EPERM.unsigned_abs()), std::env::consts::ARCH.try_into().unwrap());
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, architecture).unwrap();
+    seccompiler::apply_filter(&BpfProgram::try_from(filter).unwrap()).unwrap();
 }

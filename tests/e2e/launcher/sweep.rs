@@ -20,14 +20,14 @@ fn set_aside(desk: &Desk, shell: &Shell) -> Vec<String> {
 #[test]
 fn new_settings_deep_in_the_project_are_set_aside() {
     at_a_desk(|desk| {
-        desk.write("shared.json", "mine");
-        desk.outside("ln -s shared.json .mcp.json");
+        desk.outside("mkdir d shared; ln -s ../shared d/.claude");
         let mut shell = desk.shell();
         shell.ok("mkdir -p a/.claude/skills/new b c/real node_modules/package/.claude empty/.husky
              for file in a/.mcp.json a/.claude/skills/new/SKILL.md b/opencode.json c/real/settings.json \
                  node_modules/package/.claude/settings.json; do echo planted > $file; done
-             ln -s real c/.claude; chmod 555 b; rm .mcp.json; echo planted > .mcp.json");
-        let expected = [".mcp.json", "a/.claude/skills", "a/.mcp.json", "b/opencode.json", "c/real/settings.json"];
+             ln -s real c/.claude; chmod 555 b; echo planted > shared/settings.json");
+        let expected =
+            ["a/.claude/skills", "a/.mcp.json", "b/opencode.json", "c/real/settings.json", "shared/settings.json"];
         assert_eq!(set_aside(desk, &shell), expected);
         assert_eq!(set_aside(desk, &shell), [""; 0]);
 

@@ -5,20 +5,21 @@ use std::path::Path;
 use std::process::Command;
 
 use super::mounts::Layout;
-use crate::control::Protected;
 use crate::error::Error;
 use crate::init::INIT_COMMAND;
+use crate::launch::Launcher;
 use crate::programs::find_trusted;
 use crate::spec::{Spec, real};
 
-/// The command that starts the first process, and the paths that it has to find protected.
-pub(crate) fn command(spec: &Spec, scratch: &Path) -> Result<(Command, Vec<Protected>), Error> {
+pub(crate) fn launcher(spec: &Spec, scratch: &Path, may_leave_mounts: bool) -> Result<Launcher, Error> {
     let bubblewrap = find_trusted("bwrap", &spec.outside, &spec.writable_sources()).ok_or(Error::NoBubblewrap)?;
     let layout = Layout::plan(spec)?;
+    let protected = layout.protected();
+    let has_mounts_left = may_leave_mounts && protected.len() > MANY_MOUNTS;
     let mut command = Command::new(bubblewrap);
-    command.args(OPTIONS.split(' ')).args(layout.arguments(scratch)?);
+    command.args(OPTIONS.split(' ')).args(layout.arguments(scratch, has_mounts_left)?);
     command.arg("--").arg(real(&spec.wicket)).arg(INIT_COMMAND);
-    Ok((command, layout.protected()))
+    Ok(Launcher { command, protected, has_mounts_left })
 }
 
 /// The error for what bubblewrap said before it gave up.
@@ -59,6 +60,9 @@ fn explain_with(bubblewrap: &Path, said: &str, setting: impl Fn(&str) -> String)
 /// mount again on files that are replaced from outside. The program gets none.
 const OPTIONS: &str = "--unshare-all --unshare-user --disable-userns --die-with-parent --new-session --as-pid-1 \
     --cap-drop ALL --cap-add CAP_SYS_ADMIN --cap-add CAP_SETPCAP --chdir /";
+/// Bubblewrap reads the whole table of mounts for each one that it adds: 100 take it 30 ms, and 800 over a second. Past
+/// this many, which a second worktree brings, the first process adds the read-only ones.
+const MANY_MOUNTS: usize = 48;
 const NAMESPACE_FAILURES: [&str; 6] = ["namespace", "uid map", "RTM_NEWADDR", "mount proc", "make / slave", "setuid"];
 
 #[cfg(test)]

@@ -11,9 +11,9 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::DumpableBehavior;
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
-use super::remount::{Remounter, is_in_force};
+use super::remount::{Remounter, ensure, is_in_force};
 use super::{seccomp, sockets};
-use crate::control::Start;
+use crate::control::{Protection, Start};
 use crate::probes::{Failure, check};
 
 pub(crate) struct Confinement {
@@ -21,13 +21,17 @@ pub(crate) struct Confinement {
 }
 
 impl Confinement {
-    /// Leaves the calling thread as restricted as the program will be. It has to be the only thread.
-    pub(crate) fn complete(start: &Start) -> io::Result<Self> {
+    /// Leaves the calling thread as restricted as the program will be. It has to be the only thread. `None` if the
+    /// mounts that were left to it are refused.
+    pub(crate) fn complete(start: &Start) -> io::Result<Option<Self>> {
         // The program has the same user, and could otherwise open this process's memory and socket through /proc.
         rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
         // Bubblewrap's mounts belong to a user namespace above this one. In a copy, more can be added, and none of
         // them can be removed. Some AppArmor profiles refuse this, and the remounter then stops the sandbox instead.
         let _ = unshare(CloneFlags::CLONE_NEWNS);
+        if start.has_mounts_left && !start.protected.iter().all(ensure) {
+            return Ok(None);
+        }
         let remounter = Remounter::start(start.protected.clone())?;
 
         // Capabilities and filters belong to a thread, so the remounter's keeps what it has.
@@ -38,7 +42,7 @@ impl Confinement {
         let none = CapabilitySet::empty();
         thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
         seccomp::apply().map_err(io::Error::other)?;
-        Ok(Self { remounter })
+        Ok(Some(Self { remounter }))
     }
 
     pub(crate) fn probe(&self, start: &Start) -> Result<(), Failure> {
@@ -51,9 +55,15 @@ impl Confinement {
         check("system calls", socket.err() == Some(Errno::PERM), "the filter is not in force")?;
         for protected in &start.protected {
             let path = Path::new(&protected.path);
-            // Another sandbox of the project could have swapped a link in while bubblewrap was mounting.
-            let is_planned = |inode| path.symlink_metadata().is_ok_and(|found| found.ino() == inode);
-            let holds = is_in_force(protected) == Some(true) && protected.inode.is_none_or(is_planned);
+            let is_mounted = is_in_force(protected) == Some(true);
+            let holds = match protected.protection {
+                Protection::Hidden => is_mounted,
+                // Another sandbox of the project could have swapped a link in while bubblewrap was mounting.
+                Protection::ReadOnly { inode } => {
+                    is_mounted && path.symlink_metadata().is_ok_and(|it| it.ino() == inode)
+                }
+                Protection::PinnedLink => true,
+            };
             check("protected paths", holds, &format!("{} changed during the launch", path.display()))?;
         }
         Ok(())

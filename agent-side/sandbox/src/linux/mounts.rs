@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use rustix::fs::FileType;
 
 use super::sockets::sockets_outside;
-use crate::control::Protected;
+use crate::control::{Protected, Protection};
 use crate::error::Error;
 use crate::no_follow::Entry;
-use crate::spec::{Spec, is_within, real};
+use crate::spec::{Spec, is_within, located, real};
 
 /// What is at each path inside. A folder sorts before what it holds, which is the order in which to mount.
 pub(super) struct Layout(BTreeMap<PathBuf, Node>);
@@ -26,6 +26,7 @@ enum Node {
         writable: bool,
     },
     Link(PathBuf),
+    PinnedLink,
     ReadOnly {
         source: PathBuf,
         inode: u64,
@@ -83,6 +84,12 @@ impl Layout {
         for (path, is_hidden) in read_only.chain(hidden).collect::<BTreeMap<_, _>>() {
             layout.protect(path, is_hidden)?;
         }
+        let on_the_way: BTreeSet<_> = spec.read_only.iter().chain(&spec.hidden).flat_map(|it| it.ancestors()).collect();
+        for link in on_the_way.into_iter().filter(|path| path.is_symlink()).map(located) {
+            if matches!(layout.holder(&link), Some((_, Node::Bind { writable: true, .. }))) {
+                layout.0.insert(link, Node::PinnedLink);
+            }
+        }
         let wicket = real(&spec.wicket);
         layout.protect(wicket.clone(), false)?;
         if !matches!(layout.holder(&wicket), Some((_, Node::Bind { .. } | Node::ReadOnly { .. }))) {
@@ -100,7 +107,7 @@ impl Layout {
     }
 
     /// Bubblewrap's arguments. It makes the files that they name: masks in `scratch`, and the mount points.
-    pub(super) fn arguments(&self, scratch: &Path) -> Result<Vec<OsString>, Error> {
+    pub(super) fn arguments(&self, scratch: &Path, skips_read_only: bool) -> Result<Vec<OsString>, Error> {
         let mut arguments = Vec::new();
         let mut add = |options: &str, paths: &[&Path]| {
             let words = options.split(' ').map(OsStr::new).chain(paths.iter().map(|path| path.as_os_str()));
@@ -111,6 +118,9 @@ impl Layout {
         for (number, (at, node)) in self.0.iter().enumerate() {
             let is_made = self.make_mount_point(at, node).map_err(Error::file("prepare the sandbox's", at))?;
             match node {
+                // Bubblewrap would follow the link, so this is always left to the first process.
+                Node::PinnedLink => {}
+                Node::ReadOnly { .. } if skips_read_only => {}
                 Node::Link(_) if is_made => {}
                 Node::Link(target) => add("--symlink", &[target, at]),
                 Node::Private(source) => add("--bind", &[source, at]),
@@ -126,7 +136,7 @@ impl Layout {
                 Node::Bind { source, .. } | Node::ReadOnly { source, .. } => add("--ro-bind", &[source, at]),
                 Node::Hidden { is_folder: true, .. } => add("--perms 0111 --tmpfs", &[at]),
                 Node::Hidden { source, .. } => {
-                    let mask = scratch.join(format!("mask-{number}"));
+                    let mask = scratch.join(format!("mask-{number}-{skips_read_only}"));
                     make_mask(&mask, source).map_err(Error::file("hide", at))?;
                     add("--ro-bind", &[&mask, at]);
                 }
@@ -140,12 +150,16 @@ impl Layout {
     }
 
     pub(super) fn protected(&self) -> Vec<Protected> {
-        let protected = self.0.iter().filter_map(|(at, node)| match node {
-            Node::ReadOnly { inode, .. } => Some(Protected { path: at.into(), is_hidden: false, inode: Some(*inode) }),
-            Node::Hidden { .. } => Some(Protected { path: at.into(), is_hidden: true, inode: None }),
-            _ => None,
-        });
-        protected.collect()
+        let protection = |node: &Node| match node {
+            Node::ReadOnly { inode, .. } => Some(Protection::ReadOnly { inode: *inode }),
+            Node::Hidden { .. } => Some(Protection::Hidden),
+            Node::PinnedLink => Some(Protection::PinnedLink),
+            Node::Private(_) | Node::Bind { .. } | Node::Link(_) => None,
+        };
+        self.0
+            .iter()
+            .filter_map(|(at, node)| Some(Protected { path: at.into(), protection: protection(node)? }))
+            .collect()
     }
 
     /// The node at this path, or else the nearest one above it.
@@ -167,7 +181,7 @@ impl Layout {
             Err(error) => return Err(Error::file("protect", &path)(error)),
         };
         let node = match FileType::from_raw_mode(stat.st_mode) {
-            // It leads nowhere, since the path is resolved. The sweep sees if it changes.
+            // The path is resolved, so this link is part of a loop.
             FileType::Symlink => return Ok(()),
             kind if is_hidden => Node::Hidden { source, is_folder: kind.is_dir() },
             _ => Node::ReadOnly { source, inode: stat.st_ino },
@@ -206,6 +220,7 @@ impl Layout {
         let path = folder.join(at.strip_prefix(top).map_err(io::Error::other)?);
         let entry = Entry::make_way(folder, &path)?;
         match node {
+            Node::PinnedLink => {}
             Node::Link(target) => entry.link_to(target)?,
             Node::Private(source)
             | Node::Bind { source, .. }
@@ -227,7 +242,7 @@ fn make_mask(mask: &Path, hidden: &Path) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(hidden.mode() & 0o100))
 }
 
-/// Bubblewrap takes 9,000 arguments, and its time grows with the square of the mounts.
-const MAX_MOUNTS: usize = 1500;
+/// Bubblewrap takes 9,000 arguments.
+const MAX_MOUNTS: usize = 2000;
 const UNREACHABLE: [io::ErrorKind; 3] =
     [io::ErrorKind::NotFound, io::ErrorKind::NotADirectory, io::ErrorKind::PermissionDenied];

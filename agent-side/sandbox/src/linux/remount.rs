@@ -14,11 +14,11 @@ use std::sync::{Arc, Mutex};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
-use rustix::fs::{StatVfsMountFlags, statvfs};
+use rustix::fs::{AtFlags, CWD, StatVfsMountFlags, StatxAttributes, StatxFlags, statvfs, statx};
 use rustix::io::{Errno, retry_on_intr};
-use rustix::mount::{self, MountFlags};
+use rustix::mount::{self, MountFlags, MoveMountFlags, OpenTreeFlags};
 
-use crate::control::Protected;
+use crate::control::{Protected, Protection};
 use crate::launch::lock;
 
 /// The handle of the threads that have no capabilities.
@@ -42,6 +42,9 @@ impl Remounter {
         let (socket, requests) = UnixStream::pair()?;
         let to_hide = Arc::<Mutex<_>>::default();
         let shared = Arc::clone(&to_hide);
+        for link in protected.iter().filter(|it| it.protection == Protection::PinnedLink) {
+            ensure(link);
+        }
         let protected = protected.into_iter().map(|it| (it.path.clone(), it)).collect();
         let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
         let mut watcher = Watcher { protected, names: BTreeSet::new(), events, is_watching_all: false };
@@ -82,7 +85,7 @@ impl Watcher {
                     }
                 }
                 for path in lock(to_hide).drain(..) {
-                    self.protected.insert(path.clone(), Protected { path, is_hidden: true, inode: None });
+                    self.protected.insert(path.clone(), Protected { path, protection: Protection::Hidden });
                 }
             }
             if self.take_events() || is_asked || is_due {
@@ -130,13 +133,8 @@ impl Watcher {
         }
         for protected in self.protected.values() {
             let path = Path::new(&protected.path);
-            // The file may be replaced again in the middle of an attempt.
-            let mut attempts = (0..MAX_ATTEMPTS).map(|_| match is_in_force(protected) {
-                Some(false) => mount_on(protected),
-                _ => Ok(()),
-            });
             // The sweep checks the text of git's configuration, which every `git push -u` replaces.
-            if !attempts.any(|result| result.is_ok()) && !path.ends_with(".git/config") {
+            if !ensure(protected) && !path.ends_with(".git/config") {
                 return Err(io::Error::other(format!(
                     "{} was replaced or created, and this system does not let the sandbox protect it while it runs. \
                      Start the run again.",
@@ -148,24 +146,44 @@ impl Watcher {
     }
 }
 
+/// Mounts on the path if it has no mount, and returns whether the sandbox may go on.
+pub(super) fn ensure(protected: &Protected) -> bool {
+    // The file may be replaced again in the middle of an attempt.
+    let holds = (0..MAX_ATTEMPTS).any(|_| is_in_force(protected) != Some(false) || mount_on(protected).is_ok());
+    // The sweep sees a link that has changed.
+    holds || protected.protection == Protection::PinnedLink
+}
+
 /// `None` if nothing is there to mount on. It opens no file.
 pub(super) fn is_in_force(protected: &Protected) -> Option<bool> {
     let path = Path::new(&protected.path);
-    let found = path.symlink_metadata().ok().filter(|found| !found.is_symlink())?;
+    let is_link = protected.protection == Protection::PinnedLink;
+    let found = path.symlink_metadata().ok().filter(|found| found.is_symlink() == is_link)?;
+    if is_link {
+        let found = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty()).ok()?;
+        let is_told = found.stx_attributes_mask.contains(StatxAttributes::MOUNT_ROOT);
+        return is_told.then(|| found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT));
+    }
     let flags = statvfs(path).ok()?.f_flag;
     let is_null_device = found.rdev() != 0 && flags.contains(StatVfsMountFlags::NODEV);
     let is_closed = found.mode() & 0o666 == 0 || is_null_device;
-    Some(flags.contains(StatVfsMountFlags::RDONLY) && (is_closed || !protected.is_hidden))
+    Some(flags.contains(StatVfsMountFlags::RDONLY) && (is_closed || protected.protection != Protection::Hidden))
 }
 
 fn mount_on(protected: &Protected) -> rustix::io::Result<()> {
     let path = Path::new(&protected.path);
     let closed = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV;
-    match (protected.is_hidden, path.is_dir()) {
-        (true, true) => return mount::mount("tmpfs", path, "tmpfs", closed, c"mode=0111"),
+    match protected.protection {
+        Protection::Hidden if path.is_dir() => return mount::mount("tmpfs", path, "tmpfs", closed, c"mode=0111"),
         // On a mount without devices, nobody can open it.
-        (true, false) => mount::mount_bind("/dev/null", path)?,
-        (false, _) => mount::mount_bind_recursive(path, path)?,
+        Protection::Hidden => mount::mount_bind("/dev/null", path)?,
+        Protection::ReadOnly { .. } => mount::mount_bind_recursive(path, path)?,
+        Protection::PinnedLink => {
+            let flags =
+                OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
+            let link = mount::open_tree(CWD, path, flags)?;
+            return mount::move_mount(link, "", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH);
+        }
     }
     // The kernel refuses a change that would clear this flag.
     let is_noexec = statvfs(path)?.f_flag.contains(StatVfsMountFlags::NOEXEC);

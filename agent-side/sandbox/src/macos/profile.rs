@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::error::Error;
-use crate::spec::{Spec, is_within, real};
+use crate::spec::{Spec, is_within, located, real};
 
 pub(super) fn text(spec: &Spec, terminal: Option<&Path>) -> Result<String, Error> {
     let resolved = |paths: &[PathBuf]| paths.iter().map(|path| real(path)).collect::<Vec<_>>();
@@ -20,7 +20,9 @@ pub(super) fn text(spec: &Spec, terminal: Option<&Path>) -> Result<String, Error
     let (hidden_late, hidden_early): (Vec<_>, Vec<_>) =
         resolved(&spec.hidden).into_iter().partition(|path| is_within(path, &given));
     let read_only = [resolved(&spec.read_only), given_readable].concat();
-    let pinned = above(&[read_only.clone(), hidden_early.clone(), hidden_late.clone()].concat());
+    let named = spec.read_only.iter().chain(&spec.hidden).flat_map(|path| path.ancestors());
+    let mut pinned = above(&[read_only.clone(), hidden_early.clone(), hidden_late.clone()].concat());
+    pinned.extend(named.filter(|path| path.is_symlink()).map(located).collect::<BTreeSet<_>>());
     let on_the_way = above(&[spec.readable.clone(), readable.clone(), writable.clone(), given.clone()].concat());
 
     let mut text = BASE.to_owned();

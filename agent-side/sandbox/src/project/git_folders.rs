@@ -50,16 +50,18 @@ pub(super) fn tops_using(folder: &Path, pointers: &[PathBuf]) -> Vec<PathBuf> {
     pointing.filter_map(|pointer| pointer.parent()).chain(own).map(Path::to_owned).collect()
 }
 
-/// For the files that a repository lacks, and that git would obey.
-pub(super) fn placeholders(shared: &Path) -> Vec<Placeholder> {
-    let mut placeholders = vec![
-        Placeholder { path: shared.join("hooks"), text: None },
-        Placeholder { path: shared.join("config"), text: Some("") },
-    ];
+/// For the files that a git folder lacks, and that git would obey.
+pub(super) fn placeholders(folder: &Path) -> Vec<Placeholder> {
+    let placeholder = |name, text| Placeholder { path: folder.join(name), text };
+    let mut placeholders = vec![placeholder("config.worktree", Some(""))];
+    if target_of(&folder.join("commondir")).is_some_and(|shared| shared != folder) {
+        return placeholders;
+    }
+    placeholders.extend([placeholder("hooks", None), placeholder("config", Some(""))]);
     // It would take the configuration and hooks from another folder. With any `commondir`, git ignores `core.bare` and
-    // `core.worktree`, so a repository that needs those is left to the sweep.
-    if shared.ends_with(".git") && !git_settings::is_bare_or_moved(shared) {
-        placeholders.push(Placeholder { path: shared.join("commondir"), text: Some("./\n") });
+    // `core.worktree`, so a repository that has those is left to the sweep.
+    if folder.ends_with(".git") && !git_settings::is_bare_or_moved(folder) {
+        placeholders.push(placeholder("commondir", Some("./\n")));
     }
     placeholders
 }

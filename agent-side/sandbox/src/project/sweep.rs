@@ -16,7 +16,7 @@ use super::git_settings::{self, Setting};
 use super::walk::Survey;
 use super::{git_folders, well_known};
 use crate::no_follow::{self, ASIDE_PREFIX, Entry};
-use crate::spec::{is_within, real};
+use crate::spec::{is_within, located, real};
 
 /// What a sweep did or could not do. Its text is for the user, with the paths escaped.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -63,17 +63,18 @@ pub(crate) struct Baseline {
 enum Known {
     /// It has a mount, so any change came from outside.
     Mounted,
-    /// No mount can hold a link in place.
+    /// Not every system lets a mount hold a link in place.
     Link(OsString),
     /// If it is removed from outside, the program can create another in its place.
     Placeholder { inode: u64, created: Option<SystemTime> },
 }
 
 impl Baseline {
-    pub(super) fn new<'a>(roots: &[PathBuf], survey: &'a Survey, protected: impl Iterator<Item = &'a PathBuf>) -> Self {
+    pub(super) fn new<'a>(roots: &[PathBuf], survey: &Survey, protected: impl Iterator<Item = &'a PathBuf>) -> Self {
         let mut known = BTreeMap::new();
-        for path in protected.chain(&survey.links_on_the_way).filter(|path| is_within(path, roots)) {
-            for path in [located(path), real(path)].into_iter().filter(|path| path.symlink_metadata().is_ok()) {
+        let mounted = protected.flat_map(|path| [located(path), real(path)]);
+        for path in mounted.chain(survey.links_on_the_way.iter().cloned()) {
+            if is_within(&path, roots) && path.symlink_metadata().is_ok() {
                 let link = path.read_link().map(|target| Known::Link(target.into()));
                 known.insert(path.into(), link.unwrap_or(Known::Mounted));
             }
@@ -141,7 +142,7 @@ impl Sweeper {
         for folder in survey.all_git_folders(&self.roots) {
             self.check_git_folder(&folder);
         }
-        for folder in survey.unlisted.iter().filter(|folder| !self.baseline.knows(folder)).collect::<Vec<_>>() {
+        for folder in &survey.unlisted {
             self.check_unlisted(folder);
         }
         let hidden = survey.hidden.iter().map(|path| real(path));
@@ -205,7 +206,10 @@ impl Sweeper {
         let accepted = self.baseline.configs.get(file.as_os_str());
         let Some(text) = read_text(file) else {
             let was_unreadable = accepted.is_none() && self.baseline.knows(file);
-            return if was_unreadable { () } else { self.set_aside(file) };
+            if !was_unreadable {
+                self.set_aside(file);
+            }
+            return;
         };
         if accepted == Some(&text) {
             return;
@@ -233,7 +237,7 @@ impl Sweeper {
     /// Git can use a folder that may be entered and not listed. One that cannot be entered is of no use to any tool.
     fn check_unlisted(&mut self, folder: &Path) {
         let is_closed = folder.join(".").metadata().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
-        if !is_closed {
+        if !is_closed && !self.is_users_own(folder) {
             self.report_unchecked(folder, "it cannot be listed".into());
         }
     }
@@ -287,11 +291,6 @@ fn holds_no_more_than(path: &Path, original: Option<&Path>, depth: usize) -> boo
     let Ok(bytes) = no_follow::read(path) else { return false };
     well_known::is_placeholder_text(&bytes)
         || original.is_some_and(|it| no_follow::read(it).is_ok_and(|it| it == bytes))
-}
-
-/// The path with the links above its last name resolved.
-fn located(path: &Path) -> PathBuf {
-    path.parent().zip(path.file_name()).map_or_else(|| path.to_owned(), |(parent, name)| real(parent).join(name))
 }
 
 fn read_text(file: &Path) -> Option<String> {

@@ -19,12 +19,15 @@ impl Toolchains {
         let home = &spec.folders.user_home;
         let system: Vec<_> = SYSTEM_FOLDERS.split(' ').map(|folder| real(folder.as_ref())).collect();
         let writable = spec.writable_sources();
+        let real_home = real(home);
+        let homes = [real_home.clone(), real(&spec.folders.wicket_home)];
+        let shared: Vec<_> = SHARED.split(' ').map(|folder| real(&home.join(folder))).collect();
         // A link that the sandbox can change must not decide what the next one may read.
         let is_usable = |path: &Path| {
             let resolved = real(path);
-            let is_too_wide = [home, &spec.folders.wicket_home].iter().any(|it| real(it).starts_with(&resolved));
-            let is_shared = SHARED.split(' ').any(|it| resolved == Path::new(it) || resolved == real(&home.join(it)));
-            let is_foreign = FOREIGN.iter().any(|it| resolved.starts_with(it)) && !resolved.starts_with(real(home));
+            let is_too_wide = homes.iter().any(|it| it.starts_with(&resolved));
+            let is_shared = shared.contains(&resolved);
+            let is_foreign = FOREIGN.iter().any(|it| resolved.starts_with(it)) && !resolved.starts_with(&real_home);
             path.is_absolute()
                 && path.exists()
                 && !is_too_wide
@@ -114,7 +117,7 @@ const MANAGERS: [(&str, &str); 21] = [
     (".fnm", ".fnm"),
     (".ghcup", ".ghcup"),
     (".goenv", ".goenv"),
-    (".local/bin", ".local/lib"),
+    (".local/bin", ".local/lib .local/share/uv/python"),
     (".local/share/fnm", ".local/share/fnm"),
     (".local/share/mise", ".local/share/mise .config/mise/config.toml .tool-versions"),
     (".local/share/pnpm", ".local/share/pnpm"),

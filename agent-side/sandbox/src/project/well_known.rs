@@ -8,10 +8,13 @@ use crate::spec::Placeholder;
 pub(super) fn placeholders(top: &Path) -> Vec<Placeholder> {
     let mut placeholders = Vec::new();
     for (folder, names) in PATHS {
-        if !top.join(folder).exists() && !NEEDED_FOR_WORK.contains(&folder) || names.is_empty() {
-            placeholders.push(Placeholder { path: top.join(folder), text: None });
+        let path = top.join(folder);
+        // An empty one may be another launch's placeholder.
+        let is_unused = !path.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        if names.is_empty() || path.is_file() || is_unused && !NEEDED_FOR_WORK.contains(&folder) {
+            placeholders.push(Placeholder { path, text: None });
         } else {
-            let in_folder = |name| Placeholder { path: top.join(folder).join(name), text: text_of(folder, name) };
+            let in_folder = |name| Placeholder { path: path.join(name), text: text_of(folder, name) };
             placeholders.extend(names.split(' ').map(in_folder));
         }
     }
@@ -52,8 +55,8 @@ const PATHS: [(&str, &str); 13] = [
     (".opencode", "plugin plugins tool tools"),
     (".vscode", "tasks.json mcp.json"),
 ];
-/// For workflows, and for Claude Code's worktrees.
-const NEEDED_FOR_WORK: [&str; 2] = [".github", ".claude"];
+/// The top itself, the folder of workflows, and that of Claude Code's worktrees.
+const NEEDED_FOR_WORK: [&str; 3] = ["", ".github", ".claude"];
 const EMPTY_OBJECT: &str = "{}\n";
 const NO_MCP_SERVERS: &str = "{ \"mcpServers\": {} }\n";
 const NO_TASKS: &str = "{ \"version\": \"2.0.0\", \"tasks\": [] }\n";
