@@ -72,7 +72,7 @@ pub enum Icon {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct OpenApp {
-    /// The app's name.
+    /// The app's name, or that of a [`DevServer`](crate::sandbox::DevServer).
     pub app: String,
 }
 

@@ -167,6 +167,11 @@ pub enum FromDevice {
         /// The run.
         run: RunId,
     },
+    /// Gives the passkey for a run's dev servers, which the device may then open for an hour. It gets no reply.
+    UnlockServers {
+        /// The run.
+        run: RunId,
+    },
     /// Sends a run a message. Sending it again with the same id only asks how it stands.
     Send {
         /// The run.
@@ -411,6 +416,7 @@ impl FromDevice {
             | Self::SignOut { .. }
             | Self::Runs
             | Self::Stop { .. }
+            | Self::UnlockServers { .. }
             | Self::Send { .. }
             | Self::Projects
             | Self::Start { .. }
@@ -439,6 +445,8 @@ impl FromDevice {
             Self::Away { .. } | Self::InUse | Self::Rename { .. } => true,
             // As a reply does.
             Self::Send { .. } | Self::Start { .. } => true,
+            // A dev server may run what it is sent.
+            Self::UnlockServers { .. } => true,
             // These only look, take rights away, or concern the device's own notifications.
             Self::Hello
             | Self::Ping

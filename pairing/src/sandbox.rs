@@ -1,6 +1,11 @@
 //! What phones are told of a run in wicket's sandbox.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
+
+use crate::activity::RunId;
+use crate::app::{Access, ListedApp};
 
 /// The most hosts that are listed for a run. The latest are kept.
 pub const MAX_HOSTS_SHOWN: usize = 24;
@@ -34,6 +39,42 @@ pub struct HostUse {
     pub reached: u32,
     /// Connections that were refused.
     pub blocked: u32,
+}
+
+/// One of a confined run's ports. It opens as an app named `run/RUN/PORT`, a name that no deployed app can have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct DevServer {
+    /// The run.
+    pub run: RunId,
+    /// The port.
+    pub port: u16,
+}
+
+impl DevServer {
+    /// None for any other app's name.
+    pub fn from_app_name(name: &str) -> Option<Self> {
+        let (run, port) = name.strip_prefix("run/")?.split_once('/')?;
+        Some(Self { run: serde_json::from_value(run.into()).ok()?, port: port.parse().ok()? })
+    }
+
+    /// How an app channel describes it. Its pages reach no outside host, as that would lead round the sandbox's proxy.
+    pub fn as_app(self) -> ListedApp {
+        ListedApp {
+            name: self.to_string(),
+            id: self.to_string(),
+            version: String::new(),
+            title: format!("localhost:{}", self.port),
+            icon: None,
+            access: Access::Interact,
+            network: Vec::new(),
+        }
+    }
+}
+
+impl fmt::Display for DevServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "run/{}/{}", self.run, self.port)
+    }
 }
 
 impl SandboxInfo {

@@ -8,6 +8,7 @@ pub mod config;
 pub mod follow;
 pub mod home;
 pub mod policy;
+pub mod ports;
 pub mod project;
 pub mod run_files;
 pub mod secrets;

@@ -121,6 +121,7 @@ fn may_send(sender: Principal, request: &FromDevice, facts: &impl Facts) -> bool
             let may_end = facts.may_stop_run(*run) || facts.may_start(&StartTarget::Resume { run: *run });
             is_owner && may_end
         }
+        FromDevice::UnlockServers { run } => is_owner && facts.may_send_to_run(*run),
         FromDevice::Revoke { device } => {
             let signs_itself_out = is_admitted && *device == sender.key;
             is_owner || signs_itself_out

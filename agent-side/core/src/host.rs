@@ -53,7 +53,7 @@ use crate::peers::Peers;
 use crate::presence::Presence;
 use crate::prompts::Prompts;
 use crate::rules::Rules;
-use crate::runs::{RunChannels, Runs};
+use crate::runs::{DevServers, RunChannels, Runs};
 use crate::starts::Starts;
 use crate::storage::{CLOCK, SUSPENSION, Storage, Table};
 use crate::uplinks::Uplinks;
@@ -75,6 +75,7 @@ pub struct Host {
     channels: Channels,
     clock: Clock,
     codes: Codes,
+    dev_servers: DevServers,
     enrolments: Enrolments,
     fleets: Fleets,
     notifications: Notifications,
@@ -117,6 +118,7 @@ impl Host {
             channels: Channels::default(),
             clock: Clock::new(env.store.get(Table::Host, CLOCK)?, ledger.last_granted_at(), reading),
             codes: Codes::default(),
+            dev_servers: DevServers::default(),
             enrolments: Enrolments::default(),
             fleets: Fleets::load(&mut env, keys.id())?,
             notifications: Notifications::load(&env, config.as_ref())?,

@@ -40,5 +40,5 @@ pub use host::{Host, RunRefusal, Snapshot, Submitted};
 pub use output::{ChannelId, CodeEvent, CodeId, LogChange, Order, Output, RunnerOrder};
 pub use pairing::NewOffer;
 pub use presence::Sign;
-pub use runs::{Draft, RunAccess};
+pub use runs::{DevServerGrant, Draft, RunAccess};
 pub use uplinks::Connection;

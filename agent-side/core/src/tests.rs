@@ -5,6 +5,7 @@ mod apps;
 mod catch_up;
 mod channels;
 mod conversations;
+mod dev_servers;
 mod history;
 mod messages;
 mod notices;

@@ -6,10 +6,12 @@ mod failure;
 mod folder;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod grant;
 mod headers;
 mod idle;
 mod manifest;
 mod reserved;
+mod server;
 mod snapshot;
 mod socket;
 mod source;

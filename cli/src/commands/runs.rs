@@ -12,6 +12,7 @@ use wicket_api::{Error, Home};
 use wicket_daemon::{admin, now};
 use wicket_pairing::activity::RunInfo;
 use wicket_pairing::conversation::{FromRun, LogEntry};
+use wicket_pairing::sandbox::{HostUse, SandboxInfo};
 use wicket_pairing::text::visible_line;
 
 use crate::format;
@@ -78,9 +79,28 @@ pub(super) fn show(run: &RunInfo, mut json: Value, place: &str, out: Output) {
     let calls = run.calls.iter().map(|call| format!("{} {}", if call.denied { "✗" } else { "·" }, call.what));
     let [asked, said] = [("asked", &run.request), ("said", &run.message)]
         .map(|(verb, text)| (!text.is_empty()).then(|| format!("{verb}: {text}")));
-    for line in [format!("in {} ({place})", run.folder)].into_iter().chain(asked).chain(calls).chain(said) {
+    let sandbox = run.sandbox.as_ref().map(describe_sandbox);
+    for line in
+        [format!("in {} ({place})", run.folder)].into_iter().chain(sandbox).chain(asked).chain(calls).chain(said)
+    {
         out.say(format!("  {}", visible_line(&line)));
     }
+}
+
+fn describe_sandbox(sandbox: &SandboxInfo) -> String {
+    let hosts = |count: fn(&HostUse) -> u32| {
+        sandbox.hosts.iter().filter(|it| count(it) > 0).map(|it| it.host.clone()).collect::<Vec<_>>()
+    };
+    let ports = sandbox.ports.iter().map(u16::to_string).collect();
+    let mut line = String::from("sandboxed");
+    for (verb, names) in
+        [("reached", hosts(|it| it.reached)), ("blocked", hosts(|it| it.blocked)), ("listens on", ports)]
+    {
+        if !names.is_empty() {
+            line += &format!("; {verb} {}", names.join(", "));
+        }
+    }
+    line
 }
 
 fn log(home: &Home, run: &RunInfo, follows: bool, out: Output) -> Result<()> {

@@ -12,6 +12,7 @@ const SCREENS = [
   "new-run",
   "run",
   "changes",
+  "server",
   "history",
   "rules",
   "devices",
@@ -25,8 +26,8 @@ export interface Route {
   screen: Screen;
   /** The open mini app. */
   app?: { host: string; name: string };
-  /** The run whose conversation or changes are open. */
-  run?: { host: string; id: string };
+  /** The run whose conversation or changes are open, or whose dev server is open at `port`. */
+  run?: { host: string; id: string } | { host: string; id: string; port: string };
 }
 
 type Subject = Route["app"] | Route["run"];
@@ -112,8 +113,8 @@ function parseRoute(text: string): Route {
   const [path, query] = text.split("?");
   const screen = SCREENS.find((known) => path === `#/${known}`) ?? "inbox";
   const parameters = new URLSearchParams(query);
-  const [host, name, id] = ["host", "name", "id"].map((key) => parameters.get(key));
-  if (host && id) return { screen, run: { host, id } };
+  const [host, name, id, port] = ["host", "name", "id", "port"].map((key) => parameters.get(key));
+  if (host && id) return { screen, run: port ? { host, id, port } : { host, id } };
   return screen === "apps" && host && name ? { screen, app: { host, name } } : { screen };
 }
 

@@ -1,7 +1,21 @@
+import { createServer } from "node:http";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { awaySwitch, button, card, deny, newPhone, openInbox, pairByLink, sees, setAway } from "../../support/browser";
+import {
+  awaySwitch,
+  button,
+  card,
+  deny,
+  inApp,
+  newPhone,
+  openInbox,
+  pairByLink,
+  sees,
+  setAway,
+} from "../../support/browser";
+import { listen } from "../../support/ports";
 import { checkBoth } from "../../support/screens";
+import { confinedRun } from "../../support/web/dev-server";
 import { Follower, messageBox, openRun, sendMessage } from "../../support/web/follower";
 import { type Host, World } from "../../support/world";
 
@@ -193,4 +207,22 @@ test("a message takes the passkey, and keeps its words when that is refused", as
   await sendMessage(page, "And push");
   await sees(page, "Nothing was sent");
   expect([await messageBox(page).inputValue(), await run.take()]).toEqual(["And push", null]);
+});
+
+test("a run's dev server takes the passkey where a message does, and once", async () => {
+  const host = await new World().host();
+  const { page, uses } = await phoneWithAuthenticator();
+  await enrolAtPairing(page, host, "risky prompts and replies");
+  const port = await listen(createServer((_, response) => response.setHeader("content-type", "text/html").end("Shop")));
+  const run = await confinedRun(host, "Start the shop", port);
+  await run.report({ Sandbox: { hosts: [], ports: [3000] } });
+  await openRun(page, "Start the shop");
+  await button(page, "Open :3000").tap();
+  await sees(page, "This server takes your passkey");
+  await checkBoth(page, "sandbox-locked");
+  await button(page, "Use passkey").tap();
+  await sees(inApp(page), "Shop");
+  await page.reload();
+  await sees(inApp(page), "Shop");
+  expect(await uses()).toBe(1);
 });

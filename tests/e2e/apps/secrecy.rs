@@ -35,6 +35,7 @@ fn reply_to_a_guest(message: &FromDevice) -> Option<&'static str> {
         | FromDevice::SignOut { .. }
         | FromDevice::Runs
         | FromDevice::Stop { .. }
+        | FromDevice::UnlockServers { .. }
         | FromDevice::Send { .. }
         | FromDevice::InUse
         | FromDevice::Away { .. }
@@ -65,7 +66,7 @@ fn every_message(allow: Value, run: &Value, victim: NoiseKey) -> Vec<FromDevice>
         passkey.vouch(&[0; 32], &json!({"kind": "devices"})), {"kind": "subscribe", "subscription": null},
         {"kind": "send", "run": run, "id": RemovalId([1; 16]), "text": "Go on"}, {"kind": "in_use"},
         {"kind": "history_page", "query": {}}, {"kind": "rules"}, {"kind": "remove_rule", "rule": RemovalId([1; 16])},
-        {"kind": "test_push"}, {"kind": "seen", "prompt": allow["prompt"]},
+        {"kind": "unlock_servers", "run": run}, {"kind": "test_push"}, {"kind": "seen", "prompt": allow["prompt"]},
     ]);
     // The generated types are the one list of the kinds that the compiler keeps complete.
     let generated = include_str!("../../../phone/web/src/generated/protocol.ts");

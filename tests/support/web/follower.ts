@@ -23,8 +23,8 @@ export class Follower {
   #batches = 0;
 
   /** Begins a run with this request, in a folder of the world. */
-  static async start(host: Host, request: string, { folder = "shop", steering = AS_USER } = {}) {
-    const follower = new Follower(host, host.world.folder(folder));
+  static async start(host: Host, request: string, { folder = "shop", steering = AS_USER, launch = "" } = {}) {
+    const follower = new Follower(host, host.world.folder(folder), launch || null);
     await follower.report({ TurnBegan: request });
     await follower.attach(steering);
     await follower.append({ kind: "request", text: request });
@@ -34,10 +34,11 @@ export class Follower {
   private constructor(
     private readonly host: Host,
     readonly folder: string,
+    launch: string | null,
   ) {
     const run = crypto.randomUUID();
     this.hooks = agentRun(host, "claude", folder, run);
-    this.#source = { agent: "Claude Code", folder, project: folder, branch: "free-shipping", thread: { run } };
+    this.#source = { agent: "Claude Code", folder, project: folder, branch: "free-shipping", thread: { run }, launch };
     onTestFinished(() => this.detach());
   }
 

@@ -1,4 +1,4 @@
-//! Deploying, sharing and opening mini apps.
+//! Deploying, sharing and opening mini apps, and opening confined runs' servers as apps.
 
 use std::path::Path;
 
@@ -9,12 +9,15 @@ use wicket_pairing::activity::RecordKind;
 use wicket_pairing::app::{Access, ListedApp};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{AppId, Ledger, PersonId};
+use wicket_pairing::sandbox::DevServer;
 
 use super::Host;
 use crate::apps::{AppGrant, Jar, OpenError};
 use crate::audit::{Decider, Event};
+use crate::devices::fleet_terms;
 use crate::names;
 use crate::output::ChannelId;
+use crate::runs::{DevServerGrant, Rights};
 
 impl Host {
     /// This host's apps, and then those that linked hosts offer to the desk.
@@ -85,12 +88,16 @@ impl Host {
             return Err(OpenError::TryAgain);
         }
         self.record_expiries();
-        self.apps.open_channel(&mut self.env, &self.ledger, device, name)
+        match DevServer::from_app_name(name) {
+            Some(server) => Ok((self.open_dev_server(device, server)?, server.as_app())),
+            None => self.apps.open_channel(&mut self.env, &self.ledger, device, name),
+        }
     }
 
     /// An app channel has ended, for whatever reason.
     pub fn note_app_closed(&mut self, channel: ChannelId) {
         self.apps.forget_channel(channel);
+        self.dev_servers.forget(channel);
     }
 
     /// Checks one request on an app channel against the ledger as it is now.
@@ -103,9 +110,34 @@ impl Host {
         self.apps.with_jar(&self.env, grant, work)
     }
 
+    /// Checks one request on a dev server's channel against the ledger and the run as they are now.
+    pub fn authorize_dev_server_request(&self, channel: ChannelId) -> Option<DevServerGrant> {
+        let rights = Rights { ledger: &self.ledger, fleets: &self.fleets, runs: &self.runs, now: self.env.now };
+        self.dev_servers.authorize(rights, channel)
+    }
+
+    /// The cookies that a device has in a dev server.
+    pub fn dev_server_jar(&mut self, grant: &DevServerGrant) -> &mut Jar {
+        self.dev_servers.jar(grant)
+    }
+
     /// Logs a failure that a peer can cause any number of times, within the limit on such lines.
     pub fn log_refusal(&mut self, what: &str, why: &Error) {
         self.env.log_refusal(what, why);
+    }
+
+    pub(super) fn close_outdated_dev_servers(&mut self) {
+        let rights = Rights { ledger: &self.ledger, fleets: &self.fleets, runs: &self.runs, now: self.env.now };
+        self.dev_servers.close_outdated(&mut self.env, rights);
+    }
+
+    fn open_dev_server(&mut self, device: NoiseKey, server: DevServer) -> Result<ChannelId, OpenError> {
+        let now = self.env.now;
+        self.ledger.admission(&device, now.wall).map_err(OpenError::Refused)?;
+        let terms = fleet_terms(&self.ledger, &self.fleets, &device, now.wall);
+        let needs_passkey = terms.iter().any(|terms| !terms.allow_request(None));
+        let rights = Rights { ledger: &self.ledger, fleets: &self.fleets, runs: &self.runs, now };
+        self.dev_servers.open(&mut self.env, rights, device, server, needs_passkey).ok_or(OpenError::NoApp)
     }
 
     fn publish_apps(&mut self) -> Result<(), Error> {

@@ -81,6 +81,7 @@ impl Host {
     pub(super) fn begin_catch_up(&mut self) {
         self.channels.close_all(&mut self.env);
         self.apps.close_all_channels(&mut self.env);
+        self.dev_servers.close_all(&mut self.env);
         self.run_channels.close_all(&mut self.env);
         self.ask_for_news();
     }

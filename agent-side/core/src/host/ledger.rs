@@ -74,6 +74,7 @@ impl Host {
         self.channels.close_outdated(&mut self.env, &self.ledger, &self.fleets);
         self.apps.close_outdated_channels(&mut self.env, &self.ledger);
         self.run_channels.close_outdated(&mut self.env, &self.ledger, |run| self.runs.fleet_of(run, &self.fleets));
+        self.close_outdated_dev_servers();
         self.drop_unauthorized_messages();
         self.end_unauthorized_launches();
         self.channels.update_tiles(&mut self.env, |device| self.apps.tiles(&self.ledger, device, now));

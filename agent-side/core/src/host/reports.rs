@@ -125,6 +125,7 @@ impl Host {
     pub(super) fn announce_run(&mut self, id: RunId) {
         self.runs.save_if_changed(&mut self.env, &self.fleets, id);
         self.update_notice(id);
+        self.close_outdated_dev_servers();
         let has_prompt = !self.prompts.blocking(id).is_empty();
         if let Some(run) = self.runs.get_mut(id) {
             run.update_follower(&mut self.env, has_prompt);

@@ -119,6 +119,10 @@ impl Host {
                 Some(FromHost::Devices { devices })
             }
             FromDevice::Revoke { device: revoked } => self.revoke_from_phone(channel, sender, revoked),
+            FromDevice::UnlockServers { run } => {
+                self.dev_servers.unlock(device, run, self.env.now);
+                None
+            }
             FromDevice::Rename { device: renamed, name } => {
                 let renamed = self.set_name(renamed, &name);
                 self.log_failure("a new name", renamed);

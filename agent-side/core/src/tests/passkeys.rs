@@ -29,7 +29,7 @@ fn enrol(requirement: Requirement) -> FromDevice {
     }
 }
 
-fn vouched(bench: &Bench, device: &Device, nonce: Option<Nonce>, request: &FromDevice) -> FromDevice {
+pub(super) fn vouched(bench: &Bench, device: &Device, nonce: Option<Nonce>, request: &FromDevice) -> FromDevice {
     let request = serde_json::to_string(request).unwrap();
     let challenge = BASE64URL_NOPAD.encode(&challenge(&bench.keys.id(), &device.key, nonce, &request));
     let client = serde_json::json!({"type": "webauthn.get", "challenge": challenge, "origin": ORIGIN}).to_string();
@@ -41,12 +41,12 @@ fn vouched(bench: &Bench, device: &Device, nonce: Option<Nonce>, request: &FromD
 }
 
 /// The last terms in the channel's queue.
-fn terms(bench: &mut Bench, channel: ChannelId) -> Option<PasskeyTerms> {
+pub(super) fn terms(bench: &mut Bench, channel: ChannelId) -> Option<PasskeyTerms> {
     let terms = |message| if let FromHost::Passkeys(terms) = message { Some(terms) } else { None };
     bench.read(channel).into_iter().filter_map(terms).next_back()
 }
 
-fn enrolled() -> (Bench, Device, ChannelId) {
+pub(super) fn enrolled() -> (Bench, Device, ChannelId) {
     let mut bench = Bench::new();
     let device = bench.pair(&["a"]);
     let channel = bench.open(&device);

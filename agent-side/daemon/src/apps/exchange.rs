@@ -12,15 +12,15 @@ use hyper::{Method, Request, Response, StatusCode, Uri};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use wicket_core::ChannelId;
-use wicket_core::apps::{AppGrant, Jar, Setter};
+use wicket_core::apps::{Jar, Setter};
 use wicket_pairing::app::{Access, MAX_HEAD, RequestHead, ResponseHead};
-use wicket_pairing::text::OWNER;
 use wicket_transport::HANDSHAKE_TIMEOUT;
 use wicket_transport::app::{FrameError, FrameReader, FrameWriter, Stream};
 
 use super::failure::{Body, Failure, empty};
+use super::grant::Grant;
 use super::idle::Idle;
-use super::{Source, folder, headers, reserved, socket, target, upstream};
+use super::{folder, headers, reserved, socket, target, upstream};
 use crate::app_data::Data;
 use crate::driver::Driver;
 use crate::now;
@@ -28,7 +28,7 @@ use crate::now;
 /// One request of a device that, when it arrived, was allowed to open the app.
 pub(super) struct Visit {
     driver: Arc<Driver>,
-    grant: AppGrant,
+    grant: Grant,
     idle: Idle,
 }
 
@@ -40,7 +40,7 @@ pub(super) async fn serve(
 ) -> Result<(), FrameError> {
     let Stream { reader, writer } = stream;
     let head = timeout(HANDSHAKE_TIMEOUT, reader.head()).await.unwrap_or(Err(FrameError::Cut));
-    let grant = driver.step().authorize_app_request(channel).ok_or(FrameError::Cut)?;
+    let grant = Grant::of(&driver.step(), channel).ok_or(FrameError::Cut)?;
     let visit = Visit { driver, grant, idle };
     let served = match head {
         Ok(RequestHead::Http { method, target, headers, length }) => {
@@ -61,7 +61,7 @@ pub(super) async fn serve(
 
 /// Answers a stream for which there is no room.
 pub(super) async fn turn_away(driver: Arc<Driver>, channel: ChannelId, stream: &mut Stream) -> Result<(), FrameError> {
-    let grant = driver.step().authorize_app_request(channel).ok_or(FrameError::Cut)?;
+    let grant = Grant::of(&driver.step(), channel).ok_or(FrameError::Cut)?;
     let visit = Visit { driver, grant, idle: Idle::default() };
     visit.reply(Failure::TooManyStreams.response(), "/", &mut stream.writer).await
 }
@@ -74,20 +74,21 @@ enum Stop {
 
 impl Visit {
     pub(super) fn person(&self) -> &str {
-        self.grant.proof().guest().map_or(OWNER, |guest| &guest.name)
+        self.grant.person()
     }
 
     pub(super) fn access(&self) -> Access {
-        self.grant.proof().access()
+        self.grant.access()
     }
 
-    pub(super) fn source(&self) -> &Source {
-        &self.grant.app().deployment.source
+    pub(super) fn is_folder_app(&self) -> bool {
+        self.grant.folder_app().is_some()
     }
 
     pub(super) fn data(&self) -> Result<Arc<Data>, Failure> {
+        let app = self.grant.folder_app().ok_or(Failure::NotFound)?;
         let mut step = self.driver.step();
-        let data = step.app_data().open(self.driver.home(), self.grant.proof().app());
+        let data = step.app_data().open(self.driver.home(), app.proof().app());
         data.inspect_err(|error| step.log_refusal("a request for an app's data", error))
             .map_err(|_| Failure::StoreBroken)
     }
@@ -124,13 +125,13 @@ impl Visit {
     }
 
     async fn route(&self, request: Request<Body>) -> Result<Response<Body>, Failure> {
-        match self.source() {
-            _ if request.uri().path().starts_with(reserved::PREFIX) => reserved::respond(self, request).await,
-            Source::Folder(_) => {
-                let snapshot = self.driver.home().snapshots_folder().join(&self.grant.app().deployment.version);
-                folder::respond(&snapshot, request.into_parts().0).await
-            }
-            server => upstream::pass(server, &self.grant.app().deployment.version, &self.idle, request).await,
+        let (home, version) = (self.driver.home(), self.grant.version());
+        if request.uri().path().starts_with(reserved::PREFIX) {
+            reserved::respond(self, request).await
+        } else if self.is_folder_app() {
+            folder::respond(&home.snapshots_folder().join(version), request.into_parts().0).await
+        } else {
+            upstream::pass(&self.grant.server(home)?, version, &self.idle, request).await
         }
     }
 
@@ -144,7 +145,8 @@ impl Visit {
         self.require_interact()?;
         let target = target::parse(target)?;
         let headers = self.headers(Vec::new(), &target, true)?;
-        let open = async { socket::open(upstream::connect(self.source()).await?, &target, protocols, headers).await };
+        let server = self.grant.server(self.driver.home())?;
+        let open = async { socket::open(upstream::connect(&server).await?, &target, protocols, headers).await };
         let (response, socket) = tokio::select! {
             opened = open => opened?,
             _ = reader.receive() => return Err(FrameError::Cut.into()),
@@ -177,7 +179,7 @@ impl Visit {
     }
 
     fn headers(&self, sent: Vec<(String, String)>, target: &Uri, names_origin: bool) -> Result<HeaderMap, Failure> {
-        let authority = self.source().authority();
+        let authority = &self.grant.authority();
         let mut headers = headers::from_device(sent, authority)?;
         headers::add_identity(&mut headers, authority, self.person(), self.access(), names_origin);
         let cookies = self.with_jar(|jar| jar.header(target.path(), now().wall));
@@ -200,14 +202,14 @@ impl Visit {
             }
             jar.for_scripts(now)
         });
-        let headers = headers::to_device(parts.headers, self.source().authority());
+        let headers = headers::to_device(parts.headers, &self.grant.authority());
         let head = ResponseHead { status: parts.status.as_u16(), headers, cookies };
         let json = serde_json::to_vec(&head).ok().filter(|json| json.len() <= MAX_HEAD);
         Ok((json.ok_or(Failure::Garbled)?.into(), body))
     }
 
     fn with_jar<T>(&self, work: impl FnOnce(&mut Jar) -> T) -> T {
-        self.driver.step().with_jar(&self.grant, work)
+        self.grant.with_jar(&mut self.driver.step(), work)
     }
 }
 

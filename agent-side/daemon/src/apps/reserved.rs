@@ -9,7 +9,6 @@ use hyper::body::Frame;
 use hyper::header::{ACCEPT, ETAG, HeaderMap, HeaderName, IF_MATCH, IF_NONE_MATCH};
 use hyper::{Method, Request, Response, StatusCode};
 
-use super::Source;
 use super::exchange::Visit;
 use super::failure::{Body, Failure, empty, own, whole};
 use crate::app_data::{Data, MAX_DATA, Value};
@@ -26,7 +25,7 @@ pub(super) async fn respond(visit: &Visit, request: Request<Body>) -> Result<Res
                 serde_json::json!({ "person": visit.person(), "access": visit.access() }).to_string(),
             ));
         }
-        _ if !matches!(visit.source(), Source::Folder(_)) => return Err(Failure::NotFound),
+        _ if !visit.is_folder_app() => return Err(Failure::NotFound),
         None if path == "data" => None,
         Some(("data", key)) if is_key(key) => Some(key.to_owned()),
         Some(("data", _)) => return Err(Failure::BadKey),

@@ -1,7 +1,6 @@
 //! Passes a request to the server that an app fronts.
 
 use std::io;
-use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Poll, ready};
@@ -14,35 +13,21 @@ use hyper::header::{CONNECTION, HeaderValue};
 use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpStream, UnixStream};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
-use tokio_util::either::Either;
 use tokio_util::task::AbortOnDropHandle;
-use wicket_platform::files::PinnedPath;
 
-use super::Source;
 use super::failure::{Body, Failure};
 use super::idle::{Connection, Idle, LIFETIME};
+use super::server::{Server, Socket};
 
-pub(super) async fn connect(source: &Source) -> Result<Either<TcpStream, UnixStream>, Failure> {
-    let connect = async {
-        match source {
-            Source::Folder(_) => Err(Failure::NotFound),
-            Source::Socket(path) => connect_exactly(path).await.map(Either::Right).map_err(|_| Failure::Down),
-            Source::Upstream(upstream) => {
-                let stream = TcpStream::connect(upstream.addresses()).await.map_err(|_| Failure::Down)?;
-                let _ = stream.set_nodelay(true);
-                Ok(Either::Left(stream))
-            }
-        }
-    };
-    timeout(RESPONSE_TIMEOUT, connect).await.unwrap_or(Err(Failure::Slow))
+pub(super) async fn connect(server: &Server<'_>) -> Result<Socket, Failure> {
+    timeout(RESPONSE_TIMEOUT, server.connect()).await.map_err(|_| Failure::Slow)?.map_err(|_| Failure::Down)
 }
 
 /// Only a request without a body shares a connection, since it can be repeated and leaves nothing unread.
 pub(super) async fn pass(
-    source: &Source,
+    server: &Server<'_>,
     version: &str,
     idle: &Idle,
     mut request: Request<Body>,
@@ -62,7 +47,7 @@ pub(super) async fn pass(
         // A server that answers without reading the body must not go on to read a request from it.
         None => _ = request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close")),
     }
-    let fresh = Box::pin(async { speak_http(connect(source).await?, version).await });
+    let fresh = Box::pin(async { speak_http(connect(server).await?, version).await });
     respond(fresh.await?, request, idle).await
 }
 
@@ -112,11 +97,6 @@ async fn respond(
         });
         StreamBody::new(frames).boxed_unsync()
     }))
-}
-
-/// Follows no link. Whoever runs the server could otherwise point its path at a socket that only the owner may use.
-async fn connect_exactly(path: &Path) -> io::Result<UnixStream> {
-    UnixStream::connect(PinnedPath::new(path)?.path()).await
 }
 
 /// How long a server may take to begin its response. Long polls usually end well within this.

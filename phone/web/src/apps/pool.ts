@@ -18,6 +18,11 @@ export async function forgetApps(keep: (host: string, app: string) => boolean): 
   for (const origin of stale) await wipeStale(origin).catch(() => {});
 }
 
+/** Whether an app's id is that of a run's dev server, which no list of apps names. */
+export function isDevServer(app: string): boolean {
+  return app.startsWith("run/");
+}
+
 async function wipeStale(origin: string): Promise<void> {
   // The app's frame may be just closing, here or in another tab.
   await navigator.locks.request(lockOf(origin), { signal: AbortSignal.timeout(CLOSE_TIMEOUT_MS) }, () => {});

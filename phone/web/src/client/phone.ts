@@ -1,7 +1,7 @@
 /** The whole app's state: its hosts, one inbox and one list of apps across them, and what ended lately. */
 
 import { computed, signal } from "@preact/signals";
-import { forgetApps } from "../apps/pool";
+import { forgetApps, isDevServer } from "../apps/pool";
 import type { ListedApp, ListedDevice, Outcome } from "../generated/protocol";
 import { toBase64Url } from "../protocol/bytes";
 import type { Link } from "../protocol/code";
@@ -121,7 +121,7 @@ export class Phone {
       const earlier = this.hosts.find((host) => host.id === known.card.id);
       if (earlier) this.#drop(earlier);
       // What one person's apps stored on this phone is not for the next.
-      if (earlier && earlier.known.guest !== known.guest) forgetAppsOf(earlier, []);
+      if (earlier && earlier.known.guest !== known.guest) forgetAppsOf(earlier);
       // A code shows only at the desk.
       this.#add(known).isAtDesk = true;
     }
@@ -165,7 +165,7 @@ export class Phone {
     this.#drop(host);
     if (this.ownHosts.length === 0) this.revocations.clear();
     this.notifications.onHostsChanged();
-    forgetAppsOf(host, []);
+    forgetAppsOf(host);
     const introduced = this.hosts.filter((other) => other.known.introducedBy === host.id);
     await Promise.all([
       this.keyring.noteGuest(this.#wasGuest.value),
@@ -287,7 +287,7 @@ export class Phone {
     },
     pushGone: () => this.notifications.onGone(),
     listed: (host) => {
-      forgetAppsOf(host, host.known.apps);
+      forgetAppsOf(host, (app) => isDevServer(app) || host.known.apps.some((listed) => listed.id === app));
       if (host.welcome && (host.isOwn || this.isGuest)) {
         this.#lastName.value = host.welcome.name;
         rememberName(host.welcome.name);
@@ -324,8 +324,8 @@ export class Phone {
 }
 
 /** Wipes what this host's apps have stored on the phone, except for those that are kept. */
-function forgetAppsOf(host: Host, kept: ListedApp[]): void {
-  forgetApps((id, app) => id !== host.id || kept.some((listed) => listed.id === app)).catch(console.error);
+function forgetAppsOf(host: Host, isKept?: (app: string) => boolean): void {
+  forgetApps((id, app) => id !== host.id || !!isKept?.(app)).catch(console.error);
 }
 
 const MAX_RECENT = 4;

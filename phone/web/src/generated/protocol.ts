@@ -360,6 +360,10 @@ id: RemovalId, } | { "kind": "runs" } | { "kind": "stop",
 /**
  * The run.
  */
+run: RunId, } | { "kind": "unlock_servers", 
+/**
+ * The run.
+ */
 run: RunId, } | { "kind": "send", 
 /**
  * The run.
@@ -888,7 +892,7 @@ url: string, } | { "kind": "unknown" };
 
 export type OpenApp = { 
 /**
- * The app's name.
+ * The app's name, or that of a [`DevServer`](crate::sandbox::DevServer).
  */
 app: string, };
 

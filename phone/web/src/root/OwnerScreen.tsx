@@ -7,6 +7,7 @@ import { WithRun } from "../features/conversation/WithRun";
 import { History } from "../features/history/History";
 import { Rules } from "../features/history/Rules";
 import { Runs } from "../features/runs/Runs";
+import { DevServerPage } from "../features/sandbox/DevServerPage";
 import { Computers } from "../features/settings/Computers";
 import { Settings } from "../features/settings/Settings";
 import { NewRun } from "../features/start/NewRun";
@@ -32,6 +33,8 @@ export function OwnerScreen({ phone, screen }: Props): JSX.Element {
       return <WithRun phone={phone} page={RunPage} />;
     case "changes":
       return <WithRun phone={phone} page={ChangesPage} />;
+    case "server":
+      return <WithRun phone={phone} page={DevServerPage} />;
     case "history":
       return <History hosts={phone.ownHosts} />;
     case "rules":

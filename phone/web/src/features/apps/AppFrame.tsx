@@ -5,8 +5,13 @@ import type { Tile } from "../../client/phone";
 import { Hero } from "../../components/Hero";
 import { appProblem } from "./failures";
 
+export interface FrameProps extends Tile {
+  /** Called when the host will not open the app. */
+  onGone?(): void;
+}
+
 /** One deployment of an app, or why it did not open. Its `key` must change with the deployment. */
-export function AppFrame({ host, app }: Tile): JSX.Element {
+export function AppFrame({ host, app, onGone }: FrameProps): JSX.Element {
   const container = useRef<HTMLDivElement>(null);
   const [state, setState] = useState<FrameState>({ is: "opening" });
   const [attempt, setAttempt] = useState(0);
@@ -22,6 +27,9 @@ export function AppFrame({ host, app }: Tile): JSX.Element {
   useEffect(() => {
     if (isOnline && why === "unreachable") retry();
   }, [isOnline]);
+  useLayoutEffect(() => {
+    if (why === "gone") onGone?.();
+  }, [why]);
 
   return (
     <main class={host.isOwn ? "stage" : "stage roomy"}>

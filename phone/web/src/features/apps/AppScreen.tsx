@@ -1,20 +1,28 @@
 import type { JSX } from "preact";
-import type { Tile } from "../../client/phone";
 import { Heading } from "../../components/Heading";
 import { Icon } from "../../components/Icon";
 import { Text } from "../../components/Text";
 import { hostProblem } from "../../text/status";
+import type { FrameProps } from "./AppFrame";
 import { LazyAppFrame } from "./LazyAppFrame";
 
-interface Props extends Tile {
+interface Props extends FrameProps {
+  /** What the bar says that it is, unless it is a deployed app. */
+  kind?: string;
   /** Only on the owner's phone. */
   inbox?: { waiting: number; onOpen(): void };
   onBack(): void;
 }
 
 /** An app can draw anything in its frame, even a prompt. So wicket's casing is always around it, and says what it is. */
-export function AppScreen({ host, app, inbox, onBack }: Props): JSX.Element {
-  const kind = host.isOwn ? "Mini app" : "Shared app";
+export function AppScreen({
+  host,
+  app,
+  inbox,
+  onBack,
+  onGone,
+  kind = host.isOwn ? "Mini app" : "Shared app",
+}: Props): JSX.Element {
   const note = hostProblem(host) ? "Not connected" : app.access === "view" ? "View only" : undefined;
   return (
     <div class="casing">
@@ -38,7 +46,7 @@ export function AppScreen({ host, app, inbox, onBack }: Props): JSX.Element {
           </button>
         )}
       </header>
-      <LazyAppFrame key={JSON.stringify([app.id, app.version, app.access])} host={host} app={app} />
+      <LazyAppFrame key={JSON.stringify([app.id, app.version, app.access])} host={host} app={app} onGone={onGone} />
     </div>
   );
 }

@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Tile } from "../../client/phone";
 import { Hero } from "../../components/Hero";
 import { fetchPart } from "../../shell/version";
+import type { FrameProps } from "./AppFrame";
 
 /** An `AppFrame`, once its code is here. */
-export function LazyAppFrame(tile: Tile): JSX.Element {
+export function LazyAppFrame(tile: FrameProps): JSX.Element {
   const [outcome, setOutcome] = useState<"loaded" | "failed">();
   const load = (): void => {
     setOutcome(undefined);

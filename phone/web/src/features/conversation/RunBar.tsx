@@ -9,7 +9,7 @@ interface Props {
   /** How many prompts wait that this screen does not show. */
   elsewhere: number;
   onBack(): void;
-  children: ComponentChildren;
+  children?: ComponentChildren;
 }
 
 /** The top of a run's screens. */
@@ -24,7 +24,7 @@ export function RunBar({ title, subtitle, elsewhere, onBack, children }: Props):
           <Heading>{title}</Heading>
           <p>{subtitle}</p>
         </div>
-        <nav>{children}</nav>
+        {children && <nav>{children}</nav>}
       </header>
       {elsewhere > 0 && (
         <button type="button" class="elsewhere" onClick={() => navigate("inbox")}>

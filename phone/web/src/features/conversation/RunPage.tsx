@@ -13,6 +13,8 @@ import { useAnswering } from "../prompts/use-answering";
 import { RunSummary } from "../runs/RunSummary";
 import { mayStop, stateOf } from "../runs/state";
 import { stopBanner } from "../runs/stop-banners";
+import { SandboxSheet } from "../sandbox/SandboxSheet";
+import { SandboxStrip } from "../sandbox/SandboxStrip";
 import { EndLine } from "../start/EndLine";
 import { ResumeBox } from "../start/ResumeBox";
 import { Composer } from "./Composer";
@@ -27,13 +29,14 @@ import type { RunProps } from "./WithRun";
 /** A run's conversation, with its prompts at the end and the message box below. */
 export function RunPage({ phone, conversation, run }: RunProps): JSX.Element {
   const { host, transcript, mayRead, maySend } = conversation;
-  const [isStopping, setStopping] = useState(false);
+  const [ownSheet, setOwnSheet] = useState<"stop" | "sandbox">();
+  const closeSheet = (): void => setOwnSheet(undefined);
   const inbox = phone.inbox();
   const own = inbox.filter((waiting) => waiting.host === host && waiting.prompt.context?.run === run.id);
   // The conversation already shows a finished turn's words, and the message box takes the reply.
   const finished = mayRead && maySend ? own.find(({ prompt }) => prompt.request.action.kind === "finished") : undefined;
   const cards = own.filter((waiting) => waiting !== finished);
-  const { moved, layout, card, sheet } = useAnswering(phone, own, isStopping);
+  const { moved, layout, card, sheet } = useAnswering(phone, own, ownSheet !== undefined);
   const { area, content, isFarUp, toEnd } = useReadingPlace(own.length > 0 ? moved : undefined);
   const state = stateOf(host, run);
   const stop = host.stops.of(run.id);
@@ -60,11 +63,24 @@ export function RunPage({ phone, conversation, run }: RunProps): JSX.Element {
               Changes
             </button>
           )}
-          <button type="button" class="plain tab stop" disabled={!mayStop(host, run)} onClick={() => setStopping(true)}>
+          <button
+            type="button"
+            class="plain tab stop"
+            disabled={!mayStop(host, run)}
+            onClick={() => setOwnSheet("stop")}
+          >
             <Icon name="stop" />
             Stop
           </button>
         </RunBar>
+        {run.sandbox && (
+          <SandboxStrip
+            conversation={conversation}
+            run={run.id}
+            sandbox={run.sandbox}
+            onShow={() => setOwnSheet("sandbox")}
+          />
+        )}
         <main
           class={run.state === "working" ? "conversation working" : "conversation"}
           ref={area}
@@ -106,7 +122,10 @@ export function RunPage({ phone, conversation, run }: RunProps): JSX.Element {
           composer
         )}
         {sheet}
-        {isStopping && <StopSheet host={host} run={run} onClose={() => setStopping(false)} />}
+        {ownSheet === "stop" && <StopSheet host={host} run={run} onClose={closeSheet} />}
+        {ownSheet === "sandbox" && run.sandbox && (
+          <SandboxSheet conversation={conversation} run={run.id} sandbox={run.sandbox} onClose={closeSheet} />
+        )}
       </div>
     </LayoutShift.Provider>
   );
