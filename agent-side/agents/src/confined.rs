@@ -3,6 +3,7 @@
 //! Inside, each agent finds its folders at their default places in the home, wherever the user keeps them outside.
 
 mod builder;
+mod login_mirror;
 mod private_home;
 mod sanitise;
 mod user_files;
@@ -15,6 +16,8 @@ use std::path::{Path, PathBuf};
 use zeroize::Zeroizing;
 
 pub(crate) use self::builder::ProfileBuilder;
+pub(crate) use self::login_mirror::LoginField;
+pub use self::login_mirror::LoginMirror;
 pub(crate) use self::sanitise::remove_secrets;
 pub(crate) use self::user_files::{object_at, parse_object, read_object, read_text};
 use crate::install::Connection;
@@ -68,6 +71,8 @@ pub struct Profile {
     pub secrets: Vec<Secret>,
     /// A sentence for each login that cannot be kept out of the sandbox.
     pub logins_inside: Vec<String>,
+    /// Must be kept for as long as the agent runs.
+    pub login_mirror: Option<LoginMirror>,
 }
 
 /// A file or a folder that is visible inside.

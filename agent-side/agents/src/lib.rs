@@ -36,7 +36,7 @@ mod transcript;
 pub use adapter::status::hook_status;
 pub use adapter::{Adapter, ForcedPrompt, HookEvent, MessageCarrier, Printed, Reply, Traits};
 pub use codex::CodexVersion;
-pub use confined::{ConfinedLaunch, Mount, Profile, Secret};
+pub use confined::{ConfinedLaunch, LoginMirror, Mount, Profile, Secret};
 pub use follow::spawn::Start;
 pub use follow::{Conversation, Feed};
 pub use hooks::watchdog::HookResult;

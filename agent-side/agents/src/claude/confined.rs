@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use wicket_api::Error;
 
 use super::{EVENTS, NO_SKILL_COMMANDS};
-use crate::confined::{ConfinedLaunch, Profile, ProfileBuilder, object_at, read_object, remove_secrets};
+use crate::confined::{ConfinedLaunch, LoginField, Profile, ProfileBuilder, object_at, read_object, remove_secrets};
 use crate::install::settings;
 use crate::json::text;
 
@@ -95,9 +95,10 @@ impl Login {
 
         builder.allow_host(LOGIN_URL)?;
         let credentials = folder.join(".credentials.json");
-        if credentials.is_file() {
-            builder.share_login(&credentials, CREDENTIALS, LOGIN_INSIDE)?;
-        } else if builder.private_home.read_object(CREDENTIALS)["claudeAiOauth"].is_object() {
+        if read_object(&credentials)?[SUBSCRIPTION.name].is_object() {
+            builder.mirror_login(&credentials, SUBSCRIPTION, CREDENTIALS)?;
+            builder.note_login(LOGIN_INSIDE);
+        } else if builder.private_home.read_object(CREDENTIALS)[SUBSCRIPTION.name].is_object() {
             builder.note_login("The Claude login that you made in this project's sandbox is readable inside it.");
         } else if launch.is_detached {
             return Err(Error::CannotConfine("Claude Code is not logged in. Log in at the desk first.".into()));
@@ -218,6 +219,6 @@ const DEFAULT_URL: &str = "https://api.anthropic.com";
 const LOGIN_URL: &str = "https://platform.claude.com";
 const UNNEEDED_HOSTS: [&str; 3] =
     ["statsig.anthropic.com", "http-intake.logs.us5.datadoghq.com", "downloads.claude.ai"];
-const LOGIN_INSIDE: &str = "Your Claude login, and any MCP logins stored with it, are readable inside, because Claude \
-                            Code refreshes them itself. To keep them out, set CLAUDE_CODE_OAUTH_TOKEN to a token from \
-                            `claude setup-token`.";
+const SUBSCRIPTION: LoginField = LoginField { name: "claudeAiOauth", tokens: &["accessToken", "refreshToken"] };
+const LOGIN_INSIDE: &str = "Your Claude login is readable inside, because Claude Code refreshes it itself. To keep it \
+                            out, set CLAUDE_CODE_OAUTH_TOKEN to a token from `claude setup-token`.";

@@ -5,6 +5,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use data_encoding::BASE64URL_NOPAD;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use wicket_api::Error;
 
@@ -41,6 +43,7 @@ pub(super) fn profile(launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
             let states = object_at(object_at(&mut config, "hooks"), "state");
             trust::trust_copy(states, (&hooks_file, &user_hooks), (&builder.inside(HOOKS), &hooks));
             adapt(&mut config, launch);
+            decline_upgrades(&mut config, &folder);
         }
         let text = toml::to_string(&config).map_err(|error| damaged(&folder.join(&name), error))?;
         builder.stage(&format!("{FOLDER}/{name}"), &text)?;
@@ -126,27 +129,49 @@ fn replace_tokens(config: &mut Value, stand_ins: &[(String, String)]) {
 }
 
 fn set_up_login(builder: &mut ProfileBuilder<'_>, folder: &Path, config: &Value, urls: &[&str]) -> Result<(), Error> {
-    let file = folder.join("auth.json");
-    let auth = read_object(&file)?;
-    if !auth["tokens"].is_object() {
-        let key = text(&auth["OPENAI_API_KEY"]).or_else(|| KEYS.iter().find_map(|name| builder.variable(name)));
-        if let Some(key) = key {
-            let auth = json!({ "auth_mode": "apikey", "OPENAI_API_KEY": builder.stand_in(&key, urls)? });
-            return builder.stage(AUTH, &auth.to_string());
-        }
-    }
-    builder.allow_host(config["chatgpt_base_url"].as_str().unwrap_or(CHATGPT_URL))?;
-    builder.allow_host(LOGIN_URL)?;
+    let auth = read_object(&folder.join("auth.json"))?;
+    let chatgpt_url = config["chatgpt_base_url"].as_str().unwrap_or(CHATGPT_URL);
     if auth["tokens"].is_object() {
-        builder.share_login(&file, AUTH, LOGIN_INSIDE)?;
-    } else if builder.private_home.read_object(AUTH)["tokens"].is_object() {
-        builder.note_login("The ChatGPT login that you made in this project's sandbox is readable inside it.");
-    } else if builder.launch.is_detached {
-        return Err(Error::CannotConfine("Codex is not logged in. Log in at the desk first.".into()));
-    } else {
-        builder.private_home.remove(AUTH);
+        return set_up_chatgpt(builder, &auth["tokens"], &[&[chatgpt_url], urls].concat());
     }
-    Ok(())
+    if let Some(key) = text(&auth["OPENAI_API_KEY"]).or_else(|| KEYS.iter().find_map(|name| builder.variable(name))) {
+        let auth = json!({ "auth_mode": "apikey", "OPENAI_API_KEY": builder.stand_in(&key, urls)? });
+        return builder.stage(AUTH, &auth.to_string());
+    }
+    Err(Error::CannotConfine(
+        "Codex is not logged in, or keeps its login in the system's keychain, which wicket does not read. Run `codex \
+         login`, with cli_auth_credentials_store = \"file\" in its config.toml."
+            .into(),
+    ))
+}
+
+/// Codex saves a refreshed login by replacing its file, which it cannot do to a mount. So it gets no refresh token, and
+/// a stand-in for the access token, which lasts for days.
+fn set_up_chatgpt(builder: &mut ProfileBuilder<'_>, tokens: &Value, urls: &[&str]) -> Result<(), Error> {
+    let [access, identity] = ["access_token", "id_token"].map(|name| tokens[name].as_str().unwrap_or_default());
+    let now = Timestamp::now();
+    if expiry(access).is_some_and(|expiry| expiry <= now.as_second()) {
+        let cause = "Codex's ChatGPT login has expired. Start `codex` once without the sandbox, which renews it.";
+        return Err(Error::CannotConfine(cause.into()));
+    }
+    let stand_in = builder.stand_in(access, urls)?;
+    // Codex reads the account and its plan from this token. Without its signature, it proves nothing.
+    let unsigned = identity.rsplit_once('.').map_or("", |(claims, _)| claims);
+    let tokens = json!({
+        "id_token": format!("{unsigned}.unsigned"),
+        "access_token": stand_in,
+        "refresh_token": "none",
+        "account_id": tokens["account_id"],
+    });
+    builder.refuse_hosts(&[LOGIN_HOST]);
+    builder
+        .stage(AUTH, &json!({ "auth_mode": "chatgpt", "tokens": tokens, "last_refresh": now.to_string() }).to_string())
+}
+
+/// When a JSON web token expires, in seconds since 1970.
+fn expiry(token: &str) -> Option<i64> {
+    let claims = BASE64URL_NOPAD.decode(token.split('.').nth(1)?.as_bytes()).ok()?;
+    serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_i64()
 }
 
 fn adapt(config: &mut Value, launch: &ConfinedLaunch<'_>) {
@@ -168,6 +193,22 @@ fn adapt(config: &mut Value, launch: &ConfinedLaunch<'_>) {
     }
 }
 
+/// Codex offers a model's successor before the first turn, until it has saved an answer, which it cannot do inside.
+fn decline_upgrades(config: &mut Value, folder: &Path) {
+    let answered = object_at(object_at(config, "notice"), "model_migrations");
+    for (model, successor) in BUNDLED_UPGRADES {
+        if answered[model].is_null() {
+            answered[model] = json!(successor);
+        }
+    }
+    let cache = read_object(&folder.join("models_cache.json")).unwrap_or_default();
+    for model in cache["models"].as_array().into_iter().flatten() {
+        if let Some((model, successor)) = model["slug"].as_str().zip(model["upgrade"]["model"].as_str()) {
+            answered[model] = json!(successor);
+        }
+    }
+}
+
 /// Options outrank the project's own config.
 fn add_arguments(builder: &mut ProfileBuilder<'_>) {
     let launch = builder.launch;
@@ -181,6 +222,10 @@ fn add_arguments(builder: &mut ProfileBuilder<'_>) {
         if !builder.has_user_option(&["--ask-for-approval", "-a"]) {
             builder.option("--ask-for-approval", Some("on-request"));
         }
+    }
+    if launch.is_detached {
+        // Otherwise a hook that the user has not reviewed opens a dialog. It runs confined, like any command.
+        builder.arguments(["--dangerously-bypass-hook-trust"]);
     }
     builder.option("--model", launch.model);
     builder.arguments(launch.arguments);
@@ -197,10 +242,15 @@ const AUTH: &str = ".codex/auth.json";
 const SHARED: [&str; 7] = ["AGENTS.md", "AGENTS.override.md", "agents", "hooks", "prompts", "rules", "themes"];
 /// Settings for Codex's own sandbox, and places that do not exist inside.
 const NOT_INSIDE: [&str; 4] = ["default_permissions", "sandbox_mode", "sqlite_home", "log_dir"];
+/// What Codex 0.177 offers when it has fetched no list of models.
+const BUNDLED_UPGRADES: [(&str, &str); 4] = [
+    ("gpt-5.5", "gpt-6-sol"),
+    ("gpt-5.6-luna", "gpt-6-luna"),
+    ("gpt-5.6-sol", "gpt-6-sol"),
+    ("gpt-5.6-terra", "gpt-6-sol"),
+];
 const BEARER_TOKEN: &str = "experimental_bearer_token";
 const KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 const OPENAI_URL: &str = "https://api.openai.com";
 const CHATGPT_URL: &str = "https://chatgpt.com";
-const LOGIN_URL: &str = "https://auth.openai.com";
-const LOGIN_INSIDE: &str = "Your ChatGPT login in Codex's auth.json is readable inside, because Codex refreshes it \
-                            itself. A login with an API key stays outside.";
+const LOGIN_HOST: &str = "auth.openai.com";

@@ -10,7 +10,7 @@ use wicket_api::Error;
 
 use super::private_home::PrivateHome;
 use super::user_files::{linked_entries, resolve_outside};
-use super::{ConfinedLaunch, Mount, Profile, Secret};
+use super::{ConfinedLaunch, LoginField, LoginMirror, Mount, Profile, Secret};
 
 /// A profile in the making. Each `target` is a path below the home.
 pub(crate) struct ProfileBuilder<'a> {
@@ -207,10 +207,13 @@ impl<'a> ProfileBuilder<'a> {
         Ok(())
     }
 
-    /// Lets the agent read and refresh a login in the user's own file, so that the user stays logged in outside.
-    pub(crate) fn share_login(&mut self, file: &Path, target: &str, sentence: &str) -> Result<(), Error> {
-        let Some(source) = self.resolve(file) else { return Ok(()) };
-        self.note_login(sentence);
+    /// Lets the agent read and refresh a login that is in the user's `file`, and nothing else there.
+    pub(crate) fn mirror_login(&mut self, file: &Path, field: LoginField, target: &str) -> Result<(), Error> {
+        let source = self.staged_path(target);
+        write_private(&source, "").map_err(Error::at(&source))?;
+        let inside = fs::File::options().read(true).write(true).open(&source).map_err(Error::at(&source))?;
+        let outside = file.canonicalize().map_err(Error::at(file))?;
+        self.profile.login_mirror = Some(LoginMirror::start(field, outside, inside)?);
         self.mount(source, self.inside(target), true)
     }
 

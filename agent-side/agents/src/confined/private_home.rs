@@ -44,11 +44,6 @@ impl PrivateHome {
         write().map_err(Error::at(&self.path.join(path)))
     }
 
-    /// Removes a file, unless there is none or another run has it mounted.
-    pub(crate) fn remove(&self, path: &str) {
-        let _ = self.folder.remove_file(path);
-    }
-
     pub(super) fn make_mount_point(&self, path: &Path, is_folder: bool) -> Result<(), Error> {
         // The file stays behind, and a later run that mounts nothing there must be able to parse it.
         let text = if path.extension().is_some_and(|it| it == "json" || it == "jsonc") { "{}\n" } else { "" };

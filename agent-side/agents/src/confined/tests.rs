@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -126,6 +127,7 @@ fn a_key_stays_outside_wherever_the_user_keeps_it() {
             "https://api.anthropic.com",
         ),
         ("codex", ".codex/auth.json", json!({ "OPENAI_API_KEY": KEY }).to_string(), "https://api.openai.com"),
+        ("codex", ".codex/auth.json", json!({ "tokens": { "access_token": KEY, "refresh_token": OTHER_SECRET, "id_token": format!("a.b.{OTHER_SECRET}") } }).to_string(), "https://chatgpt.com"),
         ("codex", ".codex/config.toml", codex("env_key = 'OWN_KEY'"), url),
         ("codex", ".codex/config.toml", codex(&format!("experimental_bearer_token = '{KEY}'")), url),
         ("opencode", ".config/opencode/opencode.jsonc", format!("// Mine\n{}", provider(KEY)), url),
@@ -162,20 +164,46 @@ fn a_key_stays_outside_wherever_the_user_keeps_it() {
 }
 
 #[test]
-fn a_login_that_refreshes_itself_is_the_only_writable_mount_and_is_announced() {
-    for (agent, file) in [("claude", ".claude/.credentials.json"), ("codex", ".codex/auth.json")] {
-        let mut user = User { is_detached: true, ..User::new() };
-        assert!(user.confine(agent).unwrap_err().to_string().contains("not logged in"));
+fn a_refresh_of_claudes_login_reaches_the_other_side_and_nothing_else_does() {
+    let user = User { is_detached: true, ..User::new() };
+    assert!(user.confine("claude").unwrap_err().to_string().contains("not logged in"));
+    let file = ".claude/.credentials.json";
+    let login = |token: &str| json!({ "accessToken": token, "refreshToken": token });
+    let outside = |token: &str| json!({ "claudeAiOauth": login(token), "mcpOAuth": OTHER_SECRET });
+    let start = || {
+        let profile = user.confine("claude").unwrap();
+        let inside = profile.mounts.iter().find(|mount| mount.is_writable).unwrap().source.clone();
+        assert!(!user.all_inside(&profile).contains(OTHER_SECRET) && profile.logins_inside.len() == 1);
+        (profile, inside)
+    };
 
-        user.write(file, json!({ "tokens": {}, "claudeAiOauth": {} }));
-        let profile = user.confine(agent).unwrap();
-        let writable: Vec<_> = profile.mounts.iter().filter(|mount| mount.is_writable).collect();
-        assert_eq!(writable, [&Mount { source: user.home(file), target: user.home(file), is_writable: true }]);
-        assert_eq!(profile.logins_inside.len(), 1);
-
-        user.variables.insert("CLAUDE_CODE_OAUTH_TOKEN", KEY.into());
-        assert_eq!(user.confine(agent).unwrap().logins_inside.is_empty(), agent == "claude");
+    user.write(file, outside("first"));
+    for (written, expected) in [
+        (json!({ "claudeAiOauth": login("second"), "mcpOAuth": "planted" }), "second"),
+        (json!({ "claudeAiOauth": login("") }), "second"),
+        (json!({}), "second"),
+    ] {
+        let (profile, inside) = start();
+        fs::write(inside, written.to_string()).unwrap();
+        drop(profile);
+        assert_eq!(read_object(&user.home(file)).unwrap(), outside(expected));
     }
+
+    let (_profile, inside) = start();
+    user.write(file, outside("third"));
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while read_object(&inside).ok() != Some(json!({ "claudeAiOauth": login("third") })) {
+        assert!(Instant::now() < deadline);
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[test]
+fn an_expired_chatgpt_login_stops_the_start() {
+    let user = User::new();
+    let token = format!("a.{}.b", data_encoding::BASE64URL_NOPAD.encode(br#"{"exp":1700000000}"#));
+    user.write(".codex/auth.json", json!({ "tokens": { "access_token": token } }));
+    assert!(user.confine("codex").unwrap_err().to_string().contains("has expired"));
 }
 
 #[test]
