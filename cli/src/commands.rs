@@ -135,6 +135,13 @@ pub(crate) enum Command {
         #[command(subcommand)]
         command: Option<people::PeopleCommand>,
     },
+    /// Run an agent in a sandbox, where only what leaves the project needs your approval
+    #[command(after_help = runs::launch::EXAMPLES)]
+    Run(runs::launch::RunArgs),
+    /// Show or change what this project's sandbox can reach
+    Sandbox(runs::sandbox::SandboxArgs),
+    /// From inside a sandbox: run one command outside it, once that is allowed
+    Outside(runs::launch::OutsideArgs),
     /// Add wicket's hooks to an agent's settings
     Connect(agents::ConnectArgs),
     /// Take wicket's hooks out of an agent's settings
@@ -194,6 +201,8 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Hook(args) => return Ok(agents::hook(home, args)),
         Command::Acp(args) => return agents::acp(home?, args),
         Command::Attach(args) => return runs::attach::run(&home?, &args, out),
+        Command::Run(args) => return runs::launch::run(home?, args),
+        Command::Outside(args) => return runs::launch::outside(home, args),
         Command::Doctor => return doctor::run(&home?, out),
         Command::Setup => setup::run(&home?, out),
         Command::Service(command) => service::run(home, command, out),
@@ -217,6 +226,7 @@ pub(crate) fn run(command: Command, home: Option<&Path>, out: Output) -> Result<
         Command::Fleet(command) => fleet::run(&home?, command, out),
         Command::App(command) => app::run(&home?, command, out),
         Command::People { command } => people::run(&home?, command, out),
+        Command::Sandbox(args) => runs::sandbox::run(&home?, args, out),
         Command::Connect(args) => agents::connect(&home?, args, out),
         Command::Disconnect(agent) => agents::disconnect(agent, out),
         Command::Runs { command } => runs::run(&home?, command, out),

@@ -1,5 +1,6 @@
 //! A tool call that belongs to no one agent: how it is shown, and how it is judged.
 
+pub(crate) mod crossing;
 pub(crate) mod edit;
 pub(crate) mod patch;
 pub(crate) mod paths;

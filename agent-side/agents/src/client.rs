@@ -201,6 +201,11 @@ pub(crate) fn with_reason(mut answer: Answer) -> Answer {
     answer
 }
 
+/// What the model is told of a denial.
+pub fn denial_reason(denial: Answer) -> String {
+    with_reason(denial).feedback.unwrap_or_default()
+}
+
 pub(crate) fn denial(reason: String) -> Answer {
     Answer { feedback: Some(reason), ..Answer::new(Decision::Deny) }
 }

@@ -18,7 +18,7 @@ use self::watchdog::{HookResult, Progress};
 use crate::adapter::{Adapter, Event, ForcedPrompt, HookEvent, Printed, Reply};
 use crate::call::ToolCall;
 use crate::client::screen::{HOLD_DEADLINE, Screened, refusal};
-use crate::client::{HookClient, PROMPT_TIME_LIMIT, with_reason};
+use crate::client::{HookClient, PROMPT_TIME_LIMIT, denial_reason, with_reason};
 use crate::follow::spawn::{self, Start};
 use crate::json::{self, Document, Invalid, Loss};
 use wicket_api::ask::{AskMode, RunEvent, Source, Thread};
@@ -276,8 +276,7 @@ fn with_loss(call: ToolCall, loss: Loss) -> ToolCall {
 }
 
 fn block(denial: Answer) -> Reply {
-    let Answer { feedback, stop, .. } = with_reason(denial);
-    Reply::Block { reason: feedback.unwrap_or_default(), stop }
+    Reply::Block { stop: denial.stop, reason: denial_reason(denial) }
 }
 
 /// The fields in which agents name an event, and their names for a call that is about to run.

@@ -309,6 +309,15 @@ impl Submission {
             Self::Follow(source, _) => source,
         }
     }
+
+    /// The same, for the runner to correct.
+    pub fn source_mut(&mut self) -> &mut Source {
+        match self {
+            Self::Ask(ask) | Self::Resume(ask, _) => &mut ask.source,
+            Self::Report(report) => &mut report.source,
+            Self::Follow(source, _) => source,
+        }
+    }
 }
 
 impl AskMode {
@@ -341,14 +350,20 @@ impl Resolution {
 impl AnalysedCall {
     /// A script's command.
     pub fn command(command: &str, call_context: &CallContext) -> Self {
-        let analysis = analyse(&wicket_policy::Call::Shell { command: command.into() }, call_context);
+        let call = wicket_policy::Call::Shell { command: command.into() };
+        Self { is_unclear: true, needs_person: true, ..Self::of(&call, String::new(), call_context) }
+    }
+
+    /// A call that no agent's tool has made, and that holds nothing besides what the rules see.
+    pub fn of(call: &wicket_policy::Call, what: String, call_context: &CallContext) -> Self {
+        let analysis = analyse(call, call_context);
         Self {
             id: None,
             print: String::new(),
-            what: String::new(),
+            what,
             analysis,
-            is_unclear: true,
-            needs_person: true,
+            is_unclear: false,
+            needs_person: false,
             has_hidden: false,
         }
     }

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::str::FromStr;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::Url;
 use wicket_pairing::card::{MAX_IROH_RELAYS, MAX_RELAYS, Route};
@@ -114,12 +115,7 @@ impl Config {
     }
 
     fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let text = str::from_utf8(bytes).map_err(|_| "it is not saved as UTF-8")?;
-        let config: Self = toml::from_str(text).map_err(|error| {
-            let before = error.span().filter(|span| span.end > 0).and_then(|span| text.get(..span.start));
-            let line = before.map(|before| format!("line {}: ", before.matches('\n').count() + 1));
-            format!("{}{}", line.unwrap_or_default(), without_value(error.message().trim_end()))
-        })?;
+        let config: Self = parse_toml(bytes)?;
         if config.routes().is_empty() {
             return Err("it names neither a `relay` nor `[iroh]`".into());
         }
@@ -136,6 +132,16 @@ impl Config {
         let name = wicket_pairing::text::name(&config.name).ok_or("its name is empty")?;
         Ok(Self { name, ..config })
     }
+}
+
+/// A file of settings, or what is wrong with it and in which line.
+pub(crate) fn parse_toml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    let text = str::from_utf8(bytes).map_err(|_| "it is not saved as UTF-8")?;
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().filter(|span| span.end > 0).and_then(|span| text.get(..span.start));
+        let line = before.map(|before| format!("line {}: ", before.matches('\n').count() + 1));
+        format!("{}{}", line.unwrap_or_default(), without_value(error.message().trim_end()))
+    })
 }
 
 /// A value of the wrong kind may be a notifier's address, which is a secret.

@@ -45,6 +45,8 @@ pub enum Error {
     Io { path: PathBuf, cause: io::Error },
     #[error("Cannot read {path}: {cause}. Mend it, or delete it and run `wicket init` again; devices stay paired.")]
     Config { path: PathBuf, cause: String },
+    #[error("Cannot read {path}: {cause}. Mend it. No sandbox starts until then.")]
+    SandboxSettings { path: PathBuf, cause: String },
     #[error(
         "Cannot read {path} ({cause}), so nobody is admitted. Run `wicket restore FILE` if you have a backup. \
          Otherwise move it away, then run `wicket init`, and link and pair again."

@@ -182,6 +182,16 @@ impl Home {
         self.0.join(ADMIN_SOCKET)
     }
 
+    /// What each project's sandbox gets beyond the usual.
+    pub fn sandbox_file(&self) -> PathBuf {
+        self.0.join("sandbox.toml")
+    }
+
+    /// The lasting folder of a project's sandbox. Its `home` takes the place of the user's.
+    pub fn sandbox_folder(&self, project: &str) -> PathBuf {
+        self.0.join("sandboxes").join(crate::run_files::file_name(project))
+    }
+
     /// Whether this is the folder that a runner gives its sandbox in place of the home.
     pub fn is_in_sandbox(&self) -> bool {
         self.crossing_socket().exists()

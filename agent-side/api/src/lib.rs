@@ -11,6 +11,7 @@ pub mod policy;
 pub mod ports;
 pub mod project;
 pub mod run_files;
+pub mod sandbox;
 pub mod secrets;
 pub mod socket;
 pub mod start;

@@ -21,6 +21,14 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.commit()
 }
 
+/// Removes a folder with all that it holds. Go's module cache, among others, makes its folders read-only.
+pub fn remove_tree(folder: &Path) -> io::Result<()> {
+    std::fs::remove_dir_all(folder).or_else(|_| {
+        std::process::Command::new("/bin/chmod").args(["-R", "u+rwx"]).arg(std::path::absolute(folder)?).output()?;
+        std::fs::remove_dir_all(folder)
+    })
+}
+
 /// Flushes the whole file system that holds `folder`. Flushing thousands of files one by one would take minutes.
 pub fn sync_file_system(folder: &Path) -> io::Result<()> {
     let folder = File::open(folder)?;

@@ -113,6 +113,12 @@ pub fn leave_terminal() {
     let _ = rustix::process::setsid();
 }
 
+/// The exit code that a shell would report.
+pub fn exit_code(status: std::process::ExitStatus) -> u8 {
+    let code = status.code().or(std::os::unix::process::ExitStatusExt::signal(&status).map(|signal| 128 + signal));
+    code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+}
+
 /// The arguments of a running process.
 pub fn command_line(pid: u32) -> Option<Vec<String>> {
     if cfg!(target_os = "linux") {

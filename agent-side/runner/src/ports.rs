@@ -17,7 +17,7 @@ use wicket_api::ports::{CONNECTED, SOCKET};
 ///
 /// `connect` may block. It must refuse a port on which the sandbox's own programs do not listen, because the list that the
 /// daemon checks comes out of the sandbox.
-pub fn serve<C>(launch_folder: &Path, connect: C) -> io::Result<impl Future<Output = ()> + Send + use<C>>
+pub(crate) fn serve<C>(launch_folder: &Path, connect: C) -> io::Result<impl Future<Output = ()> + Send + use<C>>
 where
     C: Fn(u16) -> io::Result<TcpStream> + Send + Sync + 'static,
 {

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
@@ -146,9 +145,7 @@ pub(super) fn hook(home: Result<Home, Error>, args: HookArgs) -> ExitCode {
 
 /// Ends as the agent did.
 pub(super) fn acp(home: Home, AcpArgs { guard, program }: AcpArgs) -> Result<ExitCode> {
-    let status = agents::acp::run(home, &program, guard.get())?;
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1).into())
+    Ok(wicket_platform::process::exit_code(agents::acp::run(home, &program, guard.get())?).into())
 }
 
 pub(super) fn set_away(home: &Home, away: bool, out: Output) -> Result<()> {

@@ -1,7 +1,9 @@
 //! `runs`, `runs log` and `runs end`, and the printing of runs and logs that `phone` shares.
 
 pub(super) mod attach;
+pub(super) mod launch;
 pub(super) mod project;
+pub(super) mod sandbox;
 
 use std::time::{Duration, Instant};
 

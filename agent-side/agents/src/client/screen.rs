@@ -71,7 +71,8 @@ impl HookClient<'_> {
 
     fn screen_offline(&self, call: &AnalysedCall, error: &Error) -> Screened {
         let must_ask = |reason| Screened::MustAsk { reason, can_hold: false };
-        let is_rejected = matches!(error, Error::Daemon(_) | Error::Payload(_));
+        // The runner answers for a daemon that is away, so a sandbox's hook that got no answer has nothing to go by.
+        let is_rejected = matches!(error, Error::Daemon(_) | Error::Payload(_)) || self.home.is_in_sandbox();
         match offline::judge(self.home, &call.analysis, &self.source.project) {
             Some(Judgement { verdict: Verdict::Deny, reason, .. }) => Screened::Denied(denial(reason)),
             Some(Judgement { must_ask: true, reason, .. }) => must_ask(format!("{reason} {error}")),

@@ -126,6 +126,7 @@ impl Error {
             | Self::AppData(..)
             | Self::Audit(..) => ErrorKind::Storage,
             Self::Config { .. }
+            | Self::SandboxSettings { .. }
             | Self::Policy { .. }
             | Self::PolicyBusy(..)
             | Self::PolicyConflict { .. }

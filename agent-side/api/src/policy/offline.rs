@@ -58,10 +58,20 @@ pub fn call_context(home: &Home, cwd: &Path, began_in: &Path) -> CallContext {
 
 /// What the stored rules say of a call, if there are any. Nothing may be allowed this way.
 pub fn judge(home: &Home, analysis: &Analysis, project: &str) -> Option<Judgement> {
-    let policy = stored(home)?;
+    Some(stored(home)?.judge(analysis, Scope::new(&fleet_of(home, project), project)))
+}
+
+/// The rules by which a sandbox hides and protects files. A file that is broken may hold a new denial, so that is an error.
+pub fn rules_for_launch(home: &Home) -> Result<Policy, Error> {
+    let path = home.policy_file();
+    let bytes = if matches!(source(home), RuleSource::Defaults) { Ok(DEFAULTS.into()) } else { read(&path) };
+    bytes.and_then(|bytes| parse(&bytes, home)).map_err(|cause| Error::Policy { path, cause })
+}
+
+/// The name of a project's fleet, by [`folders`].
+pub fn fleet_of(home: &Home, project: &str) -> String {
     let folders = folders(home);
-    let fleet = crate::project::fleet_of(project, folders.iter().map(|(name, folders)| (name.as_str(), folders)));
-    Some(policy.judge(analysis, Scope::new(fleet, project)))
+    crate::project::fleet_of(project, folders.iter().map(|(name, folders)| (name.as_str(), folders))).into()
 }
 
 /// Each fleet's folders, as the host last copied them.

@@ -134,9 +134,14 @@ impl Host {
         let project = ask.source.project.clone();
         let scope = Scope::new(&context.fleet.name, &project);
         let (mut prompt, call) = self.draft_prompt(ask, &context);
+        let is_inside = socket.is_sandbox() && mode != AskMode::Boundary;
         // A script asks outright, so policy has no say.
         let judged = call.as_ref().filter(|_| mode != AskMode::Script).map(|call| {
-            let mut facts = CallFacts::of(call, context.is_stopped, context.may_leak);
+            let mut facts = if is_inside {
+                CallFacts::inside(call, context.is_stopped)
+            } else {
+                CallFacts::of(call, context.is_stopped, context.may_leak)
+            };
             facts.is_unclear |= prompt.flags.contains(&Flag::HiddenCharacters);
             (call, facts, self.rules.judge(&call.analysis, scope))
         });

@@ -176,7 +176,12 @@ impl Host {
         let has_given_up = (hook.has_given_up)();
         let is_unchecked = has_given_up && hook.is_guarded;
         let is_stopped = if has_given_up && !hook.is_guarded { hook.saw_stop } else { run.is_stopped() };
-        let verdict = CallVerdict::of(&judgement, CallFacts::of(call, is_stopped, run.may_leak(thread, call)));
+        let facts = if run.socket().is_sandbox() {
+            CallFacts::inside(call, is_stopped)
+        } else {
+            CallFacts::of(call, is_stopped, run.may_leak(thread, call))
+        };
+        let verdict = CallVerdict::of(&judgement, facts);
 
         if verdict.in_guard_mode() == Verdict::Deny || is_unchecked {
             run.refuse_call(thread, call)?;

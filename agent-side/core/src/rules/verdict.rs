@@ -31,12 +31,24 @@ pub(crate) struct CallFacts {
     pub(crate) needs_person: bool,
     /// It can send out what its run has read.
     pub(crate) may_leak: bool,
+    /// It is made in wicket's sandbox, and stays there.
+    pub(crate) is_inside: bool,
 }
 
 impl CallVerdict {
     pub(crate) fn of(judgement: &Judgement, facts: CallFacts) -> Self {
         if facts.is_stopped {
             return Self::Stopped;
+        }
+        if facts.is_inside {
+            return match judgement.inside {
+                Verdict::Deny => Self::Denied,
+                // The agent is told to ask, since it may run with its prompts skipped.
+                Verdict::Ask => Self::MustAsk,
+                Verdict::Allow if facts.is_unclear => Self::MustAsk,
+                Verdict::Allow if facts.needs_person => Self::Unmatched,
+                Verdict::Allow => Self::Allowed,
+            };
         }
         match judgement.verdict {
             Verdict::Deny => Self::Denied,
@@ -61,7 +73,19 @@ impl CallVerdict {
 
 impl CallFacts {
     pub(crate) fn of(call: &AnalysedCall, is_stopped: bool, may_leak: bool) -> Self {
-        Self { is_stopped, is_unclear: call.is_unclear || call.has_hidden, needs_person: call.needs_person, may_leak }
+        let (is_unclear, needs_person) = (call.is_unclear || call.has_hidden, call.needs_person);
+        Self { is_stopped, is_unclear, needs_person, may_leak, is_inside: false }
+    }
+
+    /// The sandbox bounds what an unknown field can do, and nothing leaks but through a way out, which is asked about.
+    pub(crate) fn inside(call: &AnalysedCall, is_stopped: bool) -> Self {
+        Self {
+            is_stopped,
+            is_unclear: call.has_hidden,
+            needs_person: call.needs_person,
+            may_leak: false,
+            is_inside: true,
+        }
     }
 
     /// Whether "Allow always" may be offered. A rule for a possible leak would let the next one through unseen.

@@ -57,6 +57,11 @@ impl Secret {
         &self.stand_in
     }
 
+    /// The same for a key alone, since its destination makes no difference.
+    pub fn stand_in_for(value: &str, seed: &[u8; 32]) -> Result<String, SecretError> {
+        stand_in(value, seed)
+    }
+
     /// The only destination that gets the key.
     pub fn destination(&self) -> &Destination {
         &self.destination
