@@ -1,5 +1,8 @@
 //! What agents are doing and what was decided, as phones and the board see it.
 
+pub mod sandbox;
+pub mod start;
+
 use serde::{Deserialize, Serialize};
 
 use crate::sandbox::SandboxInfo;

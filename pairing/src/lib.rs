@@ -24,8 +24,6 @@ pub mod passkey;
 pub mod prompt;
 pub mod push;
 pub mod right;
-pub mod sandbox;
-pub mod start;
 pub mod steering;
 pub mod text;
 pub mod time;
@@ -34,6 +32,7 @@ pub mod typed;
 mod label;
 mod noise;
 
+pub use activity::{sandbox, start};
 pub use keys::signed::Signed;
 pub use noise::{MAX_CIPHERTEXT, MAX_PLAINTEXT, Session};
 

@@ -1,13 +1,14 @@
 /** The real Claude Code, started and resumed in the sandbox from the web app and from the native client. */
 
-import { existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { bash, model } from "../support/agents";
+import { bash, model, write } from "../support/agents";
 import { button, pairedPhone, sees } from "../support/browser";
 import { agentPackages, sandboxHost } from "../support/sandbox";
 import { checkBoth } from "../support/screens";
 import { messageBox } from "../support/web/follower";
+import { enrolAtPairing, phoneWithAuthenticator } from "../support/web/passkeys";
 
 const SLOW = 90_000;
 const KEY = "plain-words-that-are-the-key";
@@ -32,7 +33,8 @@ async function setUp(steps: object[]) {
     phone,
     told,
     runners,
-    open: async () => (await host.run(["project", "open", "--agent", "claude"], { env: shell }).all())[0],
+    open: async (more = {}) =>
+      (await host.run(["project", "open", "--agent", "claude"], { env: { ...shell, ...more } }).all())[0],
   };
 }
 
@@ -151,4 +153,28 @@ test("a started run outlives the daemon, and ends with its device's revocation",
   await host.run(["project", "close"]).all();
   expect(holders()).toEqual([]);
   expect(await host.run(["runs"]).all()).toMatchObject([{ id: run, stopping: true, steering: { arrives: "never" } }]);
+});
+
+test("a start takes the passkey, and the phone shows why the agent did not begin", async () => {
+  const { world, host, runners, open } = await setUp([]);
+  const broken = join(world.folder("tools/bin"), "claude");
+  write(broken, '#!/bin/sh\necho "This version is too old."\nexit 3\n');
+  chmodSync(broken, 0o755);
+  await open({ PATH: `${dirname(broken)}:${world.env.PATH}` });
+  const { page, uses, recognises } = await phoneWithAuthenticator();
+  await enrolAtPairing(page, host, "all prompts");
+  await host.run(["devices", "rights", "Pixel", "all,start"]).all();
+  await button(page, "Runs").tap();
+  await button(page, "New run").tap();
+  await page.getByLabel("Task").fill("Add pears");
+
+  await recognises(false);
+  await button(page, "Start").tap();
+  await sees(page, "Not started. It takes a connection, and your passkey");
+  expect(await host.run(["audit", "--kind", "start"]).all()).toEqual([]);
+  await recognises(true);
+  await button(page, "Start").tap();
+  await sees(page, /Not started.*This version is too old/s);
+  expect([await uses(), runners(), await page.getByLabel("Task").inputValue()]).toEqual([1, 0, "Add pears"]);
+  await checkBoth(page, "start-failed");
 });

@@ -1,57 +1,12 @@
 import { createServer } from "node:http";
-import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import {
-  awaySwitch,
-  button,
-  card,
-  deny,
-  inApp,
-  newPhone,
-  openInbox,
-  pairByLink,
-  sees,
-  setAway,
-} from "../../support/browser";
+import { awaySwitch, button, card, deny, inApp, pairByLink, sees, setAway } from "../../support/browser";
 import { listen } from "../../support/ports";
 import { checkBoth } from "../../support/screens";
 import { confinedRun } from "../../support/web/dev-server";
 import { Follower, messageBox, openRun, sendMessage } from "../../support/web/follower";
-import { type Host, World } from "../../support/world";
-
-/** A passkey belongs to a name. */
-async function linkAtName(host: Host, ...fleets: string[]) {
-  const link = new URL((await host.offer(...fleets)).link);
-  link.hostname = "localhost";
-  return `${link}&r=${host.world.relayUrl}`;
-}
-
-async function phoneWithAuthenticator() {
-  const page = await newPhone();
-  const session = await page.context().newCDPSession(page);
-  await session.send("WebAuthn.enable");
-  const { authenticatorId } = await session.send("WebAuthn.addVirtualAuthenticator", {
-    options: { protocol: "ctap2", transport: "internal", hasUserVerification: true, isUserVerified: true },
-  });
-  const uses = async () => {
-    const { credentials } = await session.send("WebAuthn.getCredentials", { authenticatorId });
-    return credentials.reduce((sum, { signCount }) => sum + signCount - 1, 0);
-  };
-  const recognises = (isUserVerified: boolean) =>
-    session.send("WebAuthn.setUserVerified", { authenticatorId, isUserVerified });
-  return { page, uses, recognises };
-}
-
-async function enrolAtPairing(page: Page, host: Host, covers: string, ...fleets: string[]) {
-  await page.goto(await linkAtName(host, ...fleets));
-  await page.getByLabel("Name of this phone").fill("Pixel");
-  await button(page, "Pair").tap();
-  await page.getByLabel("Ask for it on").selectOption(covers);
-  await checkBoth(page, "paired-offers");
-  await button(page, "Set up a passkey").tap();
-  await sees(page, `It’s asked for on ${covers}${fleets.length > 0 ? ` on ${host.name}` : ""}.`);
-  await openInbox(page);
-}
+import { enrolAtPairing, linkAtName, phoneWithAuthenticator } from "../../support/web/passkeys";
+import { World } from "../../support/world";
 
 test("the offer moves nothing when the host turns out to take it", async () => {
   const host = await new World().host();

@@ -26,7 +26,7 @@ export function Fields({ offers, offer, form, isBusy, onChange }: Props): JSX.El
     visible(hasSeveralHosts ? `${project.name} on ${starts.host.known.card.name}` : project.name);
   const choose = (chosen?: Offer): void => onChange({ host: chosen?.starts.host, project: chosen?.project.id });
   return (
-    <fieldset class="stack new-run" disabled={isBusy}>
+    <fieldset class="stack" disabled={isBusy}>
       <label class="field">
         Task
         <textarea

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useId } from "preact/hooks";
+import { useEffect, useId, useRef } from "preact/hooks";
 import type { Host } from "../../client/host";
 import { Starts, startedRun } from "../../client/runs/starts";
 import { Alert } from "../../components/Alert";
@@ -37,6 +37,11 @@ export function NewRun({ hosts }: { hosts: Host[] }): JSX.Element {
   const task = entered.task.trim();
   const tooLong = answerTooLong(task);
   const isReady = offer?.starts.isCurrent && mayStart && task !== "" && !tooLong && !isBusy;
+  const problem = offer && problemOf(offer.starts, "new");
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (problem) main.current?.scrollTo({ top: main.current.scrollHeight });
+  }, [problem]);
   const submit = (event: Event): void => {
     event.preventDefault();
     if (!isReady || !form) return;
@@ -53,7 +58,7 @@ export function NewRun({ hosts }: { hosts: Host[] }): JSX.Element {
         <Heading class="brand">New run</Heading>
       </header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls by keyboard only what has the focus. */}
-      <main class="page" tabIndex={0}>
+      <main class="page new-run" ref={main} tabIndex={0}>
         <form id={formId} class="stack grow" onSubmit={submit}>
           <StaleWarning hosts={hosts} />
           {offer && !mayStart && <Alert>{lacksStart(offer.starts.host, "start runs")}</Alert>}
@@ -62,7 +67,7 @@ export function NewRun({ hosts }: { hosts: Host[] }): JSX.Element {
           ) : (
             <NoProjects all={all} />
           )}
-          <Alert>{tooLong ?? (offer && problemOf(offer.starts, "new"))}</Alert>
+          <Alert>{tooLong ?? problem}</Alert>
         </form>
       </main>
       {offer && (
@@ -79,7 +84,7 @@ export function NewRun({ hosts }: { hosts: Host[] }): JSX.Element {
 function NoProjects({ all }: { all: Starts[] }): JSX.Element {
   const answered = all.filter((starts) => starts.isCurrent).map(({ host }) => host);
   if (answered.length === 0) return <ListPlaceholder hosts={all.map(({ host }) => host)} what="the list of projects" />;
-  return <Hero icon="laptop" title="No project is open for this" advice={noProject(answered)} />;
+  return <Hero icon="laptop" title="No project is open" advice={noProject(answered)} />;
 }
 
 /** The project that was chosen, or else the first in which this phone may start a run. */
