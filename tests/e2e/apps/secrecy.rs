@@ -37,6 +37,9 @@ fn reply_to_a_guest(message: &FromDevice) -> Option<&'static str> {
         | FromDevice::Stop { .. }
         | FromDevice::UnlockServers { .. }
         | FromDevice::Send { .. }
+        | FromDevice::Projects
+        | FromDevice::Start { .. }
+        | FromDevice::End { .. }
         | FromDevice::InUse
         | FromDevice::Away { .. }
         | FromDevice::History
@@ -66,6 +69,8 @@ fn every_message(allow: Value, run: &Value, victim: NoiseKey) -> Vec<FromDevice>
         passkey.vouch(&[0; 32], &json!({"kind": "devices"})), {"kind": "subscribe", "subscription": null},
         {"kind": "send", "run": run, "id": RemovalId([1; 16]), "text": "Go on"}, {"kind": "in_use"},
         {"kind": "history_page", "query": {}}, {"kind": "rules"}, {"kind": "remove_rule", "rule": RemovalId([1; 16])},
+        {"kind": "projects"}, {"kind": "end", "run": run},
+        {"kind": "start", "id": RemovalId([1; 16]), "target": {"kind": "resume", "run": run}, "task": "Go on"},
         {"kind": "unlock_servers", "run": run}, {"kind": "test_push"}, {"kind": "seen", "prompt": allow["prompt"]},
     ]);
     // The generated types are the one list of the kinds that the compiler keeps complete.

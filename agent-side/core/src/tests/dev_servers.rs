@@ -43,7 +43,7 @@ fn only_a_listed_port_opens_and_only_with_both_rights_in_the_runs_fleet() {
     for rights in [[Right::Answer, Right::Read], [Right::Answer, Right::Send]] {
         let phone = bench.pair(&["a"]);
         let channel = open(&mut bench, &phone, run, PORT).unwrap();
-        bench.step().set_rights(&phone.key.device_id().to_string(), &[], &rights).unwrap();
+        bench.set_rights(&phone, &rights);
         assert_eq!(bench.closed(), [(channel, None)]);
         assert_eq!(open(&mut bench, &phone, run, PORT), Err(OpenError::NoApp));
     }

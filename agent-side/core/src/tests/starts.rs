@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wicket_api::admin::{Target, WantedRights};
+use wicket_api::admin::Target;
 use wicket_api::ask::{Report, RunEvent, Source, Thread};
 use wicket_api::start::{Detached, OpenedProject, StartOrder};
 use wicket_api::{Error, FleetName};
@@ -44,11 +44,6 @@ fn opened() -> (Bench, Device, ChannelId) {
 }
 
 impl Bench {
-    fn set_rights(&mut self, device: &Device, given: &[Right]) {
-        let wanted = WantedRights { given: given.into(), among: Right::ALL.into() };
-        self.step().set_rights(&device.key.device_id(), &[], &wanted).unwrap();
-    }
-
     fn start(&mut self, channel: ChannelId, number: u8, target: StartTarget, task: &str) -> StartState {
         let request = FromDevice::Start { id: StartId([number; 16]), target, task: task.into() };
         let mut heard = self.send(channel, request).into_iter().chain(self.read(channel));

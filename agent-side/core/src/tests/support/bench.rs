@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use wicket_api::admin::{CodeFor, Target};
+use wicket_api::admin::{CodeFor, Target, WantedRights};
 use wicket_api::ask::Resolution;
 use wicket_pairing::channel::Via;
 use wicket_pairing::keys::{NoiseKey, NoiseSecret};
@@ -12,6 +12,7 @@ use wicket_pairing::mail::Letter;
 use wicket_pairing::message::{FromDevice, FromHost, Refusal};
 use wicket_pairing::pair::Joiner;
 use wicket_pairing::prompt::{Answer, PromptId, PromptText};
+use wicket_pairing::right::Right;
 
 use super::{Node, ask};
 use crate::{AskSocket, ChannelId, Output, Submitted};
@@ -71,6 +72,11 @@ impl Bench {
 
     pub(crate) fn revoke(&mut self, device: &Device) {
         self.remove(&Target::Device { device: device.key.device_id(), fleets: Vec::new() });
+    }
+
+    pub(crate) fn set_rights(&mut self, device: &Device, given: &[Right]) {
+        let wanted = WantedRights { given: given.into(), among: Right::ALL.into() };
+        self.step().set_rights(&device.key.device_id(), &[], &wanted).unwrap();
     }
 
     pub(crate) fn try_open(&mut self, device: &Device) -> Result<(ChannelId, Vec<FromHost>), Option<Refusal>> {
