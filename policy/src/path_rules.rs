@@ -30,6 +30,8 @@ struct Candidate<'a> {
     rule: &'a Patterns<PathPattern>,
     pattern: &'a PathPattern,
     last_name: Glob,
+    /// What `last_name` has before its first wildcard.
+    start: String,
     restriction: Restriction,
 }
 
@@ -49,15 +51,16 @@ impl Policy {
                 // Whoever asks about every edit means to allow some, so the project has to stay writable.
                 let asks_about_all = entry.listed.verdict == Verdict::Ask && pattern.fit(&project, &project).is_covered;
                 if (fit.may_hold || fit.is_covered) && !asks_about_all {
-                    candidates.push(Candidate { rule, pattern, last_name: pattern.last_name(), restriction });
+                    let last_name = pattern.last_name();
+                    let literal = |token: &Token| if let Token::Char(it) = token { Some(*it) } else { None };
+                    let start = last_name.tokens().iter().map_while(literal).collect();
+                    candidates.push(Candidate { rule, pattern, last_name, start, restriction });
                 }
             }
         }
         let starting_with = |initial: u8| {
-            let may_start = |at: &usize| match candidates[*at].last_name.tokens().first() {
-                Some(Token::Char(first)) => first.eq_ignore_ascii_case(&char::from(initial)),
-                _ => true,
-            };
+            let may_start =
+                |at: &usize| candidates[*at].start.bytes().next().is_none_or(|it| it.eq_ignore_ascii_case(&initial));
             (0..candidates.len()).filter(may_start).collect()
         };
         let by_initial = (0..128).map(starting_with).collect();
@@ -86,7 +89,9 @@ impl PathRules<'_> {
             return self.strictest(named, &folder.join(name));
         };
         let listed = self.by_initial[usize::from(initial)].iter().map(|at| &self.candidates[*at]);
-        let mut named = listed.filter(|it| it.last_name.matches(&text, true)).peekable();
+        let has_start =
+            |it: &&Candidate| text.get(..it.start.len()).is_some_and(|start| start.eq_ignore_ascii_case(&it.start));
+        let mut named = listed.filter(has_start).filter(|it| it.last_name.matches(&text, true)).peekable();
         named.peek()?;
         self.strictest(named, &folder.join(name))
     }
@@ -106,4 +111,40 @@ impl PathRules<'_> {
 
 fn path_name(path: &Path) -> PathName {
     PathName::new(&path.to_string_lossy())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::RuleRoots;
+
+    #[test]
+    fn the_quick_answer_for_an_entry_is_that_for_its_path() {
+        let text = r#"
+            ask = ["Edit(**/{.husky,tool*}/**)", "Edit(./**)", "Read(asked)"]
+            deny = ["Read(**/.env*) except (.env.example)", "Read(*.pem)", "Edit(ci/é?)", "Read(~/.ssh/**)"]
+            fleet.other.deny = ["Read(others)"]
+        "#;
+        let roots = RuleRoots { user_home: Some("/nowhere".into()), wicket_home: "/nowhere/wicket".into() };
+        let policy = Policy::parse(text.as_bytes(), &roots).unwrap();
+        let project = Path::new("/nowhere/tools/shop");
+        let rules = policy.path_rules("default", project, project);
+        let (hidden, read_only) = (Some(Restriction::Hidden), Some(Restriction::ReadOnly));
+        for (name, expected) in [
+            ("a/.ENV.local", hidden),
+            ("a/.e\u{200b}nv", hidden),
+            ("key.pem", hidden),
+            ("a/Toolbox", read_only),
+            ("ci/E\u{301}x", read_only),
+            (".env.example", None),
+            ("a/éx", None),
+            (".ssh", None),
+            ("asked", None),
+            ("others", None),
+        ] {
+            let path = project.join(name);
+            let quick = rules.of_entry(path.parent().unwrap(), path.file_name().unwrap());
+            assert_eq!((quick, rules.of_path(&path)), (expected, expected), "{name}");
+        }
+    }
 }

@@ -110,13 +110,18 @@ impl<'a> Entry<'a> {
         match rename() {
             Err(Errno::ACCESS) => {
                 // A program must not keep its file in place by taking the folder's write permission away.
-                let folder = fs::openat(&self.folder, ".", OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?;
-                fs::fchmod(&folder, Mode::from_raw_mode(fs::fstat(&folder)?.st_mode) | Mode::RWXU)?;
+                self.unlock_folder()?;
                 rename()?;
             }
             result => result?,
         }
         Ok(aside)
+    }
+
+    /// Gives the user every permission on the entry's folder, which must be one that can be entered.
+    pub(crate) fn unlock_folder(&self) -> io::Result<()> {
+        let mode = Mode::from_raw_mode(fs::fstat(&self.folder)?.st_mode) | Mode::RWXU;
+        Ok(fs::chmodat(&self.folder, ".", mode, AtFlags::empty())?)
     }
 
     /// Opening a pipe must not wait, and only a regular file is returned.
@@ -136,11 +141,16 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
 pub(crate) fn aside_name(name: &OsStr) -> String {
     let stem: String = name.to_string_lossy().chars().take(MAX_STEM).collect();
     let time = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
-    format!("{ASIDE_PREFIX}{time:x}-{stem}.off")
+    format!("{ASIDE_PREFIX}{time:x}-{stem}{ASIDE_SUFFIX}")
 }
 
-/// How the name of whatever was set aside starts.
-pub(crate) const ASIDE_PREFIX: &str = "wicket-blocked-";
+pub(crate) fn is_set_aside(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(ASIDE_PREFIX) && name.ends_with(ASIDE_SUFFIX)
+}
+
+const ASIDE_PREFIX: &str = "wicket-blocked-";
+const ASIDE_SUFFIX: &str = ".off";
 /// Bytes: a git configuration with thousands of branches.
 const MAX_FILE: u64 = 1024 * 1024;
 /// Characters, so that the longer name still fits in 255 bytes.

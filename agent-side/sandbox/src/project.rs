@@ -132,7 +132,9 @@ impl Spec {
     ) -> (toolchains::Toolchains, Vec<(PathBuf, Restriction)>) {
         let toolchains = toolchains::Toolchains::find(self);
         let mut restricted = policy.restricted_link_targets(fleet, &project.root);
-        for path in self.readable.iter().chain(&toolchains.readable).filter(|path| path.exists()) {
+        // A store of packages has tens of thousands of entries, and everyone can read them.
+        let is_store = |path: &Path| ["/nix/store", "/gnu/store"].iter().any(|store| path == Path::new(store));
+        for path in self.readable.iter().chain(&toolchains.readable).filter(|path| path.exists() && !is_store(path)) {
             let rules = policy.path_rules(fleet, &project.root, path);
             let found =
                 rules.of_path(path).map_or_else(|| walk::where_rules_lead(&rules, path), |it| vec![(path.clone(), it)]);

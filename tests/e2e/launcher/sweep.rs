@@ -84,15 +84,14 @@ fn the_configuration_may_change_outside_but_not_gain_a_program() {
 }
 
 #[test]
-fn a_folder_that_hides_its_listing_is_reported() {
+fn a_folder_that_hides_its_listing_is_opened_or_else_reported() {
     at_a_desk(|desk| {
         let mut shell = desk.shell();
-        shell.ok("mkdir closed unlisted; chmod 000 closed; chmod 311 unlisted");
+        shell.ok("mkdir closed a; echo planted > a/.mcp.json; chmod 000 closed; chmod 111 a");
+        assert_eq!(set_aside(desk, &shell), ["a/.mcp.json"]);
+        shell.ok("mkdir -p a/b/c; chmod 111 a/b/c a/b a");
         let findings = shell.sandbox.sweep();
-        assert!(
-            matches!(&findings[..], [Finding::Unchecked { path, .. }] if path.ends_with("unlisted")),
-            "{findings:?}"
-        );
-        shell.ok("chmod 755 closed unlisted");
+        assert!(matches!(&findings[..], [Finding::Unchecked { path, .. }] if path.ends_with("c")), "{findings:?}");
+        shell.ok("chmod 755 closed");
     });
 }

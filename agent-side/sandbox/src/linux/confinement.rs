@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use nix::sched::{CloneFlags, unshare};
+use rustix::fs::{StatVfsMountFlags, statvfs};
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketType};
 use rustix::process::DumpableBehavior;
@@ -50,6 +51,8 @@ impl Confinement {
         let has_none = thread::capabilities(None).is_ok_and(|sets| sets.permitted.is_empty());
         check("privileges", has_none, "the program would have capabilities")?;
         check("privileges", thread::no_new_privs() == Ok(true), "the program could gain privileges")?;
+        let is_read_only = statvfs("/proc/sys/kernel").is_ok_and(|it| it.f_flag.contains(StatVfsMountFlags::RDONLY));
+        check("privileges", is_read_only, "the kernel's settings are not read-only")?;
         // The kernel's own answer for no family is another error.
         let socket = rustix::net::socket(AddressFamily::UNSPEC, SocketType::STREAM, None);
         check("system calls", socket.err() == Some(Errno::PERM), "the filter is not in force")?;

@@ -113,7 +113,10 @@ impl Layout {
             let words = options.split(' ').map(OsStr::new).chain(paths.iter().map(|path| path.as_os_str()));
             arguments.extend(words.map(OsString::from));
         };
-        add("--proc /proc --dev /dev", &[]);
+        add("--proc /proc --dev /dev --ro-bind /proc/sys /proc/sys", &[]);
+        if rustix::process::getuid().is_root() {
+            KERNEL_SETTINGS.split(' ').map(Path::new).for_each(|path| add("--ro-bind-try", &[path, path]));
+        }
         let pinned = self.pinned();
         for (number, (at, node)) in self.0.iter().enumerate() {
             let is_made = self.make_mount_point(at, node).map_err(Error::file("prepare the sandbox's", at))?;
@@ -242,6 +245,9 @@ fn make_mask(mask: &Path, hidden: &Path) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(hidden.mode() & 0o100))
 }
 
+/// Root can write to these and to /proc/sys with no capability, and they act on the whole computer.
+const KERNEL_SETTINGS: &str =
+    "/proc/acpi /proc/asound /proc/bus /proc/driver /proc/dynamic_debug /proc/fs /proc/irq /proc/scsi";
 /// Bubblewrap takes 9,000 arguments.
 const MAX_MOUNTS: usize = 2000;
 const UNREACHABLE: [io::ErrorKind; 3] =

@@ -15,7 +15,7 @@ use wicket_policy::Policy;
 use super::git_settings::{self, Setting};
 use super::walk::Survey;
 use super::{git_folders, well_known};
-use crate::no_follow::{self, ASIDE_PREFIX, Entry};
+use crate::no_follow::{self, Entry, is_set_aside};
 use crate::spec::{is_within, located, real};
 
 /// What a sweep did or could not do. Its text is for the user, with the paths escaped.
@@ -125,7 +125,7 @@ impl Sweeper {
 
     /// Returns what it did, and the new files that the policy denies reading.
     pub(crate) fn sweep(&mut self) -> (Vec<Finding>, Vec<PathBuf>) {
-        let survey = Survey::take(&self.roots, &self.policy, &self.fleet);
+        let survey = self.survey();
         // A link that was replaced by a folder, or a placeholder by a file, may match no rule by its own name.
         let is_git_file = |path: &Path| path.parent().is_some_and(|it| survey.git_folders.iter().any(|git| git == it));
         let changed = self.baseline.known.extract_if(.., |path, known| !known.is_at(path.as_ref()));
@@ -151,6 +151,19 @@ impl Sweeper {
         (std::mem::take(&mut self.findings), hidden)
     }
 
+    /// Git can use a folder that may be entered and not listed, so such a folder is made listable again.
+    fn survey(&self) -> Survey {
+        let unlock = |folder: &&PathBuf| Entry::at(&folder.join("any")).and_then(|it| it.unlock_folder()).is_ok();
+        let mut survey = Survey::take(&self.roots, &self.policy, &self.fleet);
+        for _ in 0..MAX_UNLOCK_ROUNDS {
+            if survey.unlisted.iter().filter(|folder| !self.is_users_own(folder)).filter(unlock).count() == 0 {
+                break;
+            }
+            survey = Survey::take(&self.roots, &self.policy, &self.fleet);
+        }
+        survey
+    }
+
     /// Whether it was there at the launch, or is in a folder that has been read-only since.
     fn is_users_own(&self, path: &Path) -> bool {
         let is_mounted = |folder: &Path| self.baseline.knows(folder) && !folder.is_symlink();
@@ -158,8 +171,7 @@ impl Sweeper {
     }
 
     fn is_harmless(&self, path: &Path) -> bool {
-        let is_aside = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(ASIDE_PREFIX));
-        is_aside || holds_no_more_than(path, None, MAX_DEPTH) || self.is_copy(path)
+        is_set_aside(path) || holds_no_more_than(path, None, MAX_DEPTH) || self.is_copy(path)
     }
 
     /// Whether it is in a new worktree or clone, and the same as the user's own at that place in the project.
@@ -193,16 +205,18 @@ impl Sweeper {
         let Some(entries) = hooks.read_dir().ok().filter(|_| !hooks.is_symlink()) else {
             return self.set_aside(&hooks);
         };
-        for hook in entries.flatten() {
-            let name = hook.file_name().to_string_lossy().into_owned();
-            if !name.ends_with(".sample") && !name.starts_with(ASIDE_PREFIX) {
-                self.set_aside(&hook.path());
+        for hook in entries.flatten().map(|entry| entry.path()) {
+            if hook.extension().is_none_or(|it| it != "sample") && !is_set_aside(&hook) {
+                self.set_aside(&hook);
             }
         }
     }
 
     /// Even a mounted configuration is checked: while git outside replaces it, it is writable for a moment.
     fn check_config(&mut self, folder: &Path, file: &Path) {
+        if file.symlink_metadata().is_err() {
+            return;
+        }
         let accepted = self.baseline.configs.get(file.as_os_str());
         let Some(text) = read_text(file) else {
             let was_unreadable = accepted.is_none() && self.baseline.knows(file);
@@ -234,7 +248,7 @@ impl Sweeper {
         }
     }
 
-    /// Git can use a folder that may be entered and not listed. One that cannot be entered is of no use to any tool.
+    /// A folder that cannot be entered is of no use to any tool.
     fn check_unlisted(&mut self, folder: &Path) {
         let is_closed = folder.join(".").metadata().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
         if !is_closed && !self.is_users_own(folder) {
@@ -321,5 +335,7 @@ mod pairs {
 const CONFIGS: [&str; 2] = ["config", "config.worktree"];
 /// Of folders that are compared.
 const MAX_DEPTH: usize = 16;
+/// Each reveals one more level of such folders. What is left is reported.
+const MAX_UNLOCK_ROUNDS: usize = 2;
 /// The program decides how many there are.
 const MAX_UNCHECKED: usize = 100;

@@ -171,10 +171,7 @@ impl Walk<'_> {
                 found.git_pointers.push(path);
             } else if kind.is_socket() || kind.is_fifo() {
                 found.sockets.push(path);
-            } else if kind.is_symlink()
-                && scope == Scope::All
-                && restriction.is_none()
-                && self.rules.lead_through(&path)
+            } else if kind.is_symlink() && scope == Scope::All && restriction.is_none() && leads_on(&self.rules, &path)
             {
                 where_rules_lead(&self.rules, &path).into_iter().for_each(|(path, it)| found.add(path, it));
                 found.links_on_the_way.push(path);
@@ -193,7 +190,7 @@ pub(super) fn where_rules_lead(rules: &PathRules, top: &Path) -> Vec<(PathBuf, R
             match rules.of_entry(&folder, &name) {
                 Some(_) if is_virtual_environment(&folder.join(&name), &name) => {}
                 Some(restriction) => found.push((folder.join(name), restriction)),
-                None if !kind.is_file() && rules.lead_through(&folder.join(&name)) => folders.push(folder.join(name)),
+                None if !kind.is_file() && leads_on(rules, &folder.join(&name)) => folders.push(folder.join(name)),
                 None => {}
             }
         }
@@ -215,6 +212,11 @@ fn list(folder: &Path) -> io::Result<Vec<(OsString, FileType)>> {
         entries.extend(entry.file_type().ok().map(|kind| (entry.file_name(), kind)));
     }
     Ok(entries)
+}
+
+/// Most links lead to files, and looking costs less than asking each rule.
+fn leads_on(rules: &PathRules, path: &Path) -> bool {
+    path.is_dir() && rules.lead_through(path)
 }
 
 fn is_one_of(name: &OsStr, names: &[&str]) -> bool {
