@@ -55,9 +55,11 @@ test("a denial reaches the program with its words, a rule allows unasked, and a 
   expect(await shell(setup, "mkdir sub && cd / && git -C $OLDPWD/sub push -q").exit).toBe(0);
   expect(subjects(setup, "main")).toEqual(["Say more", "Begin"]);
   // The rule is for git in its stand-in, and not for what a shell would make of the project's own files.
-  const wrapped = shell(setup, "wicket outside -- sh -c 'git push'");
-  await answer({ action: { command: "sh -c 'git push'" } }, "deny");
-  expect(await wrapped.exit).toBe(1);
+  for (const command of ["sh -c 'git push'", "env git fetch", "./git fetch", "git push --repo origin"]) {
+    const wrapped = shell(setup, `wicket outside -- ${command}`);
+    await answer({ action: { command } }, "deny");
+    expect(await wrapped.exit).toBe(1);
+  }
 });
 
 test("a prompt for a crossing outlasts a restart of the daemon, and without a daemon nothing crosses", async () => {

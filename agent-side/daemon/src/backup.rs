@@ -38,6 +38,9 @@ struct Backup {
     /// The text of `policy.toml`, as it last could be read.
     #[serde(default)]
     policy: Option<String>,
+    /// The text of `sandbox.toml`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sandbox: Option<String>,
     /// The text of each app's shared data, by the app's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     app_data: BTreeMap<String, String>,
@@ -60,8 +63,17 @@ pub fn save<E: From<Error>>(
     let lock = lock()?;
     let snapshot = admin::query(home, Query::Snapshot)?;
     let policy = std::fs::read_to_string(home.last_policy_file()).ok();
-    let backup =
-        Backup { format: FORMAT, made_at: now().wall, keys, config, policy, app_data: all_data(home)?, snapshot };
+    let sandbox = std::fs::read_to_string(home.sandbox_file()).ok();
+    let backup = Backup {
+        format: FORMAT,
+        made_at: now().wall,
+        keys,
+        config,
+        policy,
+        sandbox,
+        app_data: all_data(home)?,
+        snapshot,
+    };
     let json =
         serde_json::to_vec(&backup).map(Zeroizing::new).map_err(std::io::Error::from).map_err(Error::at(path))?;
     replace_file(path, &lock.seal(&json).map_err(Error::at(path))?)?;

@@ -1,13 +1,15 @@
 //! The sandbox's first process. It runs the probes, starts the program, and serves the launcher until the program ends.
 
 use std::ffi::OsString;
+use std::fs::DirEntry;
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
 
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{AddressFamily, SocketType};
@@ -38,6 +40,7 @@ fn supervise() -> io::Result<u8> {
     close_inherited_files()?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let (start, streams) = control::receive::<Start>(&socket)?;
+    let wicket = PathBuf::from(&start.wicket);
     let (confinement, program, listeners) = match start_program(start, streams) {
         Ok(running) => running,
         Err(refusal) => return control::send(&socket, &refusal, &[]).map(|()| CANNOT_EXECUTE),
@@ -52,7 +55,21 @@ fn supervise() -> io::Result<u8> {
     })?;
     let code = reap_until_exit(program);
     let _ = rustix::process::kill_process_group(program, Signal::KILL);
+    wait_for_followers(&wicket);
     code
+}
+
+/// An agent's follower reads the end of the transcript only once the agent has exited, and this process's own exit would
+/// kill it. macOS has no `/proc`, and kills nothing then.
+fn wait_for_followers(wicket: &Path) {
+    let is_other =
+        |entry: &DirEntry| entry.file_name().to_str().is_some_and(|it| it.parse().is_ok_and(|pid: u32| pid > 1));
+    let runs_wicket = |entry: DirEntry| entry.path().join("exe").read_link().is_ok_and(|program| program == wicket);
+    let is_any_left = || std::fs::read_dir("/proc").into_iter().flatten().flatten().filter(is_other).any(runs_wicket);
+    let until = Instant::now() + MAX_FOLLOWER_WAIT;
+    while is_any_left() && Instant::now() < until {
+        std::thread::sleep(FOLLOWER_POLL);
+    }
 }
 
 /// Whoever started wicket may have left a file or a socket open, and that would be a way out.
@@ -142,6 +159,8 @@ fn signal(program: Pid, signal: Signal) -> Result<(), Errno> {
     rustix::process::kill_process_group(program, signal).or_else(|_| rustix::process::kill_process(program, signal))
 }
 
+const MAX_FOLLOWER_WAIT: Duration = Duration::from_secs(3);
+const FOLLOWER_POLL: Duration = Duration::from_millis(20);
 const WITH_TERMINAL: &str = "terminal";
 const WITHOUT_TERMINAL: &str = "streams";
 /// As shells report these two.

@@ -21,6 +21,7 @@ async fn an_old_backup_brings_back_no_device_until_the_owner_confirms_it() {
     let [kept, lost] = ["kept", "lost"].map(|phone| RawChannel::host_of(&world, phone));
     fs::write(world.path("project/words"), "\u{feff}correct horse battery\r\n").unwrap();
     world.host(&["policy", "add", "deny", "Bash(shutdown *)"]).ok().await;
+    world.host(&["sandbox", "allow-env", "DATABASE_URL"]).ok().await;
     world.host(&["backup", "backup.age", "--passphrase-file", "words"]).ok().await;
     let file = world.path("project/backup.age");
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
@@ -43,6 +44,7 @@ async fn an_old_backup_brings_back_no_device_until_the_owner_confirms_it() {
     world.host(&["renew", "lost"]).fails_with(&["holds no fleet"]).await;
 
     assert_eq!(world.host(&["policy", "check", "--command", "shutdown now"]).one().await["verdict"], "deny");
+    assert_eq!(world.host(&["sandbox"]).one().await["env"], json!(["DATABASE_URL"]));
 
     world.host(&["confirm", "kept"]).ok().await;
     world.kill_daemon().await;

@@ -140,7 +140,10 @@ impl Host {
             let mut facts = if is_inside {
                 CallFacts::inside(call, context.is_stopped)
             } else {
-                CallFacts::of(call, context.is_stopped, context.may_leak)
+                CallFacts {
+                    is_sandboxed: socket.is_sandbox(),
+                    ..CallFacts::of(call, context.is_stopped, context.may_leak)
+                }
             };
             facts.is_unclear |= prompt.flags.contains(&Flag::HiddenCharacters);
             (call, facts, self.rules.judge(&call.analysis, scope))

@@ -31,8 +31,8 @@ pub(crate) struct CallFacts {
     pub(crate) needs_person: bool,
     /// It can send out what its run has read.
     pub(crate) may_leak: bool,
-    /// It is made in wicket's sandbox, and stays there.
-    pub(crate) is_inside: bool,
+    /// It comes from wicket's sandbox, whose own verdict applies.
+    pub(crate) is_sandboxed: bool,
 }
 
 impl CallVerdict {
@@ -40,7 +40,7 @@ impl CallVerdict {
         if facts.is_stopped {
             return Self::Stopped;
         }
-        if facts.is_inside {
+        if facts.is_sandboxed {
             return match judgement.inside {
                 Verdict::Deny => Self::Denied,
                 // The agent is told to ask, since it may run with its prompts skipped.
@@ -74,7 +74,7 @@ impl CallVerdict {
 impl CallFacts {
     pub(crate) fn of(call: &AnalysedCall, is_stopped: bool, may_leak: bool) -> Self {
         let (is_unclear, needs_person) = (call.is_unclear || call.has_hidden, call.needs_person);
-        Self { is_stopped, is_unclear, needs_person, may_leak, is_inside: false }
+        Self { is_stopped, is_unclear, needs_person, may_leak, is_sandboxed: false }
     }
 
     /// The sandbox bounds what an unknown field can do, and nothing leaks but through a way out, which is asked about.
@@ -84,7 +84,7 @@ impl CallFacts {
             is_unclear: call.has_hidden,
             needs_person: call.needs_person,
             may_leak: false,
-            is_inside: true,
+            is_sandboxed: true,
         }
     }
 
@@ -99,9 +99,8 @@ mod tests {
     use super::CallVerdict::*;
     use super::*;
 
-    #[test]
-    fn each_judgement_and_fact_gives_its_verdict() {
-        let judged = |verdict, caught, must_ask| Judgement {
+    fn judged(verdict: Verdict, caught: bool, must_ask: bool) -> Judgement {
+        Judgement {
             verdict,
             caught,
             must_ask,
@@ -110,7 +109,11 @@ mod tests {
             rules: Vec::new(),
             reason: String::new(),
             parts: Vec::new(),
-        };
+        }
+    }
+
+    #[test]
+    fn each_judgement_and_fact_gives_its_verdict() {
         let none = CallFacts::default();
         let facts = [
             none,
@@ -131,6 +134,26 @@ mod tests {
         assert_eq!(facts.map(CallFacts::may_become_rule), [true, true, false, false, false]);
         let in_guard_mode = [Stopped, Denied, MustAsk, Caught, Unmatched, Allowed].map(CallVerdict::in_guard_mode);
         assert_eq!(in_guard_mode.map(Verdict::as_str), ["deny", "deny", "ask", "ask", "allow", "allow"]);
+    }
+
+    #[test]
+    fn in_a_sandbox_only_its_own_verdict_and_hidden_characters_hold_a_call() {
+        let plain = crate::tests::call("Deploy");
+        let calls = [
+            AnalysedCall { is_unclear: true, needs_person: true, ..plain.clone() },
+            AnalysedCall { has_hidden: true, ..plain.clone() },
+            plain,
+        ];
+        for (inside, expected) in [
+            (Verdict::Deny, [Denied, Denied, Denied]),
+            (Verdict::Ask, [MustAsk, MustAsk, MustAsk]),
+            (Verdict::Allow, [Unmatched, MustAsk, Allowed]),
+        ] {
+            let judgement = Judgement { inside, ..judged(Verdict::Ask, true, true) };
+            let verdict = |call, is_stopped| CallVerdict::of(&judgement, CallFacts::inside(call, is_stopped));
+            assert_eq!(calls.each_ref().map(|call| verdict(call, false)), expected);
+            assert_eq!(verdict(&calls[2], true), Stopped);
+        }
     }
 
     #[test]

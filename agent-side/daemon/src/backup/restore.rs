@@ -38,7 +38,8 @@ struct Versioned {
 /// Restores into a home that is new, or this same host's. Nothing is changed before the whole backup is checked.
 pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error> {
     let path = sealed.path.clone();
-    let Backup { made_at, keys, config, policy, app_data, mut snapshot, .. } = parse(&path, &sealed.decrypt(key)?)?;
+    let Backup { made_at, keys, config, policy, sandbox, app_data, mut snapshot, .. } =
+        parse(&path, &sealed.decrypt(key)?)?;
     let entries = snapshot.entries.iter().cloned().map(Entry::open).collect::<Result<Vec<_>, _>>();
     let (mut entries, keys) = (entries.map_err(|_| Error::backup(&path, DAMAGED))?, HostKeys::from_storage(&keys));
 
@@ -62,8 +63,10 @@ pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error
     if Config::load(home).is_err() {
         config.save(home)?;
     }
-    if let Some(policy) = policy.filter(|_| !home.policy_file().exists()) {
-        replace_file(&home.policy_file(), policy.as_bytes())?;
+    for (text, file) in [(policy, home.policy_file()), (sandbox, home.sandbox_file())] {
+        if let Some(text) = text.filter(|_| !file.exists()) {
+            replace_file(&file, text.as_bytes())?;
+        }
     }
     restore_data(home, app_data)?;
     Ok(Restored { made_at, old_store })

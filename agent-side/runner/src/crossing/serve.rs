@@ -154,7 +154,11 @@ impl Crossings {
         }
         call.needs_person |= match site {
             // A rule for git or `gh` counts on the stand-in, which neither gets behind a wrapper such as `sh -c`.
-            Site::Project(_) => call.analysis.steps().any(|step| step.words != words) || words[0] == "git",
+            Site::Project(_) => {
+                let is_named = |name: &&str| Path::new(&words[0]).ends_with(name);
+                let is_wrapped = call.analysis.steps().any(|step| step.words != words);
+                is_wrapped || FORGE_CLIENTS.iter().chain(&["git"]).any(is_named)
+            }
             // A rule for the command says nothing of which of the user's files it may send out.
             Site::StandIn(_) | Site::Empty(_) => words[1..].iter().any(|word| names_file_outside(word)),
         };
