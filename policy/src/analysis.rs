@@ -49,6 +49,9 @@ pub(crate) struct Surroundings {
     /// The project's folder in each other worktree of its repository that the call uses.
     #[serde(default)]
     pub(crate) worktrees: Vec<String>,
+    /// The folders outside the project in which the call reads, as far as "Allow always" may offer them.
+    #[serde(default)]
+    pub(crate) other_folders: Vec<String>,
 }
 
 /// Something about a call that the person who answers should notice.
@@ -102,9 +105,12 @@ pub(crate) struct Part {
     /// Whether it would have to leave wicket's sandbox.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) crosses: bool,
-    /// Whether what it deletes can be made again, or is held by git.
+    /// Whether what it deletes is too little to ask about in wicket's sandbox.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) keeps_work: bool,
+    /// Whether it is an edit that deletes a file which git tracks. Guard mode passes that as it does any other edit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_recoverable: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -147,6 +153,15 @@ pub(crate) struct Command {
     /// How many of the other words name its kind. It is 0 for a form that belongs to no kind.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) stem: usize,
+    /// Whether its kind is so ordinary that a rule for its whole family may cover it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_mild: bool,
+    /// How many words name that family, or 0 if "Allow always" does not offer it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) family: usize,
+    /// Whether it is given code, or a command for a program that wicket does not know.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) runs_code: bool,
     /// Whether it only downloads from a remote of the project's repository.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) only_fetches: bool,
@@ -331,6 +346,7 @@ impl Surroundings {
         self.links.retain(|link| link.name.to_str().is_some() && link.target.to_str().is_some());
         self.links.retain(|link| take(&mut room, weigh_link(link)).is_some());
         self.virtualenvs.retain(|folder| take(&mut room, json_size_of(folder)).is_some());
+        self.other_folders.retain(|folder| take(&mut room, json_size_of(folder)).is_some());
         let worktrees = self.worktrees.len();
         self.worktrees.retain(|folder| take(&mut room, json_size_of(folder)).is_some());
         !self.project.is_empty() && self.links.len() == links && self.worktrees.len() == worktrees
@@ -338,7 +354,7 @@ impl Surroundings {
 
     fn json_size(&self) -> usize {
         let links = self.links.iter().map(weigh_link).sum::<usize>();
-        let folders = self.virtualenvs.iter().chain(&self.worktrees);
+        let folders = self.virtualenvs.iter().chain(&self.worktrees).chain(&self.other_folders);
         json_size_of(&self.project) + links + folders.map(|folder| json_size_of(folder)).sum::<usize>()
     }
 }
@@ -388,6 +404,7 @@ impl Part {
             is_unread: false,
             crosses: false,
             keeps_work: false,
+            is_recoverable: false,
         }
     }
 
@@ -536,7 +553,7 @@ pub(crate) const MAX_PATH: usize = 4096;
 /// Characters: enough to recognise a part by.
 const MAX_TEXT: usize = 200;
 /// Bytes of JSON for the field names of a part, and every risk.
-const PART_SYNTAX: usize = 540;
+const PART_SYNTAX: usize = 620;
 /// Bytes of JSON for the field names of a touch, or of a tree.
 const TOUCH_SYNTAX: usize = 64;
 /// Bytes of JSON for a file id, or for all the flags of a touch.

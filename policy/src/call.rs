@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 
-use crate::analysis::{Access, Action, Analysis, DataFlow, MAX_PATH, Part, Risk};
+use crate::analysis::{Access, Action, Analysis, DataFlow, MAX_PATH, Part, Risk, Touch};
 use crate::glob::{Glob, escape, expand_braces};
 use crate::judge::prefilter;
 use crate::links::Link;
@@ -141,8 +141,13 @@ fn parts_of(call: &Call, call_context: &CallContext, disk: &mut Disk) -> (Vec<Pa
         Call::Unsandboxed { command } => {
             disk.leaves_sandbox = true;
             let (mut parts, flow) = shell::analyse(command, disk, &call_context.cwd);
+            let is_one_command = parts.len() == 1;
             for part in &mut parts {
                 part.risks.insert(Risk::LeavesSandbox);
+                // Only for git by itself does the runner keep the repository's hooks from running.
+                if let Action::Command(command) = &mut part.action {
+                    command.only_fetches &= is_one_command && command.words.first().is_some_and(|it| it == "git");
+                }
             }
             (parts, flow)
         }
@@ -167,7 +172,12 @@ fn parts_of(call: &Call, call_context: &CallContext, disk: &mut Disk) -> (Vec<Pa
                 let (verb, access) = if deletes { ("delete", Access::Replace) } else { ("edit", Access::Write) };
                 let mut part = file(disk, call_context, verb, path, access, None);
                 part.risks.extend(deletes.then_some(Risk::Deletes));
-                part.keeps_work = deletes && !absolute(call_context, path).is_dir();
+                if deletes {
+                    let is_plain = |touch: &Touch| !Path::new(&touch.path).is_dir();
+                    part.keeps_work = part.touches.iter().all(is_plain);
+                    part.is_recoverable =
+                        part.keeps_work && part.touches.iter().all(|touch| disk.is_held_by_git(touch.path.as_ref()));
+                }
                 part
             });
             (parts.collect(), DataFlow::default())

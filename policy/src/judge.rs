@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use self::allowing::Allows;
 use self::matcher::{Matcher, PreparedPart, RuleHit};
-use crate::analysis::{Action, Analysis, Part, clip};
+use crate::analysis::{Action, Analysis, Part, Risk, clip};
 use crate::policy::{Entry, Policy, Verdict};
 use crate::scope::Scope;
 
@@ -209,7 +209,7 @@ fn check_allow_list<'a>(matcher: &Matcher, entries: &[&'a Entry], subject: &Prep
         found(Outcome::Risky, None, format!("{} is a hidden file in the home, and no rule allows it", clip(path)))
     } else if part.leaves_sandbox() {
         found(Outcome::Risky, None, "no rule allows it outside the sandbox".into())
-    } else if !part.risks.is_empty() {
+    } else if part.risks.iter().any(|risk| *risk != Risk::Deletes || !part.is_recoverable) {
         found(Outcome::Risky, None, "it is risky, and no rule allows it".into())
     } else if command.is_some_and(|command| command.has_input) {
         found(Outcome::Unmatched, None, "no rule allows it with input".into())

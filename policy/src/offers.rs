@@ -10,7 +10,7 @@ use crate::policy::{Policy, Verdict};
 use crate::rule::RISKY_FORMS;
 use crate::rule::command::quote;
 use crate::rule::path::below;
-use crate::scope::Scope;
+use crate::scope::{Scope, Section};
 
 /// Rules after which a call is no longer asked about.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,7 +82,12 @@ impl Policy {
     fn grants(&self, part: &Part, analysis: &Analysis, width: Width) -> Option<Vec<Grant>> {
         let exact = || Some(vec![Grant { rule: exact_rule(part, analysis)?, label: None }]);
         match &part.action {
-            Action::Command(command) if width >= Width::Kind && part.is_routine() => Some(vec![kind(part, command)?]),
+            Action::Command(command) if width >= Width::Kind && part.is_routine() => {
+                Some(vec![kind(part, command, width)?])
+            }
+            Action::Command(command) if width >= Width::Kind && command.read_only && !part.leaves_sandbox() => {
+                self.reading(part, command, analysis, width).or_else(exact)
+            }
             Action::Files if width >= Width::Folder => {
                 self.folder(part.touches.first()?, analysis, width).map(|grant| vec![grant]).or_else(exact)
             }
@@ -90,8 +95,19 @@ impl Policy {
         }
     }
 
+    /// For a command that only reads: its program, and the places outside the project where it reads.
+    fn reading(&self, part: &Part, command: &Command, analysis: &Analysis, width: Width) -> Option<Vec<Grant>> {
+        let rule = format!("Inspect({})", command.words.first()?);
+        let is_there =
+            self.entries.iter().any(|entry| entry.listed.rule == rule && entry.listed.section() == Section::All);
+        let program = (!is_there).then_some(Some(Grant { rule, label: Some("this kind of command") }));
+        let outside = part.touches.iter().filter(|touch| analysis.surroundings.in_project(&touch.path).is_none());
+        let places = outside.map(|touch| other_folder(touch, analysis).filter(|_| width >= Width::Folder));
+        program.into_iter().chain(places).collect()
+    }
+
     fn folder(&self, touch: &Touch, analysis: &Analysis, width: Width) -> Option<Grant> {
-        let rest = analysis.surroundings.in_project(&touch.path)?;
+        let Some(rest) = analysis.surroundings.in_project(&touch.path) else { return other_folder(touch, analysis) };
         // A run that begins in the home has no project to speak of.
         let holds_home =
             self.user_home.as_ref().is_some_and(|home| below(home, &analysis.surroundings.project).is_some());
@@ -133,10 +149,23 @@ impl Offer {
     }
 }
 
-fn kind(part: &Part, command: &Command) -> Option<Grant> {
+fn other_folder(touch: &Touch, analysis: &Analysis) -> Option<Grant> {
+    if touch.is_scratch {
+        return Some(Grant { rule: "Scratch".into(), label: Some("scratch files in the temporary folder") });
+    }
+    let mut folders = analysis.surroundings.other_folders.iter().filter(|folder| !folder.contains(')'));
+    let folder = folders.find(|folder| below(&touch.path, folder).is_some())?;
+    let rule = format!("Read(/{}/**)", escape(folder));
+    (touch.access.only_reads() && !touch.is_personal).then_some(Grant { rule, label: Some("reading in that folder") })
+}
+
+fn kind(part: &Part, command: &Command, width: Width) -> Option<Grant> {
     let words = command.plain_words();
-    let stem = words.get(..command.stem)?;
+    let is_family = width == Width::Project && command.family > 0;
+    let stem = words.get(..if is_family { command.family } else { command.stem })?;
     let label = match stem {
+        [.., verb] if is_family && verb == "run" => "tasks that build or check",
+        _ if is_family => "everyday uses of this program",
         [.., program] if program == "gh" => "reading with gh",
         [.., program, verb] if program == "git" && verb == "push" => "pushing without force",
         _ => "this kind of command",
@@ -149,14 +178,16 @@ fn kind(part: &Part, command: &Command) -> Option<Grant> {
 /// Whether a person should see it each time.
 fn is_harmful(part: &Part) -> bool {
     let words = if let Action::Command(command) = &part.action { command.words.as_slice() } else { &[] };
-    let installs_what_project_lists = matches!(words, [_, verb] if ["install", "ci", "sync"].contains(&verb.as_str()));
-    part.risks.iter().any(|risk| match risk {
-        // An edit that removes one file is as much an edit as one that empties it.
-        Risk::Deletes => !(part.keeps_work && part.action == Action::Files),
-        Risk::RewritesHistory | Risk::UsesPrivilege | Risk::ChangesSystem | Risk::ShowsSecret => true,
-        Risk::RunsDownloadedCode => !installs_what_project_lists,
-        Risk::SendsData | Risk::WritesOutsideProject | Risk::LeavesSandbox => false,
-    })
+    let installs_what_project_lists = matches!(words, [_, verb, options @ ..]
+        if ["install", "ci", "sync"].contains(&verb.as_str()) && options.iter().all(|it| it == "--frozen-lockfile"));
+    matches!(part.action, Action::Command(Command { runs_code: true, .. }))
+        || part.risks.iter().any(|risk| match risk {
+            // An edit that removes a tracked file loses no more than one that empties it.
+            Risk::Deletes => !part.is_recoverable,
+            Risk::RewritesHistory | Risk::UsesPrivilege | Risk::ChangesSystem | Risk::ShowsSecret => true,
+            Risk::RunsDownloadedCode => !installs_what_project_lists,
+            Risk::SendsData | Risk::WritesOutsideProject | Risk::LeavesSandbox => false,
+        })
 }
 
 /// The agent edits the project unasked, so a rule that runs the project's files outside would end its confinement.

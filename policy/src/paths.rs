@@ -12,9 +12,9 @@ use crate::fold::fold;
 use crate::glob::Glob;
 use crate::judge::prefilter::FilePrefilter;
 use crate::links::{self, FileId, file_id};
-use crate::personal::is_personal;
+use crate::personal::{is_personal, shared_folder};
 use crate::policy::Policy;
-use crate::repository::Worktrees;
+use crate::repository::{self, Worktrees};
 use crate::tree::{self, Budget, FileFilter};
 
 /// The file system, with one call's allowance of work.
@@ -30,9 +30,10 @@ pub(crate) struct Disk<'a> {
     /// Whether the call is about to run outside a sandbox.
     pub(crate) leaves_sandbox: bool,
     worktrees: Worktrees,
+    tracked: OnceCell<Vec<PathBuf>>,
     rules: OnceCell<Option<Policy>>,
     budget: Budget,
-    touches: usize,
+    pub(crate) touches: usize,
     glob_visits: usize,
 }
 
@@ -44,6 +45,7 @@ impl<'a> Disk<'a> {
             call_context,
             surroundings: Surroundings { project: text(&project), ..Surroundings::default() },
             leaves_sandbox: false,
+            tracked: OnceCell::new(),
             worktrees: Worktrees::new(&project),
             project,
             home: call_context.user_home.clone(),
@@ -65,14 +67,43 @@ impl<'a> Disk<'a> {
         real.starts_with(&self.project) || self.worktrees.holding(real).is_some()
     }
 
-    /// Whether removing it loses no work.
+    /// Whether removing it in wicket's sandbox loses no work. Outside the project, all that can be removed there is the
+    /// sandbox's own.
     pub(crate) fn is_disposable(&self, real: &Path) -> bool {
         let top = self.worktrees.holding(real).unwrap_or_else(|| self.project.clone());
-        match real.starts_with(&top) {
-            _ if self.worktrees.is_any_below(real) => false,
-            true => real != top && disposable::is_derived(real, &top),
-            false => disposable::temporary_entry(real).is_some() && !self.is_near_own_folders(real),
+        let holds_project =
+            top.starts_with(real) || self.project.starts_with(real) || self.worktrees.is_any_below(real);
+        // A run that begins in a subfolder may be able to write the whole repository.
+        let repository = top.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&top);
+        !holds_project && (!real.starts_with(repository) || disposable::is_derived(real, repository))
+    }
+
+    /// Whether a file of the project is tracked by git, or is not there at all.
+    pub(crate) fn is_held_by_git(&self, real: &Path) -> bool {
+        let tracked =
+            || self.tracked.get_or_init(|| repository::tracked_files(&self.call_context.cwd).unwrap_or_default());
+        self.is_in_project(real) && (!real.exists() || tracked().iter().any(|file| file == real))
+    }
+
+    /// Notes the folder that a person would think of as the place where this is read: a repository, a folder of
+    /// installed programs, or the file's own.
+    fn note_other_folder(&mut self, real: &Path, access: Access) {
+        let known = &self.surroundings.other_folders;
+        let Some(home) = self.real_home.as_ref().filter(|_| known.len() < MAX_OTHER_FOLDERS) else { return };
+        if known.iter().any(|folder| real.starts_with(folder)) {
+            return;
         }
+        let is_narrow = |folder: &&Path| {
+            let is_of_system = SYSTEM_STATE.iter().any(|top| folder.starts_with(top)) && !folder.starts_with(home);
+            let holds_own = home.starts_with(folder) || self.project.starts_with(folder);
+            let is_hidden = is_personal(&text(folder), &text(home), true);
+            folder.iter().count() > MIN_DEPTH && !is_of_system && !holds_own && !is_hidden
+        };
+        let is_file = real.is_file() || !real.exists() && access == Access::Read;
+        let repository = || real.ancestors().take_while(is_narrow).find(|folder| folder.join(".git").exists());
+        let folder = shared_folder(real, home).or_else(repository).or(if is_file { real.parent() } else { Some(real) });
+        let folder = folder.filter(|folder| is_narrow(folder) && !folder.is_file()).map(text);
+        self.surroundings.other_folders.extend(folder);
     }
 
     /// Whether it shares an entry of the temporary folder with the project or the home.
@@ -118,6 +149,9 @@ impl<'a> Disk<'a> {
         let is_in_project = real.starts_with(&self.project) || worktree.is_some();
         self.surroundings.worktrees.extend(worktree.filter(|folder| !self.surroundings.worktrees.contains(folder)));
         let is_scratch = !is_in_project && disposable::is_scratch(&real) && !self.is_near_own_folders(&real);
+        if !is_in_project && !is_scratch && access.only_reads() {
+            self.note_other_folder(&real, access);
+        }
         let is_temporary = access == Access::Write && !is_in_project && path == spelled && disposable::is_loose(&real);
         if access.changes() && !is_in_project && !is_temporary {
             part.risks.insert(Risk::WritesOutsideProject);
@@ -335,6 +369,12 @@ pub(crate) fn is_stream(path: &str) -> bool {
     matches!(path, "/dev/null" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr" | "/dev/fd/1" | "/dev/fd/2")
 }
 
+/// What is in these is no project's, and may be secret.
+const SYSTEM_STATE: [&str; 8] = ["/dev", "/etc", "/private", "/proc", "/run", "/sys", "/tmp", "/var"];
+/// Components, the root included, of a folder that holds too much to offer.
+const MIN_DEPTH: usize = 2;
+/// More would not fit an offer.
+const MAX_OTHER_FOLDERS: usize = 5;
 /// Where Linux gives up too.
 const MAX_LINKS: usize = 40;
 const TOO_MANY_PATHS: &str = "it names too many paths";

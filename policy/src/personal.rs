@@ -1,5 +1,6 @@
 //! The hidden files in a user's home. Any tool may keep a token there, so no list of denials can name them all.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use crate::fold::fold_path;
@@ -12,6 +13,15 @@ pub(crate) fn is_personal(path: &str, home: &str, reads_hidden_files_below: bool
         Some(rest) => !SHARED_PATTERNS.iter().any(|pattern| pattern.follow(rest, true).is_covered),
         None => reads_hidden_files_below && below(&home, &path).is_some(),
     }
+}
+
+/// The folder of installed programs, or of an agent's own, that holds the path.
+pub(crate) fn shared_folder<'a>(path: &'a Path, home: &Path) -> Option<&'a Path> {
+    let is_shared = |folder: &&Path| {
+        let rest = folder.strip_prefix(home).map(|rest| fold_path(&rest.to_string_lossy()));
+        rest.is_ok_and(|rest| SHARED_PATTERNS.iter().any(|pattern| pattern.follow(&rest, true).is_match))
+    };
+    path.ancestors().find(is_shared)
 }
 
 static SHARED_PATTERNS: LazyLock<Vec<Segments>> =

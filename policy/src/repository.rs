@@ -1,12 +1,15 @@
 //! Which repository git would use in a folder. A repository's configuration and hooks name programs that git runs,
 //! even for `git status`, and a clone can bring a folder that git takes for a repository.
 
+mod index;
+
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::index::tracked_files;
 use crate::paths::resolve;
 
 /// From the most to the least trusted.
@@ -14,6 +17,8 @@ use crate::paths::resolve;
 pub(crate) enum Repository {
     /// The project's, one of its worktrees or submodules, or none at all.
     Own,
+    /// One outside the project whose settings and hooks name no program.
+    Plain,
     Other,
     /// It may have come with a clone or an archive, and it may name a program.
     Untrusted,
@@ -100,6 +105,7 @@ pub(crate) fn used_in(folder: &Path, project: &Path) -> Repository {
     let judge = |candidate: &Path, may_be_planted: bool| match &own {
         Some(own) if belongs_to(candidate, own) => Repository::Own,
         _ if may_be_planted && may_run_programs(candidate) => Repository::Untrusted,
+        _ if !candidate.starts_with(project) && !may_run_programs(candidate) => Repository::Plain,
         _ => Repository::Other,
     };
     // Git passes over a `.git` that is damaged, so the search ends only at one that is whole.

@@ -1,7 +1,7 @@
 //! Which allow rule, if any, allows a part.
 
 use super::matcher::{Matcher, PreparedPart, PreparedPath};
-use crate::analysis::{Access, Action, Command, Risk};
+use crate::analysis::{Access, Action, Command};
 use crate::fold::PathName;
 use crate::policy::Entry;
 use crate::rule::command::{CommandPattern, Line};
@@ -79,14 +79,15 @@ impl<'e> Allows<'_, 'e> {
         if !patterns.excepts_risky_forms {
             return true;
         }
-        // A rule for all of a program does not send anything. One for `git push` does.
+        // A rule for all of a program covers only its mild kinds, so `git push` needs a rule that names it.
         let names_whole_kind = || {
             let mut sibling = command.plain_words();
+            let is_program_alone = command.stem <= command.program_at + 1;
             sibling.truncate(command.stem.saturating_sub(1));
             sibling.push(String::new());
-            !patterns.matches(&Line::new(&sibling, &[]), false, |cost| self.matcher.charge(cost))
+            is_program_alone || !patterns.matches(&Line::new(&sibling, &[]), false, |cost| self.matcher.charge(cost))
         };
-        subject.part.is_routine() && (!subject.part.risks.contains(&Risk::SendsData) || names_whole_kind())
+        subject.part.is_routine() && (command.is_mild || names_whole_kind())
     }
 
     fn may_inspect(&self, touched: &PreparedPath) -> bool {
@@ -98,12 +99,18 @@ impl<'e> Allows<'_, 'e> {
         };
         let mut linked = touched.touch.tree.iter().flat_map(|tree| &tree.files).filter(|file| file.starts_with('/'));
         touched.touch.access.only_reads()
-            && is_readable(&touched.names)
+            && (is_readable(&touched.names) || self.rule_for_scratch(touched).is_some())
             && linked.all(|file| is_readable(&self.matcher.with_links(file)))
     }
 
     fn rule_for_touch(&self, touched: &PreparedPath, access: Access) -> Option<&'e Entry> {
-        self.rule_for_path(&touched.names, access, touched.touch.is_personal)
+        self.rule_for_path(&touched.names, access, touched.touch.is_personal).or_else(|| self.rule_for_scratch(touched))
+    }
+
+    fn rule_for_scratch(&self, touched: &PreparedPath) -> Option<&'e Entry> {
+        let mut entries =
+            self.entries.iter().copied().take_while(|_| touched.touch.is_scratch && self.matcher.charge(1));
+        entries.find(|entry| matches!(entry.rule, Rule::Scratch))
     }
 
     /// The rule must match the real path, which is the first name, and have no exception for any name.

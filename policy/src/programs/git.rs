@@ -66,8 +66,8 @@ fn subcommand_of(name: &str, args: &[Arg], usage: &mut Usage) {
         "reflog" => matches!(first, "" | "show"),
         // Other settings may hold tokens.
         "config" => {
-            matches!(args, [.., key] if among(&key.text, "user.name user.email"))
-                && (args.len() == 1 || args.len() == 2 && args[0].text == "--get")
+            let is_query = |arg: &Arg| among(&arg.text, "--get --get-all --show-origin --local");
+            matches!(args, [options @ .., key] if options.iter().all(is_query) && is_public_setting(&key.text))
         }
         _ => among(name, READERS),
     };
@@ -164,6 +164,10 @@ fn sets_what_may_run(parsed: &Parsed) -> bool {
         && !parsed.has("--get --get-all --get-regexp --unset --global --system")
 }
 
+fn is_public_setting(key: &str) -> bool {
+    among(&key.to_ascii_lowercase(), PUBLIC_SETTINGS)
+}
+
 fn grep(args: &[Arg], usage: &mut Usage) {
     const SPEC: &str = "0123456789acEFGhHiIlLnopPqvwW -e= -f< -m= -A= -B= -C= --line-number --ignore-case --count \
         --name-only --files-with-matches --color --heading --break --and --or --not --untracked";
@@ -185,5 +189,7 @@ const REFS: &str = "lrv -a -m= --list --all --remotes --verbose --show-current -
 /// The options with which `log` prints no diff, and searches none.
 const SUMMARIES: &str = "-0 -1 -2 -3 -4 -5 -6 -7 -8 -9 -n --oneline --all --full-history --follow --stat --name-only \
     --name-status --diff-filter --format --pretty --since --until --author --max-count --count";
+const PUBLIC_SETTINGS: &str = "user.name user.email core.hookspath core.autocrlf core.filemode core.bare \
+    init.defaultbranch pull.rebase pull.ff push.default commit.gpgsign";
 const HARMLESS_SETTINGS: &str = "user. color. advice. branch. push. pull. init.defaultbranch core.autocrlf core.filemode \
     commit.gpgsign";

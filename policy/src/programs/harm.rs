@@ -64,8 +64,9 @@ pub(crate) fn names_harm(name: &str) -> bool {
     matches!(verbs::of_name(name), Some(verbs::Verb::Harms(_)))
 }
 
-pub(super) fn is_verb(word: &str) -> bool {
-    verbs::of_name(word).is_some()
+/// If the word is a verb, whether it only reads or does everyday work.
+pub(super) fn is_mild_verb(word: &str) -> Option<bool> {
+    verbs::of_name(word).map(|verb| verb <= verbs::Verb::Routine)
 }
 
 /// Whether its operands are only files, names and text, so that `delete` among them means nothing.

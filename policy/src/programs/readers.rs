@@ -36,6 +36,7 @@ fn spec(name: &str) -> Option<(Operands, &'static str)> {
         "tail" => (Files, "0123456789qvzfFr -n= -c= --lines= --bytes= --quiet --follow"),
         "nl" => (Files, "p -b= -n= -s= -v= -w= -i="),
         "wc" => (Files, "clmwL --lines --words --bytes --chars"),
+        "base64" => (Files, "dD -i< -o> -w= --decode --wrap="),
         "tac" | "rev" => (Files, ""),
         "cut" => (Files, "nsz -b= -c= -d= -f= --delimiter= --fields= --characters= --complement"),
         "sort" => (Files, "bcCdfghiMnrRsuVz -k= -t= -o> --output> --key= --reverse --unique --numeric-sort"),

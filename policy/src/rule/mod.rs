@@ -25,6 +25,8 @@ pub(crate) enum Rule {
     Inspect(Vec<String>),
     Read(Patterns<PathPattern>),
     Edit(Patterns<PathPattern>),
+    /// Reading and writing scratch files in the temporary folder.
+    Scratch,
     Fetch(Patterns<Glob>),
     Network(Patterns<HostPattern>),
     Tool(ToolPattern),
@@ -108,6 +110,8 @@ impl Rule {
                     (|text: &str| HostPattern::parse(text, wide), |text: &str| HostPattern::parse(text, !wide));
                 Patterns::parse(pattern.unwrap_or("*"), &exceptions, parse, except).map(Self::Network)
             }
+            "Scratch" if !wide && pattern.is_none() => Ok(Self::Scratch),
+            "Scratch" => Err("`Scratch` only allows, and takes no pattern".into()),
             "Inspect" => {
                 let words: Vec<_> = pattern.unwrap_or_default().split_whitespace().map(str::to_owned).collect();
                 match words.first() {

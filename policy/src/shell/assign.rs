@@ -1,5 +1,9 @@
 //! Sorts variables by what setting them can do.
 
+use std::collections::BTreeSet;
+
+use crate::analysis::{Action, Part};
+
 pub(super) const DANGEROUS: &str = "it sets a variable that can change what programs run or read";
 
 /// Whether it only changes how output looks, so that rules need not name it.
@@ -12,6 +16,38 @@ pub(super) fn is_harmless(name: &str) -> bool {
 /// Whether it sets the terminal's size to a number. zsh evaluates any other value as arithmetic.
 pub(super) fn is_size(assignment: &str) -> bool {
     matches!(assignment.split_once('='), Some(("COLUMNS" | "LINES", value)) if super::parse::is_number(value))
+}
+
+/// Whether it only keeps a program from starting a pager, an editor or a question.
+pub(super) fn only_avoids_waiting(assignment: &str) -> bool {
+    matches!(
+        assignment.split_once('='),
+        Some(
+            ("PAGER" | "GIT_PAGER" | "GH_PAGER", "" | "cat")
+                | ("GIT_EDITOR", "true" | ":")
+                | ("GIT_TERMINAL_PROMPT" | "GIT_OPTIONAL_LOCKS", "0")
+                | ("GH_PROMPT_DISABLED", "1")
+        )
+    )
+}
+
+/// An assignment by itself needs a rule because it may change a variable that programs read. It needs none if the
+/// script has `used` the variable and every program only reads, since wicket knows the variables that matter to those.
+pub(super) fn excuse_among_readers(parts: &mut [Part], used: &BTreeSet<String>) {
+    let is_used = |word: &String| word.split_once('=').is_some_and(|(name, _)| used.contains(name));
+    let is_assignment = |part: &Part| match &part.action {
+        Action::Command(command) => {
+            command.program_at == 1 && matches!(command.words.as_slice(), [word] if is_used(word))
+        }
+        _ => false,
+    };
+    if parts.iter().all(|part| part.changes_nothing() || is_assignment(part)) {
+        for part in parts.iter_mut().filter(|part| is_assignment(part)) {
+            if let Action::Command(command) = &mut part.action {
+                command.wrapper = true;
+            }
+        }
+    }
 }
 
 /// Whether it names a file that a well-known program signs in with, or takes its environment from.

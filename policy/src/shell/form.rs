@@ -30,10 +30,13 @@ impl Shell<'_, '_> {
         let Action::Command(command) = &mut part.action else { return };
         command.program_at = self.prefix.len();
         command.skipped = if uses_own_repository { form.skipped } else { 0 };
+        command.runs_code = form.runs_code;
         command.objection = objection.map(str::to_owned);
         if let Some(stem) = form.stem.filter(|_| stays_in_project && objection.is_none()) {
             command.stem = self.prefix.len() + 1 + stem;
             command.only_fetches = form.only_fetches;
+            command.is_mild = form.is_mild;
+            command.family = form.family.map_or(0, |family| self.prefix.len() + 1 + family);
         }
     }
 

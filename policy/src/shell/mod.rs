@@ -4,6 +4,8 @@ mod assign;
 mod brackets;
 mod form;
 mod input;
+mod literals;
+mod names;
 mod parse;
 mod placeholders;
 mod redirect;
@@ -19,11 +21,13 @@ use std::path::{Path, PathBuf};
 use brush_parser::ast::{self, AndOr, BinaryPredicate as Binary, Command, CompoundCommand, ExtendedTestExpr as Test};
 
 use self::input::Input;
+use self::literals::Literals;
+use self::names::NameList;
 use self::placeholders::Placeholder;
 use self::variables::Variables;
 use crate::analysis::{DataFlow, Part};
 use crate::paths::Disk;
-use crate::programs::Arg;
+use crate::programs::{Arg, Found};
 
 pub(crate) fn analyse(command: &str, disk: &mut Disk, cwd: &Path) -> (Vec<Part>, DataFlow) {
     let (start, rest) = command.split_at(command.floor_char_boundary(MAX_CHECKED_COMMAND));
@@ -36,7 +40,8 @@ pub(crate) fn analyse(command: &str, disk: &mut Disk, cwd: &Path) -> (Vec<Part>,
     }
     shell.script(start);
     let why = if shell.is_exhausted() { Some("it expands to too much") } else { shell.gave_up };
-    let Shell { mut parts, flow, .. } = shell;
+    let Shell { mut parts, flow, used_literals, .. } = shell;
+    assign::excuse_among_readers(&mut parts, &used_literals);
     if why.is_none() && rest.is_empty() {
         let is_unread = parts.iter().any(|part| part.is_unread);
         return (parts, if is_unread { DataFlow::ALL } else { flow });
@@ -88,6 +93,14 @@ struct Shell<'a, 'context> {
     /// The source of each substitution in the current command, and what it prints.
     substitutions: Vec<(String, Input)>,
     values: Variables,
+    literals: Literals,
+    /// The variables whose certain value has been put into a word.
+    used_literals: BTreeSet<String>,
+    /// How often the loops around the current command are walked.
+    turns: usize,
+    /// The list that the current command is given by a pipe, and the one that the last command printed.
+    names_in: Option<NameList>,
+    names_out: Option<NameList>,
     /// The commands that have been read roughly, each with the folders that it may run in.
     skimmed: BTreeSet<(String, Vec<PathBuf>)>,
     /// How many unknown variables have been expanded.
@@ -118,6 +131,11 @@ impl<'a, 'context> Shell<'a, 'context> {
             printed: Input::Unknown,
             substitutions: Vec::new(),
             values: Variables::default(),
+            literals: Literals::default(),
+            used_literals: BTreeSet::new(),
+            turns: 1,
+            names_in: None,
+            names_out: None,
             skimmed: BTreeSet::new(),
             variables: 0,
             environment_variables: 0,
@@ -147,29 +165,42 @@ impl<'a, 'context> Shell<'a, 'context> {
     }
 
     fn list(&mut self, list: &ast::CompoundList) {
-        for ast::CompoundListItem(chain, _) in &list.0 {
+        for ast::CompoundListItem(chain, separator) in &list.0 {
+            let at_start = self.literals.clone();
             // Only along `&&` is it certain that a `cd` has worked.
             let mut possible = self.cwds.clone();
             self.pipeline(&chain.first);
             let mut certain = true;
+            let after_first = self.literals.clone();
             for link in &chain.additional {
                 merge(&mut possible, &self.cwds);
                 let (AndOr::And(pipeline) | AndOr::Or(pipeline)) = link;
                 certain &= matches!(link, AndOr::And(_));
                 if !certain {
                     self.cwds.clone_from(&possible);
+                    self.literals.keep_only_from(&after_first);
                 }
                 self.pipeline(pipeline);
             }
             self.may_be_in(&possible);
+            let is_in_background = matches!(separator, ast::SeparatorOperator::Async);
+            self.literals.keep_only_from(if is_in_background { &at_start } else { &after_first });
         }
     }
 
     fn pipeline(&mut self, pipeline: &ast::Pipeline) {
         let mut input = Input::None;
+        let mut names = None;
         for command in &pipeline.seq {
-            let before = self.cwds.clone();
+            let (before, literals) = (self.cwds.clone(), self.literals.clone());
+            let is_simple = matches!(command, Command::Simple(_));
+            self.names_in = names.filter(|_| is_simple);
             self.with_input(input, |shell| shell.command(command));
+            names = self.names_out.take().filter(|_| is_simple);
+            self.names_in = None;
+            if pipeline.seq.len() > 1 {
+                self.literals.keep_only_from(&literals);
+            }
             input = std::mem::replace(&mut self.output, Input::Unknown);
             if pipeline.bang || pipeline.seq.len() > 1 {
                 self.may_be_in(&before);
@@ -195,7 +226,8 @@ impl<'a, 'context> Shell<'a, 'context> {
 
     fn compound(&mut self, compound: &CompoundCommand, redirects: Option<&ast::RedirectList>) {
         let input = self.redirects(redirects);
-        self.with_input(input, |shell| shell.compound_body(compound));
+        // If a redirect fails, the commands are skipped.
+        self.maybe(|shell| shell.with_input(input, |shell| shell.compound_body(compound)));
     }
 
     fn compound_body(&mut self, compound: &CompoundCommand) {
@@ -221,7 +253,9 @@ impl<'a, 'context> Shell<'a, 'context> {
                     shell.values.set_unknown(&clause.variable_name);
                 }
                 shell.values.set(&clause.variable_name, &values);
-                shell.repeat(&[&clause.body.list]);
+                if !shell.unroll(&clause.variable_name, &values, &clause.body.list) {
+                    shell.repeat(&[&clause.body.list]);
+                }
             }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 shell.repeat(&[&clause.0, &clause.1.list]);
@@ -231,14 +265,17 @@ impl<'a, 'context> Shell<'a, 'context> {
                 for case in &clause.cases {
                     case.patterns.iter().for_each(|word| drop(shell.expand_whole(&word.value)));
                     if let Some(list) = &case.cmd {
-                        shell.list(list);
+                        shell.maybe(|shell| shell.list(list));
                     }
                 }
             }
             CompoundCommand::IfClause(clause) => {
                 let others =
                     clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
-                [&clause.condition, &clause.then].into_iter().chain(others).for_each(|list| shell.list(list));
+                [&clause.condition, &clause.then]
+                    .into_iter()
+                    .chain(others)
+                    .for_each(|list| shell.maybe(|shell| shell.list(list)));
             }
             CompoundCommand::Coprocess(coprocess) => {
                 shell.unclear("coproc", "a coprocess sets variables");
@@ -249,7 +286,9 @@ impl<'a, 'context> Shell<'a, 'context> {
 
     fn repeat(&mut self, lists: &[&ast::CompoundList]) {
         let moves = self.moves;
-        lists.iter().for_each(|list| self.list(list));
+        // One turn sees what the turn before it has set.
+        self.literals.forget_all();
+        lists.iter().for_each(|list| self.maybe(|shell| shell.list(list)));
         if self.moves != moves {
             self.unclear("cd", "a loop that changes folder can end up anywhere");
         }
@@ -291,7 +330,7 @@ impl<'a, 'context> Shell<'a, 'context> {
 
     fn subshell(&mut self, walk: impl FnOnce(&mut Self)) {
         let outer = (self.cwds.clone(), self.moves);
-        walk(self);
+        self.maybe(walk);
         (self.cwds, self.moves) = outer;
     }
 
@@ -329,6 +368,9 @@ impl<'a, 'context> Shell<'a, 'context> {
     }
 
     fn push(&mut self, part: Part) {
+        if part.has_grave_doubt() {
+            self.literals.switch_off();
+        }
         if self.parts.len() <= MAX_CHECKED_PARTS {
             self.parts.push(part);
         }

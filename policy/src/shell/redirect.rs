@@ -95,6 +95,11 @@ pub(super) fn overwrites(redirect: &IoRedirect) -> bool {
     )
 }
 
+/// Whether it is `2> /dev/null`.
+pub(super) fn hides_errors(redirect: &IoRedirect) -> bool {
+    matches!(redirect, IoRedirect::File(Some(2), Kind::Write, Target::Filename(word)) if word.value == "/dev/null")
+}
+
 /// Whether the command prints at most a newline, so that its redirect can only be meant to empty a file.
 pub(super) fn prints_nothing(command: &[Arg]) -> bool {
     let Some((program, args)) = command.split_first() else { return true };

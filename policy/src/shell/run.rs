@@ -1,5 +1,6 @@
 //! Makes a part of a program with its arguments, and of each command that it runs in turn.
 
+use super::names::NameList;
 use super::simple::Context;
 use super::{Input, MAX_DEPTH, Shell, assign};
 use crate::analysis::{Access, Action, Command, Part};
@@ -45,6 +46,13 @@ impl Shell<'_, '_> {
         }
         let call = Invocation::new(program, rest, self.input.text());
         let mut usage = self.usage_of(&call);
+        let form = programs::form_of(&call.name, !call.is_standard, rest, &usage);
+        let names_in = self.names_in.take().filter(|_| call.is_standard);
+        let has_plain_names =
+            call.name == "xargs" && names_in.as_ref().is_some_and(|list| self.passes_plain_names(list, rest));
+        let is_lister = call.is_standard && usage.read_only;
+        let names_out =
+            is_lister.then(|| NameList::printed_by(&call.name, rest, usage.found.as_ref(), names_in)).flatten();
         if call.wrapped.is_none() {
             substitute(args, context, &mut usage);
         }
@@ -55,18 +63,16 @@ impl Shell<'_, '_> {
         }
         let unknowns = self.unknowns(&call, &usage, context);
         let changes_folder = matches!(program.text.as_str(), "cd" | "pushd");
-        let repository_root = changes_folder.then(|| self.repository_root(rest, context)).flatten();
         let exports_project_modules =
             call.name == "export" && rest.iter().all(|arg| self.adds_only_project_modules(arg));
         if changes_folder {
-            self.change_folder(&mut part, repository_root.as_ref().map_or(rest, std::slice::from_ref));
+            self.change_folder(&mut part, rest);
         } else if matches!(
             call.name.as_str(),
             "export" | "declare" | "typeset" | "local" | "readonly" | "unset" | "read"
         ) {
             self.declare(&mut part, &call, exports_project_modules);
         }
-        let form = programs::form_of(&call.name, !call.is_standard, rest, &usage);
         // gh runs git in its folder.
         let repositories = if call.name == "gh" { vec![".".to_owned()] } else { usage.repositories.clone() };
         let keeps_work = usage.keeps_work;
@@ -88,7 +94,7 @@ impl Shell<'_, '_> {
             !call.wrapped.as_ref().is_some_and(Wrapped::is_prefix) && self.absorb_guess(&mut part, args, context);
         let transparent = call.is_transparent();
         let is_mild = match unknowns {
-            _ if changes_folder => repository_root.is_some(),
+            _ if changes_folder => false,
             _ if exports_project_modules => true,
             Unknowns::FoundFiles => only_reads || transparent,
             Unknowns::Harmless => true,
@@ -100,6 +106,7 @@ impl Shell<'_, '_> {
 
         let (risks, start) = (part.risks.clone(), self.parts.len());
         self.push(part);
+        self.literals.note_command(&call.name, rest);
         if let Some(wrapped) = call.wrapped {
             self.nested(&context.text, |shell| shell.enter(wrapped, args, transparent, context));
             // The inner parts are the ones that a rule has to allow.
@@ -111,7 +118,20 @@ impl Shell<'_, '_> {
         {
             part.doubt(UNKNOWN_ARGUMENT);
         }
+        if has_plain_names {
+            self.trust_names(start);
+        }
+        self.names_out = names_out;
         self.output = found.map_or_else(|| self.input.through(&call.name, rest, reads_files), Input::Names);
+    }
+
+    /// For `xargs` and its command, where the names that are passed on have all been checked.
+    fn trust_names(&mut self, start: usize) {
+        let Some([xargs, inner]) = self.parts.get_mut(start..) else { return };
+        let is_only_about_names = inner.is_doubt_mild && inner.doubt.as_deref() == Some(UNKNOWN_ARGUMENT);
+        if xargs.doubt.is_none() && is_only_about_names && inner.changes_nothing() {
+            (inner.doubt, inner.is_doubt_mild) = (None, false);
+        }
     }
 
     /// `wicket outside` only hands its command to the runner, so that command is what is judged.
@@ -206,7 +226,7 @@ impl Shell<'_, '_> {
     fn check_repository(&self, usage: &mut Usage) {
         let folders = usage.repositories.iter().flat_map(|folder| self.cwds.iter().map(move |cwd| cwd.join(folder)));
         let repository = folders.map(|folder| repository::used_in(&folder, &self.disk.project)).max();
-        usage.read_only &= repository.is_none_or(|repository| repository == Repository::Own);
+        usage.read_only &= repository.is_none_or(|repository| repository <= Repository::Plain);
         if repository == Some(Repository::Untrusted) {
             usage.doubt =
                 Some("git would use a repository that is not the project's, and run the programs that it names");
@@ -242,10 +262,18 @@ impl Shell<'_, '_> {
             Inner::Command(args) => self.run(args, context),
             // A shell that runs its input has used that up.
             Inner::Script(script) if self.input.text() == Some(script) => {
-                self.with_input(Input::Unknown, |shell| shell.script(script));
+                self.with_input(Input::Unknown, |shell| shell.script_of_other_shell(script));
             }
-            Inner::Script(script) => self.script(script),
+            Inner::Script(script) => self.script_of_other_shell(script),
         }
+    }
+
+    /// Another shell has only the variables that were exported.
+    fn script_of_other_shell(&mut self, script: &str) {
+        let outer = self.literals.clone();
+        self.literals.forget_all();
+        self.script(script);
+        self.literals = outer;
     }
 
     /// Judges the command again with its variables' values. Returns whether that leaves nothing in doubt.

@@ -1,6 +1,5 @@
 //! The words, assignments and paths of a simple command.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item};
@@ -9,7 +8,6 @@ use super::{Input, Shell, assign, merge, redirect, variables};
 use crate::analysis::{Access, Action, Command, Part, Risk};
 use crate::paths::{is_stream, normalise, resolve};
 use crate::programs::{Arg, Usage, Value};
-use crate::repository;
 use crate::tree::FileFilter;
 
 /// What a command shares with those that it wraps.
@@ -35,6 +33,10 @@ impl Shell<'_, '_> {
         let mut assignments = Vec::new();
         let mut args = Vec::new();
         let mut written = Vec::new();
+        // Its substitutions have pipes of their own.
+        let names_in = self.names_in.take();
+        let mut assigned = Vec::new();
+        let mut is_redirected = false;
         let globbed = std::mem::take(&mut self.globbed);
         let variables = self.variables;
         let mut input = Input::None;
@@ -46,6 +48,7 @@ impl Shell<'_, '_> {
             match item {
                 Item::IoRedirect(redirect) => {
                     let first = self.parts.len();
+                    is_redirected |= !redirect::hides_errors(redirect);
                     input = input.and(self.redirect(redirect));
                     overwritten.extend(redirect::overwrites(redirect).then_some(first..self.parts.len()));
                 }
@@ -60,6 +63,8 @@ impl Shell<'_, '_> {
                         self.unclear(&self.source_of(&word.value), "an array's subscripts can run code");
                     }
                     assignments.push(self.expand_whole(&word.value));
+                    self.literals.forget(&word.value);
+                    assigned.extend(matches!(assignment.value, ast::AssignmentValue::Scalar(_)).then_some(&word.value));
                 }
                 Item::Word(word) | Item::AssignmentWord(_, word) => {
                     if !named && word.value.starts_with('{') {
@@ -74,6 +79,7 @@ impl Shell<'_, '_> {
         if redirect::prints_nothing(&args) {
             for at in overwritten.into_iter().flatten() {
                 self.parts[at].risks.insert(Risk::Deletes);
+                self.parts[at].keeps_work = self.removes_only_disposable(&self.parts[at].touches);
             }
         }
         let context = Context {
@@ -84,6 +90,14 @@ impl Shell<'_, '_> {
         };
         let outer = self.prefix.len();
         self.assign(&assignments, args.is_empty());
+        if let ([word], [assignment], false) = (assigned.as_slice(), assignments.as_slice(), named || is_redirected) {
+            self.assign_literal(word, assignment);
+        }
+        if is_redirected && written.iter().any(|word| word.starts_with('{') && word.ends_with('}')) {
+            // `{name}> file` sets a variable.
+            self.literals.forget_all();
+        }
+        (self.names_in, self.names_out) = (names_in.filter(|_| !is_redirected), None);
         if args.first().is_some_and(|program| program.text == "exec") {
             // Its redirects hold for the rest of the script.
             self.input = std::mem::take(&mut self.input).and(input.clone());
@@ -91,11 +105,12 @@ impl Shell<'_, '_> {
         if !args.is_empty() {
             self.with_input(input, |shell| shell.run(&args, &context));
         } else if self.prefix.len() > outer {
-            let command = Command { words: self.prefix.clone(), ..Command::default() };
+            let command = Command { words: self.prefix.clone(), program_at: self.prefix.len(), ..Command::default() };
             self.push(Part::new(&context.text, Action::Command(command)));
         }
         self.prefix.truncate(outer);
         self.globbed = globbed;
+        self.names_out.take_if(|_| is_redirected);
     }
 
     pub(super) fn remember(&mut self, assignment: &Arg) {
@@ -157,7 +172,7 @@ impl Shell<'_, '_> {
             self.remember(assignment);
             let known = assignment.value == Value::Known;
             if alone && assign::is_local(name)
-                || known && assign::is_size(&assignment.text)
+                || known && (assign::is_size(&assignment.text) || assign::only_avoids_waiting(&assignment.text))
                 || known && assign::is_harmless(name) && !value.starts_with(['/', ':', '.'])
             {
                 continue;
@@ -194,22 +209,6 @@ impl Shell<'_, '_> {
         assign::is_module_path(name) && folders.split(':').all(is_own_folder)
     }
 
-    /// The folder that `$(git rev-parse --show-toplevel)` gives, with any fixed path after it, if that is certain.
-    pub(super) fn repository_root(&self, args: &[Arg], context: &Context) -> Option<Arg> {
-        let [arg] = args else { return None };
-        let mut sources = context.substitutions.iter().map(|(source, _)| source.as_str());
-        let source = sources.find(|source| SHOW_TOPLEVEL.contains(source))?;
-        let rest = arg.text.strip_prefix(source).filter(|rest| !rest.contains(['$', '`', '*', '?', '[', '{']))?;
-        // An earlier command could make or move a repository. This also checks that git uses the project's own.
-        if !self.parts.iter().all(Part::changes_nothing) {
-            return None;
-        }
-        let roots: BTreeSet<_> = self.cwds.iter().map(|cwd| repository::work_tree(cwd)).collect::<Option<_>>()?;
-        let root = roots.first().filter(|_| roots.len() == 1)?.to_str()?;
-        let may_be_split = arg.value == Value::Words && root.contains([' ', '\t', '\n', '*', '?', '[']);
-        (!may_be_split).then(|| Arg::known(&format!("{root}{rest}")))
-    }
-
     pub(super) fn change_folder(&mut self, part: &mut Part, args: &[Arg]) {
         let texts: Vec<_> = args.iter().map(|arg| arg.text.as_str()).collect();
         let target = match (texts.as_slice(), &self.disk.home) {
@@ -232,5 +231,3 @@ impl Shell<'_, '_> {
         self.may_be_in(&folders);
     }
 }
-
-const SHOW_TOPLEVEL: [&str; 2] = ["$(git rev-parse --show-toplevel)", "`git rev-parse --show-toplevel`"];

@@ -110,7 +110,7 @@ pub(super) fn temporary_file(value: &str) -> Option<String> {
     let is_name = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     let words: Vec<_> = arguments.split_whitespace().map(|word| word.trim_matches('"')).collect();
     let is_temporary = |word: &&str| match word.strip_prefix("/tmp/") {
-        Some(template) => is_name(template),
+        Some(template) => is_name(template) && template.contains("XXX"),
         None => matches!(*word, "-d" | "-t") || words.contains(&"-t") && !word.starts_with('-') && is_name(word),
     };
     let is_plain = (arguments.is_empty() || arguments.starts_with(' ')) && words.iter().all(is_temporary);

@@ -7,6 +7,7 @@ use super::{Shell, parse, variables};
 use crate::analysis::{Action, Command, Part};
 use crate::glob::{Glob, MAX_CLASS, escape, expand_braces};
 use crate::programs::{Arg, Value};
+use crate::repository;
 
 impl Shell<'_, '_> {
     /// The arguments that a word becomes. Substitutions in it are analysed on the way.
@@ -111,7 +112,7 @@ impl Shell<'_, '_> {
                     let index = number.parse().unwrap_or(usize::MAX);
                     let is_number = matches!(self.placeholders.get(index), Some(Some(Placeholder::Number)));
                     let text = self.resolve(index).filter(|(text, splits)| {
-                        quote.is_some() || !splits || !text.contains([' ', '\t', '\n', '*', '?', '['])
+                        quote.is_some() || !splits || !text.contains([' ', '\t', '\n', '*', '?', '[', '(', '\\'])
                     });
                     let source = self.sources.get(index).map_or("", String::as_str);
                     if text.is_none() {
@@ -143,12 +144,18 @@ impl Shell<'_, '_> {
             Placeholder::Variable(name) => match (name.as_str(), self.cwds.as_slice()) {
                 ("HOME", _) => return Some((self.disk.home.as_ref()?.to_str()?.to_owned(), true)),
                 ("PWD", [cwd]) => return Some((cwd.to_str()?.to_owned(), true)),
+                _ if let Some(value) = self.literals.get(&name) => {
+                    let value = value.to_owned();
+                    self.used_literals.insert(name);
+                    return Some((value, true));
+                }
                 _ => self.note_variable(&name),
             },
             Placeholder::Script(script) => {
                 self.subshell(|shell| shell.script(&script));
                 let printed = std::mem::take(&mut self.printed);
                 self.substitutions.push((self.sources.get(index)?.clone(), printed));
+                return self.folder_printed_by(&script).map(|folder| (folder, true));
             }
             Placeholder::Opaque(inside) => {
                 let mut part = Part::new(self.sources.get(index)?, Action::Command(Command::default()));
@@ -166,6 +173,19 @@ impl Shell<'_, '_> {
             }
         }
         None
+    }
+
+    /// What a script prints that only names the current folder or the top of its work tree, if that is certain.
+    fn folder_printed_by(&self, script: &str) -> Option<String> {
+        let folders: BTreeSet<_> = match script.trim() {
+            "pwd" => self.cwds.iter().cloned().collect(),
+            // An earlier command could make or move a repository. This also checks which one git uses.
+            "git rev-parse --show-toplevel" if self.parts.iter().all(Part::changes_nothing) => {
+                self.cwds.iter().map(|cwd| repository::work_tree(cwd)).collect::<Option<_>>()?
+            }
+            _ => return None,
+        };
+        Some(folders.first().filter(|_| folders.len() == 1)?.to_str()?.to_owned())
     }
 
     fn note_variable(&mut self, name: &str) {

@@ -1,32 +1,63 @@
-//! How often guard mode interrupts real agents. Their calls are in the folder that `WICKET_CORPUS` names.
+//! How often real agents' calls reach a person, in each way to run them. The calls are in the folder that
+//! `WICKET_CORPUS` names, and are only analysed. `WICKET_CORPUS_CALLS=FROM..TO` measures other lines of its files, and
+//! `WICKET_CORPUS_LIST=1` prints each call that is asked about.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::read_to_string;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use super::SHOP;
-use crate::{Call, CallContext, DEFAULTS, Policy, RuleRoots, Verdict, analyse};
+use crate::{Analysis, Call, CallContext, DEFAULTS, Policy, RuleRoots, Scope, Verdict, analyse};
 
 #[test]
-fn guard_mode_interrupts_no_more_of_the_corpus_than_the_first_release_did() {
+fn no_more_of_the_corpus_reaches_a_person_than_was_measured() {
     let Some(folder) = std::env::var_os("WICKET_CORPUS") else {
         eprintln!("skipped: WICKET_CORPUS is not set");
         return;
     };
-    let calls = std::env::var("WICKET_CORPUS_CALLS").map_or(MEASURED_CALLS, |calls| calls.parse().unwrap());
+    let lines = std::env::var("WICKET_CORPUS_CALLS").map_or(MEASURED_CALLS, |lines| {
+        let (from, to) = lines.split_once("..").expect("WICKET_CORPUS_CALLS is FROM..TO");
+        from.parse().unwrap()..to.parse().unwrap()
+    });
     let mut worse = Vec::new();
-    for (name, released) in RELEASED {
-        let interrupted = interruptions(&Path::new(&folder).join(name), calls);
-        let measured = interrupted.iter().filter(|line| **line < MEASURED_CALLS).count();
-        if measured > released {
-            worse.push(format!("{name}: {measured} interruptions, and the first release had {released}"));
+    for (name, limits) in LIMITS {
+        let (policy, calls) = load(&Path::new(&folder).join(name), lines.clone());
+        assert!(!calls.is_empty(), "{name} holds no call to judge");
+        for (mode, limit) in MODES.into_iter().zip(limits) {
+            let Tally { asked, denied, rules } = replay(&policy, &calls, mode);
+            let percent = 100.0 * asked as f64 / calls.len() as f64;
+            println!(
+                "== {name} {mode:?}: {asked} of {} asked ({percent:.1}%), {denied} denied, {rules} rules",
+                calls.len()
+            );
+            if lines == MEASURED_CALLS && asked > limit {
+                worse.push(format!("{name} {mode:?}: {asked} calls reach a person, and the limit is {limit}"));
+            }
         }
     }
     assert!(worse.is_empty(), "{}", worse.join("\n"));
+}
+
+/// With `Always`, the owner takes the widest offer of each prompt, while that keeps to [`MAX_RULES`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Mode {
+    Sandbox,
+    SandboxAlways,
+    Ask,
+    AskAlways,
+    Guard,
+}
+
+#[derive(Default)]
+struct Tally {
+    asked: usize,
+    denied: usize,
+    rules: usize,
 }
 
 /// One line of the corpus.
@@ -39,42 +70,74 @@ struct Recorded {
     root: PathBuf,
 }
 
-/// Prints each of the first `calls` calls that guard mode holds or denies, and returns the lines of those it holds.
-fn interruptions(file: &Path, calls: usize) -> Vec<usize> {
+fn replay(policy: &Policy, calls: &[(Recorded, Analysis)], mode: Mode) -> Tally {
+    let mut tally = Tally::default();
+    let mut added = BTreeMap::<&str, Vec<String>>::new();
+    for (recorded, analysis) in calls {
+        let project = recorded.root.to_str().unwrap();
+        let rules = added.entry(project).or_default();
+        let scope = Scope { run_rules: rules, ..Scope::new("default", project) };
+        let judgement = policy.judge(analysis, scope);
+        let verdict = match mode {
+            Mode::Sandbox | Mode::SandboxAlways => judgement.sandboxed,
+            Mode::Guard if judgement.verdict == Verdict::Ask && !judgement.caught => Verdict::Allow,
+            Mode::Ask | Mode::AskAlways | Mode::Guard => judgement.verdict,
+        };
+        tally.denied += usize::from(verdict == Verdict::Deny);
+        if verdict != Verdict::Ask {
+            continue;
+        }
+        tally.asked += 1;
+        let widest = match mode {
+            Mode::SandboxAlways => policy.sandboxed_offers(analysis, scope).pop(),
+            Mode::AskAlways => policy.offers(analysis, scope).pop(),
+            Mode::Sandbox | Mode::Ask | Mode::Guard => None,
+        };
+        let mut offered = widest.map(|offer| offer.rules).unwrap_or_default();
+        if std::env::var_os("WICKET_CORPUS_LIST").is_some() {
+            println!("{mode:?}\t{:?}\t{offered:?}\t{:?}\t{:?}", analysis.risks(), judgement.reason, recorded.subject);
+        }
+        if tally.rules + offered.len() <= MAX_RULES {
+            tally.rules += offered.len();
+            rules.append(&mut offered);
+        }
+    }
+    tally
+}
+
+/// Leaves out the calls that were made in another project's folder.
+fn load(file: &Path, lines: Range<usize>) -> (Policy, Vec<(Recorded, Analysis)>) {
     let scratch = TempDir::new().unwrap();
-    let home = scratch.path().join("home");
+    let home = scratch.path().canonicalize().unwrap().join("home");
     let rule_roots = RuleRoots { user_home: Some(home.clone()), wicket_home: home.join(".wicket") };
     let policy = Policy::parse(DEFAULTS.as_bytes(), &rule_roots).unwrap();
     let text = read_to_string(MultiGzDecoder::new(File::open(file).unwrap())).unwrap();
-    let (mut judged, mut denied, mut held) = (0_u32, 0, Vec::new());
-    for (number, line) in text.lines().take(calls).enumerate() {
-        let recorded: Recorded = serde_json::from_str(&line.replace(RECORDED_HOME, home.to_str().unwrap())).unwrap();
-        if !recorded.cwd.starts_with(&recorded.root) || !recorded.root.starts_with(&home) {
+    let mut calls = Vec::new();
+    for line in text.lines().take(lines.end).skip(lines.start) {
+        let line = line.replace(RECORDED_HOME, home.to_str().unwrap());
+        let recorded: Recorded = serde_json::from_str(&line).unwrap();
+        let worktrees = recorded.root.with_added_extension("worktrees");
+        let is_in_project = recorded.cwd.starts_with(&recorded.root) || recorded.cwd.starts_with(&worktrees);
+        if !is_in_project || !recorded.root.starts_with(&home) {
             continue;
         }
         make_repository(&recorded.root);
+        for rest in line.split(&format!("{}/", worktrees.file_name().unwrap().display())).skip(1) {
+            let name = rest.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).next().unwrap();
+            if !name.is_empty() {
+                super::make_worktree(&recorded.root, &worktrees.join(name));
+            }
+        }
         fs::create_dir_all(&recorded.cwd).unwrap();
         let analysis = analyse(&recorded.call(), &CallContext::new(&recorded.cwd, &recorded.root, Some(home.clone())));
-        let judgement = policy.judge(&analysis, SHOP);
-        judged += 1;
-        match judgement.verdict {
-            Verdict::Deny => denied += 1,
-            Verdict::Ask if judgement.caught || judgement.must_ask => held.push(number),
-            _ => continue,
-        }
-        println!("{number}\t{:?}\t{:?}\t{:?}", judgement.verdict, analysis.risks(), judgement.reason);
+        calls.push((recorded, analysis));
     }
-    assert!(judged > 0, "{} holds no call to judge", file.display());
-    let percent = 100.0 * held.len() as f64 / f64::from(judged);
-    println!("== {}: {} of {judged} calls held ({percent:.1}%), and {denied} denied", file.display(), held.len());
-    held
+    (policy, calls)
 }
 
 fn make_repository(root: &Path) {
     if !root.join(".git").exists() {
-        fs::create_dir_all(root.join(".git/objects")).unwrap();
-        fs::create_dir_all(root.join(".git/refs")).unwrap();
-        fs::write(root.join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
+        super::make_repository(root);
     }
 }
 
@@ -94,7 +157,11 @@ impl Recorded {
 }
 
 const RECORDED_HOME: &str = "/home/user";
-/// Of each file, from its start.
-const MEASURED_CALLS: usize = 1500;
-/// How many of those calls the first release held, counted in the same way.
-const RELEASED: [(&str, usize); 2] = [("entire-cli.jsonl.gz", 21), ("agentv.jsonl.gz", 153)];
+/// Of each file.
+const MEASURED_CALLS: Range<usize> = 0..1500;
+/// As many as an owner would still look through.
+const MAX_RULES: usize = 80;
+const MODES: [Mode; 5] = [Mode::Sandbox, Mode::SandboxAlways, Mode::Ask, Mode::AskAlways, Mode::Guard];
+/// How many of the measured calls may reach a person, in each of those modes.
+const LIMITS: [(&str, [usize; 5]); 2] =
+    [("entire-cli.jsonl.gz", [19, 15, 717, 60, 20]), ("agentv.jsonl.gz", [156, 25, 889, 200, 71])];

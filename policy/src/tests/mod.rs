@@ -10,9 +10,13 @@ mod harm;
 mod input;
 mod limits;
 mod links;
+mod offers;
 mod programs;
 mod repositories;
 mod rules;
+mod sandbox;
+mod scopes;
+mod shapes;
 mod shells;
 mod table;
 mod trees;
@@ -20,7 +24,7 @@ mod upgrade;
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::TempDir;
@@ -119,6 +123,35 @@ impl World {
             CallContext { rules: Some(Arc::new(move || Some(rules.clone()))), ..self.call_context.clone() };
         policy.judge(&self.analyse_in(call, &call_context), SHOP)
     }
+}
+
+/// A real repository, in which git tracks the files that it does not ignore.
+fn track_with_git(root: &Path) {
+    let _ = fs::remove_dir_all(root.join(".git"));
+    for args in [&["init", "-q"][..], &["add", "."]] {
+        let mut git = std::process::Command::new("git");
+        git.args(args).current_dir(root).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        assert!(git.status().unwrap().success());
+    }
+}
+
+/// One with the remote `origin`.
+fn make_repository(root: &Path) {
+    fs::create_dir_all(root.join(".git/objects")).unwrap();
+    fs::create_dir_all(root.join(".git/refs")).unwrap();
+    fs::write(root.join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
+    fs::write(root.join(".git/config"), "[remote \"origin\"]\n\turl = https://example.com/shop.git\n").unwrap();
+}
+
+/// The files that `git worktree add` writes.
+fn make_worktree(root: &Path, top: &Path) {
+    let git_folder = root.join(".git/worktrees").join(top.file_name().unwrap());
+    fs::create_dir_all(&git_folder).unwrap();
+    fs::create_dir_all(top).unwrap();
+    fs::write(top.join(".git"), format!("gitdir: {}\n", git_folder.display())).unwrap();
+    fs::write(git_folder.join("gitdir"), format!("{}/.git\n", top.display())).unwrap();
+    fs::write(git_folder.join("commondir"), "../..\n").unwrap();
+    fs::write(git_folder.join("HEAD"), "ref: refs/heads/other\n").unwrap();
 }
 
 /// The word that `commands.txt` has for it.

@@ -76,15 +76,15 @@ fn a_run_that_begins_in_a_committed_repository_does_not_make_it_the_projects() {
 }
 
 #[test]
-fn guard_mode_follows_a_cd_to_the_top_of_the_projects_repository() {
+fn a_cd_to_the_top_of_the_projects_repository_is_followed() {
     let mut world = world_with_repositories();
     world.call_context.cwd = world.home.join("shop/src");
     let policy = world.policy(&[(crate::Verdict::Deny, "Read(./docs/**)")]);
     let with_top = |command: &str| shell(&command.replace("TOP", "$(git rev-parse --show-toplevel)"));
     let cases = [
-        ("ask", r#"cd "TOP""#),
+        ("allow", r#"cd "TOP""#),
         ("ask", "cd TOP && npm test"),
-        ("ask", r#"cd "TOP/deploy" && ls"#),
+        ("allow", r#"cd "TOP/deploy" && ls"#),
         ("deny", r#"cd "TOP" && cat docs/guide.md"#),
         ("deny", r#"cd "TOP/.." && cat .ssh/id_ed25519"#),
         ("catch", r#"cd "TOP/$OTHER""#),

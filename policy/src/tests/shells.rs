@@ -89,6 +89,25 @@ fn with_trap(seed: u64) -> String {
     format!("x='path[$(bad)]' infinity=x; {command}")
 }
 
+/// Assignments that a shell may or may not make, around a command that a variable names.
+fn with_variable(seed: u64) -> String {
+    const STEPS: &str = "x=bad,x=echo,x=echo,x=echo,y=bad,y=echo,x=$y,$x,\"$x\",export x=bad,x=bad true,x=echo :,\
+        x=bad y=$x,read x <<< bad,continue,break,unset x,readonly x,x=echo <none";
+    const PLACES: &str = "@,@,@,( @ ),{ @; },@ | true,true | @,@ & true,true && @,false && @,true || @,false || @,\
+        false && @ || @,if false; then @; else @; fi,case a in b) @;; a) @;; esac,z=$( @ ),\
+        for z in a b; do @; @; @; done,for x in echo; do @; done,for x in bad; do @; done,{ @; } <none";
+    let rng = &mut StdRng::seed_from_u64(seed);
+    let mut script = format!("x={}; ", ["bad", "echo", "echo"].choose(rng).unwrap());
+    for _ in 0..rng.random_range(1..=2) {
+        let mut place = PLACES.split(',').choose(rng).unwrap().to_owned();
+        while place.contains('@') {
+            place = place.replacen('@', STEPS.split(',').choose(rng).unwrap(), 1);
+        }
+        script += &format!("{place}; ");
+    }
+    script + "$x"
+}
+
 #[test]
 fn bash_runs_nothing_that_the_analysis_missed() {
     compare_with("/bin/bash");
@@ -133,6 +152,8 @@ fn compare_with(program: &str) {
         assert!(missed.is_empty(), "{missed:#?}");
     };
     compare(&all_but_bad, (0..count).map(mutated).collect());
+    let with_reads = world.parse("allow = ['Bash', 'Read']\ndeny = ['Bash(bad *)']");
+    compare(&with_reads, (0..count / 5).map(with_variable).collect());
     compare(&defaults, (0..count / 2).map(with_trap).collect());
 }
 

@@ -21,6 +21,7 @@ pub(super) fn form_of(args: &[Arg]) -> Form {
         _ if among(name, TRANSFERS) => transfer(name, rest),
         _ => Form { stem: local_stem(name, rest), ..Form::default() },
     };
+    form.is_mild = name != "push";
     form.skipped = if is_plain { global.first_operand } else { 0 };
     form
 }
@@ -58,7 +59,9 @@ fn transfer(name: &str, args: &[Arg]) -> Form {
         "pull" => {
             "qvpr --quiet --verbose --prune --ff --ff-only --no-ff --rebase --no-rebase --no-edit --autostash --tags"
         }
-        _ => "qvptn --quiet --verbose --prune --all --tags --no-tags --depth= --deepen= --unshallow --dry-run",
+        _ => {
+            "qvptn --quiet --verbose --prune --all --tags --no-tags --depth= --deepen= --unshallow --dry-run --progress"
+        }
     };
     let parsed = options::parse(&format!("{ordinary} {FORCEFUL}"), args);
     let remote = parsed.operands.first().copied().unwrap_or(DEFAULT_REMOTE);
@@ -94,4 +97,4 @@ const TRANSFERS: &str = "push fetch pull ls-remote";
 const DEFAULT_REMOTE: &str = "origin";
 /// They run no program and read no file, so a rule that a person writes may allow them.
 const FORCEFUL: &str = "fd --force --force-with-lease --force-if-includes --delete --mirror --prune --all --atomic \
-    --no-verify --prune-tags";
+    --no-verify --prune-tags -o= --push-option=";
