@@ -168,11 +168,26 @@ fn kind(part: &Part, command: &Command, width: Width) -> Option<Grant> {
         _ if is_family => "everyday uses of this program",
         [.., program] if program == "gh" => "reading with gh",
         [.., program, verb] if program == "git" && verb == "push" => "pushing without force",
+        [.., program, verb, _] if program == "gh" && verb == "api" => "commenting on GitHub",
         _ => "this kind of command",
     };
     let tool = if part.leaves_sandbox() { "Unsandboxed" } else { "Bash" };
-    let stem: Vec<_> = stem.iter().map(|word| quote(word)).collect();
+    let stem: Vec<_> = stem.iter().map(|word| with_any_numbers(&quote(word))).collect();
     Some(Grant { rule: format!("{tool}({} *) except ({RISKY_FORMS})", stem.join(" ")), label: Some(label) })
+}
+
+/// In an address of GitHub's API, the numbers of a pull request and its comments change from call to call.
+fn with_any_numbers(word: &str) -> String {
+    if !word.trim_start_matches('/').starts_with("repos/") {
+        return word.to_owned();
+    }
+    let mut segments: Vec<_> = word.split('/').collect();
+    for at in 1..segments.len() {
+        if ["pulls", "issues", "comments"].contains(&segments[at - 1]) && segments[at].parse::<u64>().is_ok() {
+            segments[at] = "*";
+        }
+    }
+    segments.join("/")
 }
 
 /// Whether a person should see it each time.

@@ -96,7 +96,13 @@ const KINDS: &[(&str, &str, &str)] = &[
     (
         "gh pr view",
         "gh issue list, gh api repos/a/b, gh api /repos/a/b -X GET -f x=1",
-        "gh pr merge, gh pr create, gh pr ready, gh api x -f a=b, gh api x -XPUT, gh api https://example.com/x, gh pr view -R example.com/a/b, gh api x --hostname example.com, gh secret list, gh x",
+        "gh pr merge, gh pr create, gh pr ready, gh api x -f a=b, gh api x -XPUT, gh api repos/a/b/issues/1/comments -f body=x, gh api https://example.com/x, gh pr view -R example.com/a/b, gh api x --hostname example.com, gh secret list, gh x",
+    ),
+    (
+        "gh api repos/a/b/pulls/1/comments/2/replies -f body=x",
+        "gh api repos/a/b/pulls/3/comments/4/replies -X POST -f body=y",
+        "gh api repos/a/c/pulls/1/comments/2/replies -f body=x, gh api repos/a/b/pulls/1/merge?/comments/2/replies -f a=b, \
+ gh api repos/a/b/pulls/1/comments/2/replies -X DELETE, gh api repos/a/b/pulls/1/comments/2/replies -F body=@README.md",
     ),
     (
         "go test ./...",

@@ -91,7 +91,7 @@ fn with_trap(seed: u64) -> String {
 
 /// Assignments that a shell may or may not make, around a command that a variable names.
 fn with_variable(seed: u64) -> String {
-    const STEPS: &str = "x=bad,x=echo,x=echo,x=echo,y=bad,y=echo,x=$y,$x,\"$x\",export x=bad,x=bad true,x=echo :,\
+    const STEPS: &str = "x=bad,x=echo,x=echo,x=echo,y=bad,y=echo,y=$x,z=bad,true,x=$y,$x,\"$x\",export x=bad,x=bad true,x=echo :,\
         x=bad y=$x,read x <<< bad,continue,break,unset x,readonly x,x=echo <none";
     const PLACES: &str = "@,@,@,( @ ),{ @; },@ | true,true | @,@ & true,true && @,false && @,true || @,false || @,\
         false && @ || @,if false; then @; else @; fi,case a in b) @;; a) @;; esac,z=$( @ ),\

@@ -145,3 +145,27 @@ fn stored(home: &Home) -> Option<Policy> {
 }
 
 const COPY_FILE: &str = "rules.json";
+
+#[cfg(test)]
+mod tests {
+    use wicket_policy::{Call, analyse};
+
+    use super::*;
+
+    #[test]
+    fn a_projects_denials_hold_by_the_file_and_by_a_fleets_copy() {
+        let folders = [(); 2].map(|()| tempfile::TempDir::new().unwrap());
+        let [home, confined] = folders.each_ref().map(|folder| Home::locate(Some(folder.path())).unwrap());
+        let text = "deny = []\n[project.'/shop']\ndeny = ['Bash(make *)']\nallow = ['Bash(cmake *)']";
+        fs::write(home.policy_file(), text).unwrap();
+        write_copy(&home, &stored(&home).unwrap(), "api", &confined.ask_socket()).unwrap();
+        assert!(!fs::read_to_string(confined.path().join(COPY_FILE)).unwrap().contains("cmake"));
+
+        let place = Path::new("/shop");
+        let analysis = analyse(&Call::Shell { command: "make".into() }, &CallContext::new(place, place, None));
+        for home in [home, confined] {
+            let verdicts = ["/shop", "/other"].map(|project| judge(&home, &analysis, project).unwrap().verdict);
+            assert_eq!(verdicts, [Verdict::Deny, Verdict::Ask]);
+        }
+    }
+}

@@ -15,6 +15,7 @@ pub(super) fn form_of(args: &[Arg]) -> Form {
     }
     let stem = match (group, verb) {
         _ if names_another_host(&parsed, args) => None,
+        ("api", _) if api_comments(verb, &parsed) => Some(2),
         ("api", _) => api_only_reads(&parsed).then_some(0),
         ("search" | "status", _) | ("auth", "status") => Some(0),
         _ if among(group, READABLE) && among(verb, "view list ls diff checks status watch") => Some(0),
@@ -98,6 +99,20 @@ fn api_only_reads(parsed: &Parsed) -> bool {
     methods.iter().all(|method| method.eq_ignore_ascii_case("GET"))
         && parsed.values("-H --header").iter().all(is_known_header)
         && !crate::programs::effects::writes_to_github(parsed, &methods)
+}
+
+/// Whether it adds a comment, which is what `gh pr comment` cannot do in a review's thread.
+fn api_comments(endpoint: &str, parsed: &Parsed) -> bool {
+    let is_number = |text: &str| text.parse::<u64>().is_ok();
+    let segments: Vec<_> = endpoint.trim_start_matches('/').split('/').collect();
+    let is_for_comments = match segments.as_slice() {
+        ["repos", _, _, "pulls" | "issues", number, "comments"] => is_number(number),
+        ["repos", _, _, "pulls", number, "comments", comment, "replies"] => is_number(number) && is_number(comment),
+        _ => false,
+    };
+    let is_plain = !endpoint.contains(['?', '#', '%']) && !segments.contains(&"..") && !parsed.has("-H --header");
+    let posts = parsed.has("-f -F --field --raw-field") && parsed.values("-X --method").iter().all(|it| *it == "POST");
+    is_for_comments && is_plain && posts
 }
 
 const HOSTS: &str = "github.com api.github.com";
