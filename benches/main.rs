@@ -23,6 +23,7 @@ mod peers;
 #[path = "../tests/e2e/support/process.rs"]
 mod process;
 mod report;
+mod sandbox;
 mod slow_link;
 mod soak;
 mod transfers;
@@ -67,6 +68,7 @@ async fn main() {
         ("ask", Box::pin(commands::ask())),
         ("hook", Box::pin(commands::hook())),
         ("conversations", Box::pin(conversations::run())),
+        ("sandbox", Box::pin(sandbox::run())),
         ("ledger", Box::pin(ledger::run())),
         ("memory", Box::pin(memory::run())),
         ("browser", Box::pin(browser::run())),
