@@ -16,6 +16,8 @@ import { ROOT, WICKET, World } from "./world";
 
 /** When the tests run as root, wicket runs as `nobody`. */
 const USER = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
+/** Goes before a command that is to run as that user. */
+export const AS_USER = USER ? [onPath("setpriv"), `--reuid=${USER.uid}`, `--regid=${USER.gid}`, "--clear-groups"] : [];
 
 /** A world whose wicket and git run as a user who is not root. */
 export class UserWorld extends World {
@@ -71,8 +73,7 @@ export async function sandboxHost(files: Record<string, string> = { "README.md":
     /** `wicket run ARGS` in a terminal, which stays open after it has exited. */
     confinedTerminal(args: string[], env: Record<string, string> = {}) {
       world.handOver();
-      const asUser = USER ? [onPath("setpriv"), `--reuid=${USER.uid}`, `--regid=${USER.gid}`, "--clear-groups"] : [];
-      const command = ["sh", "-c", '"$@"; echo "exited with $?"; exec cat', "sh", ...asUser, ...run(args)];
+      const command = ["sh", "-c", '"$@"; echo "exited with $?"; exec cat', "sh", ...AS_USER, ...run(args)];
       return terminal(world, { ...world.env, ...env }, command);
     },
   };

@@ -82,9 +82,9 @@ export function kill(pid: number) {
   }
 }
 
-export function terminal(world: World, env: Record<string, string>, command: string[]) {
+export function terminal(world: World, env: Record<string, string>, command: string[], socket = "tmux") {
   const options = { cwd: world.project, env: { ...env, LANG: "C.UTF-8" }, encoding: "utf8" } as const;
-  const tmux = (...args: string[]) => execFileSync(onPath("tmux"), ["-S", join(world.dir, "tmux"), ...args], options);
+  const tmux = (...args: string[]) => execFileSync(onPath("tmux"), ["-S", join(world.dir, socket), ...args], options);
   tmux("new-session", "-d", "-x", "120", "-y", "50", "env", "TERM=xterm-256color", ...command);
   const pid = Number(tmux("display-message", "-p", "#{pane_pid}"));
   // Killed outright with its children, so that it writes nothing more into the scratch folder. tmux ends with it.
