@@ -3,6 +3,7 @@
 mod launch;
 mod request;
 
+use std::path::Path;
 use std::time::Duration;
 
 use wicket_api::Error;
@@ -41,6 +42,11 @@ impl Starts {
 
     pub(crate) fn project_at(&self, folder: &str) -> Option<&OpenedProject> {
         self.projects.iter().find(|project| project.folder == folder)
+    }
+
+    /// The innermost opened project that holds the folder.
+    pub(crate) fn project_around(&self, folder: &str) -> Option<&OpenedProject> {
+        self.projects.iter().rfind(|project| Path::new(folder).starts_with(&project.folder))
     }
 
     /// Opens a project, or replaces what it is open for.

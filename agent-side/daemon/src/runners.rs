@@ -49,7 +49,7 @@ impl Runners {
 
         let mut command = Command::new(program);
         command.args(["run", "--detached", "--home"]).arg(self.home.path());
-        command.env_clear().envs(environment).current_dir(Path::new("/"));
+        command.env_clear().envs(environment).env("TERM", TERMINAL_TYPE).current_dir(Path::new("/"));
         let child =
             command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map_err(failed)?;
 
@@ -71,5 +71,7 @@ fn feed_and_reap(mut child: Child, input: &[u8]) {
     let _ = child.wait();
 }
 
+/// What the runner's own terminal understands.
+const TERMINAL_TYPE: &str = "xterm-256color";
 const NO_ENVIRONMENT: &str =
     "The computer has lost this project's PATH and keys. Run `wicket project open` in the project again.";

@@ -36,7 +36,6 @@ pub use folders::remove_private_home;
 pub use launch::run;
 pub use network::tidy_host;
 pub use plan::{check_shared_path, project_name};
-pub use start::start_environment;
 
 /// What to launch.
 pub struct Options {

@@ -2,14 +2,20 @@
 
 mod worktree;
 
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use wicket_agents::Adapter;
+use wicket_api::policy::moved;
+use wicket_api::sandbox::SandboxSettings;
 use wicket_api::start::{StartFiles, StartOrder};
-use wicket_api::{Home, project_of};
+use wicket_api::{Error, Home, project_of};
 use wicket_platform::process::leave_terminal;
+use wicket_sandbox::allowed_environment;
 
 /// The work of `wicket run --detached`. `launch` runs the agent in a folder until it exits, and fails with plain words.
 pub fn run_detached(home: &Home, launch: impl FnOnce(StartOrder, PathBuf) -> Result<(), String>) -> Result<(), String> {
@@ -20,20 +26,29 @@ pub fn run_detached(home: &Home, launch: impl FnOnce(StartOrder, PathBuf) -> Res
     let id = order.launch;
     let ended = folder_for(&order).and_then(|folder| launch(order, folder));
     let Err(reason) = ended else { return Ok(()) };
-    let reason = without_values(
-        reason,
-        env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))),
-    );
+    let reason = without_values(reason, text_variables());
     StartFiles::of(home).leave_failure(id, &reason).map_err(|error| error.to_string())?;
     Err(reason)
 }
 
-/// The names of the variables that a runner needs from the owner's shell, besides those that its agent's profile reads.
-pub fn start_environment() -> Vec<&'static str> {
-    VARIABLES.into()
+/// Those of this process's variables that a later runner needs, for these agents in this project. Some hold keys.
+pub fn start_environment(
+    home: &Home,
+    project: &str,
+    agents: &[&dyn Adapter],
+) -> Result<BTreeMap<String, String>, Error> {
+    let mut wanted = SandboxSettings::load(home)?.of(project).env;
+    wanted.extend(agents.iter().flat_map(|agent| agent.variables()));
+    wanted.extend(FOR_RUNNER.split(' ').chain(moved::variables()).map(String::from));
+    let passed_inside = allowed_environment(&env::vars_os().collect());
+    let is_of_terminal = |name: &str| name.contains("TERM") || name.contains("COLOR");
+    let is_wanted = |name: &String| {
+        wanted.contains(name) || (passed_inside.contains_key(OsStr::new(name)) && !is_of_terminal(name))
+    };
+    Ok(text_variables().filter(|(name, _)| is_wanted(name)).collect())
 }
 
-/// The first program of that name on the PATH that `is_trusted` accepts by its real path.
+/// The first program of that name on the PATH that `is_trusted` accepts, both by its folder there and by its real path.
 pub fn find_program(name: &str, is_trusted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
     let is_program =
         |path: &Path| fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
@@ -61,6 +76,10 @@ fn folder_for(order: &StartOrder) -> Result<PathBuf, String> {
     }
 }
 
+fn text_variables() -> impl Iterator<Item = (String, String)> {
+    env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+}
+
 /// Puts each variable's name in place of its value, since the text goes to a phone. Short values are no secrets.
 fn without_values(mut text: String, variables: impl Iterator<Item = (String, String)>) -> String {
     let mut variables: Vec<_> = variables.filter(|(_, value)| value.len() >= MIN_SECRET).collect();
@@ -75,8 +94,9 @@ fn without_values(mut text: String, variables: impl Iterator<Item = (String, Str
 /// In bytes: a task with every character escaped, and two long paths.
 const MAX_ORDER: u64 = 128 * 1024;
 const MIN_SECRET: usize = 8;
-const VARIABLES: [&str; 11] =
-    ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR", "XDG_CONFIG_HOME", "SSH_AUTH_SOCK"];
+/// What the runner itself reads, and what commands that cross to the outside log in with.
+const FOR_RUNNER: &str = "HOME TMPDIR HTTPS_PROXY https_proxy NO_PROXY no_proxy WICKET_CA_FILE SSL_CERT_FILE SSL_CERT_DIR \
+    GIT_CONFIG_GLOBAL GIT_SSH_COMMAND SSH_AUTH_SOCK GH_TOKEN GH_HOST DOCKER_HOST XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS";
 
 #[cfg(test)]
 mod tests;

@@ -39,6 +39,11 @@ pub fn in_environment() -> Vec<Link> {
     links
 }
 
+/// The names of the variables that can move protected files.
+pub fn variables() -> impl Iterator<Item = &'static str> {
+    VARIABLES.into_iter().map(|(name, _)| name)
+}
+
 /// People point these variables at `/dev/null` or at the home itself, neither of which is all secret.
 fn is_own_place(target: &Path) -> bool {
     !target.starts_with("/dev") && user_home().is_none_or(|home| !home.starts_with(target))

@@ -246,7 +246,10 @@ impl Host {
         if !run.has_exited() {
             return Err("That run's agent has not exited. Send it a message.");
         }
-        let project = self.starts.project_at(folder).ok_or(NOT_OPENED)?;
+        // The right is checked in the run's fleet now, and in the project's for as long as the launch lives.
+        let is_in_runs_fleet =
+            |project: &&OpenedProject| self.fleets.of_project(&project.folder).is_ok_and(|it| it == *run.fleet());
+        let project = self.starts.project_around(folder).filter(is_in_runs_fleet).ok_or(NOT_OPENED)?;
         let agent = project.agents.iter().find(|agent| agent.name == run.agent()).ok_or(AGENT_NOT_OPENED)?;
         if !is_session_id(run.session()) {
             return Err("That run has no conversation that its agent could resume.");

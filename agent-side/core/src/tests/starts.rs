@@ -11,6 +11,7 @@ use wicket_pairing::message::{FromDevice, FromHost};
 use wicket_pairing::passkey::Requirement;
 use wicket_pairing::prompt::MAX_FEEDBACK;
 use wicket_pairing::right::Right;
+use wicket_pairing::sandbox::LaunchId;
 use wicket_pairing::start::{AgentChoice, MAX_STARTS, Projects, StartId, StartState, StartTarget};
 
 use super::support::{Bench, Device, source};
@@ -362,4 +363,18 @@ fn a_confined_run_is_resumed_once_its_agent_has_exited_and_only_once() {
     assert_eq!((order.resume.as_deref(), order.resume_in.clone()), (Some("session-1"), Some("/a".into())));
     bench.report_in(&order, "session-1", RunEvent::TurnBegan("Go on".into()));
     assert_eq!(bench.start(channel, 2, target, "Go on"), StartState::Running { run });
+}
+
+#[test]
+fn a_run_from_a_folder_inside_an_opened_project_is_resumed_unless_that_is_in_another_fleet() {
+    let (mut bench, _, channel) = opened();
+    bench.step().add_fleet(&FleetName::new("b").unwrap(), vec!["/a/private".into()]).unwrap();
+    for (number, folder, is_resumed) in [(1, "a/src", true), (2, "a/private", false)] {
+        let thread = Some(Thread { run: "session-1".into(), subagent: None });
+        let source = Source { launch: Some(LaunchId([number; 9])), thread, ..source(folder) };
+        let socket = AskSocket::Home.behind(&source);
+        bench.step().report(&socket, Report { source, event: RunEvent::RunEnded }, || false).unwrap();
+        let target = StartTarget::Resume { run: bench.run().id };
+        assert_eq!(bench.start(channel, number, target, "Go on") == StartState::Starting, is_resumed, "{folder}");
+    }
 }

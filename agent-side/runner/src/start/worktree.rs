@@ -12,7 +12,8 @@ use super::find_program;
 
 /// Makes `PROJECT.worktrees/phone-ID` with a branch of that name, at the project's current commit.
 pub(super) fn add(project: &Path, launch: LaunchId) -> Result<PathBuf, String> {
-    let is_outside = |path: &Path| !Path::new(&project_of(path)).starts_with(project);
+    // A link in the project could lead to another place that the agent can write.
+    let is_outside = |path: &Path| !path.ancestors().any(|part| Path::new(&project_of(part)).starts_with(project));
     let program = find_program("git", is_outside).ok_or("A worktree needs git, which is not on the PATH.")?;
     let git = |folder: &Path| git(&program, folder);
     output(git(project).args(["rev-parse", "--verify", "--quiet", "HEAD"]))

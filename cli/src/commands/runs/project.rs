@@ -1,20 +1,19 @@
 //! `project`: the projects in which a phone can start runs.
 
-use std::collections::BTreeMap;
-use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Subcommand;
 use clap::builder::PossibleValuesParser;
 use serde_json::{Value, json};
 use wicket_agents::{ADAPTERS, Adapter, Traits};
+use wicket_api::Home;
 use wicket_api::start::{OpenedProject, ProjectInfo, StartFiles};
-use wicket_api::{Home, project_of};
 use wicket_daemon::admin;
 use wicket_pairing::start::AgentChoice;
 use wicket_pairing::text::visible_line;
-use wicket_runner::start::find_program;
+use wicket_runner::project_name;
+use wicket_runner::start::{find_program, start_environment};
 
 use crate::format;
 use crate::output::Output;
@@ -62,13 +61,10 @@ fn list(home: &Home, out: Output) -> Result<()> {
 
 fn open(home: &Home, folder: &Path, agents: &[String], out: Output) -> Result<()> {
     ensure!(folder.is_dir(), "{} is not a folder. Name a project's folder.", folder.display());
-    let folder = project_folder(folder)?;
+    let folder = project_name(home, folder)?;
     let is_repository = Path::new(&folder).join(".git").exists();
     let adapters = choose_agents(agents)?;
-    let mut wanted: Vec<String> = wicket_runner::start_environment().into_iter().map(Into::into).collect();
-    wanted.extend(adapters.iter().flat_map(|adapter| adapter.variables()));
-    let environment: BTreeMap<_, _> =
-        wanted.into_iter().filter_map(|name| env::var(&name).ok().map(|it| (name, it))).collect();
+    let environment = start_environment(home, &folder, &adapters)?;
     let choice = |Traits { id, name, .. }| AgentChoice { id: id.into(), name: name.into() };
     let agents = adapters.iter().map(|adapter| choice(adapter.traits())).collect();
     let project = OpenedProject { folder, agents, is_repository };
@@ -91,19 +87,13 @@ fn open(home: &Home, folder: &Path, agents: &[String], out: Output) -> Result<()
 fn close(home: &Home, folder: &Path, out: Output) -> Result<()> {
     // A folder that is gone may lie in another repository, which is not the one that is meant.
     let gone = || anyhow::Ok(std::path::absolute(folder)?.to_string_lossy().trim_end_matches('/').to_owned());
-    let folder = if folder.exists() { project_folder(folder)? } else { gone()? };
+    let folder = if folder.exists() { project_name(home, folder)? } else { gone()? };
     let info = admin::close_project(home, &folder)?;
     out.tell(describe(&info), visible_line(&format!("Closed {folder}, and removed its variables.")));
     for line in running(&info) {
         out.say(line);
     }
     Ok(())
-}
-
-/// The project as `wicket run` would find it from this folder.
-fn project_folder(folder: &Path) -> Result<String> {
-    let folder = folder.canonicalize().with_context(|| format!("Cannot open {}.", folder.display()))?;
-    Ok(project_of(folder.ancestors().find(|ancestor| ancestor.join(".git").exists()).unwrap_or(&folder)))
 }
 
 fn choose_agents(named: &[String]) -> Result<Vec<&'static dyn Adapter>> {
