@@ -82,6 +82,9 @@ export async function sandboxHost(files: Record<string, string> = { "README.md":
 /** The folder with the real agents' packages, where the user can read it. */
 export const agentPackages = () => reachable(join(ROOT, "tests/agents/node_modules"));
 
+/** The same for this repository's own, such as Vite. */
+export const ownPackages = () => reachable(join(ROOT, "node_modules"));
+
 /** Serves version 1.0.0 of one package, which is this one module, as npm's registry would. */
 export async function registry(world: World, name: string, module: string) {
   const folder = world.folder("registry");

@@ -15,8 +15,8 @@ use wicket_api::ports::{CONNECTED, SOCKET};
 /// Binds the socket in the launch's folder, and returns the future that serves it until it is dropped. Call it within a
 /// tokio runtime.
 ///
-/// `connect` may block. It must refuse a port on which the sandbox's own programs do not listen, because the list that the
-/// daemon checks comes out of the sandbox.
+/// `connect` may block. It must lead only into the sandbox, because the list of ports that the daemon checks could have
+/// been written there.
 pub(crate) fn serve<C>(launch_folder: &Path, connect: C) -> io::Result<impl Future<Output = ()> + Send + use<C>>
 where
     C: Fn(u16) -> io::Result<TcpStream> + Send + Sync + 'static,

@@ -11,10 +11,11 @@ import { Follower } from "./follower";
 export function viteProject(folder: string) {
   const files = {
     "index.html": `<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><title>Shop</title>
-      <body style="font-family: sans-serif"><h1></h1><button>0 in the cart</button><script type="module" src="/main.js"></script>`,
+      <body style="font-family: sans-serif"><h1></h1><button hidden>0 in the cart</button><script type="module" src="/main.js"></script>`,
     "main.js": `import { title } from "./title.js";
       const [heading, button] = document.querySelectorAll("h1, button");
       heading.textContent = title;
+      button.hidden = false;
       button.onclick = () => (button.textContent = parseInt(button.textContent) + 1 + " in the cart");
       import.meta.hot.accept("./title.js", ({ title }) => (heading.textContent = title));`,
   };
