@@ -1,0 +1,89 @@
+/** Each real agent in its terminal UI, under `wicket run`, for a user who is not root. */
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFailed, test } from "vitest";
+import { made } from "../support/agents";
+import {
+  API_KEY,
+  CONFINED_AGENTS,
+  type ConfinedAgent,
+  REFUSED_PROGRAM,
+  setUpAgent,
+  USERS_INSTRUCTION,
+} from "../support/agents/confined";
+import { registry, sandboxHost } from "../support/sandbox";
+
+const START = { timeout: 120_000 };
+
+describe.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))("%s", ([, agent]) => {
+  test("installs, edits, tests, commits and pushes, and only the push is asked about", async () => {
+    const { world, host, remote, confinedTerminal, answer, prompts, runs } = await sandboxHost({
+      ".gitignore": "node_modules\n",
+      "package.json": JSON.stringify({ name: "shop", scripts: { test: "node test.js" } }),
+      "test.js": "console.log('the total is', require('./total.js')([20, 22]))\n",
+    });
+    const packages = await registry(world, "add", "module.exports = (a, b) => a + b\n");
+    await host.run(["sandbox", "allow-host", packages.host]).all();
+    const model = await setUpAgent(
+      world,
+      agent,
+      [
+        agent.shell("id -u; env"),
+        agent.shell(`npm install --registry ${packages.url} add`),
+        agent.create(join(world.project, "total.js"), "module.exports = (prices) => prices.reduce(require('add'))\n"),
+        agent.shell("npm test"),
+        agent.shell("git add -A && git commit -m 'Add the total' && git push"),
+      ],
+      { overTls: true },
+    );
+    const terminal = confinedTerminal(agent.args, model.env);
+    onTestFailed(() => console.log(model.results()));
+    const pushed = () => world.git("-C", remote, "log", "--format=%s");
+
+    await expect.poll(async () => (await prompts()).length || terminal.screen(), START).toBe(1);
+    expect(pushed()).toBe("Begin");
+    await answer({ command: "git push" }, "allow");
+    await expect.poll(runs).toMatchObject([{ state: "finished", message: "Finished." }]);
+    await expect.poll(pushed).toBe("Add the total\nBegin");
+
+    expect(world.git("-C", remote, "show", "main:package.json")).toContain('"add"');
+    const [environment, , , tested] = model.results().map(({ text }) => text);
+    expect(tested).toContain("the total is 42");
+    const answered = await host.run(["audit", "--kind", "allow", "--kind", "deny", "--kind", "unanswered"]).all();
+    expect(answered.filter(({ by }) => by === "Tablet" || by === "desk")).toHaveLength(1);
+    expect(await prompts()).toEqual([]);
+
+    expect(model.keys()).toEqual([API_KEY]);
+    expect(environment).toMatch(/^[1-9]\d*$/m);
+    expect(environment).toContain("HTTPS_PROXY");
+    expect(environment).not.toContain(API_KEY.slice(-20));
+    for (const words of [USERS_INSTRUCTION, "wicket"]) expect(model.instructions() + model.requests()).toContain(words);
+    for (const [name, text] of Object.entries(model.files))
+      expect(readFileSync(join(world.env.HOME, name), "utf8")).toBe(text);
+  });
+
+  test("keeps the user's denials, asks about a destructive step, and lets a crossing outwait its timeout", async () => {
+    const { world, remote, confinedTerminal, answer, prompts } = await sandboxHost();
+    const model = await setUpAgent(world, agent, [
+      agent.shell(`${REFUSED_PROGRAM} pipe`),
+      agent.shell("touch draft && mkdir dist && touch dist/out.js"),
+      agent.shell("rm -rf dist"),
+      agent.shell("git clean -fd"),
+      agent.shell("git push origin main:other", 1000),
+    ]);
+    const terminal = confinedTerminal(agent.args, model.env);
+    onTestFailed(() => console.log(model.results()));
+
+    await expect.poll(async () => (await prompts()).length || terminal.screen(), START).toBe(1);
+    await answer({ command: "git clean -fd" }, "deny", "--feedback", "Keep my draft");
+    await expect.poll(prompts).toMatchObject([{ command: "git push origin main:other" }]);
+    // opencode goes on waiting, and the others tell the model that the command still runs.
+    if (agent !== CONFINED_AGENTS.opencode) await expect.poll(model.results).toHaveLength(5);
+    await answer({ command: "git push origin main:other" }, "allow");
+    await expect.poll(() => world.git("-C", remote, "branch")).toContain("other");
+
+    expect(["pipe", "dist", "draft"].map((name) => made(world, name))).toEqual([false, false, true]);
+    expect(model.results()[3].text).toContain("Keep my draft");
+  });
+});
