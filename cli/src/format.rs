@@ -8,6 +8,7 @@ pub(crate) mod fleets;
 pub(crate) mod pairing;
 pub(crate) mod people;
 pub(crate) mod prompts;
+pub(crate) mod rules;
 pub(crate) mod status;
 
 use std::time::Duration;

@@ -34,9 +34,13 @@ pub(crate) fn passphrase(file: Option<&Path>, is_new: bool) -> Result<Zeroizing<
     Ok(passphrase)
 }
 
+pub(crate) fn is_terminal() -> bool {
+    std::io::stdin().is_terminal()
+}
+
 /// A yes or no from the person at the terminal, if there is one.
 pub(crate) fn asks_person(question: &str) -> Result<Option<bool>> {
-    if !std::io::stdin().is_terminal() {
+    if !is_terminal() {
         return Ok(None);
     }
     write!(std::io::stderr(), "{} [y/N] ", wicket_pairing::text::visible(question))?;

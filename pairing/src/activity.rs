@@ -214,8 +214,14 @@ pub struct Aftermath {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct AddedRule {
-    /// The fleet that it is for, or none for all.
+    /// The fleet that it holds in, or none for all.
     pub fleet: Option<String>,
+    /// The folder of the one project that it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// The one run that it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
     /// The rule.
     pub rule: String,
 }
@@ -231,8 +237,14 @@ public_bytes! {
 pub struct ShownRule {
     /// Its id.
     pub id: RuleId,
-    /// The fleet that it is for, or none for all.
+    /// The fleet that it holds in, or none for all.
     pub fleet: Option<String>,
+    /// The folder of the one project that it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// The one run that it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
     /// `allow`, `ask` or `deny`.
     pub verdict: String,
     /// The start of the rule.

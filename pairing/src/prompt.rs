@@ -27,6 +27,8 @@ pub const MAX_FEEDBACK: usize = 4 * 1024;
 pub const MAX_PARTS: usize = 16;
 /// The most parts of a command that are listed. Those with a warning are the last to be left out.
 pub const MAX_COMMAND_PARTS: usize = 32;
+/// The most widths of "Allow always" in a prompt.
+pub const MAX_OFFERS: usize = 8;
 /// The most files of a patch that are shown.
 pub const MAX_FILES: usize = 200;
 
@@ -60,9 +62,15 @@ pub struct Prompt {
     pub request: Request,
     /// What deserves a warning.
     pub flags: Vec<Flag>,
-    /// The rules that "Allow always" would add, for this fleet. With none, it is not offered.
+    /// The rules that "Allow always" adds if the answer names no offer. With none, it is not offered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub always: Vec<String>,
+    /// The widths of "Allow always" to choose from, narrowest first. At most [`MAX_OFFERS`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub offers: Vec<Offer>,
+    /// The folder of the project that rules for good would belong to. With none, they hold in the whole fleet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule_project: Option<String>,
     /// Whether a denial can also stop the run.
     #[serde(default, skip_serializing_if = "is_false")]
     pub can_stop: bool,
@@ -72,6 +80,16 @@ pub struct Prompt {
     /// Where it comes from. It helps with judging the action, and is no part of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<PromptContext>,
+}
+
+/// One width of "Allow always".
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Offer {
+    /// What it covers, in a few words.
+    pub label: String,
+    /// The rules that it adds.
+    pub rules: Vec<String>,
 }
 
 /// Where a prompt comes from.
@@ -430,7 +448,7 @@ impl Flag {
             Self::WritesOutsideProject => "It writes outside the project.",
             Self::ChangesSystem => "It changes a running system.",
             Self::ShowsSecret => "It shows a secret.",
-            Self::LeavesSandbox => "It runs outside the agent's sandbox.",
+            Self::LeavesSandbox => "It runs outside the sandbox, with your files, logins and network.",
             Self::PossibleLeak => "It could leak data: this run has read both private data and untrusted content.",
             Self::Unknown => "It carries a warning that this version cannot show.",
         }

@@ -8,7 +8,7 @@ use wicket_pairing::channel::Purpose;
 use wicket_pairing::message::{
     FromDevice, FromHost, HEARTBEAT, MAX_HOST_MESSAGE, MAX_PENDING, Receipt, Refusal, Welcome,
 };
-use wicket_pairing::prompt::{Answer, Prompt, PromptDigest, PromptId};
+use wicket_pairing::prompt::{Answer, Prompt, PromptDigest, PromptId, RejectReason};
 use wicket_pairing::right::Right;
 use wicket_pairing::{Signed, Violation};
 use wicket_transport::{Channel, Messages, Via, ViaHandle, with_handshake_timeout};
@@ -132,6 +132,11 @@ impl Connection {
     pub async fn answer(&mut self, id: PromptId, answer: Answer) -> Result<Receipt, Error> {
         // No digest can answer a prompt that was not shown, but the host still tells how it ended.
         let shown = self.prompts.iter().find(|waiting| waiting.prompt.id == id);
+        // A host of an earlier version would ignore the choice, and add its usual rules for good.
+        let has_choice = answer.offer.is_some() || answer.for_run;
+        if has_choice && shown.is_some_and(|waiting| waiting.prompt.offers.is_empty()) {
+            return Ok(Receipt::Rejected { reason: RejectReason::NotOffered });
+        }
         let digest = shown.map_or(PromptDigest([0; 32]), |waiting| waiting.digest);
         let receipt = |message| match message {
             FromHost::Receipt { prompt, receipt } if prompt == id => Some(receipt),

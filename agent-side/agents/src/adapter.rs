@@ -14,6 +14,7 @@ use crate::call::ToolCall;
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::follow::Conversation;
 use crate::follow::spawn::{self, Start};
+use crate::import::AgentRule;
 use crate::install::Connection;
 use crate::install::settings::Change;
 use crate::install::status::{HookStatus, InstalledHook};
@@ -94,6 +95,11 @@ pub trait Adapter: Sync {
     /// What would keep its prompts from the phone although its hooks are in `file`, whose text is `settings`.
     fn setup_problem(&self, _file: &Path, _settings: &str, _hook: &InstalledHook) -> Option<HookStatus> {
         None
+    }
+
+    /// The rules in the user's settings for it, and in those of the project in this folder.
+    fn own_rules(&self, _project: &Path) -> Result<Vec<AgentRule>, Error> {
+        Ok(Vec::new())
     }
 
     /// The file that its hooks go in.

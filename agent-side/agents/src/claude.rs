@@ -6,6 +6,7 @@ mod confined;
 mod conversation;
 mod definitions;
 mod grok;
+pub(crate) mod import;
 mod markdown;
 mod messages;
 mod must_ask;
@@ -28,6 +29,7 @@ use crate::call::{ToolAction, ToolCall};
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::follow::Conversation;
 use crate::follow::spawn::Start;
+use crate::import::AgentRule;
 use crate::install::Connection;
 use crate::install::settings::{self, Change, Wait};
 use crate::install::status::{HookStatus, InstalledHook, installed_hooks};
@@ -99,6 +101,10 @@ impl Adapter for Claude {
             "Claude Code lacks some of wicket's hooks, such as the one that streams its words. Run `wicket connect claude{}`.",
             guard.unwrap_or_default()
         )))
+    }
+
+    fn own_rules(&self, project: &Path) -> Result<Vec<AgentRule>, Error> {
+        import::rules(&config::user_folder()?, project)
     }
 
     fn settings_file(&self) -> Result<PathBuf, Error> {

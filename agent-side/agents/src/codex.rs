@@ -6,6 +6,7 @@ mod confined;
 mod conversation;
 mod dialogs;
 mod folder;
+pub(crate) mod import;
 mod messages;
 mod records;
 mod request;
@@ -34,6 +35,7 @@ use crate::claude::{behavior, block, decide, parse_shared_event};
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::follow::Conversation;
 use crate::follow::spawn::Start;
+use crate::import::AgentRule;
 use crate::install::settings::{self, Change, Wait};
 use crate::install::status::{HookStatus, InstalledHook};
 use crate::install::{Connection, settings_folder};
@@ -94,6 +96,10 @@ impl Adapter for Codex {
 
     fn setup_problem(&self, file: &Path, settings: &str, _: &InstalledHook) -> Option<HookStatus> {
         trust::setup_problem(file, settings)
+    }
+
+    fn own_rules(&self, _: &Path) -> Result<Vec<AgentRule>, Error> {
+        import::rules(&settings_folder("CODEX_HOME", ".codex")?)
     }
 
     fn settings_file(&self) -> Result<PathBuf, Error> {

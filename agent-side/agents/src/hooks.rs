@@ -196,7 +196,8 @@ impl Hook {
     fn answer(&self, client: &HookClient<'_>, call: &ToolCall, mode: AskMode, progress: &Progress) -> Option<Answer> {
         client.set_time_limit(Some(PROMPT_TIME_LIMIT));
         let analysed = call.analysed(&client.call_context);
-        let ask = client.ask(call, analysed.clone(), mode, None);
+        let mut ask = client.ask(call, analysed.clone(), mode, None);
+        ask.source.ignores_rule_allows = self.agent.asks_before_own_rules();
         match client.submit(ask, Some(progress.cancel_fd())) {
             // Only a person may overrule the agent's own settings.
             Ok(resolution) if self.agent.asks_before_own_rules() && resolution.is_allow_by_rule() => None,

@@ -9,6 +9,7 @@
 //! | `adapter`                                 | the trait, and the events and replies of every agent       |
 //! | `confined`                                | what an agent needs to run in wicket's sandbox             |
 //! | `install`                                 | editing and reading an agent's settings                    |
+//! | `import`                                  | an agent's own rules, as wicket would take them over       |
 //! | `follow`                                  | a run's follower: its conversation, changes and messages   |
 //! | `client`                                  | reports and prompts to the daemon                          |
 //! | `call`, `json`, `transcript`              | a tool call in one form for all agents, and reading input  |
@@ -28,6 +29,7 @@ mod copilot;
 mod follow;
 mod git;
 mod hooks;
+mod import;
 mod install;
 mod json;
 mod opencode;
@@ -43,6 +45,7 @@ pub use follow::spawn::Start;
 pub use follow::{Conversation, Feed};
 pub use hooks::watchdog::HookResult;
 pub use hooks::{Options, hook, hook_worker};
+pub use import::AgentRule;
 pub use install::settings::Change;
 pub use install::status::{HookStatus, InstalledHook};
 pub use install::{Connection, HOOK_TIMEOUT};

@@ -6,6 +6,7 @@ mod confined;
 mod conversation;
 mod entries;
 mod history;
+pub(crate) mod import;
 mod log;
 mod messages;
 mod plugin_pipes;
@@ -21,6 +22,7 @@ use crate::adapter::{Adapter, Event, ForcedPrompt, HookEvent, Printed, Reply, Tr
 use crate::call::ToolCall;
 use crate::call::paths::normalise;
 use crate::confined::{ConfinedLaunch, Profile};
+use crate::import::AgentRule;
 use crate::install::settings::{self, Change};
 use crate::install::status::{HookStatus, InstalledHook};
 use crate::install::{Connection, settings_folder};
@@ -54,6 +56,10 @@ impl Adapter for Opencode {
     fn setup_problem(&self, plugin: &Path, text: &str, hook: &InstalledHook) -> Option<HookStatus> {
         let problem = config::setup_problem(plugin.parent()?.parent()?).filter(|_| hook.guard.is_none());
         problem.or_else(|| (!text.contains(PLUGIN)).then(|| outdated(hook)))
+    }
+
+    fn own_rules(&self, project: &Path) -> Result<Vec<AgentRule>, Error> {
+        import::rules(&settings_folder("XDG_CONFIG_HOME", ".config")?.join("opencode"), project)
     }
 
     fn settings_file(&self) -> Result<PathBuf, Error> {

@@ -4,8 +4,10 @@ mod apps;
 mod arguments;
 mod phones;
 mod replies;
+mod rules;
 
 pub use apps::*;
 pub use arguments::*;
 pub use phones::*;
 pub use replies::*;
+pub use rules::*;

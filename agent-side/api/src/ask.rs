@@ -55,6 +55,8 @@ pub struct Source {
     pub subagent_name: Option<String>,
     /// Whether a program started the run, so that it has no dialog and nobody types into it.
     pub is_scripted: bool,
+    /// Whether a rule's allow only hands this prompt to the agent's own dialog, so that no new rule should end it.
+    pub ignores_rule_allows: bool,
     /// Set by the runner, together with `project`, on all that comes out of its sandbox.
     pub launch: Option<LaunchId>,
 }

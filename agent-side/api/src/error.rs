@@ -283,8 +283,14 @@ pub enum Error {
     PolicyBusy(PathBuf),
     #[error("{path} was saved twice while wicket edited it. The other version is in {other}. Compare the two.")]
     PolicyConflict { path: PathBuf, other: PathBuf },
-    #[error("There is no rule \"{0}\" there. See `wicket policy`; a fleet's rule needs --fleet.")]
+    #[error("There is no rule \"{0}\" there. See `wicket policy`; some need --fleet, --project or --run.")]
     NoSuchRule(String),
+    #[error("The prompt's project has moved to another fleet, so no rule was added. Allow the call once, or deny it.")]
+    ProjectMoved,
+    #[error(
+        "A run's rule is removed, but that could not be saved, so a restart could bring it back. Free some disk space."
+    )]
+    RunRuleNotSaved,
     #[error(
         "The audit log is not intact: {0}. Keep a copy of its folder, and consider this host compromised unless you changed it."
     )]
@@ -301,6 +307,8 @@ pub enum Error {
 
     #[error("{path} was left as it is, because {cause}. Mend it, then run this again.")]
     Settings { path: PathBuf, cause: String },
+    #[error("The agent's rules in {path} cannot be read: {cause}. None was imported. Mend it, then run this again.")]
+    AgentRules { path: PathBuf, cause: String },
     #[error("The path {0:?} is not UTF-8 text, so wicket cannot store it. Rename it, or choose another.")]
     PathNotText(PathBuf),
     #[error("Cannot tell where the agent keeps its settings. Set HOME.")]

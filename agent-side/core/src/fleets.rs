@@ -120,6 +120,12 @@ impl Fleets {
         self.find(&FleetName::existing(name)?)
     }
 
+    /// Whether a folder that a caller names is plainly one of the fleet's projects.
+    pub(crate) fn has_project(&self, fleet: &FleetRef, project: &str) -> bool {
+        let is_plain = project.starts_with('/') && project.split('/').all(|name| name != "..");
+        is_plain && self.of_project(project).is_ok_and(|own| own == *fleet)
+    }
+
     /// The fleet of a caller. A confined one's socket decides it, whatever project the caller claims.
     pub(crate) fn of_caller(&self, socket: &AskSocket, project: &str) -> Result<FleetRef, Error> {
         match socket {

@@ -1,6 +1,7 @@
 //! Prompts: those that wait, and the latest to end. Each ends exactly once, and the first answer wins.
 
 mod saved;
+mod waiting_call;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use wicket_pairing::message::{FromHost, MAX_PENDING, Receipt};
 use wicket_pairing::prompt::{Answer, Decision, Outcome, Prompt, PromptDigest, PromptId, PromptText, RejectReason};
 
 pub(crate) use self::saved::{Asker, SavedPrompt};
+pub(crate) use self::waiting_call::WaitingCall;
 use crate::env::Env;
 use crate::fleets::AskSocket;
 use crate::runs::Origin;
@@ -43,6 +45,7 @@ pub(crate) struct Pending {
     digest: PromptDigest,
     size: usize,
     announcement: Arc<FromHost>,
+    call: Option<WaitingCall>,
 }
 
 struct Ended {
@@ -93,8 +96,16 @@ impl Prompts {
             digest,
             size,
             announcement: announcement.clone(),
+            call: None,
         });
         Ok(announcement)
+    }
+
+    /// Lets a waiting prompt be judged again.
+    pub(crate) fn keep_call(&mut self, id: PromptId, call: WaitingCall) {
+        if let Some(pending) = self.pending.iter_mut().rfind(|pending| pending.prompt.id == id) {
+            pending.call = Some(call);
+        }
     }
 
     /// Takes a prompt out of those that wait or are expected. The caller must then [`Self::finish`] it.
@@ -243,6 +254,10 @@ impl Pending {
 
     pub(crate) fn asker(&self) -> &Asker {
         self.saved.asker()
+    }
+
+    pub(crate) fn call(&self) -> Option<&WaitingCall> {
+        self.call.as_ref()
     }
 
     pub(crate) fn number(&self) -> u64 {

@@ -1,5 +1,6 @@
 //! The owner's rules: judging a call by them, and changing them.
 
+mod offers;
 mod sample;
 mod verdict;
 
@@ -8,10 +9,10 @@ use std::path::Path;
 
 use wicket_api::Error;
 use wicket_api::secrets::holds_secret;
-use wicket_pairing::activity::{AddedRule, Record};
-use wicket_pairing::ledger::FleetRef;
+use wicket_pairing::activity::AddedRule;
 use wicket_policy::{Analysis, Judgement, ListedRule, Scope, Section, Verdict};
 
+pub(crate) use self::offers::{CallPlace, Offered};
 pub(crate) use self::verdict::{CallFacts, CallVerdict};
 use crate::env::Env;
 use crate::fleets::Fleets;
@@ -19,6 +20,19 @@ use crate::storage::PolicyFile;
 
 pub(crate) struct Rules {
     file: Box<dyn PolicyFile>,
+}
+
+/// Decides which rules apply to a call, besides those for all fleets.
+pub(crate) struct RuleScope {
+    pub(crate) fleet: String,
+    pub(crate) project: Option<String>,
+    pub(crate) run_rules: Vec<String>,
+}
+
+impl RuleScope {
+    pub(crate) fn as_scope(&self) -> Scope<'_> {
+        Scope { fleet: &self.fleet, project: self.project.as_deref().unwrap_or_default(), run_rules: &self.run_rules }
+    }
 }
 
 impl Rules {
@@ -31,31 +45,17 @@ impl Rules {
         if analysis.names_paths() {
             self.file.resolve_links();
         }
+        // While the file is broken nobody knows what it asks about. So no rule allows anything, not even a run's, and
+        // guard mode and the sandbox ask about everything.
+        let is_broken = self.file.problem().is_some();
+        let scope = if is_broken { Scope { run_rules: &[], ..scope } } else { scope };
         let mut judgement = self.file.policy().judge(analysis, scope);
-        // While the file is broken nobody knows what it asks about, so guard mode and the sandbox ask about everything.
-        if self.file.problem().is_some() {
+        if is_broken {
             judgement.caught = true;
             judgement.inside = judgement.inside.max(Verdict::Ask);
             judgement.sandboxed = judgement.sandboxed.max(Verdict::Ask);
         }
         judgement
-    }
-
-    /// The rules that "Allow always" offers for a call that has just been judged. `command` is its whole text.
-    pub(crate) fn offer(
-        &self,
-        analysis: &Analysis,
-        scope: Scope,
-        facts: CallFacts,
-        command: Option<&str>,
-    ) -> Vec<String> {
-        // A rule has only one part of a command, where `echo SECRET | login` would not look like a secret.
-        if !facts.may_become_rule() || self.file.problem().is_some() || command.is_some_and(holds_secret) {
-            return Vec::new();
-        }
-        let rules = self.file.policy().always(analysis, scope).unwrap_or_default();
-        // A masked rule would match nothing, and a wildcard too much.
-        if rules.iter().any(|rule| holds_secret(rule)) { Vec::new() } else { rules }
     }
 
     pub(crate) fn require_readable(&mut self) -> Result<(), Error> {
@@ -68,15 +68,14 @@ impl Rules {
         Ok(self.file.policy().rules())
     }
 
-    /// Adds rules for one fleet, or for all. Returns those that were not there yet.
+    /// Returns the rules that were not there yet.
     pub(crate) fn add(
         &mut self,
-        fleet: Option<&FleetRef>,
+        section: Section,
         verdict: Verdict,
         rules: &[String],
         by: &str,
     ) -> Result<Vec<String>, Error> {
-        let section = Section::of_fleet(fleet.map(|fleet| fleet.name.as_str()));
         let mut held = self.list()?;
         held.retain(|listed| listed.section() == section && listed.verdict == verdict);
         let new: Vec<_> =
@@ -92,20 +91,22 @@ impl Rules {
         if self.list()?.iter().any(pick) { self.file.remove(pick) } else { Ok(Vec::new()) }
     }
 
-    /// The rules that "Allow always" offered for what people allowed again and again, the most frequent first.
-    pub(crate) fn suggest(&mut self, allowed: Vec<Record>) -> Result<Vec<(AddedRule, usize)>, Error> {
+    /// Of the rules that were offered for calls which people allowed, those that came again and again, the most
+    /// frequent first.
+    pub(crate) fn suggest(&mut self, offered: Vec<AddedRule>) -> Result<Vec<(AddedRule, usize)>, Error> {
         let held = self.list()?;
         let mut counts = BTreeMap::<_, usize>::new();
-        for Record { fleet, rules, .. } in allowed {
-            for rule in rules {
-                *counts.entry((fleet.clone(), rule)).or_default() += 1;
-            }
+        for AddedRule { fleet, project, rule, .. } in offered {
+            *counts.entry((fleet, project, rule)).or_default() += 1;
         }
         let mut suggestions = Vec::new();
-        for ((fleet, rule), count) in counts {
-            let is_held = || held.iter().any(|it| it.rule == rule && (it.fleet.is_none() || it.fleet == fleet));
+        for ((fleet, project, rule), count) in counts {
+            let applies = |it: &ListedRule| {
+                (it.fleet.is_none() || it.fleet == fleet) && (it.project.is_none() || it.project == project)
+            };
+            let is_held = || held.iter().any(|it| it.rule == rule && applies(it));
             if count >= MIN_REPEATS && !holds_secret(&rule) && !is_held() {
-                suggestions.push((AddedRule { fleet, rule }, count));
+                suggestions.push((AddedRule { fleet, project, run: None, rule }, count));
             }
         }
         suggestions.sort_by_key(|(_, count)| std::cmp::Reverse(*count));

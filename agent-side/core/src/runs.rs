@@ -8,6 +8,7 @@ mod dev_servers;
 mod files;
 mod following;
 mod messages;
+mod rules;
 mod run;
 
 use std::collections::VecDeque;

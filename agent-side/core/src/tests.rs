@@ -1,5 +1,6 @@
 //! The real core, on a fake clock and a disk in memory.
 
+mod always;
 mod answers;
 mod apps;
 mod catch_up;

@@ -14,6 +14,7 @@ use super::lists::first_line;
 use super::page::{BOLD, PLAIN, Page};
 use super::prompt::{self, Shown};
 use crate::format::prompts::ending;
+use crate::format::rules::place_of_offers;
 
 /// An answer that is not complete yet.
 struct Draft {
@@ -29,7 +30,8 @@ enum Step {
         cursor: usize,
         ticked: BTreeSet<usize>,
     },
-    Rules,
+    /// The cursor is on one of the prompt's offers.
+    Rules(usize),
     Cut,
 }
 
@@ -43,7 +45,7 @@ pub(super) fn keys(prompt: &Prompt) -> Keys {
         Action::Unknown => vec![("d", "deny"), ("f", "deny with feedback")],
         _ => vec![("a", "allow"), ("d", "deny"), ("f", "deny with feedback")],
     };
-    if !prompt.always.is_empty() {
+    if !prompt.offers.is_empty() {
         keys.insert(1, ("A", "allow always"));
     }
     keys.extend(prompt.can_stop.then_some(("s", "deny and stop")));
@@ -58,7 +60,7 @@ pub(super) fn begin(shown: &Shown, key: KeyCode, daemon: &Daemon) -> Next {
     };
     let decision = if matches!(name, "d" | "f" | "s") { Decision::Deny } else { Decision::Allow };
     let answer = Answer { always: name == "A", stop: name == "s", ..Answer::new(decision) };
-    let step = if answer.always { Step::Rules } else { Step::Write(String::new()) };
+    let step = if answer.always { Step::Rules(0) } else { Step::Write(String::new()) };
     let mut draft = Draft { shown: shown.clone(), answer, step };
     if !matches!(name, "A" | "f" | "r") && matches!(draft.advance(daemon), Next::Answered) {
         return Next::Answered;
@@ -99,6 +101,7 @@ impl Draft {
             (Action::Finished { .. }, Decision::Allow) => "Replied to",
             (Action::Finished { .. } | Action::AtDesk { .. }, Decision::Deny) => "Dismissed",
             (Action::Questions { .. }, Decision::Allow) => "Answered",
+            _ if answer.for_run => "Allowed for this run",
             _ if answer.always => "Allowed always",
             _ if answer.stop => "Denied and stopped",
             (_, Decision::Allow) => "Allowed",
@@ -172,10 +175,13 @@ impl Dialog for Draft {
                 }
                 page.option(*cursor == options.len(), "Write an answer");
             }
-            (Step::Rules, _) => {
-                page.say(BOLD, format!("Allow this, and add these rules to the fleet {}?", prompt.fleet));
-                for rule in &prompt.always {
-                    page.exact(rule);
+            (Step::Rules(cursor), _) => {
+                page.say(BOLD, format!("Allow this, and add these rules to {}?", place_of_offers(prompt)));
+                for (at, offer) in prompt.offers.iter().enumerate() {
+                    page.option(at == *cursor, &offer.label);
+                    for rule in &offer.rules {
+                        page.exact(rule);
+                    }
                 }
                 page.gap().say(PLAIN, "Calls that they match are then allowed unasked. `wicket policy` removes them.");
             }
@@ -194,7 +200,12 @@ impl Dialog for Draft {
                 vec![("↑↓", "move"), ("Space", "tick"), ("Enter", "choose")]
             }
             Step::Choose { .. } => vec![("↑↓", "move"), ("Enter", "choose")],
-            Step::Rules => vec![("y", "allow and add them")],
+            Step::Rules(_) => {
+                let prompt = &self.shown.prompt;
+                let choose = (prompt.offers.len() > 1).then_some(("↑↓", "move"));
+                let for_run = prompt.offers_run_rules().then_some(("r", "only for this run"));
+                choose.into_iter().chain([("y", "allow and add them")]).chain(for_run).collect()
+            }
             // Not `y`, which may just have confirmed the rules.
             Step::Cut => vec![("U", "allow it unseen")],
         };
@@ -211,7 +222,13 @@ impl Dialog for Draft {
                 return self.finish_writing(text, daemon);
             }
             (Step::Choose { .. }, _) => return self.choose(key, daemon),
-            (Step::Rules, KeyCode::Char('y')) => return self.advance(daemon),
+            (Step::Rules(_), KeyCode::Char('r')) if !self.shown.prompt.offers_run_rules() => {}
+            (Step::Rules(cursor), KeyCode::Char(letter @ ('y' | 'r'))) => {
+                self.answer.offer = u8::try_from(*cursor).ok();
+                self.answer.for_run = letter == 'r';
+                return self.advance(daemon);
+            }
+            (Step::Rules(cursor), _) => *cursor = moved(*cursor, self.shown.prompt.offers.len(), key),
             (Step::Cut, KeyCode::Char('U')) => {
                 self.answer.accepts_cut = true;
                 return self.advance(daemon);

@@ -33,7 +33,9 @@ pub(super) fn page(prompt: &Prompt) -> Page {
                 page.say(BOLD, heading(file)).diff(&file.diff);
             }
         }
-        Action::Command { .. } | Action::Fetch { .. } | Action::Tool { .. } => _ = page.exact(&body),
+        Action::Command { .. } | Action::Fetch { .. } | Action::Connect { .. } | Action::Tool { .. } => {
+            _ = page.exact(&body)
+        }
         _ => _ = page.prose(&body),
     }
     for Detail { label, text } in &request.details {

@@ -90,8 +90,8 @@ impl Dialog for Report {
         if !self.rules().is_empty() {
             page.gap().say(WARNING, "It added these rules, which still allow calls unasked:");
         }
-        for AddedRule { fleet, rule } in self.rules() {
-            page.exact(&format!("{}  in {}", visible_line(rule), fleet.as_deref().unwrap_or("all fleets")));
+        for rule in self.rules() {
+            page.exact(&crate::format::rules::added(rule));
         }
         let answered = self.aftermath.as_ref().map_or(&[][..], |aftermath| &aftermath.answered);
         if !answered.is_empty() {

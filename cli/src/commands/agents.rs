@@ -1,5 +1,7 @@
 //! `connect`, `disconnect`, `hook`, `acp`, `away` and `back`.
 
+pub(super) mod import;
+
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::{Command, ExitCode};
@@ -40,12 +42,17 @@ pub(crate) struct ConnectArgs {
     agent: Agent,
     #[command(flatten)]
     guard: Guard,
+    /// Also copy the agent's own rules into wicket's policy [default: ask, at a terminal]
+    #[arg(long)]
+    import_rules: bool,
 }
 
 #[derive(Args)]
 pub(crate) struct HookArgs {
     #[command(flatten)]
-    connect: ConnectArgs,
+    agent: Agent,
+    #[command(flatten)]
+    guard: Guard,
     /// The event, for agents whose input does not name it
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
@@ -69,8 +76,13 @@ pub(crate) struct AcpArgs {
     program: Vec<OsString>,
 }
 
-pub(super) fn connect(home: &Home, ConnectArgs { agent, guard }: ConnectArgs, out: Output) -> Result<()> {
-    add_hooks(home, agent.adapter, guard.get(), out)
+pub(super) fn connect(home: &Home, ConnectArgs { agent, guard, import_rules }: ConnectArgs, out: Output) -> Result<()> {
+    add_hooks(home, agent.adapter, guard.get(), out)?;
+    if import_rules {
+        return import::run(home, agent.adapter, out);
+    }
+    import::offer(home, agent.adapter, out);
+    Ok(())
 }
 
 pub(super) fn add_hooks(home: &Home, adapter: &dyn Adapter, guard: Option<Duration>, out: Output) -> Result<()> {
@@ -109,7 +121,7 @@ pub(super) fn disconnect(agent: Agent, out: Output) -> Result<()> {
 /// A failure prints no decision and exits with 0, which leaves the agent its own dialog. In guard mode it exits
 /// with 2, which blocks the call.
 pub(super) fn hook(home: Result<Home, Error>, args: HookArgs) -> ExitCode {
-    let HookArgs { connect: ConnectArgs { agent, guard }, event, hold, worker: is_worker, follow } = args;
+    let HookArgs { agent, guard, event, hold, worker: is_worker, follow } = args;
     if follow {
         return home
             .ok()

@@ -8,7 +8,7 @@ mod start;
 
 use std::cell::Cell;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use wicket_api::Home;
@@ -123,6 +123,12 @@ pub(crate) struct AnswerArgs {
     /// Allow a prompt although part of it was too long to show
     #[arg(long)]
     accept_cut: bool,
+    /// With `always`: add the rules of this offer, counted from 1, the narrowest
+    #[arg(long, value_name = "NUMBER", value_parser = clap::value_parser!(u8).range(1..))]
+    offer: Option<u8>,
+    /// With `always`: add the rules only for the prompt's run, until it ends
+    #[arg(long)]
+    for_run: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -256,16 +262,19 @@ async fn wait(phone: &Phone, out: Output) -> Result<()> {
 }
 
 async fn answer(phone: &Phone, args: AnswerArgs, out: Output) -> Result<()> {
-    let AnswerArgs { id, decision, feedback, choices, accept_cut } = args;
+    let AnswerArgs { id, decision, feedback, choices, accept_cut, offer, for_run } = args;
     let (always, stop) = (matches!(decision, DecisionArg::Always), matches!(decision, DecisionArg::Stop));
+    ensure!(always || (offer.is_none() && !for_run), "--offer and --for-run go with the answer `always`.");
     let (decision, done) = match decision {
         DecisionArg::Allow => (Decision::Allow, "Allowed."),
+        DecisionArg::Always if for_run => (Decision::Allow, "Allowed, and the rules are added for this run."),
         DecisionArg::Always => (Decision::Allow, "Allowed, and the rules are added."),
         DecisionArg::Deny => (Decision::Deny, "Denied."),
         DecisionArg::Stop => (Decision::Deny, "Denied, and the run is told to stop."),
     };
-    let receipt =
-        phone.answer(id, &Answer { decision, feedback, choices, accepts_cut: accept_cut, always, stop }).await?;
+    let offer = offer.map(|number| number - 1);
+    let answer = Answer { decision, feedback, choices, accepts_cut: accept_cut, always, offer, for_run, stop };
+    let receipt = phone.answer(id, &answer).await?;
     out.data(json!({ "id": id, "accepted": receipt == Receipt::Accepted, "receipt": receipt }));
     Err(match receipt {
         Receipt::Accepted => {
@@ -301,8 +310,22 @@ pub(super) fn describe_failure(host: &KnownHost, error: &Error) -> String {
 }
 
 fn show(Waiting { host, prompt, words, .. }: &Waiting, out: Output) {
-    let Prompt { id, fleet, agent, folder, asked_at, deadline, request, flags, always, can_stop, parts, context } =
-        prompt;
+    let Prompt {
+        id,
+        fleet,
+        agent,
+        folder,
+        asked_at,
+        deadline,
+        request,
+        flags,
+        always,
+        offers,
+        rule_project,
+        can_stop,
+        parts,
+        context,
+    } = prompt;
     out.data(json!({
         "id": id,
         "fleet": fleet,
@@ -317,6 +340,8 @@ fn show(Waiting { host, prompt, words, .. }: &Waiting, out: Output) {
         "cut": request.cut,
         "flags": flags,
         "always": always,
+        "offers": offers,
+        "rule_project": rule_project,
         "can_stop": can_stop,
         "parts": parts,
         "context": context,
@@ -347,8 +372,15 @@ fn show(Waiting { host, prompt, words, .. }: &Waiting, out: Output) {
     for flag in flags.iter() {
         out.say(format!("! {}", flag.warning()));
     }
+    let place = format::rules::place_of_offers(prompt);
     for rule in always.iter() {
-        out.say(visible_line(&format!("  `always` adds, for {fleet}: {rule}")));
+        out.say(visible_line(&format!("  `always` adds, for {place}: {rule}")));
+    }
+    for (number, offer) in (1..).zip(offers) {
+        out.say(visible_line(&format!("  `always --offer {number}`: {}: {}", offer.label, offer.rules.join(", "))));
+    }
+    if prompt.offers_run_rules() {
+        out.say("  With --for-run, the rules hold only in this run.");
     }
     if let Some(words) = words {
         out.say(visible_line(&format!("  The agent's own words, which may be wrong: {words}")));

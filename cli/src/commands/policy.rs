@@ -1,14 +1,14 @@
 //! `policy`.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::{Value, json};
 use wicket_api::{Home, project_of};
-use wicket_daemon::admin::{self, Checked, SampleCall};
-use wicket_daemon::policy::{self, Call, Judgement, ListedRule, Verdict};
+use wicket_daemon::admin::{self, Checked, HeldRule, RulePlace, SampleCall};
+use wicket_daemon::policy::{self, Call, Judgement, Verdict};
 use wicket_pairing::activity::AddedRule;
 use wicket_pairing::prompt::Flag;
 use wicket_pairing::text::{self, visible_line};
@@ -36,7 +36,13 @@ pub(crate) enum PolicyCommand {
         rule: Rule,
     },
     /// Remove a rule
-    Remove(Rule),
+    Remove {
+        #[command(flatten)]
+        rule: Rule,
+        /// The one run that it is for: its id, or the start of that
+        #[arg(long, value_name = "ID", allow_hyphen_values = true, conflicts_with_all = ["fleet", "project"])]
+        run: Option<String>,
+    },
     /// Suggest rules for what was allowed again and again
     Suggest,
     /// Print the policy that a new host starts with
@@ -70,6 +76,9 @@ pub(crate) struct Rule {
     /// The one fleet that it is for [default: all]
     #[arg(long, value_name = "NAME")]
     fleet: Option<String>,
+    /// The one project that it is for: the folder where its runs begin
+    #[arg(long, value_name = "DIR", conflicts_with = "fleet")]
+    project: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -83,21 +92,36 @@ pub(super) fn run(home: &Home, command: Option<PolicyCommand>, out: Output) -> R
     match command.unwrap_or(PolicyCommand::List) {
         PolicyCommand::List => list(home, out)?,
         PolicyCommand::Check { call, fleet } => check(home, call, fleet, out)?,
-        PolicyCommand::Add { list, rule: Rule { rule, fleet } } => {
+        PolicyCommand::Add { list, rule: Rule { rule, fleet, project } } => {
             let verdict = match list {
                 List::Allow => Verdict::Allow,
                 List::Ask => Verdict::Ask,
                 List::Deny => Verdict::Deny,
             };
-            admin::add_rule(home, fleet.clone(), verdict, rule.clone())?;
+            if let Some(folder) = &project {
+                ensure!(
+                    folder.is_dir(),
+                    "{} is not a folder. Give --project the folder where its runs begin.",
+                    folder.display()
+                );
+            }
+            let project = project.as_deref().map(project_folder).transpose()?;
+            admin::add_rules(home, place(fleet.clone(), project.clone()), verdict, vec![rule.clone()])?;
             out.tell(
-                json!({ "list": verdict, "fleet": fleet, "rule": rule }),
+                json!({ "list": verdict, "fleet": fleet, "project": project, "rule": rule }),
                 format!("Added: {} {rule}", verdict.as_str()),
             );
         }
-        PolicyCommand::Remove(Rule { rule, fleet }) => {
-            for rule in admin::remove_rule(home, fleet, rule)? {
-                out.tell(describe(&rule), format!("Removed: {} {}", rule.verdict.as_str(), rule.rule));
+        PolicyCommand::Remove { rule: Rule { rule, fleet, project }, run } => {
+            let project = project.as_deref().map(project_folder).transpose()?;
+            let removed = match run {
+                Some(run) => admin::remove_run_rule(home, run, rule)?,
+                None => admin::remove_rule(home, place(fleet, project), rule)?,
+            };
+            for rule in removed {
+                let only_in = format::rules::narrower_place(&rule).map(|place| format!("  in {place}"));
+                let text = format!("Removed: {} {}{}", rule.verdict.as_str(), rule.rule, only_in.unwrap_or_default());
+                out.tell(describe(&rule), text);
             }
         }
         PolicyCommand::Suggest => suggest(home, out)?,
@@ -106,27 +130,42 @@ pub(super) fn run(home: &Home, command: Option<PolicyCommand>, out: Output) -> R
     Ok(())
 }
 
+fn place(fleet: Option<String>, project: Option<String>) -> RulePlace {
+    project.map(RulePlace::Project).or(fleet.map(RulePlace::Fleet)).unwrap_or(RulePlace::All)
+}
+
+/// The folder may be gone, and still have rules to remove.
+fn project_folder(given: &Path) -> Result<String> {
+    let absolute: PathBuf = std::path::absolute(given)?.components().collect();
+    Ok(project_of(&absolute))
+}
+
 fn list(home: &Home, out: Output) -> Result<()> {
     let (rules, fleets) = (admin::rules(home)?, admin::fleets(home)?);
     let is_missing = |name: &String| fleets.iter().all(|fleet| fleet.name != *name);
     let missing: BTreeSet<_> = rules.iter().filter_map(|rule| rule.fleet.clone()).filter(is_missing).collect();
-    let applies = |rule: &ListedRule| rule.fleet.as_ref().is_none_or(|name| !missing.contains(name));
+    let applies = |rule: &HeldRule| rule.fleet.as_ref().is_none_or(|name| !missing.contains(name));
     for rule in &rules {
         let mut json = describe(rule);
         json["applies"] = json!(applies(rule));
         out.data(json);
     }
-    let row = |listed: ListedRule| {
+    let row = |listed: HeldRule| {
         let list = format!("{}{}", listed.verdict.as_str(), if applies(&listed) { "" } else { " (OFF)" });
-        [
-            list,
-            listed.fleet.or(listed.project).unwrap_or("(all)".into()),
-            listed.added_by.unwrap_or_default(),
-            listed.rule,
-        ]
+        [list, listed.fleet.unwrap_or("(all)".into()), listed.added_by.unwrap_or_default(), listed.rule]
     };
-    out.table(["LIST", "FLEET", "ADDED BY", "RULE"], rules.into_iter().map(row));
-    out.say(format!("\nThey are in {}. Edits apply at once.", home.policy_file().display()));
+    // A column for the folders would push every rule off the screen.
+    let mut by_place = BTreeMap::<_, Vec<_>>::new();
+    for rule in rules {
+        by_place.entry(format::rules::narrower_place(&rule)).or_default().push(rule);
+    }
+    for (place, rules) in by_place {
+        if let Some(place) = place {
+            out.say(format!("\nOnly in {place}:"));
+        }
+        out.table(["LIST", "FLEET", "ADDED BY", "RULE"], rules.into_iter().map(row));
+    }
+    out.say(format!("\nAll but a run's are in {}. Edits apply at once.", home.policy_file().display()));
     for name in missing.iter() {
         output::print_error(format::fleets::missing_fleet_warning(name));
     }
@@ -188,15 +227,20 @@ fn suggest(home: &Home, out: Output) -> Result<()> {
     if suggestions.is_empty() {
         out.say("Nothing has been allowed often enough lately to suggest a rule.");
     }
-    for (AddedRule { fleet, rule }, times) in suggestions {
-        out.data(json!({ "fleet": fleet, "rule": rule, "times": times }));
-        let scope = fleet.map(|fleet| format!(" --fleet {fleet}")).unwrap_or_default();
-        let quoted = visible_line(&rule).replace('\'', r"'\''");
-        out.say(format!("wicket policy add allow '{quoted}'{scope}   # allowed {}", format::count(times, "time")));
+    let quoted = |text: &str| format!("'{}'", visible_line(text).replace('\'', r"'\''"));
+    for (AddedRule { fleet, project, rule, .. }, times) in suggestions {
+        out.data(json!({ "fleet": fleet, "project": project, "rule": rule, "times": times }));
+        let in_project = project.map(|project| format!(" --project {}", quoted(&project)));
+        let scope = in_project.or(fleet.map(|fleet| format!(" --fleet {fleet}"))).unwrap_or_default();
+        out.say(format!(
+            "wicket policy add allow {}{scope}   # allowed {}",
+            quoted(&rule),
+            format::count(times, "time")
+        ));
     }
     Ok(())
 }
 
-fn describe(ListedRule { fleet, project, verdict, rule, line, added_by }: &ListedRule) -> Value {
-    json!({ "list": verdict, "fleet": fleet, "project": project, "rule": rule, "line": line, "added_by": added_by })
+fn describe(HeldRule { fleet, project, run, verdict, rule, line, added_by }: &HeldRule) -> Value {
+    json!({ "list": verdict, "fleet": fleet, "project": project, "run": run, "rule": rule, "line": line, "added_by": added_by })
 }

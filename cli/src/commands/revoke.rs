@@ -8,12 +8,12 @@ use clap::Args;
 use serde_json::{Value, json};
 use wicket_api::Home;
 use wicket_daemon::admin::{self, RemovalProgress, Removed, Target, Unmailed};
-use wicket_pairing::activity::{AddedRule, Aftermath};
+use wicket_pairing::activity::Aftermath;
 use wicket_pairing::ledger::{FleetReport, Progress, Removal};
 use wicket_pairing::text::visible_line;
 
-use crate::input;
 use crate::output::{self, Output};
+use crate::{format, input};
 
 #[derive(Args)]
 pub(crate) struct RevokeArgs {
@@ -70,8 +70,8 @@ fn look_back(home: &Home, device: &str, remove_rules: bool, out: Output) -> Resu
         return Ok(());
     }
     out.say("It added these rules, which still allow calls unasked:");
-    for AddedRule { fleet, rule } in &rules {
-        out.say(format!("  {}  in {}", visible_line(rule), fleet.as_deref().unwrap_or("all fleets")));
+    for rule in &rules {
+        out.say(format!("  {}", format::rules::added(rule)));
     }
     if remove_rules || !out.json && input::asks_person("Remove them?")? == Some(true) {
         admin::aftermath(home, device, true)?;

@@ -54,6 +54,9 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
     } else if agrees("Send a test prompt?")? {
         test(home, out)?;
     }
+    out.say(
+        "\nTo start an agent in the sandbox, go to a project and run `wicket run AGENT`, such as `wicket run claude`.",
+    );
     out.say(match temporary {
         Some(_) => "\nThat is all, but the daemon stops now. Start it with `wicket up`.",
         None => "\nThat is all. If something stops working, run `wicket doctor`.",
@@ -126,6 +129,7 @@ fn start_daemon(home: &Home, out: Output) -> Result<Option<TemporaryDaemon>> {
 }
 
 fn connect_agents(home: &Home, out: Output) -> Result<()> {
+    out.say(WAYS_TO_RUN);
     let (program, mut found) = (program()?, 0);
     for adapter in ADAPTERS {
         let name = adapter.traits().name;
@@ -141,7 +145,10 @@ fn connect_agents(home: &Home, out: Output) -> Result<()> {
                 out.say(format!("{name} has hooks that do not reach this host. See `wicket doctor`."));
             }
             Ok(HookStatus::Unconnected) if agrees(&format!("Put the prompts of {name} on your phone?"))? => {
-                agents::add_hooks(home, adapter, None, out).unwrap_or_else(output::print_error);
+                match agents::add_hooks(home, adapter, None, out) {
+                    Ok(()) => agents::import::offer(home, adapter, out),
+                    Err(error) => output::print_error(error),
+                }
             }
             Ok(HookStatus::Unconnected) => {}
             Err(error) => output::print_error(error),
@@ -149,7 +156,7 @@ fn connect_agents(home: &Home, out: Output) -> Result<()> {
         found += 1;
     }
     if found == 0 {
-        out.say("None is on the PATH. Once one is: `wicket connect AGENT`.");
+        out.say("None is on the PATH. Once one is: `wicket run AGENT`, or `wicket connect AGENT`.");
     }
     Ok(())
 }
@@ -171,5 +178,17 @@ impl Drop for TemporaryDaemon {
     }
 }
 
+const WAYS_TO_RUN: &str = "\
+There are three ways to run an agent:
+
+  sandbox  `wicket run AGENT`. Recommended. The agent works unasked inside its
+           project. Your phone is asked when it deletes work or must reach outside.
+  ask      `wicket connect AGENT`. You start the agent as usual, and each prompt
+           that no rule answers also goes to your phone.
+  guard    `wicket connect AGENT --guard`, for an agent that skips its prompts.
+           Your phone is asked about risky calls, but nothing confines the rest.
+
+The sandbox needs no set-up. Connect an agent for the times when you start it yourself.
+";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const TEST_PROMPT_TIMEOUT: Duration = Duration::from_secs(5 * 60);

@@ -1,6 +1,7 @@
 //! What a prompt asks for, and how it ended.
 
 use wicket_pairing::prompt::{Action, Decision, Detail, FileChange, Outcome, PromptContext};
+use wicket_pairing::sandbox::host_with_port;
 use wicket_pairing::text::visible_line;
 
 use super::count;
@@ -32,7 +33,9 @@ pub(crate) fn describe(action: &Action) -> (String, String) {
             (format!("wants to change {}", count(files.len(), "file")), files.iter().map(file).collect())
         }
         Action::Fetch { url } => ("wants to fetch".into(), url.clone()),
-        Action::Connect { host, port } => ("wants to connect to".into(), format!("{host}:{port}")),
+        Action::Connect { host, port } => {
+            ("wants to connect, out of its sandbox, to".into(), host_with_port(host, *port))
+        }
         Action::Finished { message, .. } => ("has finished its turn".into(), message.clone()),
         Action::AtDesk { reason } => ("is waiting at the desk".into(), reason.clone()),
         Action::Tool { name, input } => (format!("wants to use {name}"), input.clone()),

@@ -34,6 +34,12 @@ pub struct Answer {
     /// With an allow: also add the rules that the prompt showed.
     #[serde(default, skip_serializing_if = "is_false")]
     pub always: bool,
+    /// With `always`: the index of the offer whose rules are added, in place of the prompt's `always`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offer: Option<u8>,
+    /// With `always`: the rules hold only in the prompt's run, until that ends.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub for_run: bool,
     /// With a deny: also stop the run.
     #[serde(default, skip_serializing_if = "is_false")]
     pub stop: bool,
@@ -108,7 +114,16 @@ pub enum Outcome {
 impl Answer {
     /// A bare yes or no.
     pub fn new(decision: Decision) -> Self {
-        Self { decision, feedback: None, choices: Vec::new(), accepts_cut: false, always: false, stop: false }
+        Self {
+            decision,
+            feedback: None,
+            choices: Vec::new(),
+            accepts_cut: false,
+            always: false,
+            offer: None,
+            for_run: false,
+            stop: false,
+        }
     }
 
     /// Whether its feedback or a choice is over [`MAX_FEEDBACK`].
@@ -120,12 +135,30 @@ impl Answer {
 impl Prompt {
     /// Whether the answer is one that this prompt offers and can take.
     pub fn fits(&self, answer: &Answer) -> Result<(), RejectReason> {
-        let may_add_rules = answer.decision == Decision::Allow && !self.always.is_empty();
+        let may_add_rules = answer.decision == Decision::Allow && self.rules_for(answer).is_some();
+        let wants_rules = answer.always || answer.offer.is_some() || answer.for_run;
         let may_stop = answer.decision == Decision::Deny && self.can_stop;
-        if (answer.always && !may_add_rules) || (answer.stop && !may_stop) {
+        if (wants_rules && !may_add_rules) || (answer.stop && !may_stop) {
             return Err(RejectReason::NotOffered);
         }
         self.request.fits(answer)
+    }
+
+    /// The rules that the answer adds. None unless it is an "Allow always" that this prompt offers.
+    pub fn rules_for(&self, answer: &Answer) -> Option<&[String]> {
+        if !answer.always || (answer.for_run && !self.offers_run_rules()) {
+            return None;
+        }
+        let rules = match answer.offer {
+            Some(index) => &self.offers.get(usize::from(index))?.rules,
+            None => &self.always,
+        };
+        (!rules.is_empty()).then_some(rules)
+    }
+
+    /// Whether rules can be added for its run alone. A host that sends no offers would add them for good.
+    pub fn offers_run_rules(&self) -> bool {
+        !self.offers.is_empty() && self.context.as_ref().is_some_and(|context| context.run.is_some())
     }
 }
 

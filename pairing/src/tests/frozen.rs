@@ -350,6 +350,8 @@ fn messages() -> Value {
             request,
             flags,
             always: vec![],
+            offers: vec![],
+            rule_project: None,
             can_stop: false,
             parts: Vec::new(),
             context: None,

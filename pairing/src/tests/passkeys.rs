@@ -102,6 +102,8 @@ fn each_requirement_lets_only_its_answers_through_without_a_passkey() {
         request: Request::new(Action::Command { command: "ls".into() }),
         flags: vec![],
         always: vec![],
+        offers: vec![],
+        rule_project: None,
         can_stop: false,
         parts: vec![],
         context: None,

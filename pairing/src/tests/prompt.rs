@@ -57,6 +57,8 @@ fn all_texts_share_one_limit() {
 fn worst_prompt() -> Prompt {
     Prompt {
         always: vec![],
+        offers: vec![],
+        rule_project: None,
         can_stop: false,
         parts: Vec::new(),
         context: None,
@@ -90,6 +92,33 @@ fn only_an_allow_adds_rules_and_only_a_deny_stops_and_only_where_that_was_offere
         let answer = Answer { always, stop, ..Answer::new(decision) };
         assert_eq!((plain.fits(&answer), offering.fits(&answer).is_ok()), (Err(RejectReason::NotOffered), is_offered));
         assert_eq!(plain.fits(&Answer::new(decision)), Ok(()));
+    }
+}
+
+#[test]
+fn an_answer_adds_the_rules_of_the_offer_that_it_names_and_is_for_a_run_only_where_the_host_knows_of_that() {
+    let offer = |rule: &str| Offer { label: rule.into(), rules: vec![rule.into()] };
+    let run = Some(crate::activity::RunId([1; 16]));
+    let context = PromptContext { project: "shop".into(), branch: None, run, subagent: None, request: String::new() };
+    let released =
+        Prompt { request: command("ls"), always: vec!["Usual".into()], context: Some(context), ..worst_prompt() };
+    let current = Prompt { offers: vec![offer("Narrow"), offer("Wide")], ..released.clone() };
+    let runless = Prompt { context: None, ..current.clone() };
+    for (prompt, always, offer, for_run, added) in [
+        (&current, true, None, false, Some("Usual")),
+        (&current, true, Some(0), true, Some("Narrow")),
+        (&current, true, Some(1), false, Some("Wide")),
+        (&current, true, Some(2), false, None),
+        (&current, false, Some(0), false, None),
+        (&current, false, None, true, None),
+        (&runless, true, Some(0), true, None),
+        (&released, true, None, false, Some("Usual")),
+        (&released, true, Some(0), false, None),
+        (&released, true, None, true, None),
+    ] {
+        let answer = Answer { always, offer, for_run, ..Answer::new(Decision::Allow) };
+        assert_eq!(prompt.rules_for(&answer).map(|rules| rules[0].as_str()), added, "{answer:?}");
+        assert_eq!(prompt.fits(&answer).err(), added.is_none().then_some(RejectReason::NotOffered), "{answer:?}");
     }
 }
 

@@ -92,7 +92,7 @@ test("a key, or a second tap, leads to a confirming step that more of the same c
 
 test("Allow always on a flagged prompt takes a hold too", async () => {
   const { host, page } = await setUp();
-  host.hook("Bash", { command: RISKY });
+  host.hook("Bash", { command: "git push origin main" });
   await button(page, "Always…").tap();
   await sees(page, "stop asking?");
   expect(await button(page, "Allow always").count()).toBe(0);

@@ -22,15 +22,18 @@ async function setUp() {
   return { world, host, policyFile, policy: () => readFileSync(policyFile, "utf8"), page: await pairedPhone(host) };
 }
 
-test("Allow always shows its rules and their fleet first, and then the same call is not asked about", async () => {
+test("Allow always shows its rules and their project first, and then the same call is not asked about", async () => {
   const { host, page, policy } = await setUp();
   const before = policy();
   const input = { command: "pytest -q && cargo clippy" };
   const hook = host.hook("Bash", input);
   await button(page, "Always…").tap();
   const sheet = page.getByRole("dialog");
-  await sees(sheet, "default · laptop");
-  expect(await sheet.locator("pre").allTextContents()).toEqual(["Bash(pytest *)", "Bash(cargo clippy *)"]);
+  await sees(sheet, "For every agent in /");
+  expect(await sheet.locator(":has(> :checked) .literal").allTextContents()).toEqual([
+    "Bash(pytest -q)",
+    "Bash(cargo clippy)",
+  ]);
   await button(sheet, "Back").tap();
   expect([policy(), await host.status()]).toMatchObject([before, { prompts: 1 }]);
 
@@ -38,7 +41,7 @@ test("Allow always shows its rules and their fleet first, and then the same call
   await sees(page, "Allowed always");
   for (const asked of [hook, host.hook("Bash", input)])
     expect((await asked.next()).hookSpecificOutput.decision).toEqual({ behavior: "allow" });
-  expect(policy()).toContain("Bash(cargo clippy *)");
+  expect(policy()).toContain("Bash(cargo clippy)");
 });
 
 test("Allow always takes no tap that began before it settled, and none for a prompt out of sight", async () => {
@@ -163,12 +166,12 @@ test("revoking a device shows what it answered, and removes only the rules that 
   await openDevices(page);
   await revoke(page, "Lost");
   await sees(page, "Allowed by Lost");
-  await sees(page, /^Bash\(pytest \*\)$/);
+  await sees(page, /^Bash\(pytest\)$/);
   expect(await page.getByText("cargo clippy").count()).toBe(0);
-  expect(policy()).toContain("Bash(pytest *)");
+  expect(policy()).toContain("Bash(pytest)");
 
   await button(page, "Remove its rules").tap();
   await sees(page, "Its rules were removed");
-  expect(policy()).not.toContain("Bash(pytest *)");
-  expect(policy()).toContain("Bash(cargo clippy *)");
+  expect(policy()).not.toContain("Bash(pytest)");
+  expect(policy()).toContain("Bash(cargo clippy)");
 });

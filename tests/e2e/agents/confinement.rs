@@ -158,9 +158,11 @@ async fn the_fleets_denials_hold_while_the_daemon_is_frozen_or_stopped() {
     for (rule, fleet) in [("Bash(make *)", "sandbox"), ("Bash(ls *)", "default")] {
         world.host(&["policy", "add", "deny", rule, "--fleet", fleet]).ok().await;
     }
+    world.host(&["policy", "add", "deny", "Bash(private *)", "--project", &world.folder("elsewhere")]).ok().await;
     let (file, copy) = (world.path("host/policy.toml"), world.path("ask/rules.json"));
     fs::write(&file, fs::read_to_string(&file).unwrap().replace("Bash(make *)", "Bash(cmake *)")).unwrap();
     until(async || fs::read_to_string(&copy).unwrap().contains("cmake")).await;
+    assert!(!fs::read_to_string(&copy).unwrap().contains("elsewhere"), "it names another fleet's project");
     assert_eq!(copy.metadata().unwrap().permissions().mode() & 0o777, 0o444);
 
     let call = |world: &World, command: &str| {

@@ -83,11 +83,25 @@ async fn a_diff_is_coloured_and_can_be_allowed_denied_or_stopped() {
 }
 
 #[tokio::test]
+async fn always_can_take_a_wider_offer_for_one_run() {
+    let world = World::new().await;
+    let (board, asker) = (board(&world).await, request(&world, "Bash", json!({"command": "npm test -- cart"})));
+    board.showing("A allow always").await;
+    board.press("A", "r only for this run").await;
+    board.shows(&["│ Bash(npm test -- cart)", "│ Bash(npm test *)"]).await;
+    board.tmux(&["send-keys", "Down"]);
+    board.press("r", "Allowed for this run").await;
+    assert_eq!(decision(asker).await["behavior"], "allow");
+    assert_eq!(decision(request(&world, "Bash", json!({"command": "npm test"}))).await["behavior"], "allow");
+    assert!(!policy(&world).contains("npm test"));
+}
+
+#[tokio::test]
 async fn always_shows_its_rule_first_and_a_cut_prompt_takes_one_more_step() {
     let world = World::new().await;
     let (board, asker) = (board(&world).await, fetch(&world));
     board.showing("A allow always").await;
-    board.press("A", "add these rules to the fleet default").await;
+    board.press("A", "add these rules to the project").await;
     board.showing("│ WebFetch(domain:example.com)").await;
     assert!(!policy(&world).contains("domain:example.com"));
     board.press("y", "No prompt waits").await;

@@ -3,6 +3,17 @@
 /// The first words of a command, each with its alternatives. An empty prefix matches every command.
 pub(super) type Prefix = Vec<Vec<String>>;
 
+/// One `prefix_rule(…)`.
+#[derive(Default)]
+pub(super) struct PrefixRule {
+    /// Its pattern, as far as that is written out.
+    pub(super) prefix: Prefix,
+    /// Whether that is all of the pattern.
+    pub(super) is_whole: bool,
+    /// None if it is computed.
+    pub(super) decision: Option<String>,
+}
+
 #[derive(PartialEq)]
 enum Token<'a> {
     /// A string without escapes.
@@ -13,32 +24,40 @@ enum Token<'a> {
 
 /// The prefix of each rule that may decide `prompt`. A computed pattern counts as far as it is written out.
 pub(super) fn prompt_prefixes(source: &str) -> Vec<Prefix> {
+    let may_prompt = |rule: &PrefixRule| !matches!(rule.decision.as_deref(), Some("allow" | "forbidden"));
+    prefix_rules(source).into_iter().filter(may_prompt).map(|rule| rule.prefix).collect()
+}
+
+pub(super) fn prefix_rules(source: &str) -> Vec<PrefixRule> {
     let tokens = tokens(source);
     let starts = (0..tokens.len()).filter(|at| tokens[*at] == Token::Name("prefix_rule"));
-    starts.filter_map(|at| prompt_prefix(&tokens[at + 1..])).collect()
+    starts.map(|at| prefix_rule(&tokens[at + 1..])).collect()
 }
 
 /// `tokens` are those after the function's name.
-fn prompt_prefix(tokens: &[Token<'_>]) -> Option<Prefix> {
-    let [Token::Symbol('('), inside @ ..] = tokens else { return Some(Prefix::new()) };
+fn prefix_rule(tokens: &[Token<'_>]) -> PrefixRule {
+    let [Token::Symbol('('), inside @ ..] = tokens else { return PrefixRule::default() };
     let (mut pattern, mut decision) = (None, None);
     for (position, argument) in items(inside).into_iter().enumerate() {
         match argument {
             [Token::Name("pattern"), Token::Symbol('='), value @ ..] => pattern = Some(value),
             [Token::Name("decision"), Token::Symbol('='), value @ ..] => decision = Some(value),
             [Token::Name(_), Token::Symbol('='), ..] => {}
-            [Token::Symbol('*'), ..] => return Some(Prefix::new()),
+            [Token::Symbol('*'), ..] => return PrefixRule::default(),
             value if position == 0 => pattern = Some(value),
             value if position == 1 => decision = Some(value),
             _ => {}
         }
     }
-    // Without a decision, a rule allows.
-    if matches!(decision?, [Token::Text("allow" | "forbidden")]) {
-        return None;
-    }
-    let words = pattern.and_then(list).unwrap_or_default();
-    Some(words.into_iter().map_while(choices).collect())
+    let decision = match decision {
+        // Without a decision, a rule allows.
+        None => Some("allow".to_owned()),
+        Some([Token::Text(text)]) => Some((*text).to_owned()),
+        Some(_) => None,
+    };
+    let words = pattern.and_then(list);
+    let prefix: Prefix = words.iter().flatten().map_while(|word| choices(word)).collect();
+    PrefixRule { is_whole: words.is_some_and(|words| words.len() == prefix.len()), prefix, decision }
 }
 
 fn choices(word: &[Token<'_>]) -> Option<Vec<String>> {

@@ -47,7 +47,7 @@ fn parse(text: &str) -> Value {
     jsonc_parser::parse_to_serde_value(text, &Default::default()).unwrap_or_default()
 }
 
-fn merge_permission(merged: &mut Value, permission: &Value) {
+pub(super) fn merge_permission(merged: &mut Value, permission: &Value) {
     match permission {
         Value::String(action) => merged["*"] = json!(action),
         Value::Object(_) => merge(merged, permission),
@@ -69,5 +69,5 @@ fn action_for_commands(permission: &Value) -> Option<&str> {
     rules.find_map(|(_, rule)| rule.as_str().or(rule["*"].as_str()))
 }
 
-const NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
+pub(super) const NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 const DEFAULT_AGENT: &str = "build";

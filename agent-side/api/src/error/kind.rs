@@ -107,6 +107,7 @@ impl Error {
             | Self::OtherFleet(..)
             | Self::SocketFolder { .. }
             | Self::NoSuchRule(..)
+            | Self::ProjectMoved
             | Self::Program { .. }
             | Self::Notifier(..)
             | Self::NoFleetHere(..)
@@ -123,6 +124,7 @@ impl Error {
             | Self::Ledger(..)
             | Self::RemovalNotStored(..)
             | Self::RightsNotStored(..)
+            | Self::RunRuleNotSaved
             | Self::AppData(..)
             | Self::Audit(..) => ErrorKind::Storage,
             Self::Config { .. }
@@ -131,6 +133,7 @@ impl Error {
             | Self::PolicyBusy(..)
             | Self::PolicyConflict { .. }
             | Self::Settings { .. }
+            | Self::AgentRules { .. }
             | Self::NoSettings
             | Self::CannotConfine(..)
             | Self::Manifest { .. } => ErrorKind::Settings,

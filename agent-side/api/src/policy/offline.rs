@@ -98,6 +98,15 @@ pub fn source(home: &Home) -> RuleSource {
 pub fn write_copy(home: &Home, policy: &Policy, fleet: &str, socket: &Path) -> Result<(), Error> {
     let mut rules = policy.rules();
     rules.retain(|rule| rule.fleet.as_deref().is_none_or(|name| name == fleet) && rule.verdict != Verdict::Allow);
+    // A project's denials also hold in the projects below it, which may be this fleet's.
+    let folders = folders(home);
+    let concerns_fleet = |project: &str| {
+        let is_above = folders.get(fleet).into_iter().flatten().any(|folder| Path::new(folder).starts_with(project));
+        is_above
+            || crate::project::fleet_of(project, folders.iter().map(|(name, folders)| (name.as_str(), folders)))
+                == fleet
+    };
+    rules.retain(|rule| rule.project.as_deref().is_none_or(concerns_fleet));
     let list = |project: Option<&String>, verdict| {
         let listed = rules.iter().filter(|it| it.project.as_ref() == project && it.verdict == verdict);
         listed.map(|it| it.rule.clone()).collect()

@@ -9,7 +9,6 @@ use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::message::{FromHost, Receipt};
 use wicket_pairing::passkey::PasskeyProof;
 use wicket_pairing::prompt::{Answer, Decision, Outcome, Prompt, PromptDigest, PromptId, RejectReason};
-use wicket_policy::Verdict;
 
 use super::Host;
 use crate::audit::{Decider, Event};
@@ -82,23 +81,40 @@ impl Host {
 
     /// Ends a prompt, unless it has already ended. Any answer has been checked.
     pub(super) fn end_prompt(&mut self, id: PromptId, by: &Decider, answer: Option<Answer>) {
-        self.resolve_prompt(id, by, answer.clone(), answer);
+        self.resolve_prompt(id, by, answer.clone(), answer, None);
+    }
+
+    /// Ends a prompt that these rules have come to allow while it waited.
+    pub(super) fn end_prompt_by_rule(&mut self, id: PromptId, rules: Vec<String>) {
+        let allow = Answer::new(Decision::Allow);
+        self.resolve_prompt(id, &Decider::Policy, Some(allow.clone()), Some(allow), Some(rules));
     }
 
     /// Ends the prompt of a hook that holds a finished turn, because a message has come for its run.
     pub(super) fn release_turn(&mut self, id: PromptId, by: &Decider, reply: Answer) {
-        self.resolve_prompt(id, by, Some(Answer::new(Decision::Allow)), Some(reply));
+        self.resolve_prompt(id, by, Some(Answer::new(Decision::Allow)), Some(reply), None);
     }
 
-    /// `answer` is what the person said, and `for_asker` is what the asker is told.
-    fn resolve_prompt(&mut self, id: PromptId, by: &Decider, answer: Option<Answer>, for_asker: Option<Answer>) {
+    /// `answer` is what the person said, and `for_asker` is what the asker is told. `by_rules` are the rules that
+    /// answer in a person's place.
+    fn resolve_prompt(
+        &mut self,
+        id: PromptId,
+        by: &Decider,
+        answer: Option<Answer>,
+        for_asker: Option<Answer>,
+        by_rules: Option<Vec<String>>,
+    ) {
         let Some((saved, prompt)) = self.prompts.take(id) else { return };
         let outcome = by.outcome(answer.as_ref().map_or(Decision::Deny, |answer| answer.decision));
         let Some(prompt) = prompt else { return self.end_expected(saved, by, outcome) };
         let Asker { fleet, origin, mode, .. } = saved.asker().clone();
 
         // Recorded first, so that nothing runs which the log does not know of.
-        if let Some(event) = ending_event(&prompt, mode, by, answer.as_ref()) {
+        if let Some(mut event) = ending_event(&prompt, mode, by, answer.as_ref()) {
+            if let Some(rules) = &by_rules {
+                event = event.with_rules(rules);
+            }
             let event = event.with_feedback(answer.as_ref().and_then(|answer| answer.feedback.as_deref()));
             self.record(event.in_fleet(&fleet).of_agent(&prompt.agent).in_context(prompt.context.as_ref()));
         }
@@ -106,13 +122,20 @@ impl Host {
             && let Some(run) = self.runs.get_mut(origin.run)
             && mode != AskMode::Notice
         {
-            run.follow_ending(origin, &prompt, mode, &outcome, answer.as_ref(), self.env.now.wall);
+            // A rule's allow must not be kept as a person's approval of the call.
+            if by_rules.is_none() {
+                run.follow_ending(origin, &prompt, mode, &outcome, answer.as_ref(), self.env.now.wall);
+            }
             self.announce_run(origin.run);
         }
         let winner = answer.as_ref().map(|answer| AnswerHash::of(by.id(), answer));
         self.prompts.finish(&mut self.env, saved, outcome.clone(), winner);
-        let resolution =
-            Resolution { fleet: (&fleet).into(), outcome: outcome.clone(), answer: for_asker, is_by_rule: false };
+        let resolution = Resolution {
+            fleet: (&fleet).into(),
+            outcome: outcome.clone(),
+            answer: for_asker,
+            is_by_rule: by_rules.is_some(),
+        };
         self.env.output(Output::Resolve(id, resolution));
         self.channels.broadcast(
             &mut self.env,
@@ -150,18 +173,22 @@ impl Host {
         if let Err(reason) = pending.check_answer(digest, &answer) {
             return Receipt::Rejected { reason };
         }
-        let (Asker { fleet, origin, mode, .. }, rules) = (pending.asker().clone(), pending.prompt().always.clone());
+        let Asker { origin, mode, .. } = pending.asker().clone();
         if let (AskMode::Finished | AskMode::Notice, Some(origin)) = (mode, &origin) {
             return self.answer_finished_turn(id, origin.run, mode, device, answer);
         }
-        if answer.always
-            && let Err(error) = self.add_rules_for(by, Some(&fleet), Verdict::Allow, &rules)
-        {
-            tracing::error!("{error}");
-            return Receipt::Rejected { reason: RejectReason::RuleNotAdded };
-        }
+        let new_rules = match self.add_chosen_rules(id, by, &answer) {
+            Ok(rules) => rules,
+            Err(error) => {
+                tracing::error!("{error}");
+                return Receipt::Rejected { reason: RejectReason::RuleNotAdded };
+            }
+        };
         let stops_run = answer.stop;
         self.end_prompt(id, by, Some(answer));
+        if !new_rules.is_empty() {
+            self.release_prompts(&new_rules);
+        }
         if stops_run && let Some(origin) = origin {
             // It fails only if the run has been forgotten.
             let _ = self.stop_run_for(by, origin.run);
@@ -192,7 +219,7 @@ impl Host {
         };
         // A run that was replied to still awaits an instruction until the reply is delivered.
         self.note_notice_answered(run, reply.is_none());
-        self.resolve_prompt(id, by, Some(answer), for_asker);
+        self.resolve_prompt(id, by, Some(answer), for_asker, None);
         self.announce_run(run);
         self.prompts.receipt(id, hash)
     }
@@ -205,9 +232,9 @@ fn ending_event(prompt: &Prompt, mode: AskMode, by: &Decider, answer: Option<&An
         (AskMode::Finished | AskMode::Notice, _) => return None,
         (_, None) => Event::new(RecordKind::Unanswered, &gist, by),
         (_, Some(Answer { decision: Decision::Deny, .. })) => Event::new(RecordKind::Deny, &gist, by),
-        (_, Some(Answer { decision: Decision::Allow, choices, .. })) => {
+        (_, Some(answer @ Answer { decision: Decision::Allow, choices, .. })) => {
             let what = if choices.is_empty() { gist } else { format!("{gist} → {}", choices.join("; ")) };
-            Event::new(RecordKind::Allow, &what, by).with_rules(&prompt.always)
+            Event::new(RecordKind::Allow, &what, by).with_rules(prompt.rules_for(answer).unwrap_or(&prompt.always))
         }
     })
 }

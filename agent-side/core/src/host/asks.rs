@@ -9,13 +9,13 @@ use wicket_pairing::activity::RecordKind;
 use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::prompt::{Action, Answer, Decision, Detail, Flag, Outcome, Prompt, PromptContext, PromptId};
 use wicket_pairing::time::Timestamp;
-use wicket_policy::{Judgement, Scope};
+use wicket_policy::Judgement;
 
 use super::Host;
 use super::desk::is_only_while_away;
 use crate::audit::{Decider, Event};
 use crate::fleets::AskSocket;
-use crate::prompts::Asker;
+use crate::prompts::{Asker, WaitingCall};
 use crate::rules::{CallFacts, CallVerdict};
 use crate::runs::{Approval, Origin, Run, agent_name, context_of_script, subagent_name};
 
@@ -131,8 +131,10 @@ impl Host {
         if let Some(settled) = self.settle_finished_turn(&ask, &context) {
             return Ok(settled);
         }
-        let project = ask.source.project.clone();
-        let scope = Scope::new(&context.fleet.name, &project);
+        let run = context.origin.as_ref().and_then(|origin| self.runs.get(origin.run));
+        let project = run.map_or(ask.source.project.as_str(), Run::project).to_owned();
+        let scope = self.rule_scope(&context.fleet, &project, run);
+        let may_be_released = !ask.source.ignores_rule_allows;
         let (mut prompt, call) = self.draft_prompt(ask, &context);
         let is_inside = socket.is_sandbox() && mode != AskMode::Boundary;
         // A script asks outright, so policy has no say.
@@ -146,7 +148,7 @@ impl Host {
                 }
             };
             facts.is_unclear |= prompt.flags.contains(&Flag::HiddenCharacters);
-            (call, facts, self.rules.judge(&call.analysis, scope))
+            (call, facts, self.rules.judge(&call.analysis, scope.as_scope()))
         });
         if let Some((call, facts, judgement)) = &judged {
             if judgement.must_ask {
@@ -166,18 +168,24 @@ impl Host {
         if context.may_leak {
             prompt.flags.push(Flag::PossibleLeak);
         }
-        let command =
-            if let Action::Command { command } = &prompt.request.action { Some(command.as_str()) } else { None };
-        if let Some((call, facts, _)) = judged.filter(|_| prompt.request.cut == 0) {
-            prompt.always = self.rules.offer(&call.analysis, scope, facts, command);
+        let asker = Asker { socket: socket.clone(), fleet: context.fleet, origin: context.origin, mode };
+        let facts = judged.map(|(_, facts, _)| facts).filter(|_| prompt.request.cut == 0);
+        if let (Some(call), Some(facts)) = (&call, facts) {
+            self.offer_rules(&mut prompt, &asker, call, facts, &scope);
         }
-        if let (Some(call), Some(_)) = (&call, command) {
+        if let (Some(call), Action::Command { .. }) = (&call, &prompt.request.action) {
             prompt.parts = policy::parts(&call.analysis);
         }
         let time_left = timeout.map(|timeout| timeout.saturating_sub(self.env.now.wall.since(prompt.asked_at)));
-        let waiting = Submitted::Waiting { id: prompt.id, fleet: FleetName::from(&context.fleet), time_left };
-        self.raise(prompt, Asker { socket: socket.clone(), fleet: context.fleet, origin: context.origin, mode })?;
-        Ok(waiting)
+        let (id, fleet) = (prompt.id, FleetName::from(&asker.fleet));
+        self.raise(prompt, asker)?;
+        if may_be_released
+            && let (Some(call), Some(facts)) = (call, facts)
+            && let Some(call) = WaitingCall::new(call.analysis, facts, project)
+        {
+            self.prompts.keep_call(id, call);
+        }
+        Ok(Submitted::Waiting { id, fleet, time_left })
     }
 
     /// A finished turn is given a message that is queued for it. Its hook is held only if nothing else can wake the run.
@@ -215,6 +223,8 @@ impl Host {
             request,
             flags,
             always: Vec::new(),
+            offers: Vec::new(),
+            rule_project: None,
             can_stop: context.origin.is_some() && ask.mode != AskMode::Finished,
             parts: Vec::new(),
             context: Some(context.shown.clone()),

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use wicket_api::admin::FleetInfo;
+use wicket_api::admin::{FleetInfo, HeldRule};
 use wicket_api::{Error, FleetLabel, FleetName};
 use wicket_pairing::activity::RecordKind;
 use wicket_pairing::ledger::FleetId;
-use wicket_policy::{ListedRule, Verdict};
+use wicket_policy::Verdict;
 
 use super::Host;
 use crate::audit::{Decider, Event};
@@ -38,9 +38,14 @@ impl Host {
             return Err(Error::DefaultFleet);
         }
         let (fleet, info) = (self.fleets.find(name)?, self.fleet(name)?);
-        // A later fleet of the same name must not inherit what this one allowed.
-        let is_its_allow =
-            |rule: &ListedRule| rule.fleet.as_deref() == Some(name.as_str()) && rule.verdict == Verdict::Allow;
+        // A later fleet of the same name must not inherit what this one allowed, nor another fleet what its devices
+        // allowed in its projects. What the owner wrote for a project stays with that project.
+        let is_its_allow = |rule: &HeldRule| {
+            let is_here = rule.fleet.as_deref() == Some(name.as_str()) && rule.verdict == Verdict::Allow;
+            let is_for_project = rule.project.is_some() && rule.run.is_none();
+            let is_from_device = rule.added_by.as_deref().is_some_and(|author| author != Decider::Desk.id());
+            is_here && (!is_for_project || is_from_device)
+        };
         self.remove_rules_for(&Decider::Desk, &is_its_allow)?;
         self.fleets.remove(&mut self.env, name)?;
         let published = self.publish().and_then(|()| self.rules.copy_folders(&self.fleets));

@@ -84,6 +84,8 @@ impl Host {
             flags: request.flags(),
             request,
             always: Vec::new(),
+            offers: Vec::new(),
+            rule_project: None,
             can_stop: false,
             parts: Vec::new(),
             context: Some(run.context(None)),

@@ -7,7 +7,7 @@ use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::prompt::{Answer, Decision, Outcome};
 use wicket_pairing::sandbox::LaunchId;
 use wicket_pairing::steering::Arrival;
-use wicket_policy::{Scope, Verdict};
+use wicket_policy::Verdict;
 
 use super::Host;
 use crate::audit::{Decider, Event};
@@ -169,8 +169,10 @@ impl Host {
         call: &AnalysedCall,
         hook: Hook<impl Fn() -> bool>,
     ) -> Result<Ruling, Error> {
+        let run = self.runs.get(id).ok_or(Error::NoSuchRun)?;
+        let scope = self.rule_scope(run.fleet(), run.project(), Some(run));
+        let judgement = self.rules.judge(&call.analysis, scope.as_scope());
         let run = self.runs.get_mut(id).ok_or(Error::NoSuchRun)?;
-        let judgement = self.rules.judge(&call.analysis, Scope::new(&run.fleet().name, run.project()));
         // Judging can take a while. If the hook has not waited for it, the record must say what the hook did by itself:
         // a guarded one denies the call, and another goes by the mark of a Stop that it saw.
         let has_given_up = (hook.has_given_up)();

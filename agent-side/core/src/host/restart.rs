@@ -18,7 +18,7 @@ impl Host {
         self.replay_missed_reports();
     }
 
-    /// For a command that runs without a daemon, and only looks at the runs.
+    /// For a command that runs without a daemon, and needs the runs or their rules.
     pub fn load_runs(&mut self) {
         self.runs = Runs::load(&self.env, &self.fleets);
     }

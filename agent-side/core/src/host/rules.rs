@@ -1,52 +1,90 @@
 //! Changing the rules, and looking back on what a device did.
 
+mod always;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
-use wicket_api::admin::{Checked, SampleCall};
+use wicket_api::admin::{Checked, HeldRule, RulePlace, SampleCall};
 use wicket_api::secrets::{mask, masked_start};
 use wicket_api::{Error, FleetName};
-use wicket_pairing::activity::{AddedRule, Aftermath, MAX_RECORDS, MAX_RULES_SHOWN, RecordKind, RuleId, ShownRule};
+use wicket_pairing::activity::{
+    AddedRule, Aftermath, MAX_RECORDS, MAX_RULES_SHOWN, RecordKind, RuleId, RunId, ShownRule,
+};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::FleetRef;
 use wicket_pairing::message::FromHost;
 use wicket_pairing::right::Right;
 use wicket_pairing::text::visible_line;
-use wicket_policy::{ListedRule, Scope, Section, Verdict};
+use wicket_policy::{ListedRule, Section, Verdict};
 
 use super::Host;
 use crate::audit::{Decider, Event, MAX_WHAT, fitting_one_message};
+use crate::fleets::Fleets;
+use crate::rules::RuleScope;
+use crate::runs::{Run, project_name};
 
 impl Host {
-    /// Every rule.
-    pub fn rules(&mut self) -> Result<Vec<ListedRule>, Error> {
-        self.rules.list()
+    /// Every rule: those in the file, and then those of runs.
+    pub fn rules(&mut self) -> Result<Vec<HeldRule>, Error> {
+        let in_file = self.rules.list()?.into_iter().map(|listed| held(&self.fleets, listed));
+        Ok(in_file.chain(self.runs.rules()).collect())
     }
 
     /// What would become of a call in `fleet` or, with none named, in the fleet of `project`.
     pub fn check(&mut self, call: &SampleCall, fleet: Option<&FleetName>, project: &str) -> Result<Checked, Error> {
         let fleet = fleet.map_or_else(|| self.fleets.of_project(project), |name| self.fleets.find(name))?;
-        self.rules.check(call, Scope::new(&fleet.name, project))
+        let scope = self.rule_scope(&fleet, project, None);
+        self.rules.check(call, scope.as_scope())
     }
 
-    /// Adds a rule for one fleet, or for all.
-    pub fn add_rule(&mut self, fleet: Option<&FleetName>, verdict: Verdict, rule: String) -> Result<(), Error> {
-        let fleet = fleet.map(|name| self.fleets.find(name)).transpose()?;
-        self.add_rules_for(&Decider::Desk, fleet.as_ref(), verdict, &[rule])
+    /// Adds those of the rules that are not there yet.
+    pub fn add_rules(&mut self, place: &RulePlace, verdict: Verdict, rules: &[String]) -> Result<(), Error> {
+        let section = match place {
+            RulePlace::All => Section::All,
+            RulePlace::Fleet(name) => {
+                self.fleets.find(&FleetName::existing(name)?)?;
+                Section::Fleet(name)
+            }
+            RulePlace::Project(folder) => Section::Project(folder),
+        };
+        self.add_rules_for(&Decider::Desk, section, verdict, rules)
     }
 
-    /// Removes a rule from whichever lists hold it. `section` is a fleet's name in the file, which may be no fleet's now.
-    pub fn remove_rule(&mut self, section: Option<&str>, rule: &str) -> Result<Vec<ListedRule>, Error> {
-        let is_meant = |listed: &ListedRule| listed.section() == Section::of_fleet(section) && listed.rule == rule;
-        let removed = self.remove_rules_for(&Decider::Desk, &is_meant)?;
-        if removed.is_empty() { Err(Error::NoSuchRule(visible_line(rule))) } else { Ok(removed) }
+    /// Removes a rule from whichever lists hold it in this place. An allow also leaves the projects and runs within a
+    /// fleet or a project that is named.
+    pub fn remove_rule(&mut self, place: &RulePlace, rule: &str) -> Result<Vec<HeldRule>, Error> {
+        self.remove_named_rule(rule, |held| match place {
+            RulePlace::All => held.fleet.is_none() && held.project.is_none(),
+            RulePlace::Fleet(name) => {
+                held.fleet.as_ref() == Some(name) && (held.project.is_none() || held.verdict == Verdict::Allow)
+            }
+            RulePlace::Project(folder) => held.project.as_ref() == Some(folder),
+        })
+    }
+
+    /// Removes a rule of the one run with rules whose id starts with `run`.
+    pub fn remove_run_rule(&mut self, run: &str, rule: &str) -> Result<Vec<HeldRule>, Error> {
+        let mut ids: Vec<_> = self.runs.rules().filter_map(|held| held.run).collect();
+        ids.dedup();
+        ids.retain(|id| !run.is_empty() && id.to_string().starts_with(run));
+        self.remove_named_rule(rule, |held| held.run.is_some_and(|id| ids == [id]))
     }
 
     /// Rules for what people have allowed again and again, each with how often.
     pub fn suggestions(&mut self) -> Result<Vec<(AddedRule, usize)>, Error> {
         let fleets: Vec<_> = self.fleets.all().collect();
-        self.rules.suggest(self.audit.allowed_by_people(&self.ledger, &fleets))
+        let mut offered = Vec::new();
+        for record in self.audit.allowed_by_people(&self.ledger, &fleets) {
+            // A record has only its project's name, so the folder is known for as long as its run is.
+            let run = record.run.and_then(|id| self.runs.get(id));
+            let fleet = record.fleet.as_deref().and_then(|name| self.fleets.with_name(name));
+            let project = run.zip(fleet).and_then(|(run, fleet)| self.rule_scope(&fleet, run.project(), None).project);
+            let place = |rule| AddedRule { fleet: record.fleet.clone(), project: project.clone(), run: None, rule };
+            offered.extend(record.rules.iter().cloned().map(place));
+        }
+        self.rules.suggest(offered)
     }
 
     /// What a device answered here lately, and the rules that it added. Those are first removed if `remove_rules`.
@@ -62,15 +100,19 @@ impl Host {
         is_shown: impl Fn(&str) -> bool,
         remover: Option<&Decider>,
     ) -> Result<Aftermath, Error> {
-        let is_its = |rule: &ListedRule| {
+        let is_its = |rule: &HeldRule| {
             rule.added_by.as_deref() == Some(device_id) && rule.fleet.as_deref().is_some_and(&is_shown)
         };
         if let Some(by) = remover {
             self.remove_rules_for(by, &is_its)?;
         }
         // A broken file allows nothing, and must not hide what the device answered.
-        let rules = self.rules.list().unwrap_or_default().into_iter().filter(is_its).take(MAX_RECORDS);
-        let rules = rules.map(|rule| AddedRule { fleet: rule.fleet, rule: mask(&rule.rule).into() }).collect();
+        let rules = self.rules().unwrap_or_else(|_| self.runs.rules().collect());
+        let rules =
+            rules.into_iter().filter(is_its).take(MAX_RECORDS).map(|HeldRule { fleet, project, run, rule, .. }| {
+                AddedRule { fleet, project: project.as_deref().map(shown_folder), run, rule: mask(&rule).into() }
+            });
+        let rules = rules.collect();
         let fleets: Vec<_> = self.fleets.all().filter(|fleet| is_shown(&fleet.name)).collect();
         Ok(Aftermath { answered: self.audit.history(&self.ledger, &fleets, Some(device_id)), rules })
     }
@@ -82,7 +124,7 @@ impl Host {
         let answers_in: Vec<_> =
             held.iter().filter(|fleet| self.ledger.may(&device, Right::Answer, fleet, now)).collect();
         let answers_everywhere = answers_in.len() == self.fleets.all().count();
-        let may_remove = |rule: &ListedRule| {
+        let may_remove = |rule: &HeldRule| {
             let answers_there = match &rule.fleet {
                 Some(name) => answers_in.iter().any(|fleet| fleet.name == *name),
                 None => answers_everywhere,
@@ -92,7 +134,7 @@ impl Host {
         let removed = remove.map(|id| {
             self.remove_rules_for(&self.person(Some(device)), &|rule| may_remove(rule) && rule_id(rule) == id)
         });
-        let listed = self.rules.list();
+        let listed = self.rules();
         // The error itself could quote another fleet's rule.
         let problem = match (&listed, removed) {
             (Err(_), _) => {
@@ -104,13 +146,17 @@ impl Host {
 
         let mut rules = listed.unwrap_or_default();
         rules.retain(|rule| rule.fleet.as_ref().is_none_or(|name| held.iter().any(|fleet| fleet.name == *name)));
-        rules.sort_by_key(|rule| (rule.added_by.as_deref() == Some(DEFAULTS_AUTHOR), Reverse(rule.line)));
+        rules.sort_by_key(|rule| {
+            (rule.added_by.as_deref() == Some(DEFAULTS_AUTHOR), rule.run.is_none(), Reverse(rule.line))
+        });
         let names: BTreeMap<_, _> =
             self.ledger.devices().filter_map(|key| Some((key.device_id(), self.ledger.name(&key)?))).collect();
         let author = |id: &String| masked_start(names.get(id).copied().unwrap_or(id), MAX_SHOWN_AUTHOR);
         let shown = rules.iter().map(|rule| ShownRule {
             id: rule_id(rule),
             fleet: rule.fleet.clone(),
+            project: rule.project.as_deref().map(shown_folder),
+            run: rule.run,
             verdict: rule.verdict.as_str().into(),
             rule: masked_start(&rule.rule, MAX_WHAT),
             added_by: rule.added_by.as_ref().map(author),
@@ -121,47 +167,90 @@ impl Host {
         FromHost::Rules { rules: shown, more, problem: problem.map(String::from) }
     }
 
-    pub(super) fn add_rules_for(
+    /// The rules that apply to a call in `fleet` from a caller that names `project`.
+    ///
+    /// A confined fleet's caller can name any folder. So a project's rules count, and can be added to, only if the
+    /// project is in the call's fleet.
+    pub(super) fn rule_scope(&self, fleet: &FleetRef, project: &str, run: Option<&Run>) -> RuleScope {
+        let project = self.fleets.has_project(fleet, project).then(|| project.to_owned());
+        let run_rules = run.filter(|run| run.fleet() == fleet).map(Run::rules).unwrap_or_default();
+        RuleScope { fleet: fleet.name.clone(), project, run_rules }
+    }
+
+    fn add_rules_for(
         &mut self,
         by: &Decider,
-        fleet: Option<&FleetRef>,
+        section: Section,
         verdict: Verdict,
         rules: &[String],
     ) -> Result<(), Error> {
-        let added = self.rules.add(fleet, verdict, rules, by.id())?;
+        let added = self.rules.add(section, verdict, rules, by.id())?;
         self.copy_confined_rules();
+        let (fleet, project) = match section {
+            Section::All => (None, None),
+            Section::Fleet(name) => (Some(name.to_owned()), None),
+            Section::Project(folder) => (Some(self.fleets.of_project(folder)?.name), Some(folder)),
+        };
         for rule in added {
-            let event = Event::new(RecordKind::RuleAdded, &describe(verdict, &rule), by);
-            self.record(event.in_section(&self.fleets, fleet.map(|fleet| fleet.name.as_str())));
+            let event = about_project(Event::new(RecordKind::RuleAdded, &describe(verdict, &rule), by), project, None);
+            self.record(event.in_section(&self.fleets, fleet.as_deref()));
         }
         Ok(())
     }
 
-    /// Returns the rules that it removed.
+    /// Returns the rules that it removed. Those of runs go even if the file cannot be changed.
     pub(super) fn remove_rules_for(
         &mut self,
         by: &Decider,
-        pick: &dyn Fn(&ListedRule) -> bool,
-    ) -> Result<Vec<ListedRule>, Error> {
-        let removed = self.rules.remove(pick)?;
+        pick: &dyn Fn(&HeldRule) -> bool,
+    ) -> Result<Vec<HeldRule>, Error> {
+        let (mut removed, saved) = self.runs.remove_rules(&mut self.env, &self.fleets, pick);
+        let from_file = self.rules.remove(&|listed| pick(&held(&self.fleets, listed.clone())));
+        removed.extend(from_file.iter().flatten().map(|listed| held(&self.fleets, listed.clone())));
         self.copy_confined_rules();
         for rule in &removed {
             let event = Event::new(RecordKind::RuleRemoved, &describe(rule.verdict, &rule.rule), by);
+            let event = about_project(event, rule.project.as_deref(), rule.run);
             self.record(event.in_section(&self.fleets, rule.fleet.as_deref()));
         }
-        Ok(removed)
+        from_file.and(saved).map(|()| removed)
     }
+
+    fn remove_named_rule(&mut self, rule: &str, is_there: impl Fn(&HeldRule) -> bool) -> Result<Vec<HeldRule>, Error> {
+        let removed = self.remove_rules_for(&Decider::Desk, &|held| held.rule == rule && is_there(held))?;
+        if removed.is_empty() { Err(Error::NoSuchRule(visible_line(rule))) } else { Ok(removed) }
+    }
+}
+
+/// A project's rule belongs to the fleet that the project is in now, which decides who may see and remove it.
+fn held(fleets: &Fleets, listed: ListedRule) -> HeldRule {
+    let ListedRule { fleet, project, verdict, rule, line, added_by } = listed;
+    let fleet_of_project = project.as_deref().and_then(|project| fleets.of_project(project).ok());
+    HeldRule { fleet: fleet_of_project.map(|it| it.name).or(fleet), project, run: None, verdict, rule, line, added_by }
+}
+
+fn about_project(event: Event, folder: Option<&str>, run: Option<RunId>) -> Event {
+    match folder {
+        Some(folder) => event.in_project(&project_name(folder), run),
+        None => event,
+    }
+}
+
+fn shown_folder(folder: &str) -> String {
+    masked_start(folder, MAX_SHOWN_FOLDER)
 }
 
 fn describe(verdict: Verdict, rule: &str) -> String {
     format!("{} {rule}", verdict.as_str())
 }
 
-fn rule_id(rule: &ListedRule) -> RuleId {
-    let hash = Sha256::digest(serde_json::json!([rule.fleet, rule.verdict, rule.rule]).to_string());
+fn rule_id(rule: &HeldRule) -> RuleId {
+    let hash =
+        Sha256::digest(serde_json::json!([rule.fleet, rule.project, rule.run, rule.verdict, rule.rule]).to_string());
     RuleId(std::array::from_fn(|at| hash[at]))
 }
 
 /// Who the policy file names as having added a default.
 const DEFAULTS_AUTHOR: &str = "wicket";
 const MAX_SHOWN_AUTHOR: usize = 256;
+const MAX_SHOWN_FOLDER: usize = 256;

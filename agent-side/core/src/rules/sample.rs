@@ -2,11 +2,10 @@
 
 use wicket_api::Error;
 use wicket_api::admin::{Checked, SampleCall};
-use wicket_api::secrets::holds_secret;
 use wicket_pairing::text;
-use wicket_policy::{JudgedPart, Judgement, Offer, Scope, Verdict};
+use wicket_policy::{JudgedPart, Judgement, Scope, Verdict};
 
-use super::{CallFacts, CallVerdict, Rules};
+use super::{CallFacts, CallPlace, CallVerdict, Offered, Rules};
 
 impl Rules {
     pub(crate) fn check(&mut self, call: &SampleCall, scope: Scope) -> Result<Checked, Error> {
@@ -14,19 +13,10 @@ impl Rules {
         let mut judgement = self.judge(&call.analysis, scope);
         let facts = CallFacts { is_unclear: text::has_hidden(&call.subject), ..CallFacts::default() };
         let verdict = CallVerdict::of(&judgement, facts);
-        let always = match verdict {
-            CallVerdict::Stopped | CallVerdict::Denied | CallVerdict::Allowed => Vec::new(),
-            CallVerdict::MustAsk | CallVerdict::Caught | CallVerdict::Unmatched => {
-                self.offer(&call.analysis, scope, facts, call.is_command.then_some(&call.subject))
-            }
-        };
-        let may_offer = facts.may_become_rule() && !(call.is_command && holds_secret(&call.subject));
-        let shown = |mut offers: Vec<Offer>| {
-            offers.retain(|offer| may_offer && !offer.rules.iter().any(|rule| holds_secret(rule)));
-            offers
-        };
-        let offers = shown(self.file.policy().offers(&call.analysis, scope));
-        let sandboxed_offers = shown(self.file.policy().sandboxed_offers(&call.analysis, scope));
+        let command = call.is_command.then_some(call.subject.as_str());
+        let Offered { offers, usual: always } =
+            self.offer(&call.analysis, scope, facts, command, CallPlace::Unconfined);
+        let sandboxed_offers = self.offer(&call.analysis, scope, facts, command, CallPlace::AtBoundary).offers;
         for part in &mut judgement.parts {
             part.text = text::fix_truncation(&part.text);
         }

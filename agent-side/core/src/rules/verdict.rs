@@ -89,7 +89,7 @@ impl CallFacts {
     }
 
     /// Whether "Allow always" may be offered. A rule for a possible leak would let the next one through unseen.
-    pub(super) fn may_become_rule(self) -> bool {
+    pub(crate) fn may_become_rule(self) -> bool {
         !self.is_unclear && !self.needs_person && !self.may_leak
     }
 }

@@ -49,7 +49,7 @@ impl Run {
         log_failure(env, removed.and(unmarked));
     }
 
-    fn save(&mut self, env: &mut Env, fleets: &Fleets) {
+    pub(super) fn save(&mut self, env: &mut Env, fleets: &Fleets) {
         let marked = self.set_mark(env, fleets, self.info.stopping);
         let saved = marked.and(env.run_store.put(&self.file_name(), RUN, self));
         self.saved = saved.is_ok().then(|| self.summary());

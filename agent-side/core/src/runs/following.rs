@@ -128,6 +128,7 @@ impl Run {
 
     /// The agent has exited. A script's last words are still news, and those of a terminal that was closed are not.
     pub(super) fn end(&mut self, env: &mut Env) {
+        self.rules.clear();
         self.has_background = false;
         if let Some(sandbox) = &mut self.info.sandbox {
             sandbox.ports.clear();

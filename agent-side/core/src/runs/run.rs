@@ -17,6 +17,7 @@ use super::attention::Attention;
 use super::calls::Calls;
 use super::following::Following;
 use super::messages::{Messages, WAS_STOPPED};
+use super::rules::RunRule;
 use super::{Origin, SHOWN_FOR, agent_name, branch_name, project_name};
 use crate::env::Env;
 use crate::fleets::{AskSocket, Fleets};
@@ -61,6 +62,8 @@ pub(crate) struct Run {
     pub(super) scheduled: Vec<String>,
     pub(super) has_read_private: bool,
     pub(super) has_read_untrusted: bool,
+    #[serde(default)]
+    pub(super) rules: Vec<RunRule>,
     /// The [`Self::summary`] of what its file says.
     #[serde(skip)]
     pub(super) saved: Option<u64>,
@@ -105,6 +108,7 @@ impl Run {
             scheduled: Vec::new(),
             has_read_private: false,
             has_read_untrusted: false,
+            rules: Vec::new(),
             saved: None,
         }
     }
@@ -332,6 +336,7 @@ impl Run {
             self.info.message.clear();
             self.attention = None;
             self.messages = Messages::default();
+            self.rules.clear();
             self.following.forget_words();
             env.output(Output::Log(self.id(), LogChange::Clear));
             self.fleet = fleet;
@@ -359,7 +364,8 @@ impl Run {
         let RunInfo { state, stopping, request, message, .. } = &self.info;
         let flags =
             [*stopping, self.waits_at_desk, self.has_background, self.has_read_private, self.has_read_untrusted];
-        let facts = (*state == RunState::Finished, flags, request, message, &self.scheduled, &self.fleet.name);
+        let facts =
+            (*state == RunState::Finished, flags, request, message, &self.scheduled, &self.fleet.name, &self.rules);
         let steering = (&self.attention, self.notice, self.steering, &self.messages);
         BuildHasherDefault::<DefaultHasher>::default().hash_one((facts, steering, self.launch))
     }

@@ -1,6 +1,6 @@
 //! History's pages, and the rules as a phone sees them.
 
-use wicket_api::FleetName;
+use wicket_api::admin::RulePlace;
 use wicket_pairing::activity::{HistoryQuery, MAX_RECORDS, Record, RecordKind, RuleId, ShownRule};
 use wicket_pairing::message::{FromDevice, FromHost};
 use wicket_pairing::prompt::{Answer, Decision};
@@ -57,7 +57,7 @@ fn a_phone_removes_only_allows_and_only_those_that_hold_in_its_own_fleets_alone(
     for (fleet, verdict, rule) in
         [("a", Verdict::Allow, "Build"), ("a", Verdict::Deny, "Wipe"), ("b", Verdict::Allow, "Pay")]
     {
-        bench.step().add_rule(Some(&FleetName::new(fleet).unwrap()), verdict, rule.into()).unwrap();
+        bench.step().add_rules(&RulePlace::Fleet(fleet.into()), verdict, &[rule.into()]).unwrap();
     }
     let (phone, owner) = (bench.pair(&["a"]), bench.pair(&["a", "b", "default"]));
     let (channel, everywhere) = (bench.open(&phone), bench.open(&owner));

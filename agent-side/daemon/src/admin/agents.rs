@@ -9,9 +9,9 @@ use wicket_api::{Error, FleetName, Home};
 use wicket_pairing::activity::{AddedRule, Aftermath, RunId};
 use wicket_pairing::message::Receipt;
 use wicket_pairing::prompt::{Answer, PromptDigest, PromptId};
-use wicket_policy::{ListedRule, Verdict};
+use wicket_policy::Verdict;
 
-use super::{AdminCall, BoardView, Checked, FleetInfo, Query, Request, Returns, SampleCall};
+use super::{AdminCall, BoardView, Checked, FleetInfo, HeldRule, Query, Request, Returns, RulePlace, SampleCall};
 
 /// An open board. While one exists, prompts wait for it even in fleets that no device holds.
 pub struct Watch(AdminCall);
@@ -22,10 +22,11 @@ pub(crate) enum AgentQuery {
     Board(String, Returns<BoardView>),
     Answer(PromptId, PromptDigest, Answer, Returns<Receipt>),
     Stop(RunId, Returns<()>),
-    Rules(Returns<Vec<ListedRule>>),
+    Rules(Returns<Vec<HeldRule>>),
     Check { call: Box<SampleCall>, fleet: Option<FleetName>, project: String, returns: Returns<Checked> },
-    AddRule { fleet: Option<FleetName>, verdict: Verdict, rule: String, returns: Returns<()> },
-    RemoveRule { section: Option<String>, rule: String, returns: Returns<Vec<ListedRule>> },
+    AddRules { place: RulePlace, verdict: Verdict, rules: Vec<String>, returns: Returns<()> },
+    RemoveRule { place: RulePlace, rule: String, returns: Returns<Vec<HeldRule>> },
+    RemoveRunRule { run: String, rule: String, returns: Returns<Vec<HeldRule>> },
     Suggestions(Returns<Vec<(AddedRule, usize)>>),
     Aftermath { device: String, remove_rules: bool, returns: Returns<Aftermath> },
     Confine { fleet: FleetName, folder: Option<PathBuf>, returns: Returns<FleetInfo> },
@@ -52,7 +53,7 @@ pub fn stop_run(home: &Home, run: RunId) -> Result<(), Error> {
 }
 
 /// Every rule.
-pub fn rules(home: &Home) -> Result<Vec<ListedRule>, Error> {
+pub fn rules(home: &Home) -> Result<Vec<HeldRule>, Error> {
     query(home, AgentQuery::Rules)
 }
 
@@ -62,15 +63,19 @@ pub fn check(home: &Home, call: SampleCall, fleet: Option<String>, project: Stri
     query(home, |returns| AgentQuery::Check { call: Box::new(call), fleet, project, returns })
 }
 
-/// Adds a rule for one fleet, or for all.
-pub fn add_rule(home: &Home, fleet: Option<String>, verdict: Verdict, rule: String) -> Result<(), Error> {
-    let fleet = fleet.as_deref().map(FleetName::existing).transpose()?;
-    query(home, |returns| AgentQuery::AddRule { fleet, verdict, rule, returns })
+/// Adds those of the rules that are not there yet.
+pub fn add_rules(home: &Home, place: RulePlace, verdict: Verdict, rules: Vec<String>) -> Result<(), Error> {
+    query(home, |returns| AgentQuery::AddRules { place, verdict, rules, returns })
 }
 
-/// Removes a rule of one fleet, or one for all, from whichever lists hold it.
-pub fn remove_rule(home: &Home, fleet: Option<String>, rule: String) -> Result<Vec<ListedRule>, Error> {
-    query(home, |returns| AgentQuery::RemoveRule { section: fleet, rule, returns })
+/// Removes a rule from whichever lists hold it in this place.
+pub fn remove_rule(home: &Home, place: RulePlace, rule: String) -> Result<Vec<HeldRule>, Error> {
+    query(home, |returns| AgentQuery::RemoveRule { place, rule, returns })
+}
+
+/// Removes a rule of the run whose id starts with `run`.
+pub fn remove_run_rule(home: &Home, run: String, rule: String) -> Result<Vec<HeldRule>, Error> {
+    query(home, |returns| AgentQuery::RemoveRunRule { run, rule, returns })
 }
 
 /// Rules for what people have allowed again and again, each with how often.

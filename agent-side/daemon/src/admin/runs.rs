@@ -7,7 +7,7 @@ use wicket_pairing::conversation::FromRun;
 use wicket_pairing::sandbox::LaunchId;
 
 use super::{EncodedReply, Query, Returns, query};
-use crate::driver::Driver;
+use crate::driver::{Driver, Step};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum RunQuery {
@@ -44,11 +44,17 @@ pub fn end_run(home: &Home, run: RunId) -> Result<(), Error> {
     query(home, |returns| Query::Runs(RunQuery::End(run, returns)))
 }
 
-pub(super) fn serve(driver: &Driver, query: RunQuery) -> Result<EncodedReply, Error> {
+/// A step that knows the runs. A command that runs without a daemon has not read their files.
+pub(super) fn with_runs(driver: &Driver) -> Step<'_> {
     let mut step = driver.step();
     if !step.is_daemon() {
         step.load_runs();
     }
+    step
+}
+
+pub(super) fn serve(driver: &Driver, query: RunQuery) -> Result<EncodedReply, Error> {
+    let mut step = with_runs(driver);
     match query {
         RunQuery::List(returns) => returns.with(step.runs()),
         RunQuery::Launch(run, returns) => returns.with(step.launch_of(run)),

@@ -11,6 +11,7 @@ use wicket_core::Host;
 use wicket_pairing::ledger::Removal;
 use wicket_pairing::text::{is_app_name, visible_line};
 
+use super::runs::with_runs;
 use super::{
     AgentQuery, AppQuery, Changed, EncodedReply, FleetInfo, PhoneQuery, Query, RecoveryInfo, RecoveryKey, RecoveryLink,
     RemovalProgress, Removed, Shared, Status, Unlinked, join,
@@ -41,7 +42,7 @@ pub(crate) async fn serve(driver: &Driver, query: Query) -> Result<EncodedReply,
             returns.with(changed(driver, fleet).await.what)
         }
         Query::RemoveFleet(name, returns) => {
-            let fleet = driver.step().remove_fleet(&name)?;
+            let fleet = with_runs(driver).remove_fleet(&name)?;
             returns.with(changed(driver, fleet).await.what)
         }
         Query::Remove { target, id, returns } => {
@@ -107,19 +108,20 @@ async fn about_agents(driver: &Driver, query: AgentQuery) -> Result<EncodedReply
             returns.with(driver.step().answer_at_desk(id, digest, answer))
         }
         AgentQuery::Stop(run, returns) => returns.with(driver.step().stop_run(run)?),
-        AgentQuery::Rules(returns) => returns.with(driver.step().rules()?),
+        AgentQuery::Rules(returns) => returns.with(with_runs(driver).rules()?),
         AgentQuery::Check { call, fleet, project, returns } => {
             returns.with(driver.step().check(&call, fleet.as_ref(), &project)?)
         }
-        AgentQuery::AddRule { fleet, verdict, rule, returns } => {
-            returns.with(driver.step().add_rule(fleet.as_ref(), verdict, rule)?)
+        AgentQuery::AddRules { place, verdict, rules, returns } => {
+            returns.with(driver.step().add_rules(&place, verdict, &rules)?)
         }
-        AgentQuery::RemoveRule { section, rule, returns } => {
-            returns.with(driver.step().remove_rule(section.as_deref(), &rule)?)
+        AgentQuery::RemoveRule { place, rule, returns } => returns.with(with_runs(driver).remove_rule(&place, &rule)?),
+        AgentQuery::RemoveRunRule { run, rule, returns } => {
+            returns.with(with_runs(driver).remove_run_rule(&run, &rule)?)
         }
-        AgentQuery::Suggestions(returns) => returns.with(driver.step().suggestions()?),
+        AgentQuery::Suggestions(returns) => returns.with(with_runs(driver).suggestions()?),
         AgentQuery::Aftermath { device, remove_rules, returns } => {
-            returns.with(driver.step().aftermath(&device, remove_rules)?)
+            returns.with(with_runs(driver).aftermath(&device, remove_rules)?)
         }
         AgentQuery::Confine { fleet, folder, returns } => {
             returns.with(confine(driver, &fleet, folder.as_deref()).await?)

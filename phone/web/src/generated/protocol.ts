@@ -104,9 +104,17 @@ request: Request,
  */
 flags: Array<Flag>, 
 /**
- * The rules that "Allow always" would add, for this fleet. With none, it is not offered.
+ * The rules that "Allow always" adds if the answer names no offer. With none, it must name one.
  */
 always?: Array<string>, 
+/**
+ * The widths of "Allow always" to choose from, narrowest first. At most [`MAX_OFFERS`].
+ */
+offers?: Array<Offer>, 
+/**
+ * The folder of the project that rules for good would belong to. With none, they hold in the whole fleet.
+ */
+rule_project?: string | null, 
 /**
  * Whether a denial can also stop the run.
  */
@@ -259,6 +267,14 @@ accepts_cut: boolean,
  * With an allow: also add the rules that the prompt showed.
  */
 always?: boolean, 
+/**
+ * With `always`: the index of the offer whose rules are added, in place of the prompt's `always`.
+ */
+offer?: number | null, 
+/**
+ * With `always`: the rules hold only in the prompt's run, until that ends.
+ */
+for_run?: boolean, 
 /**
  * With a deny: also stop the run.
  */
@@ -840,13 +856,31 @@ rules: Array<AddedRule>, };
 
 export type AddedRule = { 
 /**
- * The fleet that it is for, or none for all.
+ * The fleet that it holds in, or none for all.
  */
 fleet: string | null, 
+/**
+ * The folder of the one project that it is for.
+ */
+project?: string | null, 
+/**
+ * The one run that it is for.
+ */
+run?: RunId | null, 
 /**
  * The rule.
  */
 rule: string, };
+
+export type Offer = { 
+/**
+ * What it covers, in a few words. It may quote the agent.
+ */
+label: string, 
+/**
+ * The rules that it adds.
+ */
+rules: Array<string>, };
 
 export type Access = "view" | "interact";
 
@@ -1078,9 +1112,17 @@ export type ShownRule = {
  */
 id: RuleId, 
 /**
- * The fleet that it is for, or none for all.
+ * The fleet that it holds in, or none for all.
  */
 fleet: string | null, 
+/**
+ * The folder of the one project that it is for.
+ */
+project?: string | null, 
+/**
+ * The one run that it is for.
+ */
+run?: RunId | null, 
 /**
  * `allow`, `ask` or `deny`.
  */
@@ -1665,6 +1707,7 @@ export const MAX_NETWORK = 16 as const;
 export const MAX_PIECE = 1048576 as const;
 export const MAX_STREAMS = 32 as const;
 export const MAX_COMMAND_PARTS = 32 as const;
+export const MAX_OFFERS = 8 as const;
 export const MAX_CREDENTIAL_ID = 1364 as const;
 export const MAX_FEEDBACK = 4096 as const;
 export const MAX_GRANT_FLEETS = 8 as const;

@@ -12,6 +12,7 @@ import {
   MAX_LISTED,
   MAX_MESSAGES_SHOWN,
   MAX_NETWORK,
+  MAX_OFFERS,
   MAX_PROJECTS,
   MAX_RECORDS,
   MAX_REPORTED,
@@ -144,6 +145,8 @@ export const prompt: Schema<wire.Prompt> = v.object({
   request: v.object({ action, details: v.array(detail), cut: number }),
   flags: v.array(flag),
   always: v.optional(strings),
+  offers: v.optional(upTo(MAX_OFFERS, v.object({ label: string, rules: strings }))),
+  rule_project: v.nullish(string),
   can_stop: v.optional(v.boolean()),
   parts: v.optional(upTo(MAX_COMMAND_PARTS, v.object({ text: string, flags: v.array(flag) }))),
   context: v.nullish(
@@ -277,18 +280,19 @@ const historyQuery: Schema<wire.HistoryQuery> = v.object({
   before: v.nullable(number),
 });
 
+const scopedRule = { fleet: v.nullable(string), project: v.nullish(string), run: v.nullish(string), rule: string };
+
 const shownRule: Schema<wire.ShownRule> = v.object({
+  ...scopedRule,
   id: string,
-  fleet: v.nullable(string),
   verdict: string,
-  rule: string,
   added_by: v.nullable(string),
   may_remove: v.boolean(),
 });
 
 const aftermath: Schema<wire.Aftermath> = v.object({
   answered: upTo(MAX_RECORDS, record),
-  rules: upTo(MAX_RECORDS, v.object({ fleet: v.nullable(string), rule: string })),
+  rules: upTo(MAX_RECORDS, v.object(scopedRule)),
 });
 
 /** An image that is not part of the message itself could tell a third party when the phone is in use. */

@@ -5,6 +5,7 @@ import { merged, Records } from "../../components/Records";
 import { Text } from "../../components/Text";
 import { Fleet } from "../../components/Where";
 import type { Aftermath as DeviceActivity, HostId } from "../../generated/protocol";
+import { ruleScope } from "../../text/rule-scope";
 import { names } from "../../text/status";
 
 export interface AftermathProps {
@@ -29,11 +30,11 @@ export function Aftermath({ hosts, of, onRemove }: AftermathProps): JSX.Element 
   return (
     <>
       <h3 class="caption ruled">Rules that it added</h3>
-      {rules.map(({ host, fleet, rule }) => (
+      {rules.map(({ host, ...added }) => (
         <p class="where flush">
-          <Fleet name={fleet ?? "all fleets"} host={namesHost ? host : undefined} />
+          <Fleet name={ruleScope(added)} host={namesHost ? host : undefined} />
           <span class="literal">
-            <Text of={rule} />
+            <Text of={added.rule} />
           </span>
         </p>
       ))}

@@ -12,6 +12,7 @@ import { Text } from "../../components/Text";
 import { Fleet } from "../../components/Where";
 import type { FromHost, ShownRule } from "../../generated/protocol";
 import { visible } from "../../protocol/text";
+import { ruleScope } from "../../text/rule-scope";
 import { names } from "../../text/status";
 
 type Listing = Extract<FromHost, { kind: "rules" }>;
@@ -44,7 +45,8 @@ function HostRules({ host, search }: { host: Host; search: string }): JSX.Elemen
   const [asked, setAsked] = useState<{ rule: ShownRule; before?: Listing }>();
   const [shown, setShown] = useState(STEP);
   const isOnline = host.status.is === "online";
-  const found = listing?.rules.filter(({ rule }) => rule.toLowerCase().includes(search)) ?? [];
+  const found =
+    listing?.rules.filter(({ rule, project }) => `${rule} ${project ?? ""}`.toLowerCase().includes(search)) ?? [];
   const remove = (rule: ShownRule): void => {
     host.request({ kind: "remove_rule", rule: rule.id });
     setAsked({ rule, before: listing });
@@ -79,7 +81,7 @@ function HostRules({ host, search }: { host: Host; search: string }): JSX.Elemen
                 <strong data-verdict={rule.verdict}>
                   <Text of={rule.verdict} />
                 </strong>{" "}
-                in <Text of={rule.fleet ?? "all fleets"} /> · <Text of={source(rule)} />
+                in <Text of={ruleScope(rule)} /> · <Text of={source(rule)} />
               </p>
             </div>
             {rule.may_remove && (
@@ -101,7 +103,7 @@ function HostRules({ host, search }: { host: Host; search: string }): JSX.Elemen
           <Scroller>
             <Code text={chosen.rule} />
             <p>
-              It will no longer allow calls in <Fleet name={chosen.fleet ?? "all fleets"} host={host} />
+              It will no longer allow calls in <Fleet name={ruleScope(chosen)} host={host} />
             </p>
           </Scroller>
           <footer>

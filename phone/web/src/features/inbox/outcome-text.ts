@@ -25,6 +25,7 @@ function outcomeWords({ waiting, outcome, own, ranAnyway }: Ended): string {
   if (outcome.kind !== "answered") return reasons[outcome.kind];
   const { allowed, denied } = wording(waiting.prompt.request.action);
   const verb = outcome.decision === "allow" ? allowed : denied;
+  if (own && waiting.sending?.answer.for_run) return "Allowed for this run";
   if (own && waiting.sending?.answer.always) return "Allowed always";
   if (own && waiting.sending?.answer.stop) return "Denied and stopped";
   if (own) return verb;

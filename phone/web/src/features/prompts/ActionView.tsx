@@ -41,7 +41,16 @@ export function ActionView({ action, parts = [] }: Props): JSX.Element {
         </>
       );
     case "connect":
-      return <Code text={`${action.host}:${action.port}`} />;
+      return (
+        <>
+          <p class="subject site">
+            <Text of={action.host} />
+          </p>
+          <p class="quiet inset">
+            Port {action.port}. The sandbox blocks this address. If you allow it, data can go both ways.
+          </p>
+        </>
+      );
     case "finished":
       return action.message ? <Markdown source={action.message} /> : <p class="quiet">The agent left no message.</p>;
     case "tool":

@@ -4,7 +4,7 @@ import type { Flag } from "../../generated/protocol";
 
 /** A prompt's warnings. They stand outside what scrolls, next to the buttons. */
 export function Flags({ of }: { of: Flag[] }): JSX.Element {
-  const risks = risksOf(of);
+  const risks = risksOf(of.filter((flag) => flag !== "leaves_sandbox"));
   return (
     <>
       {risks.length > 0 && (
@@ -15,6 +15,14 @@ export function Flags({ of }: { of: Flag[] }): JSX.Element {
               {name}
             </strong>
           ))}
+        </p>
+      )}
+      {of.includes("leaves_sandbox") && (
+        <p class="alert bad">
+          <Icon name="warning" />
+          <span>
+            <strong>Runs outside the sandbox,</strong> with your files, logins and network.
+          </span>
         </p>
       )}
       {of.includes("possible_leak") && (

@@ -21,6 +21,7 @@ import { Context } from "./Context";
 import { Details, isConsequence } from "./Details";
 import { choiceText, draftOf } from "./drafts";
 import { Flags } from "./Flags";
+import { offersRules, offersRunRules } from "./offers";
 import { Questions } from "./Questions";
 import { REJECTIONS, wording } from "./text";
 import { useCardVisibility } from "./use-card-visibility";
@@ -65,6 +66,16 @@ export function PromptCard({ waiting, layout, namesHost, place, onDeny, onAlways
     : action.kind !== "unknown" && choices.every(Boolean) && (cut === 0 || acceptsCut);
   const mayAllow = isComplete && !tooLong;
   const dismiss = (): void => host.answer(waiting, { decision: "deny", feedback: null, choices, accepts_cut: false });
+  const alwaysButton = (label: string, answer: Answer): JSX.Element => (
+    <GuardedButton
+      layout={layout}
+      look="plain"
+      disabled={!mayAllow || !isInSight || !isCurrent || isBusy}
+      onPress={() => onAlways(answer)}
+    >
+      {label}
+    </GuardedButton>
+  );
   // A long diff is thousands of nodes, and never changes.
   const body = useMemo(
     () =>
@@ -172,17 +183,14 @@ export function PromptCard({ waiting, layout, namesHost, place, onDeny, onAlways
         />
       )}
       {/* It keeps its place while it cannot be used, so that the cards above never move. */}
-      {mayAnswer && Boolean(prompt.always?.length) && (
+      {mayAnswer && offersRules(prompt) && (
         <div class="always slim">
-          <span class="quiet">Allow covers only this call.</span>
-          <GuardedButton
-            layout={layout}
-            look="plain"
-            disabled={!mayAllow || !isInSight || !isCurrent || isBusy}
-            onPress={() => onAlways(allow)}
-          >
-            Always…
-          </GuardedButton>
+          {action.kind === "connect" && offersRunRules(prompt) ? (
+            alwaysButton("For this run…", { ...allow, for_run: true })
+          ) : (
+            <span class="quiet">Allow covers only this call.</span>
+          )}
+          {alwaysButton("Always…", allow)}
         </div>
       )}
       <footer>

@@ -30,7 +30,12 @@ export function wording(action: Action): Wording {
     case "fetch":
       return { ...permission, wants: "wants to fetch", gist: action.url };
     case "connect":
-      return { ...permission, wants: "wants to connect to", gist: `${action.host}:${action.port}` };
+      return {
+        ...permission,
+        wants: "wants to connect",
+        allow: "Allow once",
+        gist: `${action.host}:${action.port}`,
+      };
     case "finished":
       return {
         wants: "has finished",
