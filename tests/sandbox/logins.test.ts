@@ -5,7 +5,9 @@ import { CONFINED_AGENTS, type ConfinedAgent, setUpAgent } from "../support/agen
 import { sandboxHost } from "../support/sandbox";
 
 const token = (claims: object) =>
-  [{ alg: "RS256" }, claims, "signature"].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
+  [{ alg: "RS256" }, claims, "signature"]
+    .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+    .join(".");
 const ACCESS_TOKEN = token({ exp: 4_000_000_000 });
 const REFRESH_TOKEN = "the-refresh-token";
 

@@ -40,7 +40,9 @@ printf '\033[?1049l'; seq 3000 | sed 's/$/\r/'; exit 7`,
 test("a waiting push is shown at the desk, and answered on the board", async () => {
   const { world, host, remote } = await sandboxHost();
   const shell = await desk(world, host);
-  shell.enter("wicket run -- sh -c 'echo began; git push -q origin main:other; echo pushed $?; read line; echo got $line'");
+  shell.enter(
+    "wicket run -- sh -c 'echo began; git push -q origin main:other; echo pushed $?; read line; echo got $line'",
+  );
   await expect.poll(shell.screen).toMatch(/^\$ wicket run.*\nbegan\n+ .*Ctrl-\].*git push/m);
   shell.press("C-]");
   await expect.poll(shell.screen).toContain("a allow");

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::process::Command;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -59,7 +59,7 @@ pub fn run(options: &Options, warn: &dyn Fn(&str)) -> Result<u8, Error> {
     terminal.serve_typing(listen(&plan.shared.path().join(TYPING_SOCKET))?);
     terminal.serve_attach(listen(&plan.launch_folder.path().join(ATTACH_SOCKET))?);
     let runtime = start_runtime()?;
-    let (sender, events) = mpsc::channel();
+    let (sender, events) = mpsc::sync_channel(MAX_EVENTS);
     let attached = attach(options, &terminal, sender.clone())?;
 
     let sandbox = Arc::new(wicket_sandbox::launch(spec)?);
@@ -106,7 +106,7 @@ impl Launch {
     }
 
     /// Returns when the program has exited, with whether this process was told to end it.
-    fn watch(&self, sender: Sender<Event>, events: &Receiver<Event>) -> bool {
+    fn watch(&self, sender: SyncSender<Event>, events: &Receiver<Event>) -> bool {
         let (mut reported, mut kill_at, mut sweep_at) = (None, None, Instant::now() + SWEEP_INTERVAL);
         thread::scope(|scope| {
             scope.spawn(move || {
@@ -169,8 +169,8 @@ fn begin_own_run(options: &Options, gate: &Gate, command: &[std::ffi::OsString])
 }
 
 /// Shows the program at the desk, unless the launch is detached. Either way, a signal to end becomes an event.
-fn attach(options: &Options, terminal: &Terminal, events: Sender<Event>) -> Result<Option<Attached>, Error> {
-    let on_signal = move |signal| drop(events.send(Event::Signal(signal)));
+fn attach(options: &Options, terminal: &Terminal, events: SyncSender<Event>) -> Result<Option<Attached>, Error> {
+    let on_signal = move |signal| drop(events.try_send(Event::Signal(signal)));
     if options.is_detached {
         let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP])?;
         thread::Builder::new().spawn(move || signals.forever().for_each(on_signal))?;
@@ -206,6 +206,8 @@ fn last_lines(screen: &str) -> String {
     lines[lines.len().saturating_sub(MAX_LAST_LINES)..].join("\n")
 }
 
+/// A signal beyond these is dropped, since the first one already ends the program.
+const MAX_EVENTS: usize = 8;
 const TICK: Duration = Duration::from_millis(500);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(2);
 /// A sweep is followed by this many times its own length of rest, so that it never slows a build by much.

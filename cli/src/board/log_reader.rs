@@ -180,7 +180,6 @@ fn size(entries: &[LogEntry]) -> usize {
     json!(entries).to_string().len()
 }
 
-/// What a [`Transcript`] puts before each line of outside text.
 /// Streamed words still look live.
 const POLL_INTERVAL: Duration = Duration::from_millis(150);
 /// Bytes of entries. Half of it is more than the daemon keeps of one run, so only a board that is left open gets here.

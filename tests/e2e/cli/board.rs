@@ -306,7 +306,7 @@ async fn a_conversation_is_live_scrolls_back_to_its_start_and_outlasts_the_daemo
 
     board.press("Home", "The start of the conversation.\n\nYou:\n│ The first request\nAgent:\n│ Step 1.").await;
     board.press("PageDown", "│ Step 12.").await;
-    let place = board.press("Up", "│ Step 8.").await;
+    let place = board.press("Up", "──\n│ Step 7.").await;
     run.append([words("later", "Written meanwhile")]);
     // The title shows that the board has looked since.
     run.report(RunEvent::TurnEnded("Done".into()));

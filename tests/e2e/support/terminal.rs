@@ -35,9 +35,14 @@ impl Terminal {
         self.tmux(&["capture-pane", "-p"])
     }
 
+    /// One capture could hold half of a redraw, so this waits for two that agree.
     pub(crate) async fn showing(&self, text: &str) -> String {
-        until(async || self.screen().contains(text)).await;
-        let screen = self.screen();
+        let mut screen = String::new();
+        until(async || {
+            screen = self.screen();
+            screen.contains(text) && screen == self.screen()
+        })
+        .await;
         println!("{screen}");
         screen
     }
@@ -79,8 +84,9 @@ impl Terminal {
         grid.decode().unwrap().1
     }
 
-    /// Presses a key, and returns the screen once it shows the text.
+    /// Presses a key, and returns the screen once it shows the text. The text must be new, or it would prove nothing.
     pub(crate) async fn press(&self, key: &str, text: &str) -> String {
+        assert!(!self.screen().contains(text), "{text:?} was shown before {key} was pressed");
         self.tmux(&["send-keys", key]);
         self.showing(text).await
     }

@@ -61,7 +61,7 @@ fn answer(bench: &mut Bench, channel: ChannelId, text: &PromptText, answer: Answ
     let heard = bench.send(channel, Bench::answer(text, answer)).into_iter().chain(bench.read(channel));
     heard
         .filter_map(|said| if let FromHost::Receipt { receipt, .. } = said { Some(receipt) } else { None })
-        .last()
+        .next_back()
         .unwrap()
 }
 

@@ -18,6 +18,9 @@ pub(super) struct Outer {
     filter: Filter,
 }
 
+/// A row and a column.
+type Position = (u16, u16);
+
 impl Outer {
     pub(super) fn take() -> io::Result<Self> {
         let outer = Self { original: termios::tcgetattr(io::stdin())?, filter: Filter::new() };
@@ -32,8 +35,8 @@ impl Outer {
         Ok(termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?)
     }
 
-    /// Returns the cursor's row and column if the terminal tells them, and what was typed meanwhile.
-    pub(super) fn find_cursor(&self) -> io::Result<(Option<(u16, u16)>, Vec<u8>)> {
+    /// Returns the cursor's position if the terminal tells it, and what was typed meanwhile.
+    pub(super) fn find_cursor(&self) -> io::Result<(Option<Position>, Vec<u8>)> {
         write("\x1b[6n")?;
         let (mut typed, until) = (Vec::new(), Instant::now() + REPLY_TIMEOUT);
         while let Some(bytes) = read_within(until.saturating_duration_since(Instant::now()))? {
@@ -110,7 +113,7 @@ fn read_within(timeout: Duration) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// Takes a report of the cursor's position out of the input.
-fn take_position(input: &mut Vec<u8>) -> Option<(u16, u16)> {
+fn take_position(input: &mut Vec<u8>) -> Option<Position> {
     let (place, position) = (0..input.len()).find_map(|start| {
         let rest = input[start..].strip_prefix(b"\x1b[")?;
         let length = rest.iter().position(|byte| *byte == b'R')?;

@@ -58,7 +58,10 @@ pub(crate) fn run(home: &Home, SandboxArgs { project, command }: SandboxArgs, ou
     let mut all = SandboxSettings::load(home)?;
     let settings = all.project.entry(project.clone()).or_default();
     match command {
-        None => return Ok(show(home, &project, settings, out)),
+        None => {
+            show(home, &project, settings, out);
+            return Ok(());
+        }
         Some(SandboxCommand::Reset { yes }) => return reset(home, &project, yes, out),
         Some(SandboxCommand::Registries { state }) => settings.registries = state == State::On,
         Some(SandboxCommand::AllowHost { host }) => add(&mut settings.hosts, wicket_runner::tidy_host(&host)?),
