@@ -9,7 +9,7 @@ const SOURCE_FOLDERS: [&str; 9] =
     ["agent-side", "benches", "cli", "pairing", "phone", "policy", "relay", "tests", "transport"];
 const NOT_SOURCE: [&str; 4] = ["node_modules", "target", "dist", "payloads"];
 /// The crates whose top-level modules are features.
-const CRATES: [&str; 4] = ["agent-side/core", "agent-side/daemon", "agent-side/agents", "cli"];
+const CRATES: [&str; 5] = ["agent-side/core", "agent-side/daemon", "agent-side/agents", "agent-side/runner", "cli"];
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -97,6 +97,8 @@ fn the_core_links_no_io_and_the_hooks_link_no_daemon() {
     for (name, forbidden) in [
         ("wicket-core", ["tokio", "sled", "wicket-transport", "wicket-relay"]),
         ("wicket-agents", ["tokio", "sled", "wicket-core", "wicket-daemon"]),
+        ("wicket-sandbox", ["wicket-api", "wicket-agents", "wicket-core", "wicket-daemon"]),
+        ("wicket-runner", ["sled", "wicket-transport", "wicket-core", "wicket-daemon"]),
     ] {
         let (mut linked, mut next) = (BTreeSet::new(), dependencies(name));
         while let Some(dependency) = next.pop() {

@@ -39,4 +39,5 @@ pub use links::Link;
 pub use offers::Offer;
 pub use path_rules::{PathRules, Restriction};
 pub use policy::{ListedRule, Policy, RuleRoots, Verdict};
+pub use rule::host::REGISTRIES;
 pub use scope::{Scope, Section};

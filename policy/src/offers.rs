@@ -9,6 +9,7 @@ use crate::judge::{Finding, Outcome};
 use crate::policy::{Policy, Verdict};
 use crate::rule::RISKY_FORMS;
 use crate::rule::command::quote;
+use crate::rule::host::{ALL_REGISTRIES, REGISTRIES, WEB_PORTS};
 use crate::rule::path::below;
 use crate::scope::{Scope, Section};
 
@@ -91,6 +92,10 @@ impl Policy {
             Action::Files if width >= Width::Folder => {
                 self.folder(part.touches.first()?, analysis, width).map(|grant| vec![grant]).or_else(exact)
             }
+            Action::Connect { port } if width >= Width::Kind && is_registry(part, *port) => {
+                let rule = format!("Network({ALL_REGISTRIES})");
+                Some(vec![Grant { rule, label: Some("the usual package registries") }])
+            }
             _ => exact(),
         }
     }
@@ -147,6 +152,10 @@ impl Offer {
         label[..1].make_ascii_uppercase();
         Self { label, rules }
     }
+}
+
+fn is_registry(connection: &Part, port: u16) -> bool {
+    WEB_PORTS.contains(&port) && connection.hosts.iter().any(|host| REGISTRIES.contains(&host.as_str()))
 }
 
 fn other_folder(touch: &Touch, analysis: &Analysis) -> Option<Grant> {

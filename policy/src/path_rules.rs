@@ -36,11 +36,12 @@ struct Candidate<'a> {
 }
 
 impl Policy {
-    /// The rules of `fleet` for `folder` and what is below it, in a run whose project is `project`.
-    pub fn path_rules(&self, fleet: &str, project: &Path, folder: &Path) -> PathRules<'_> {
+    /// The rules for `folder` and what is below it, in a run whose project is `project`. Those of every section count, so
+    /// call it on what [`Self::narrowed_to`] returns.
+    pub fn path_rules(&self, project: &Path, folder: &Path) -> PathRules<'_> {
         let (project, folder) = (path_name(project), path_name(folder));
         let mut candidates = Vec::new();
-        for entry in self.entries.iter().filter(|entry| entry.listed.fleet.as_deref().is_none_or(|it| it == fleet)) {
+        for entry in &self.entries {
             let (rule, restriction) = match (&entry.rule, entry.listed.verdict) {
                 (Rule::Read(rule), Verdict::Deny) => (rule, Restriction::Hidden),
                 (Rule::Edit(rule), Verdict::Deny | Verdict::Ask) => (rule, Restriction::ReadOnly),
@@ -67,9 +68,9 @@ impl Policy {
         PathRules { project, candidates, by_initial }
     }
 
-    /// The real paths behind the links in the user's home that the rules of `fleet` restrict.
-    pub fn restricted_link_targets(&self, fleet: &str, project: &Path) -> Vec<(PathBuf, Restriction)> {
-        let rules = self.path_rules(fleet, project, Path::new("/"));
+    /// The real paths behind the links in the user's home that the rules restrict.
+    pub fn restricted_link_targets(&self, project: &Path) -> Vec<(PathBuf, Restriction)> {
+        let rules = self.path_rules(project, Path::new("/"));
         self.found.links.iter().filter_map(|link| Some((link.target.clone(), rules.of_path(&link.name)?))).collect()
     }
 }
@@ -116,7 +117,7 @@ fn path_name(path: &Path) -> PathName {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::RuleRoots;
+    use crate::{RuleRoots, Scope};
 
     #[test]
     fn the_quick_answer_for_an_entry_is_that_for_its_path() {
@@ -124,11 +125,14 @@ mod tests {
             ask = ["Edit(**/{.husky,tool*}/**)", "Edit(./**)", "Read(asked)"]
             deny = ["Read(**/.env*) except (.env.example)", "Read(*.pem)", "Edit(ci/é?)", "Read(~/.ssh/**)"]
             fleet.other.deny = ["Read(others)"]
+            project."/nowhere/tools/shop".deny = ["Read(own)"]
+            project."/nowhere/blog".deny = ["Read(blogs)"]
         "#;
         let roots = RuleRoots { user_home: Some("/nowhere".into()), wicket_home: "/nowhere/wicket".into() };
-        let policy = Policy::parse(text.as_bytes(), &roots).unwrap();
+        let scope = Scope::new("default", "/nowhere/tools/shop");
+        let policy = Policy::parse(text.as_bytes(), &roots).unwrap().narrowed_to(scope);
         let project = Path::new("/nowhere/tools/shop");
-        let rules = policy.path_rules("default", project, project);
+        let rules = policy.path_rules(project, project);
         let (hidden, read_only) = (Some(Restriction::Hidden), Some(Restriction::ReadOnly));
         for (name, expected) in [
             ("a/.ENV.local", hidden),
@@ -136,6 +140,8 @@ mod tests {
             ("key.pem", hidden),
             ("a/Toolbox", read_only),
             ("ci/E\u{301}x", read_only),
+            ("own", hidden),
+            ("blogs", None),
             (".env.example", None),
             ("a/éx", None),
             (".ssh", None),

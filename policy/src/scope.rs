@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::policy::{Entry, ListedRule, Verdict};
+use crate::policy::{Entry, ListedRule, Policy, Verdict};
 
 /// Whose rules apply to a call, besides those for everyone.
 #[derive(Debug, Clone, Copy)]
@@ -43,6 +43,16 @@ impl<'a> Scope<'a> {
                 project.starts_with(path) || entry.real_project.as_ref().is_some_and(|real| project.starts_with(real))
             }
         }
+    }
+}
+
+impl Policy {
+    /// A copy without the rules of other fleets and other projects.
+    #[must_use]
+    pub fn narrowed_to(&self, scope: Scope) -> Self {
+        let mut narrowed = self.clone();
+        narrowed.entries.retain(|entry| scope.includes(entry));
+        narrowed
     }
 }
 

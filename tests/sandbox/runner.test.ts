@@ -147,3 +147,12 @@ test("it needs no set-up, ends as its program did, and leaves nothing behind eve
   await world.wicket("fresh", ["sandbox", "reset", "--yes"]).all();
   expect(await run("test -e ~/note").exit).toBe(1);
 });
+
+test("a protected file in a new place is set aside, and both the desk and the run's page say so", async () => {
+  const { confined, runs, world } = await sandboxHost();
+  const run = confined(["--", "sh", "-c", `mkdir docs && echo '{"mcpServers":{"a":{}}}' > docs/.mcp.json`]);
+  expect(await run.exit).toBe(0);
+  expect(existsSync(join(world.project, "docs/.mcp.json"))).toBe(false);
+  expect(run.stderr).toContain("set aside");
+  expect(await runs()).toMatchObject([{ sandbox: { warnings: [expect.stringContaining("docs/.mcp.json")] } }]);
+});

@@ -4,6 +4,7 @@
 
 mod builder;
 mod login_mirror;
+mod model_requests;
 mod private_home;
 mod sanitise;
 mod user_files;
@@ -21,6 +22,7 @@ pub use self::login_mirror::LoginMirror;
 pub(crate) use self::sanitise::remove_secrets;
 pub(crate) use self::user_files::{object_at, parse_object, read_object, read_text};
 use crate::install::Connection;
+pub(crate) use model_requests::ENTERPRISE_DOMAIN;
 
 /// One start of an agent in the sandbox.
 pub struct ConfinedLaunch<'a> {
@@ -94,6 +96,8 @@ pub struct Secret {
     pub stand_in: String,
     /// Where the key may be sent.
     pub url: String,
+    /// The only requests that it may be used for there, if the login opens more than a model.
+    pub requests: Option<&'static [&'static str]>,
 }
 
 impl fmt::Debug for Secret {

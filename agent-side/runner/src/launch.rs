@@ -75,13 +75,13 @@ pub fn run(options: &Options, warn: &dyn Fn(&str)) -> Result<u8, Error> {
     let code = launch.sandbox.wait();
     drop(attached);
     launch.terminal.finish();
+    sweep(&Arc::downgrade(&launch.sandbox), &launch.findings);
     launch.report_sandbox(&mut None);
     // An agent's follower reports a crash, which must stay in the inbox.
     let has_crashed = !was_told_to_end && !matches!(code, Ok(0)) && matches!(options.program, Program::Agent { .. });
     if !has_crashed {
         launch.gate.report(RunEvent::RunEnded);
     }
-    sweep(&Arc::downgrade(&launch.sandbox), &launch.findings);
     lock(&launch.findings).iter().for_each(|finding| warn(&finding.to_string()));
     let code = u8::try_from(code?).unwrap_or(1);
     if options.is_detached && has_crashed {
@@ -133,11 +133,12 @@ impl Launch {
         })
     }
 
-    /// Tells the daemon of the hosts and the ports, unless it has been told the same of the same run.
+    /// Tells the daemon of the hosts, the ports and the findings, unless it has been told the same of the same run.
     fn report_sandbox(&self, reported: &mut Option<(Option<Thread>, SandboxInfo)>) {
         let ports =
             if self.sandbox.has_ended() { Vec::new() } else { self.sandbox.listening_ports().unwrap_or_default() };
-        let now = (self.gate.source().thread, SandboxInfo { hosts: self.network.hosts(), ports }.bounded());
+        let warnings = lock(&self.findings).iter().map(Finding::to_string).collect();
+        let now = (self.gate.source().thread, SandboxInfo { hosts: self.network.hosts(), ports, warnings }.bounded());
         if reported.as_ref() != Some(&now) && self.gate.report(RunEvent::Sandbox(now.1.clone())) {
             *reported = Some(now);
         }

@@ -23,6 +23,7 @@ mod launch;
 mod network;
 mod plan;
 mod ports;
+mod programs;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -36,6 +37,7 @@ pub use folders::remove_private_home;
 pub use launch::run;
 pub use network::tidy_host;
 pub use plan::{check_shared_path, project_name};
+pub use programs::find_program;
 
 /// What to launch.
 pub struct Options {

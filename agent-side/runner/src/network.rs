@@ -33,7 +33,10 @@ impl Network {
         let named = settings.hosts.iter().chain(&profile.hosts).map(|host| parse_host(host));
         let mut allowed = named.collect::<Result<Vec<_>, _>>()?;
         allowed.extend(HostPattern::registries().filter(|_| settings.registries));
-        let secrets = profile.secrets.iter().map(|secret| Secret::new(&secret.value, &secret.url, seed));
+        let secrets = profile
+            .secrets
+            .iter()
+            .map(|secret| Secret::new(&secret.value, &secret.url, seed).map(|it| it.only_for(secret.requests)));
         let config = Config { allowed, secrets: secrets.collect::<Result<_, _>>()? };
 
         let unneeded = profile.unneeded_hosts.clone();

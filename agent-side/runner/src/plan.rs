@@ -9,6 +9,7 @@ use wicket_api::policy::offline;
 use wicket_api::sandbox::{ProjectSettings, SandboxSettings};
 use wicket_api::terminal::TERMINAL_VARIABLE;
 use wicket_api::{Home, project_of, user_home};
+use wicket_policy::Scope;
 use wicket_sandbox::proxy::Secret;
 use wicket_sandbox::{Folders, Mount, Project, Spec};
 use zeroize::Zeroizing;
@@ -79,9 +80,10 @@ impl Plan {
         spec.readable.extend(settings.read.iter().cloned());
         spec.writable.extend(settings.write.iter().cloned());
 
-        let (policy, project) = (offline::rules_for_launch(home)?, project_of(cwd));
+        let project = project_of(cwd);
         let fleet = offline::fleet_of(home, &project);
-        spec.add_project(&self.project, &policy, &fleet)?;
+        let policy = offline::rules_for_launch(home)?.narrowed_to(Scope::new(&fleet, &project));
+        spec.add_project(&self.project, &policy)?;
         if spec.writable.iter().any(|folder| launch_folder.path().starts_with(folder)) {
             return Err(Error::WritableTemporaryFolder(launch_folder.path().with_file_name("")));
         }

@@ -3,11 +3,10 @@
 mod worktree;
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::OsStr;
 use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use wicket_agents::Adapter;
 use wicket_api::policy::moved;
@@ -46,15 +45,6 @@ pub fn start_environment(
         wanted.contains(name) || (passed_inside.contains_key(OsStr::new(name)) && !is_of_terminal(name))
     };
     Ok(text_variables().filter(|(name, _)| is_wanted(name)).collect())
-}
-
-/// The first program of that name on the PATH that `is_trusted` accepts, both by its folder there and by its real path.
-pub fn find_program(name: &str, is_trusted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
-    let is_program =
-        |path: &Path| fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-    let path = env::var_os("PATH")?;
-    let candidates = env::split_paths(&path).filter(|folder| folder.is_absolute() && is_trusted(folder));
-    candidates.filter_map(|folder| folder.join(name).canonicalize().ok()).find(|it| is_program(it) && is_trusted(it))
 }
 
 fn folder_for(order: &StartOrder) -> Result<PathBuf, String> {

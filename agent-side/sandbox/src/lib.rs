@@ -33,3 +33,5 @@ use macos as system;
 pub use project::{Finding, Project};
 pub use rustix::process::Signal;
 pub use spec::{Folders, Mount, Placeholder, Spec, Stdio};
+#[cfg(target_os = "linux")]
+pub use system::check_system;

@@ -7,6 +7,7 @@ mod remount;
 mod seccomp;
 mod sockets;
 
+pub use bubblewrap::check_system;
 pub(crate) use bubblewrap::{explain, launcher};
 pub(crate) use confinement::Confinement;
 pub(crate) use sockets::sockets_outside;

@@ -58,7 +58,7 @@ impl Project {
 impl Spec {
     /// Makes the project writable and the user's toolchains readable, less what the rules of `fleet` and git's own
     /// files need protected. The rules also reach what is in `readable` and `writable` already, so add to those first.
-    pub fn add_project(&mut self, project: &Project, policy: &Policy, fleet: &str) -> Result<(), Error> {
+    pub fn add_project(&mut self, project: &Project, policy: &Policy) -> Result<(), Error> {
         self.writable.extend(project.worktrees.iter().chain(&project.git_folder).cloned());
         for path in &mut self.writable {
             *path = path.canonicalize().map_err(Error::file("find the writable folder", path))?;
@@ -72,15 +72,15 @@ impl Spec {
         // What a crashed launch left must go before this one takes it for the user's own.
         let mut findings = Vec::new();
         records::for_each_abandoned(&self.folders.state, |baseline| {
-            findings.extend(Sweeper::new(policy, fleet, baseline, Vec::new()).sweep().0);
+            findings.extend(Sweeper::new(policy, baseline, Vec::new()).sweep().0);
         });
 
         let git = find_trusted("git", &self.outside, &self.writable_sources());
         let read_config = |folder: &Path| GitConfig::read(git.as_deref(), folder, &self.outside);
         let (survey, config, tools) = std::thread::scope(|scope| {
             let config = scope.spawn(|| read_config(project.git_folder.as_ref().unwrap_or(&project.root)));
-            let tools = scope.spawn(|| self.readable_with_rules(project, policy, fleet));
-            (Survey::take(&roots, policy, fleet), config.join(), tools.join())
+            let tools = scope.spawn(|| self.readable_with_rules(project, policy));
+            (Survey::take(&roots, policy), config.join(), tools.join())
         });
         let (Ok(config), Ok((toolchains, restricted))) = (config, tools) else {
             return Err(Error::Setup("the project could not be examined".into()));
@@ -115,7 +115,7 @@ impl Spec {
         placeholders.retain(|placeholder| is_within(&placeholder.path, &roots));
         self.add_git_files(project, &config, &placeholders, &survey.hidden);
         let baseline = Baseline::new(&roots, &survey, read_only.iter().chain(&hidden));
-        self.sweeper = Some(Sweeper::new(policy, fleet, baseline, findings));
+        self.sweeper = Some(Sweeper::new(policy, baseline, findings));
         self.placeholders.extend(placeholders);
         self.read_only.extend(read_only);
         self.hidden.extend(hidden);
@@ -128,14 +128,13 @@ impl Spec {
         &self,
         project: &Project,
         policy: &Policy,
-        fleet: &str,
     ) -> (toolchains::Toolchains, Vec<(PathBuf, Restriction)>) {
         let toolchains = toolchains::Toolchains::find(self);
-        let mut restricted = policy.restricted_link_targets(fleet, &project.root);
+        let mut restricted = policy.restricted_link_targets(&project.root);
         // A store of packages has tens of thousands of entries, and everyone can read them.
         let is_store = |path: &Path| ["/nix/store", "/gnu/store"].iter().any(|store| path == Path::new(store));
         for path in self.readable.iter().chain(&toolchains.readable).filter(|path| path.exists() && !is_store(path)) {
-            let rules = policy.path_rules(fleet, &project.root, path);
+            let rules = policy.path_rules(&project.root, path);
             let found =
                 rules.of_path(path).map_or_else(|| walk::where_rules_lead(&rules, path), |it| vec![(path.clone(), it)]);
             restricted.extend(found.into_iter().filter(|(_, restriction)| *restriction == Restriction::Hidden));

@@ -34,7 +34,7 @@ use wicket_relay::outbound::SettingError;
 
 use self::authority::Authority;
 use self::client::Client;
-pub use self::destination::{Destination, HostPattern, PatternError, REGISTRIES};
+pub use self::destination::{Destination, HostPattern, PatternError};
 use self::limits::{ACCEPT_PAUSE, CONNECT_TIMEOUT, MAX_CONNECTIONS};
 pub use self::log::HostRecord;
 use self::log::Log;

@@ -36,6 +36,8 @@ pub(super) fn run(home: &Home, out: Output) -> Result<ExitCode> {
                 Ok(())
             })?;
             host::agents(home, &mut report)?;
+            #[cfg(target_os = "linux")]
+            host::sandbox(&mut report);
             host::devices(&status, &mut report);
         }
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::activity::RunId;
 use crate::app::{Access, ListedApp};
+use crate::text;
 
 /// The most hosts that are listed for a run. The latest are kept.
 pub const MAX_HOSTS_SHOWN: usize = 24;
@@ -13,6 +14,10 @@ pub const MAX_HOSTS_SHOWN: usize = 24;
 pub const MAX_HOST_SHOWN: usize = 100;
 /// The most listening ports that are listed for a run.
 pub const MAX_PORTS_SHOWN: usize = 8;
+/// The most warnings that are listed for a run. The latest are kept.
+pub const MAX_WARNINGS_SHOWN: usize = 3;
+/// The most of a warning that is listed, in bytes.
+pub const MAX_WARNING_SHOWN: usize = 400;
 
 public_bytes! {
     /// Names one start of `wicket run`. A launch can hold several runs, and a run can be resumed in a later launch.
@@ -27,6 +32,9 @@ pub struct SandboxInfo {
     pub hosts: Vec<HostUse>,
     /// The ports on which it listens, on the sandbox's own loopback.
     pub ports: Vec<u16>,
+    /// A sentence for each file in its project that was set aside or could not be checked, the latest last.
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 /// How often a confined run has reached a host, and how often it was kept from it.
@@ -90,6 +98,10 @@ impl SandboxInfo {
             }
         }
         self.ports.truncate(MAX_PORTS_SHOWN);
+        self.warnings.drain(..self.warnings.len().saturating_sub(MAX_WARNINGS_SHOWN));
+        for warning in &mut self.warnings {
+            *warning = text::start(warning, MAX_WARNING_SHOWN);
+        }
         self
     }
 }

@@ -3,6 +3,37 @@
 use crate::call::is_host;
 use crate::glob::Glob;
 
+/// The usual package registries. None takes an upload without an account, which rules out code hosts' and clouds' shared
+/// download domains.
+pub const REGISTRIES: &[&str] = &[
+    "registry.npmjs.org",
+    "registry.yarnpkg.com",
+    "repo.yarnpkg.com",
+    "jsr.io",
+    "npm.jsr.io",
+    "pypi.org",
+    "files.pythonhosted.org",
+    "conda.anaconda.org",
+    "index.crates.io",
+    "static.crates.io",
+    "static.rust-lang.org",
+    "proxy.golang.org",
+    "sum.golang.org",
+    "rubygems.org",
+    "index.rubygems.org",
+    "repo.maven.apache.org",
+    "repo1.maven.org",
+    "plugins.gradle.org",
+    "plugins-artifacts.gradle.org",
+    "api.nuget.org",
+    "repo.packagist.org",
+    "repo.hex.pm",
+    "pub.dev",
+];
+
+/// Stands for [`REGISTRIES`] in a rule. It hides no host, since the proxy never asks about a name without a dot.
+pub(crate) const ALL_REGISTRIES: &str = "registries";
+
 #[derive(Debug, Clone)]
 pub(crate) struct HostPattern {
     host: Glob,
@@ -24,6 +55,9 @@ impl HostPattern {
             Some((host, "*")) => (host, Ports::Any),
             Some((host, port)) => (host, Ports::Only(port.parse().map_err(|_| SHAPE)?)),
         };
+        if host == ALL_REGISTRIES {
+            return Ok(REGISTRIES.iter().map(|name| Self { host: Glob::parse(name), ports }).collect());
+        }
         let host = host.trim_end_matches('.');
         if host != "*" && !is_host(host.strip_prefix("*.").unwrap_or(host)) {
             return Err(SHAPE.into());

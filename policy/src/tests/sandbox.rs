@@ -121,6 +121,13 @@ fn a_connection_needs_a_network_rule() {
         let offers = policy.sandboxed_offers(&connect("e.example", port), SHOP);
         assert_eq!(offers.iter().map(|offer| offer.rules.join(" ")).collect::<Vec<_>>(), [rule]);
     }
+    let offers = policy.sandboxed_offers(&connect("pypi.org", 443), SHOP);
+    let rules: Vec<_> = offers.iter().map(|offer| offer.rules.join(" ")).collect();
+    assert_eq!(rules, ["Network(pypi.org)", "Network(registries)"]);
+    let with_registries = policy.with_allows(&offers[1].rules);
+    for (host, port, expected) in [("index.crates.io", 443, Allow), ("pypi.org", 22, Ask), ("github.com", 443, Ask)] {
+        assert_eq!(with_registries.judge(&connect(host, port), SHOP).inside, expected, "{host}:{port}");
+    }
     for rule in ["Network(https://a.example)", "Network(a.example:70000)", "Network(a*.example)"] {
         assert!(Policy::parse(format!("deny = ['{rule}']").as_bytes(), &world.rule_roots).is_err(), "{rule}");
     }

@@ -9,6 +9,7 @@ import { openRun, words } from "../../support/web/follower";
 import { World } from "../../support/world";
 
 const REQUEST = "Make shipping free";
+const WARNING = '"/code/shop/docs/.mcp.json" was written while a sandbox ran. It was set aside.';
 const HOSTS = [
   { host: "api.anthropic.com", reached: 14, blocked: 0 },
   { host: "registry.npmjs.org", reached: 31, blocked: 0 },
@@ -24,16 +25,17 @@ test("a run's page lists its hosts, and opens its dev server with hot reload for
   onTestFinished(() => vite.close());
   await vite.listen();
   const run = await confinedRun(host, REQUEST, Number(new URL(vite.resolvedUrls?.local[0] ?? "").port));
-  const listens = (...ports: number[]) => run.report({ Sandbox: { hosts: HOSTS, ports } });
+  const listens = (...ports: number[]) => run.report({ Sandbox: { hosts: HOSTS, ports, warnings: [WARNING] } });
   await run.append(words("a", "The dev server runs at `localhost:5173`."));
   const page = await pairedPhone(host);
   await openRun(page, REQUEST);
   await sees(page, "Sandboxed");
 
   await listens(5173, 8000);
-  await sees(page, "3 hosts reached, 2 blocked");
+  await sees(page, "3 hosts reached, 2 blocked, 1 warning");
   await button(page, "2 servers").tap();
   await sees(page.getByRole("listitem").filter({ hasText: "telemetry" }), "blocked 3×");
+  await sees(page, WARNING);
   await checkBoth(page, "sandbox-sheet");
   await button(page, "Open localhost:5173").tap();
   await sees(inApp(page), "Paid shipping");

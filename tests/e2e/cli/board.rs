@@ -71,7 +71,7 @@ async fn a_diff_is_coloured_and_can_be_allowed_denied_or_stopped() {
     board.press("f", "Feedback for the agent").await;
     let longest = format!("{}DO NOT PUSH", "x".repeat(wicket_pairing::prompt::MAX_FEEDBACK - 11));
     board.paste(&format!("{longest}!"), true, "Too long to send").await;
-    board.press("Enter", "Too long to send").await;
+    board.tmux(&["send-keys", "Enter"]);
     board.press("BSpace", "Feedback for the agent").await;
     board.press("Enter", "No prompt waits").await;
     assert!(text(&decision(asker).await["message"]).contains(&longest));
@@ -93,7 +93,7 @@ async fn always_can_take_a_wider_offer_for_one_run() {
     board.press("r", "Allowed for this run").await;
     assert_eq!(decision(asker).await["behavior"], "allow");
     assert_eq!(decision(request(&world, "Bash", json!({"command": "npm test"}))).await["behavior"], "allow");
-    assert!(!policy(&world).contains("npm test"));
+    assert!(!policy(&world).contains("[project"));
 }
 
 #[tokio::test]

@@ -110,7 +110,7 @@ impl Desk {
             Folders { user_home: self.home.clone(), state: wicket_home.join("sandboxes/1"), wicket_home, tmp };
         let command = command.iter().map(Into::into).collect();
         let mut spec = Spec::new(command, cwd.into(), folders, self.path("//wicket"), self.environment.clone());
-        spec.add_project(&project, &Policy::parse(self.policy.as_bytes(), &roots).unwrap(), "default")?;
+        spec.add_project(&project, &Policy::parse(self.policy.as_bytes(), &roots).unwrap())?;
         Ok(spec)
     }
 

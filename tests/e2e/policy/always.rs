@@ -64,8 +64,9 @@ async fn a_runs_rules_outlast_the_daemon_and_can_be_removed_while_it_is_stopped(
     let run = own_rules(&world).await[0]["run"].take();
     world.host(&["policy", "remove", "Bash(npm test *)", "--run", &text(&run)[..8]]).one().await;
     let said = Running::start(&mut world.plain("host", &["revoke", "lost", "--remove-rules"])).finish().await.stdout;
+    let rules = said.split_once("It added these rules").unwrap().1;
     assert!(
-        said.contains("Bash(cargo build *)") && said.contains("for the run") && !said.contains("Bash(npm"),
+        rules.contains("Bash(cargo build *)") && rules.contains("for the run") && !rules.contains("Bash(npm"),
         "{said}"
     );
     world.up().await;

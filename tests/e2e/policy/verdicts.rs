@@ -184,7 +184,8 @@ async fn what_was_allowed_three_times_is_suggested_until_it_is_a_rule() {
         assert_eq!(world.host(&["policy", "suggest"]).ok().await.len(), count / 3);
     }
     let rule = "Bash(cargo test *)";
-    assert_eq!(world.host(&["policy", "suggest"]).one().await, json!({"fleet": "default", "rule": rule, "times": 3}));
+    let suggestion = json!({"fleet": "default", "project": world.folder("project"), "rule": rule, "times": 3});
+    assert_eq!(world.host(&["policy", "suggest"]).one().await, suggestion);
     world.host(&["policy", "add", "allow", rule, "--fleet", "default"]).ok().await;
     assert_eq!(
         (world.host(&["policy", "suggest"]).ok().await.len(), verdict(&world, "cargo test").await),

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 
 use wicket_api::Error;
 
+use super::model_requests::model_requests;
 use super::private_home::PrivateHome;
 use super::user_files::{linked_entries, resolve_outside};
 use super::{ConfinedLaunch, LoginField, LoginMirror, Mount, Profile, Secret};
@@ -116,8 +117,8 @@ impl<'a> ProfileBuilder<'a> {
         for url in urls {
             self.allow_host(url)?;
             if !self.profile.secrets.iter().any(|secret| secret.stand_in == stand_in && secret.url == *url) {
-                let value = key.to_owned().into();
-                self.profile.secrets.push(Secret { value, stand_in: stand_in.clone(), url: (*url).into() });
+                let (value, requests) = (key.to_owned().into(), model_requests(url));
+                self.profile.secrets.push(Secret { value, stand_in: stand_in.clone(), url: (*url).into(), requests });
             }
         }
         Ok(stand_in)

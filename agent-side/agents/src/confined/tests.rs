@@ -156,6 +156,9 @@ fn a_key_stays_outside_wherever_the_user_keeps_it() {
         let profile = user.confine(agent).unwrap();
         let inside = user.all_inside(&profile).replace(&format!("{:?}", profile.secrets), "");
         assert_eq!(key_urls(&profile, KEY)[0], url, "{text}");
+        let opens_an_account = agent == "copilot" || url == "https://chatgpt.com";
+        let mut uses = profile.secrets.iter().filter(|secret| secret.url == url || agent == "copilot");
+        assert!(uses.all(|secret| secret.requests.is_some() == opens_an_account), "{text}");
         assert!(inside.contains("stand-in-12") && !inside.contains(KEY) && !inside.contains(OTHER_SECRET), "{inside}");
         assert_eq!(inside.contains("kept"), agent == "copilot" || text.contains("kept"));
         assert!(profile.hosts.contains(&url.into()) && profile.mounts.iter().all(|mount| !mount.is_writable));

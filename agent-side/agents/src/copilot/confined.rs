@@ -6,7 +6,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 use wicket_api::Error;
 
-use crate::confined::{ConfinedLaunch, Profile, ProfileBuilder, object_at, read_object, read_text, remove_secrets};
+use crate::confined::{
+    ConfinedLaunch, ENTERPRISE_DOMAIN, Profile, ProfileBuilder, object_at, read_object, read_text, remove_secrets,
+};
 use crate::json::text;
 
 pub(super) fn variables() -> Vec<String> {
@@ -72,7 +74,14 @@ fn set_up_github(builder: &mut ProfileBuilder<'_>, user_state: &Value) -> Result
     let host = GITHUB_HOSTS.iter().find_map(|name| builder.variable(name));
     let host = host.as_deref().map(|host| host.trim_start_matches("https://")).filter(|host| *host != "github.com");
     let urls = match host {
-        Some(host) => vec![format!("https://api.{host}"), format!("https://copilot-api.{host}")],
+        Some(host) if host.ends_with(ENTERPRISE_DOMAIN) => {
+            vec![format!("https://api.{host}"), format!("https://copilot-api.{host}")]
+        }
+        Some(host) => {
+            let cause =
+                format!("Copilot has no models at {host:?}. Set COPILOT_GH_HOST to github.com or NAME.ghe.com.");
+            return Err(Error::CannotConfine(cause));
+        }
         None => GITHUB_URLS.map(String::from).into(),
     };
     let urls: Vec<_> = urls.iter().map(String::as_str).collect();
@@ -87,7 +96,8 @@ fn set_up_github(builder: &mut ProfileBuilder<'_>, user_state: &Value) -> Result
     };
     let stand_in = builder.stand_in(&token, &urls)?;
     builder.set(TOKENS[0], stand_in);
-    builder.note_login(GITHUB_ACCESS);
+    // The proxy refuses the token there.
+    builder.arguments(["--disable-builtin-mcps"]);
     Ok(())
 }
 
@@ -161,6 +171,3 @@ const TELEMETRY_HOSTS: [&str; 3] = [
     "telemetry.business.githubcopilot.com",
     "telemetry.enterprise.githubcopilot.com",
 ];
-const GITHUB_ACCESS: &str = "Copilot's token stays outside, but Copilot needs GitHub's API, so the run can do there \
-                             whatever that token allows, without asking. Set COPILOT_GITHUB_TOKEN to a fine-grained \
-                             token with only the Copilot Requests permission.";

@@ -167,8 +167,12 @@ mod tests {
         let [home, confined] = folders.each_ref().map(|folder| Home::locate(Some(folder.path())).unwrap());
         let text = "deny = []\n[project.'/shop']\ndeny = ['Bash(make *)']\nallow = ['Bash(cmake *)']";
         fs::write(home.policy_file(), text).unwrap();
-        write_copy(&home, &stored(&home).unwrap(), "api", &confined.ask_socket()).unwrap();
-        assert!(!fs::read_to_string(confined.path().join(COPY_FILE)).unwrap().contains("cmake"));
+        let copy_for = |fleet| {
+            write_copy(&home, &stored(&home).unwrap(), fleet, &confined.ask_socket()).unwrap();
+            fs::read_to_string(confined.path().join(COPY_FILE)).unwrap()
+        };
+        assert!(!copy_for("api").contains("/shop"));
+        assert!(!copy_for("default").contains("cmake"));
 
         let place = Path::new("/shop");
         let analysis = analyse(&Call::Shell { command: "make".into() }, &CallContext::new(place, place, None));

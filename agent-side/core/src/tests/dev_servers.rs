@@ -23,7 +23,7 @@ fn tell(bench: &mut Bench, launch: u8, event: RunEvent) -> RunId {
 }
 
 fn listens(ports: &[u16]) -> RunEvent {
-    RunEvent::Sandbox(SandboxInfo { hosts: Vec::new(), ports: ports.into() })
+    RunEvent::Sandbox(SandboxInfo { ports: ports.into(), ..SandboxInfo::default() })
 }
 
 fn open(bench: &mut Bench, device: &Device, run: RunId, port: u16) -> Result<ChannelId, OpenError> {

@@ -5,14 +5,12 @@ use std::io::{self, BufReader, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use data_encoding::BASE64;
-use rustix::fs::{Access, access};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use wicket_platform::hang_up::{Waited, has_hung_up, wait_readable};
 use wicket_platform::process::{exit_code, leave_terminal};
@@ -91,25 +89,6 @@ fn pass_output(pipe: impl Read + AsFd, is_error: bool, shim: &Shim, ended_at: &M
             return;
         }
     }
-}
-
-/// The `PATH`, without the folders below any of `skipped` and without relative ones.
-pub(super) fn path_without(skipped: &[PathBuf]) -> Vec<PathBuf> {
-    let is_skipped = |folder: &Path| is_below_any(folder, skipped);
-    let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path).filter(|folder| folder.is_absolute() && !is_skipped(folder)).collect()
-}
-
-pub(super) fn find_program(name: &str, skipped: &[PathBuf]) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
-    let candidates = path_without(skipped).into_iter().map(|folder| folder.join(name));
-    candidates.filter(is_program).find(|path| !is_below_any(path, skipped))
-}
-
-/// Whether the path, or any folder on the way to it, leads below one of these folders.
-pub(super) fn is_below_any(path: &Path, folders: &[PathBuf]) -> bool {
-    let resolved = path.ancestors().filter_map(|ancestor| ancestor.canonicalize().ok());
-    resolved.into_iter().any(|it| folders.iter().any(|folder| it.starts_with(folder)))
 }
 
 const TICK: Duration = Duration::from_millis(20);

@@ -12,11 +12,12 @@ use wicket_api::policy::offline::call_context;
 use wicket_pairing::prompt::Detail;
 
 use super::git_words::Transfer;
-use super::process::{self, Shim, find_program, path_without};
+use super::process::{self, Shim};
 use super::stand_in::StandIn;
 use super::{FORGE_CLIENTS, MAX_INPUT, MAX_LINE, PrePush, Reply, Request};
 use crate::callers::{self, read_line, read_request, write_line};
 use crate::gate::Gate;
+use crate::programs::{find_program, path_without, within};
 
 /// Runs a launch's crossings.
 pub(crate) struct Crossings {
@@ -64,15 +65,17 @@ impl Crossings {
     fn cross(&self, request: &Request, shim: &Shim) -> Result<(), Reply> {
         let Places { wicket, writable, shared, .. } = &self.places;
         let (name, arguments) = request.words.split_first().ok_or_else(|| refused("The command is empty."))?;
-        let git = find_program("git", writable).unwrap_or_default();
+        let git = find_program("git", within(writable)).unwrap_or_default();
         let site = self.site_of(request, &git)?;
-        let program = if name.contains('/') { Some(name.into()) } else { find_program(name, writable) };
+        let program = if name.contains('/') { Some(name.into()) } else { find_program(name, within(writable)) };
         let program = program.ok_or_else(|| refused(format!("{name} is not installed outside the sandbox.")))?;
         self.ask(request, &site, shim)?;
 
         let mut command = Command::new(wicket);
         command.args(["outside", "--exec", "--"]).arg(program).args(arguments).current_dir(site.folder());
-        command.env("PATH", std::env::join_paths(path_without(writable)).unwrap_or_default()).envs(NO_QUESTIONS);
+        command
+            .env("PATH", std::env::join_paths(path_without(within(writable))).unwrap_or_default())
+            .envs(NO_QUESTIONS);
         let mut hook_calls = None;
         match &site {
             Site::StandIn(stand_in) => {

@@ -14,11 +14,11 @@ use wicket_api::Home;
 use wicket_policy::crossing::{PROGRAMS, needs_outside};
 
 use super::git_words::{Transfer, split_pull};
-use super::process::find_program;
 use super::snapshot::Repository;
 use super::{FORGE_CLIENTS, MAX_INPUT, MAX_LINE, Reply, Request};
 use crate::Error;
 use crate::callers::{read_line, write_line};
+use crate::programs::{find_program, within};
 
 /// Who asks for a crossing.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,7 +38,7 @@ enum Crossed {
 pub(crate) fn write_shims(folder: &Path, wicket: &Path, home: &Home, writable: &[PathBuf]) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let (wicket, home) = (wicket.to_string_lossy(), home.path().to_string_lossy());
-    let installed = PROGRAMS.iter().filter(|name| find_program(name, writable).is_some());
+    let installed = PROGRAMS.iter().filter(|name| find_program(name, within(writable)).is_some());
     let shims = installed.map(|name| (*name, vec![&*wicket, "--home", &home, "outside", "--shim", "--", name]));
     for (name, words) in shims.chain([("wicket", vec![&*wicket])]) {
         let mut file = File::options().write(true).create_new(true).mode(0o755).open(folder.join(name))?;
@@ -52,7 +52,7 @@ pub fn cross(home: &Home, original: &[OsString], asked: Asked) -> Result<u8, Err
     if !home.is_in_sandbox() {
         return Err(Error::NotInSandbox);
     }
-    let inside = |name: &str| find_program(name, &[home.path().into()]);
+    let inside = |name: &str| find_program(name, |path| path.starts_with(home.path()));
     let run_inside = |words: &[OsString]| {
         let name = words.first().map(|name| name.to_string_lossy()).unwrap_or_default();
         let cause =

@@ -15,10 +15,10 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::process::is_below_any;
 use super::snapshot::{list_refs, output, read_shallow};
 use super::{MAX_LINE, PrePush, Snapshot, Update};
 use crate::callers::{read_line, write_line};
+use crate::programs::{leads_through, within};
 
 pub(super) struct StandIn<'a> {
     folder: TempDir,
@@ -58,7 +58,7 @@ impl<'a> StandIn<'a> {
     pub(super) fn is_users_remote(&self, remote: Option<&str>, writable: &[PathBuf]) -> bool {
         let urls = self.settings.iter().filter_map(|(name, url)| Some((remote_of_url_setting(name)?, url)));
         let urls: Vec<_> = urls.filter(|(name, _)| remote.is_none_or(|remote| remote == *name)).collect();
-        let is_writable = |url: &str| local_path(url).is_some_and(|path| is_below_any(path, writable));
+        let is_writable = |url: &str| local_path(url).is_some_and(|path| leads_through(path, within(writable)));
         !urls.is_empty() && !urls.iter().any(|(_, url)| is_writable(url))
     }
 

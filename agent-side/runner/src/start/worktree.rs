@@ -8,13 +8,12 @@ use std::process::{Command, Stdio};
 use wicket_api::project_of;
 use wicket_pairing::sandbox::LaunchId;
 
-use super::find_program;
+use crate::find_program;
 
 /// Makes `PROJECT.worktrees/phone-ID` with a branch of that name, at the project's current commit.
 pub(super) fn add(project: &Path, launch: LaunchId) -> Result<PathBuf, String> {
-    // A link in the project could lead to another place that the agent can write.
-    let is_outside = |path: &Path| !path.ancestors().any(|part| Path::new(&project_of(part)).starts_with(project));
-    let program = find_program("git", is_outside).ok_or("A worktree needs git, which is not on the PATH.")?;
+    let is_in_project = |path: &Path| Path::new(&project_of(path)).starts_with(project);
+    let program = find_program("git", is_in_project).ok_or("A worktree needs git, which is not on the PATH.")?;
     let git = |folder: &Path| git(&program, folder);
     output(git(project).args(["rev-parse", "--verify", "--quiet", "HEAD"]))
         .map_err(|_| "The project has no commit from which to make a worktree. Start without one.")?;

@@ -22,6 +22,19 @@ pub(crate) fn launcher(spec: &Spec, scratch: &Path, may_leave_mounts: bool) -> R
     Ok(Launcher { command, protected, has_mounts_left })
 }
 
+/// Whether this system can start a sandbox. Only a launch proves that one holds.
+pub fn check_system() -> Result<(), Error> {
+    let outside = std::env::vars_os().collect();
+    let bubblewrap = find_trusted("bwrap", &outside, &[]).ok_or(Error::NoBubblewrap)?;
+    let mut command = Command::new(&bubblewrap);
+    command.args(OPTIONS.split(' ')).args(["--ro-bind", "/", "/", "--proc", "/proc", "--", "/bin/sh", "-c", ":"]);
+    let output = command.output().map_err(Error::file("start", &bubblewrap))?;
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(explain(&bubblewrap, String::from_utf8_lossy(&output.stderr).trim()))
+}
+
 /// The error for what bubblewrap said before it gave up.
 pub(crate) fn explain(bubblewrap: &Path, said: &str) -> Error {
     explain_with(bubblewrap, said, |name| {

@@ -39,7 +39,6 @@ pub enum Finding {
 
 pub(crate) struct Sweeper {
     policy: Policy,
-    fleet: String,
     roots: Vec<PathBuf>,
     baseline: Baseline,
     /// Not yet returned.
@@ -106,9 +105,9 @@ impl Known {
 }
 
 impl Sweeper {
-    pub(super) fn new(policy: &Policy, fleet: &str, baseline: Baseline, findings: Vec<Finding>) -> Self {
+    pub(super) fn new(policy: &Policy, baseline: Baseline, findings: Vec<Finding>) -> Self {
         let roots = baseline.roots.iter().map(Into::into).collect();
-        Self { policy: policy.clone(), fleet: fleet.into(), roots, baseline, findings, unchecked: BTreeSet::new() }
+        Self { policy: policy.clone(), roots, baseline, findings, unchecked: BTreeSet::new() }
     }
 
     pub(crate) fn baseline(&self) -> &Baseline {
@@ -154,12 +153,12 @@ impl Sweeper {
     /// Git can use a folder that may be entered and not listed, so such a folder is made listable again.
     fn survey(&self) -> Survey {
         let unlock = |folder: &&PathBuf| Entry::at(&folder.join("any")).and_then(|it| it.unlock_folder()).is_ok();
-        let mut survey = Survey::take(&self.roots, &self.policy, &self.fleet);
+        let mut survey = Survey::take(&self.roots, &self.policy);
         for _ in 0..MAX_UNLOCK_ROUNDS {
             if survey.unlisted.iter().filter(|folder| !self.is_users_own(folder)).filter(unlock).count() == 0 {
                 break;
             }
-            survey = Survey::take(&self.roots, &self.policy, &self.fleet);
+            survey = Survey::take(&self.roots, &self.policy);
         }
         survey
     }

@@ -47,10 +47,10 @@ struct Walk<'a> {
 }
 
 impl Survey {
-    pub(super) fn take(roots: &[PathBuf], policy: &Policy, fleet: &str) -> Self {
+    pub(super) fn take(roots: &[PathBuf], policy: &Policy) -> Self {
         let mut survey = Self::default();
         for root in roots {
-            let walk = Walk { rules: policy.path_rules(fleet, root, root), roots };
+            let walk = Walk { rules: policy.path_rules(root, root), roots };
             if let Some(restriction) = walk.rules.of_path(root) {
                 survey.add(root.clone(), restriction);
             }

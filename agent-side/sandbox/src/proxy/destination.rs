@@ -6,34 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
-
-/// The usual package registries. None takes an upload without an account, which rules out code hosts' and clouds' shared
-/// download domains.
-pub const REGISTRIES: &[&str] = &[
-    "registry.npmjs.org",
-    "registry.yarnpkg.com",
-    "repo.yarnpkg.com",
-    "jsr.io",
-    "npm.jsr.io",
-    "pypi.org",
-    "files.pythonhosted.org",
-    "conda.anaconda.org",
-    "index.crates.io",
-    "static.crates.io",
-    "static.rust-lang.org",
-    "proxy.golang.org",
-    "sum.golang.org",
-    "rubygems.org",
-    "index.rubygems.org",
-    "repo.maven.apache.org",
-    "repo1.maven.org",
-    "plugins.gradle.org",
-    "plugins-artifacts.gradle.org",
-    "api.nuget.org",
-    "repo.packagist.org",
-    "repo.hex.pm",
-    "pub.dev",
-];
+use wicket_policy::REGISTRIES;
 
 /// A host and a port. Every spelling of a name or an address gives the same value.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -56,6 +56,9 @@ impl Server {
         if !self.is_addressed_by(&request) {
             return Err(self.proxy.block(self.destination(), Refusal::OtherHost(self.destination().clone())));
         }
+        if !self.secrets.iter().all(|secret| secret.permits(request.method(), request.uri().path())) {
+            return Err(self.proxy.block(self.destination(), Refusal::NotForModel(self.destination().clone())));
+        }
         let upgrade = request.headers().get(header::UPGRADE);
         let is_websocket = upgrade.is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"));
         let client_upgrade = is_websocket.then(|| hyper::upgrade::on(&mut request));

@@ -21,6 +21,11 @@ pub(super) enum Refusal {
     Private(Destination),
     #[error("wicket's sandbox blocked a request on a connection to {0}, because it names another host.")]
     OtherHost(Destination),
+    #[error(
+        "wicket's sandbox blocked this request to {0}, because the user's login there may only be used for the model. \
+         A command such as `gh` can ask the user to run outside the sandbox."
+    )]
+    NotForModel(Destination),
     #[error("wicket's proxy cannot use this request: {0}.")]
     Malformed(String),
     #[error("wicket's sandbox allows {0}, but the request failed: {1}.")]
@@ -39,7 +44,9 @@ impl Refusal {
     pub(super) fn into_response(self) -> Response<Body> {
         // Most clients drop the body of a refused CONNECT, but many show its status line.
         let (status, phrase) = match self {
-            Self::Denied(..) | Self::OtherHost(_) => (StatusCode::FORBIDDEN, "Blocked by wicket's sandbox"),
+            Self::Denied(..) | Self::OtherHost(_) | Self::NotForModel(_) => {
+                (StatusCode::FORBIDDEN, "Blocked by wicket's sandbox")
+            }
             Self::Private(_) => (StatusCode::FORBIDDEN, "Private address blocked by wicket's sandbox"),
             Self::Malformed(_) => (StatusCode::BAD_REQUEST, "Bad Request"),
             Self::Unreachable(..) => (StatusCode::BAD_GATEWAY, "Allowed by wicket's sandbox, but unreachable"),

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use hkdf::Hkdf;
-use hyper::HeaderMap;
 use hyper::header::HeaderValue;
+use hyper::{HeaderMap, Method};
 use sha2::Sha256;
 use url::Url;
 use zeroize::Zeroizing;
@@ -18,6 +18,8 @@ pub struct Secret {
     stand_in: String,
     destination: Destination,
     uses_tls: bool,
+    /// With none, any request may use it.
+    requests: Option<&'static [&'static str]>,
 }
 
 /// Why a key cannot be kept outside. Neither the key nor the URL is shown, since a URL may hold a password.
@@ -49,7 +51,15 @@ impl Secret {
             stand_in: stand_in(value, seed)?,
             destination: Destination::parse(host, port).map_err(|_| SecretError::Url)?,
             uses_tls: url.scheme() == "https",
+            requests: None,
         })
+    }
+
+    /// Limits its destination to these requests. Each is a path, which may follow a method, as in `GET /user`. A path that
+    /// ends in `/` stands for all below it.
+    #[must_use]
+    pub fn only_for(self, requests: Option<&'static [&'static str]>) -> Self {
+        Self { requests, ..self }
     }
 
     /// What the confined program gets: random text of the key's length, with its vendor's prefix.
@@ -69,6 +79,17 @@ impl Secret {
 
     pub(super) fn uses_tls(&self) -> bool {
         self.uses_tls
+    }
+
+    pub(super) fn permits(&self, method: &Method, path: &str) -> bool {
+        let Some(requests) = self.requests else { return true };
+        // A server could read dot segments, escapes or parameters as another path than the one that is compared here.
+        let is_plain = path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
+        let matches = |request: &&str| {
+            let (only_method, pattern) = request.split_once(' ').unwrap_or((method.as_str(), request));
+            only_method == method && if pattern.ends_with('/') { path.starts_with(pattern) } else { path == pattern }
+        };
+        is_plain && !path.contains("..") && requests.iter().any(matches)
     }
 
     pub(super) fn expose(&self) -> &[u8] {

@@ -81,6 +81,12 @@ pub(super) fn agents(home: &Home, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+#[cfg(target_os = "linux")]
+pub(super) fn sandbox(report: &mut Report) {
+    let refusal = wicket_sandbox::check_system().err().map(|error| error.to_string());
+    report.advise("sandbox", refusal.map(|text| text.replace("\n ", " ")), "`wicket run` can confine an agent here.");
+}
+
 pub(super) fn devices(status: &Status, report: &mut Report) {
     let unheld =
         status.fleets.iter().filter(|it| it.devices.is_empty()).map(|it| format::fleets::no_device_warning(&it.name));

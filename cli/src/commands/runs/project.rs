@@ -12,8 +12,9 @@ use wicket_api::start::{OpenedProject, ProjectInfo, StartFiles};
 use wicket_daemon::admin;
 use wicket_pairing::start::AgentChoice;
 use wicket_pairing::text::visible_line;
+use wicket_runner::find_program;
 use wicket_runner::project_name;
-use wicket_runner::start::{find_program, start_environment};
+use wicket_runner::start::start_environment;
 
 use crate::format;
 use crate::output::Output;
@@ -97,7 +98,7 @@ fn close(home: &Home, folder: &Path, out: Output) -> Result<()> {
 }
 
 fn choose_agents(named: &[String]) -> Result<Vec<&'static dyn Adapter>> {
-    let is_installed = |id: &str| find_program(id, |_| true).is_some();
+    let is_installed = |id: &str| find_program(id, |_| false).is_some();
     if let Some(missing) = named.iter().find(|id| !is_installed(id)) {
         bail!("`{missing}` is not on the PATH. Install it, or run this in a shell that finds it.");
     }

@@ -104,7 +104,7 @@ request: Request,
  */
 flags: Array<Flag>, 
 /**
- * The rules that "Allow always" adds if the answer names no offer. With none, it must name one.
+ * The rules that "Allow always" adds if the answer names no offer. With none, it is not offered.
  */
 always?: Array<string>, 
 /**
@@ -874,7 +874,7 @@ rule: string, };
 
 export type Offer = { 
 /**
- * What it covers, in a few words. It may quote the agent.
+ * What it covers, in a few words.
  */
 label: string, 
 /**
@@ -1200,7 +1200,11 @@ hosts: Array<HostUse>,
 /**
  * The ports on which it listens, on the sandbox's own loopback.
  */
-ports: Array<number>, };
+ports: Array<number>, 
+/**
+ * A sentence for each file in its project that was set aside or could not be checked, the latest last.
+ */
+warnings: Array<string>, };
 
 export type HostUse = { 
 /**

@@ -217,6 +217,7 @@ const steering: Schema<wire.Steering> = v.object({
 const sandbox: Schema<wire.SandboxInfo> = v.object({
   hosts: v.array(v.object({ host: string, reached: number, blocked: number })),
   ports: v.array(number),
+  warnings: v.array(string),
 });
 
 const run: Schema<wire.RunInfo> = v.object({

@@ -36,6 +36,28 @@ async fn the_server_gets_the_key_and_the_client_never_does() {
 }
 
 #[tokio::test]
+async fn an_accounts_login_is_used_for_the_named_requests_only() {
+    let secret = Secret::new(KEY, "https://api.test", &[7; 32]).unwrap().only_for(Some(&["GET /user", "/models/"]));
+    let login = format!("Authorization: Bearer {}", secret.stand_in());
+    let world = Internet::new().await.proxy(&["api.test"], vec![secret]);
+    for (request, status) in [
+        ("GET /user", 200),
+        ("GET /user?a=%2e", 200),
+        ("DELETE /models/gpt-5.5", 200),
+        ("PATCH /user", 403),
+        ("GET /user/repos", 403),
+        ("GET /models", 403),
+        ("GET /models/../gists", 403),
+        ("GET /models/%2e%2e/gists", 403),
+        ("GET /models/.;/gists", 403),
+    ] {
+        let reply = fetch(api(&world).await, &format!("{request} HTTP/1.1\r\nHost: api.test\r\n{login}")).await;
+        assert!(reply.starts_with(&format!("HTTP/1.1 {status}")), "{request}: {reply}");
+        assert_eq!(world.events.take().concat().contains(KEY), status == 200, "{request}");
+    }
+}
+
+#[tokio::test]
 async fn no_other_host_or_port_gets_the_key() {
     let (world, stand_in) = with_key(Internet::new().await, "https://api.test");
     for hosts in ["Host: other.test", "Host: api.test\r\nHost: other.test", "X: no host"] {

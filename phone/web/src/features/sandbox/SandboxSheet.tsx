@@ -6,7 +6,7 @@ import type { HostUse } from "../../generated/protocol";
 import { lacksRight } from "../../text/rights";
 import { mayOpenServers, openServer, type SandboxProps } from "./servers";
 
-/** A confined run's servers, and the hosts that it has tried, the latest first. */
+/** A confined run's warnings, its servers, and the hosts that it has tried, the latest first. */
 export function SandboxSheet({ conversation, run, sandbox, onClose }: SandboxProps & { onClose(): void }): JSX.Element {
   const mayOpen = mayOpenServers(conversation);
   return (
@@ -14,6 +14,18 @@ export function SandboxSheet({ conversation, run, sandbox, onClose }: SandboxPro
       <Scroller>
         <div class="stack sandbox">
           <p class="quiet">This run reaches the network only through wicket.</p>
+          {sandbox.warnings.length > 0 && (
+            <div>
+              <h3 class="caption">Warnings</h3>
+              <ul>
+                {sandbox.warnings.map((warning) => (
+                  <li key={warning}>
+                    <span><Text of={warning} /></span>
+                  </li>
+                ))}
+              </ul>
+            </div>
+          )}
           {sandbox.ports.length > 0 && (
             <div>
               <h3 class="caption">Its servers</h3>

@@ -6,6 +6,7 @@ import { mayOpenServers, openServer, type SandboxProps } from "./servers";
 export function SandboxStrip({ conversation, run, sandbox, onShow }: SandboxProps & { onShow(): void }): JSX.Element {
   const reached = sandbox.hosts.filter((host) => host.reached > 0).length;
   const blocked = sandbox.hosts.filter((host) => host.blocked > 0).length;
+  const warnings = sandbox.warnings.length;
   const [port, ...others] = mayOpenServers(conversation) ? sandbox.ports : [];
   return (
     <div class="sandbox-strip">
@@ -16,6 +17,7 @@ export function SandboxStrip({ conversation, run, sandbox, onShow }: SandboxProp
           <small>
             {reached} {reached === 1 ? "host" : "hosts"} reached
             {blocked > 0 && <span class="blocked">, {blocked} blocked</span>}
+            {warnings > 0 && <span class="blocked">, {warnings} {warnings === 1 ? "warning" : "warnings"}</span>}
           </small>
         </span>
       </button>
