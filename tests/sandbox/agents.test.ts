@@ -2,7 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFailed, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { made } from "../support/agents";
 import {
   API_KEY,
@@ -14,7 +14,7 @@ import {
 } from "../support/agents/confined";
 import { registry, sandboxHost } from "../support/sandbox";
 
-const START = { timeout: 120_000 };
+const START = { timeout: 40_000 };
 
 describe.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))("%s", ([, agent]) => {
   test("installs, edits, tests, commits and pushes, and only the push is asked about", async () => {
@@ -38,7 +38,6 @@ describe.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))("%s", ([, agent]) =
       { overTls: true },
     );
     const terminal = confinedTerminal(agent.args, model.env);
-    onTestFailed(() => console.log(model.results()));
     const pushed = () => world.git("-C", remote, "log", "--format=%s");
 
     await expect.poll(async () => (await prompts()).length || terminal.screen(), START).toBe(1);
@@ -73,7 +72,6 @@ describe.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))("%s", ([, agent]) =
       agent.shell("git push origin main:other", 1000),
     ]);
     const terminal = confinedTerminal(agent.args, model.env);
-    onTestFailed(() => console.log(model.results()));
 
     await expect.poll(async () => (await prompts()).length || terminal.screen(), START).toBe(1);
     await answer({ command: "git clean -fd" }, "deny", "--feedback", "Keep my draft");

@@ -165,3 +165,14 @@ test("any other command runs outside once, in the project, with its exit code an
   expect(readFileSync(join(world.env.HOME, "deployed"), "utf8")).toBe(`${world.project} $(id); now\n`);
   expect(existsSync(join(world.env.HOME, "escaped"))).toBe(false);
 });
+
+test("a push crosses from a login shell too, and a script keeps the PATH that it chooses", async () => {
+  const { confined, answer } = await sandboxHost({ "which.sh": "command -v git\n" });
+  for (const shell of ["sh -lc", "bash -lc", "zsh -lc", "env PATH=/usr/bin:/bin bash --noprofile -c"]) {
+    const run = confined(["--", ...shell.split(" "), "git push origin main:other"]);
+    await answer({ command: "git push origin main:other" }, "allow");
+    expect(await run.exit, run.stdout).toBe(0);
+  }
+  const script = confined(["--", "env", "PATH=/usr/bin:/bin", "bash", "which.sh"]);
+  expect([await script.exit, script.stdout]).toEqual([0, "/usr/bin/git\n"]);
+});

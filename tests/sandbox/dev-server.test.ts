@@ -13,7 +13,8 @@ test("Vite in the sandbox opens on the phone with hot reload, beside the hosts t
   await host.run(["sandbox", "allow-host", named.host]).all();
   const page = await pairedPhone(host);
 
-  const script = `curl -s ${named.url}; curl -s http://docs.example.test/; exec node "$0"`;
+  // Without CI, Vite exits at the end of its input.
+  const script = `curl -s ${named.url}; curl -s http://docs.example.test/; CI=true exec node "$0"`;
   const running = confined(["--", "sh", "-c", script, join(packages, "vite/bin/vite.js")]);
   await answer({ action: { kind: "connect", host: "docs.example.test" } }, "deny");
   await openRun(page, "curl -s");

@@ -49,6 +49,6 @@ model_providers.own = { name = "own", base_url = "${url}/v1", wire_api = "respon
   };
   const model = await setUpAgent(world, agent, [], { overTls: true });
   const run = confined(["codex", "exec", "go"], { env: model.env });
-  expect([await run.exit, run.stdout], run.stderr).toEqual([0, "Finished.\n"]);
+  expect([await run.exit, run.stdout], run.stderr).toEqual([0, expect.stringContaining("Finished.\n")]);
   expect(model.keys()).toEqual([ACCESS_TOKEN]);
 });

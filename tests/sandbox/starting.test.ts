@@ -83,7 +83,7 @@ test("the web app starts a run once, in a worktree, ends it and resumes it", { t
   await checkBoth(page, "start-end");
   await button(page, "End").tap();
   await sees(page, "A message starts it again.");
-  expect(runners()).toBe(0);
+  await expect.poll(runners).toBe(0);
   await messageBox(page).fill("Add plums");
   await checkBoth(page, "start-resume");
   await button(page, "Resume").tap();

@@ -6,7 +6,7 @@ import { CONFINED_AGENTS, type ConfinedAgent, setUpAgent } from "../support/agen
 import { desk } from "../support/agents/desk";
 import { sandboxHost } from "../support/sandbox";
 
-const SLOW = { timeout: 90_000 };
+const SLOW = { timeout: 40_000 };
 
 test.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))(
   "%s takes a message as the user's own words, and goes on in another terminal",
@@ -30,7 +30,7 @@ test.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))(
     const words = "!touch ran\nand read @notes.txt, 謝謝";
     await run.send("--wait", "1s", "--", words);
     await expect.poll(first.screen, SLOW).toContain("The second answer.");
-    await expect.poll(run.info).toMatchObject({ state: "finished", messages: [{ state: "delivered" }] });
+    await expect.poll(run.info).toMatchObject({ state: "finished", messages: [{ state: { kind: "delivered" } }] });
     expect(model.requests().replaceAll("\\", "")).toContain(words);
     expect(model.requests()).not.toMatch(/from their phone|Not attached|tagged_files/);
     expect(made(world, "ran")).toBe(false);

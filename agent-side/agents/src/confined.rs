@@ -69,6 +69,8 @@ pub struct Profile {
     pub hosts: Vec<String>,
     /// The names of hosts for telemetry and updates, to be refused without a prompt.
     pub unneeded_hosts: Vec<String>,
+    /// The same for hosts that the work may need too. They are refused only until the agent's first tool call.
+    pub unneeded_at_start: Vec<String>,
     /// The keys that stay outside.
     pub secrets: Vec<Secret>,
     /// A sentence for each login that cannot be kept out of the sandbox.

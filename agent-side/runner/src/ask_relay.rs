@@ -38,6 +38,9 @@ fn pass_on(gate: &Gate, caller: &UnixStream) -> io::Result<()> {
     let error = match submission {
         Submission::Report(report) => {
             gate.speak_for(&report.source);
+            if matches!(report.event, RunEvent::CallBegan { .. }) {
+                gate.begin_work();
+            }
             match report_or_judge(gate, report) {
                 Ok(reported) => return write_line(caller, &Reply::Ok(reported)),
                 Err(error) => error,

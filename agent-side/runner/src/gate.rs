@@ -2,6 +2,7 @@
 
 use std::os::fd::BorrowedFd;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use wicket_api::ask::{self, AnalysedCall, Ask, AskMode, AskStatus, PendingAsk, Report, RunEvent, Source, Thread};
@@ -18,6 +19,7 @@ pub(crate) struct Gate {
     /// What waits for a person now, the oldest first.
     waiting: Mutex<Vec<String>>,
     on_waiting: OnWaiting,
+    has_work_begun: AtomicBool,
 }
 
 /// Told what waits for a person, whenever that changes.
@@ -33,7 +35,7 @@ impl Gate {
             launch: Some(launch),
             ..Source::default()
         };
-        Self { home, source: Mutex::new(source), waiting: Mutex::default(), on_waiting }
+        Self { home, source: Mutex::new(source), waiting: Mutex::default(), on_waiting, has_work_begun: false.into() }
     }
 
     pub(crate) fn home(&self) -> &Home {
@@ -58,6 +60,15 @@ impl Gate {
         own.thread = Some(Thread { run: run.clone(), subagent: None });
         own.branch.clone_from(&heard.branch);
         own.is_scripted = heard.is_scripted;
+    }
+
+    pub(crate) fn begin_work(&self) {
+        self.has_work_begun.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the agent has made a tool call.
+    pub(crate) fn has_work_begun(&self) -> bool {
+        self.has_work_begun.load(Ordering::Relaxed)
     }
 
     /// Returns whether the daemon took it. Before a run is known, nothing is reported.

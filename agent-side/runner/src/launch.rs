@@ -135,8 +135,10 @@ impl Launch {
 
     /// Tells the daemon of the hosts, the ports and the findings, unless it has been told the same of the same run.
     fn report_sandbox(&self, reported: &mut Option<(Option<Thread>, SandboxInfo)>) {
-        let ports =
+        let mut ports =
             if self.sandbox.has_ended() { Vec::new() } else { self.sandbox.listening_ports().unwrap_or_default() };
+        // Agents run servers for their own use there.
+        ports.retain(|port| *port < FIRST_EPHEMERAL_PORT);
         let warnings = lock(&self.findings).iter().map(Finding::to_string).collect();
         let now = (self.gate.source().thread, SandboxInfo { hosts: self.network.hosts(), ports, warnings }.bounded());
         if reported.as_ref() != Some(&now) && self.gate.report(RunEvent::Sandbox(now.1.clone())) {
@@ -215,6 +217,8 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(2);
 const SWEEP_REST: u32 = 40;
 /// An agent needs a moment to write its transcript and run its last hook.
 const TIME_TO_END: Duration = Duration::from_secs(3);
+/// From here on, Linux hands out ports to servers that ask for any.
+const FIRST_EPHEMERAL_PORT: u16 = 32_768;
 const MAX_FINDINGS: usize = 100;
 const MAX_LAST_LINES: usize = 6;
 const NO_DAEMON: &str = "The daemon is not running, so no phone can be asked, and new hosts and `git push` are refused. \

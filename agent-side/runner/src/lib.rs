@@ -24,6 +24,7 @@ mod network;
 mod plan;
 mod ports;
 mod programs;
+mod shells;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -39,9 +39,11 @@ impl Network {
             .map(|secret| Secret::new(&secret.value, &secret.url, seed).map(|it| it.only_for(secret.requests)));
         let config = Config { allowed, secrets: secrets.collect::<Result<_, _>>()? };
 
-        let unneeded = profile.unneeded_hosts.clone();
+        let (unneeded, unneeded_at_start) = (profile.unneeded_hosts.clone(), profile.unneeded_at_start.clone());
         let proxy = Proxy::new(config, move |host, port| {
-            let (gate, call_context, is_unneeded) = (gate.clone(), call_context.clone(), unneeded.contains(&host));
+            let is_for_start = unneeded_at_start.contains(&host) && !gate.has_work_begun();
+            let is_unneeded = is_for_start || unneeded.contains(&host);
+            let (gate, call_context) = (gate.clone(), call_context.clone());
             async move {
                 if is_unneeded {
                     return Decision::Deny("The agent does not need this host for its work.".into());

@@ -1,6 +1,5 @@
 //! Works out a launch's sandbox from the project, its settings, the rules and the agent's profile.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +16,7 @@ use zeroize::Zeroizing;
 use crate::crossing::{Places, write_shims};
 use crate::folders::{LaunchFolder, ProjectFolder};
 use crate::network::Network;
-use crate::{Error, Options, Program};
+use crate::{Error, Options, Program, shells};
 
 /// What is known of a launch before anything starts.
 pub(crate) struct Plan {
@@ -123,13 +122,9 @@ impl Plan {
         let variables = named.chain(of_profile).chain(of_proxy);
         spec.environment.extend(variables.map(|(name, value)| (name.into(), value)));
 
-        let mut path = OsString::from(inside.join(SHIMS));
-        path.push(":");
-        path.push(spec.environment.get(&OsString::from("PATH")).map_or("/usr/bin:/bin".as_ref(), OsString::as_os_str));
-        let own =
-            [("PATH", path), ("WICKET_HOME", inside.into()), (TERMINAL_VARIABLE, inside.join(TYPING_SOCKET).into())];
+        let own = [("WICKET_HOME", inside.into()), (TERMINAL_VARIABLE, inside.join(TYPING_SOCKET).into())];
         spec.environment.extend(own.map(|(name, value)| (name.into(), value)));
-        Ok(())
+        shells::put_first_on_path(spec, &inside.join(SHIMS), shared, inside).map_err(Error::at(shared))
     }
 
     fn profile_of(&self, options: &Options) -> Result<Profile, Error> {

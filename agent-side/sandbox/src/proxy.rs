@@ -196,7 +196,9 @@ impl Proxy {
         let waiting = self.0.log.waiting(&destination);
         match self.0.questions.ask(&destination).await {
             Decision::Allow => waiting.allow(),
-            Decision::Deny(reason) => return Err(Refusal::Denied(destination.clone(), reason)),
+            Decision::Deny(reason) => {
+                return Err(Refusal::Denied(destination.clone(), reason.trim_end_matches('.').into()));
+            }
         }
         Ok(Admitted { destination, may_be_private: false })
     }

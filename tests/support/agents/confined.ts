@@ -114,7 +114,9 @@ export async function setUpAgent(world: UserWorld, agent: ConfinedAgent, steps: 
   const vendor = join(packages, `@openai/codex-linux-${process.arch}/vendor`);
   const ripgrep = readdirSync(vendor).map((target) => join(vendor, target, "codex-path"));
   const PATH = [join(packages, ".bin"), ...ripgrep, world.env.PATH].join(":");
-  return { ...told, files, env: { ...env, ...remote.env, PATH } };
+  // Codex asks the model for a title in a thread that has no tools, and the script answers that one too.
+  const results = () => told.results().filter(({ text }) => !text.startsWith("unsupported "));
+  return { ...told, results, files, env: { ...env, ...remote.env, PATH } };
 }
 
 /** Stands for the user's own HTTPS proxy, behind which the only host is the model. */

@@ -26,6 +26,8 @@ pub(super) fn profile(launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
     builder.pass_on(&HARMLESS);
     builder.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
     builder.set("DISABLE_AUTOUPDATER", "1");
+    // It would clone from GitHub at each start, into a folder that is read-only inside.
+    builder.set("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1");
     builder.refuse_hosts(&UNNEEDED_HOSTS);
 
     remove_secrets(&mut settings);

@@ -28,6 +28,8 @@ pub(super) fn profile(launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
     let configs = read_configs(&folder)?;
     let tokens = set_up_providers(&mut builder, &folder, &configs)?;
     builder.refuse_hosts(&["ab.chatgpt.com"]);
+    // Codex fetches its announcements there, and no setting stops that.
+    builder.refuse_hosts_at_start(&["raw.githubusercontent.com"]);
 
     let hooks_file = folder.join("hooks.json");
     let user_hooks = read_object(&hooks_file)?;

@@ -110,6 +110,10 @@ impl<'a> ProfileBuilder<'a> {
         self.profile.unneeded_hosts.extend(names.iter().map(|name| (*name).into()));
     }
 
+    pub(crate) fn refuse_hosts_at_start(&mut self, names: &[&str]) {
+        self.profile.unneeded_at_start.extend(names.iter().map(|name| (*name).into()));
+    }
+
     /// Keeps a key outside, allows the hosts that it is for, and returns its stand-in.
     pub(crate) fn stand_in(&mut self, key: &str, urls: &[&str]) -> Result<String, Error> {
         let known = self.profile.secrets.iter().find(|secret| *secret.value == key);

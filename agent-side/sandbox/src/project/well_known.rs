@@ -9,14 +9,18 @@ pub(super) fn placeholders(top: &Path) -> Vec<Placeholder> {
     let mut placeholders = Vec::new();
     for (folder, names) in PATHS {
         let path = top.join(folder);
-        // An empty one may be another launch's placeholder.
-        let is_unused = !path.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        // One that holds no more than this may be another launch's placeholder.
+        let is_unused = path.read_dir().into_iter().flatten().flatten().all(|entry| entry.file_name() == IGNORE_FILE);
         if names.is_empty() || path.is_file() || is_unused && !NEEDED_FOR_WORK.contains(&folder) {
             placeholders.push(Placeholder { path, text: None });
         } else {
             let in_folder = |name| Placeholder { path: path.join(name), text: text_of(folder, name) };
             placeholders.extend(names.split(' ').map(in_folder));
         }
+    }
+    // opencode creates this file if it is missing, and does not start if it cannot.
+    if !top.join(OPENCODE).is_file() {
+        placeholders.push(Placeholder { path: top.join(OPENCODE).join(IGNORE_FILE), text: Some("") });
     }
     placeholders
 }
@@ -52,11 +56,13 @@ const PATHS: [(&str, &str); 13] = [
     (".github", "hooks copilot extensions mcp.json"),
     (".grok", "settings.json hooks"),
     (".husky", ""),
-    (".opencode", "plugin plugins tool tools"),
+    (OPENCODE, "plugin plugins tool tools"),
     (".vscode", "tasks.json mcp.json"),
 ];
 /// The top itself, the folder of workflows, and that of Claude Code's worktrees.
 const NEEDED_FOR_WORK: [&str; 3] = ["", ".github", ".claude"];
+const OPENCODE: &str = ".opencode";
+const IGNORE_FILE: &str = ".gitignore";
 const EMPTY_OBJECT: &str = "{}\n";
 const NO_MCP_SERVERS: &str = "{ \"mcpServers\": {} }\n";
 const NO_TASKS: &str = "{ \"version\": \"2.0.0\", \"tasks\": [] }\n";
