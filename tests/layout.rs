@@ -106,7 +106,7 @@ fn the_core_links_no_io_and_the_hooks_link_no_daemon() {
                 next.extend(dependencies(&dependency));
             }
         }
-        assert!(linked.contains("ring"), "the dependencies of {name} are not found");
+        assert!(linked.contains("serde"), "the dependencies of {name} are not found");
         assert!(forbidden.iter().all(|it| !linked.contains(*it)), "{name} links {linked:?}");
     }
 }

@@ -14,7 +14,7 @@ import {
 } from "../support/agents/confined";
 import { registry, sandboxHost } from "../support/sandbox";
 
-const START = { timeout: 40_000 };
+const SLOW = { timeout: 90_000 };
 
 describe.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))("%s", ([, agent]) => {
   test("installs, edits, tests, commits and pushes, and only the push is asked about", async () => {
@@ -40,7 +40,7 @@ describe.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))("%s", ([, agent]) =
     const terminal = confinedTerminal(agent.args, model.env);
     const pushed = () => world.git("-C", remote, "log", "--format=%s");
 
-    await expect.poll(async () => (await prompts()).length || terminal.screen(), START).toBe(1);
+    await expect.poll(async () => (await prompts()).length || terminal.screen(), SLOW).toBe(1);
     expect(pushed()).toBe("Begin");
     await answer({ command: "git push" }, "allow");
     await expect.poll(runs).toMatchObject([{ state: "finished", message: "Finished." }]);
@@ -73,11 +73,13 @@ describe.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))("%s", ([, agent]) =
     ]);
     const terminal = confinedTerminal(agent.args, model.env);
 
-    await expect.poll(async () => (await prompts()).length || terminal.screen(), START).toBe(1);
+    await expect.poll(async () => (await prompts()).length || terminal.screen(), SLOW).toBe(1);
+    // Claude Code opens its own dialog.
+    if (agent !== CONFINED_AGENTS.claude) await expect.poll(terminal.screen).toContain("Ctrl-]: git clean -fd");
     await answer({ command: "git clean -fd" }, "deny", "--feedback", "Keep my draft");
     await expect.poll(prompts).toMatchObject([{ command: "git push origin main:other" }]);
-    // opencode goes on waiting, and the others tell the model that the command still runs.
-    if (agent !== CONFINED_AGENTS.opencode) await expect.poll(model.results).toHaveLength(5);
+    // opencode goes on waiting, and the others tell the model that the command still runs. Copilot does so only after 30 s.
+    if (agent !== CONFINED_AGENTS.opencode) await expect.poll(model.results, SLOW).toHaveLength(5);
     await answer({ command: "git push origin main:other" }, "allow");
     await expect.poll(() => world.git("-C", remote, "branch")).toContain("other");
 

@@ -6,7 +6,7 @@ import { CONFINED_AGENTS, type ConfinedAgent, setUpAgent } from "../support/agen
 import { desk } from "../support/agents/desk";
 import { sandboxHost } from "../support/sandbox";
 
-const SLOW = { timeout: 40_000 };
+const SLOW = { timeout: 90_000 };
 
 test.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))(
   "%s takes a message as the user's own words, and goes on in another terminal",

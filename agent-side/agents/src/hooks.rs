@@ -224,7 +224,7 @@ impl Hook {
 
     fn holds_calls(&self) -> bool {
         match self.agent.forced_prompt() {
-            ForcedPrompt::ByAgent => false,
+            ForcedPrompt::ByAgent => self.options.hold,
             ForcedPrompt::Held => true,
             ForcedPrompt::HeldIfTimeoutIsLong => self.options.hold || self.options.guard.is_some(),
         }

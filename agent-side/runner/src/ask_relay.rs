@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::value::RawValue;
 use wicket_api::Error;
-use wicket_api::ask::{self, AskMode, Report, Reported, Ruling, RunEvent, Submission};
+use wicket_api::ask::{self, AskMode, AskStatus, Report, Reported, Ruling, RunEvent, Submission};
 use wicket_api::policy::offline;
 use wicket_api::run_files::RunFiles;
 use wicket_api::socket::{Call, MAX_REQUEST, Rejection, Reply};
@@ -71,8 +71,16 @@ fn is_only_for_runner(submission: &Submission) -> bool {
 /// Ends when either side does, which withdraws a prompt.
 fn relay_replies(gate: &Gate, submission: &Submission, caller: &UnixStream) -> Result<(), Error> {
     let mut call = Call::start(&gate.home().ask_socket(), submission, IO_TIMEOUT)?;
+    // The agent shows no dialog for a held call, so the desk would not know why nothing happens.
+    let held = match submission {
+        Submission::Ask(ask) | Submission::Resume(ask, _) if ask.mode == AskMode::Guard => Some(&ask.request.action),
+        _ => None,
+    };
+    let mut _notice = None;
     while call.wait(None, Some(caller.as_fd()))? == Waited::Ready {
         let reply: Box<RawValue> = call.reply()?;
+        let is_waiting = |_: &_| matches!(serde_json::from_str(reply.get()), Ok(AskStatus::Waiting { .. }));
+        _notice = held.filter(is_waiting).map(|action| gate.show_waiting(action.gist()));
         if write_line(caller, &Reply::Ok(reply)).is_err() {
             break;
         }

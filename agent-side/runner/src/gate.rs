@@ -22,6 +22,12 @@ pub(crate) struct Gate {
     has_work_begun: AtomicBool,
 }
 
+/// The terminal says that this waits for a person, until it is dropped.
+pub(crate) struct WaitingNotice<'a> {
+    gate: &'a Gate,
+    gist: String,
+}
+
 /// Told what waits for a person, whenever that changes.
 pub(crate) type OnWaiting = Box<dyn Fn(&[String]) + Send + Sync>;
 
@@ -94,14 +100,8 @@ impl Gate {
         let is_waiting = matches!(pending.status, AskStatus::Waiting { .. });
         // With a caller to watch, it can outwait an upgrade of the daemon however long that takes.
         pending.blocks_asker = cancel_fd.is_none();
-        if is_waiting {
-            self.change_waiting(|waiting| waiting.push(gist.clone()));
-        }
-        let resolution = pending.finish(cancel_fd);
-        if is_waiting {
-            self.change_waiting(|waiting| drop(waiting.iter().position(|it| *it == gist).map(|at| waiting.remove(at))));
-        }
-        let resolution = resolution.map_err(unreachable)?;
+        let _notice = is_waiting.then(|| self.show_waiting(gist));
+        let resolution = pending.finish(cancel_fd).map_err(unreachable)?;
         match resolution.answer {
             Some(answer) if answer.decision == Decision::Allow => Ok(()),
             Some(answer) => Err(wicket_agents::denial_reason(answer)),
@@ -110,10 +110,25 @@ impl Gate {
         }
     }
 
+    pub(crate) fn show_waiting(&self, gist: String) -> WaitingNotice<'_> {
+        self.change_waiting(|waiting| waiting.push(gist.clone()));
+        WaitingNotice { gate: self, gist }
+    }
+
     fn change_waiting(&self, change: impl FnOnce(&mut Vec<String>)) {
         let mut waiting = lock(&self.waiting);
         change(&mut waiting);
         (self.on_waiting)(&waiting);
+    }
+}
+
+impl Drop for WaitingNotice<'_> {
+    fn drop(&mut self) {
+        self.gate.change_waiting(|waiting| {
+            if let Some(index) = waiting.iter().position(|gist| *gist == self.gist) {
+                waiting.remove(index);
+            }
+        });
     }
 }
 

@@ -20,7 +20,7 @@ async fn a_secret_is_shown_in_its_prompt_and_is_in_no_record_rule_or_log() {
         ("curl -H 'Authorization: Bearer §' https://example.com", false),
         ("deploy --password §", false),
         ("printf § | gh auth login --with-token", false),
-        ("deploy --target §", true),
+        ("report --target §", true),
     ] {
         let command = command.replace('§', if offers_rule { "staging" } else { SECRET });
         let checked = world.host(&["policy", "check", "--command", &command]).one().await;

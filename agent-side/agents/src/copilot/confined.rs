@@ -1,4 +1,4 @@
-//! Copilot CLI in wicket's sandbox, with its own prompts skipped. Its deny rules still hold, and a hook can make it ask.
+//! Copilot CLI in wicket's sandbox, with its own prompts skipped. Its deny rules still hold, and wicket's hook holds a call.
 
 use std::fs;
 use std::path::Path;
@@ -37,7 +37,7 @@ pub(super) fn profile(launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
         builder.stage(&format!("{FOLDER}/{name}"), &config.to_string())?;
     }
     builder.stage_folder(HOOKS)?;
-    builder.stage(&format!("{HOOKS}/wicket.json"), &super::hooks(&launch.connection)?.unwrap_or_default())?;
+    builder.stage(&format!("{HOOKS}/wicket.json"), &super::hooks(&launch.connection, true)?.unwrap_or_default())?;
     builder.share_entries(&folder.join("hooks"), HOOKS, |name| name != "wicket.json")?;
     let instructions = format!("{}\n\n{}", read_text(&folder.join(INSTRUCTIONS))?, launch.instructions);
     builder.stage(&format!("{FOLDER}/{INSTRUCTIONS}"), instructions.trim())?;

@@ -20,7 +20,9 @@ export function SandboxSheet({ conversation, run, sandbox, onClose }: SandboxPro
               <ul>
                 {sandbox.warnings.map((warning) => (
                   <li key={warning}>
-                    <span><Text of={warning} /></span>
+                    <span>
+                      <Text of={warning} />
+                    </span>
                   </li>
                 ))}
               </ul>
