@@ -176,3 +176,15 @@ test("a push crosses from a login shell too, and a script keeps the PATH that it
   const script = confined(["--", "env", "PATH=/usr/bin:/bin", "bash", "which.sh"]);
   expect([await script.exit, script.stdout]).toEqual([0, "/usr/bin/git\n"]);
 });
+
+test("a push names the branch that it is on by then, and a worktree is refused where it would be lost", async () => {
+  const { world, confined, answer } = await sandboxHost();
+  const push = confined(["--", "sh", "-c", "git switch -qc feat && git push -u origin feat"]);
+  await answer({ context: { branch: "feat" } }, "allow");
+  expect(await push.exit).toBe(0);
+
+  const beside = confined(["--", "git", "worktree", "add", "-b", "side", "../side"]);
+  expect([await beside.exit, beside.stdout]).toEqual([1, expect.stringContaining(".worktrees/")]);
+  expect(await confined(["--", "git", "worktree", "add", "-b", "kept", ".worktrees/kept"]).exit).toBe(0);
+  expect(world.git("worktree", "list")).toMatch(/^.*\[feat\]\n.*\[kept\]$/);
+});

@@ -156,3 +156,34 @@ test("a protected file in a new place is set aside, and both the desk and the ru
   expect(run.stderr).toContain("set aside");
   expect(await runs()).toMatchObject([{ sandbox: { warnings: [expect.stringContaining("docs/.mcp.json")] } }]);
 });
+
+test("a run whose runner is killed ends, and that reaches the inbox", async () => {
+  const { confined, runs, prompts } = await sandboxHost();
+  const run = confined(["--", "sleep", "600"]);
+  await expect.poll(runs).toMatchObject([{ state: "working" }]);
+  await run.stop("SIGKILL");
+  await expect.poll(runs).toMatchObject([{ state: "finished", steering: { arrives: "never" } }]);
+  await expect.poll(prompts).toHaveLength(1);
+});
+
+test("a change of settings keeps the file's comments, is refused inside, and doctor finds a broken file", async () => {
+  const { world, host, confined } = await sandboxHost();
+  const file = join(world.dir, host.name, "sandbox.toml");
+  const before = `# Mine\n[project."${world.project}/"]\nread = ["~/docs"] # why\n`;
+  write(file, `\ufeff${before.replaceAll("\n", "\r\n")}`);
+  world.handOver();
+  await host.run(["sandbox", "allow-env", "FOO"]).all();
+  expect(readFileSync(file, "utf8")).toBe(`${before}env = ["FOO"]\n`);
+
+  const inside = confined(["--", "wicket", "sandbox", "registries", "on"]);
+  expect([await inside.exit, inside.stdout]).toEqual([1, expect.stringContaining("outside the sandbox")]);
+
+  const doctor = async () => {
+    const checking = host.run(["doctor"]);
+    await checking.exit;
+    return checking.stdout.split("\n").filter((line) => line.includes('"check":"sandbox"'));
+  };
+  expect(await doctor()).toEqual([expect.stringContaining('"ok"')]);
+  write(file, "host = []");
+  expect(await doctor()).toEqual([expect.stringContaining('"fault"')]);
+});

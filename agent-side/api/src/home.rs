@@ -13,6 +13,9 @@ use zeroize::Zeroizing;
 
 use crate::Error;
 
+/// The file in a launch's folder that its runner keeps locked.
+pub const RUNNER_LOCK: &str = "runner.lock";
+
 /// The absolute path of a home, which need not exist yet.
 #[derive(Debug, Clone)]
 pub struct Home(PathBuf);
@@ -216,6 +219,12 @@ impl Home {
     /// The folder with a runner's sockets, unless the launch has ended. Its path is short enough for them.
     pub fn launch_folder(&self, launch: LaunchId) -> Option<PathBuf> {
         self.launch_link(launch).canonicalize().ok()
+    }
+
+    /// Whether a launch's runner has exited or was killed. It holds [`RUNNER_LOCK`] from before the link is made.
+    pub fn has_launch_ended(&self, launch: LaunchId) -> bool {
+        let Some(folder) = self.launch_folder(launch) else { return true };
+        std::fs::File::open(folder.join(RUNNER_LOCK)).is_ok_and(|lock| lock.try_lock_shared().is_ok())
     }
 
     fn keys_file(&self) -> PathBuf {

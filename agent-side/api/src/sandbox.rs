@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use toml_edit::{Array, DocumentMut, Table};
 
 use crate::config::parse_toml;
 use crate::home::replace_file;
 use crate::{Error, Home};
 
 /// The whole file.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxSettings {
     /// By the path of the project's main worktree, or of its folder if it is no repository.
@@ -19,7 +20,7 @@ pub struct SandboxSettings {
 }
 
 /// What one project's sandbox gets.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProjectSettings {
     /// Whether it reaches the usual package registries unasked.
@@ -46,12 +47,34 @@ impl SandboxSettings {
         parsed.map_err(|cause| Error::SandboxSettings { path, cause })
     }
 
-    /// Replaces the file.
-    pub fn save(mut self, home: &Home) -> Result<(), Error> {
-        self.project.retain(|_, settings| *settings != ProjectSettings::default());
+    /// Writes the values in which `settings` differ from this project's. The rest of the file stays as it was typed.
+    pub fn save(&self, home: &Home, project: &str, settings: &ProjectSettings) -> Result<(), Error> {
         let path = home.sandbox_file();
-        let text = toml::to_string(&self).map_err(std::io::Error::other).map_err(Error::at(&path))?;
-        replace_file(&path, text.as_bytes())
+        let text = match std::fs::read_to_string(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            read => read.map_err(Error::at(&path))?,
+        };
+        let mut document: DocumentMut = text.parse().map_err(std::io::Error::other).map_err(Error::at(&path))?;
+        let mut without_heading = Table::new();
+        without_heading.set_implicit(true);
+        let projects = document.entry("project").or_insert(without_heading.into());
+
+        let mut names = projects.as_table_like().into_iter().flat_map(|table| table.iter()).map(|(name, _)| name);
+        let is_this_project = |name: &&str| absolute(Path::new(name)).is_ok_and(|path| path == Path::new(project));
+        let name = names.find(is_this_project).unwrap_or(project).to_owned();
+        drop(names);
+        let table = projects[&name].or_insert(toml_edit::table());
+
+        let before = self.of(project);
+        if settings.registries != before.registries {
+            table["registries"] = toml_edit::value(settings.registries);
+        }
+        for ((key, values), (_, old)) in settings.lists().into_iter().zip(before.lists()) {
+            if values != old {
+                table[key] = toml_edit::value(Array::from_iter(values));
+            }
+        }
+        replace_file(&path, document.to_string().as_bytes())
     }
 
     /// Those of one project.
@@ -59,22 +82,35 @@ impl SandboxSettings {
         self.project.get(project).cloned().unwrap_or_default()
     }
 
-    /// Spells out `~`, and drops the slash with which a shell completes a folder's name.
     fn checked(self) -> Result<Self, String> {
-        let absolute = |path: &PathBuf| {
-            let in_home = path.strip_prefix("~").ok().zip(crate::user_home()).map(|(rest, home)| home.join(rest));
-            let path: PathBuf = in_home.as_ref().unwrap_or(path).components().collect();
-            if path.is_absolute() { Ok(path) } else { Err(format!("{} must start with / or ~/", path.display())) }
-        };
         let mut checked = Self::default();
         for (project, settings) in self.project {
-            let project = absolute(&project.into())?.to_string_lossy().into_owned();
-            let read = settings.read.iter().map(absolute).collect::<Result<_, _>>()?;
-            let write = settings.write.iter().map(absolute).collect::<Result<_, _>>()?;
+            let project = absolute(Path::new(&project))?.to_string_lossy().into_owned();
+            let read = settings.read.iter().map(|path| absolute(path)).collect::<Result<_, _>>()?;
+            let write = settings.write.iter().map(|path| absolute(path)).collect::<Result<_, _>>()?;
             if checked.project.insert(project.clone(), ProjectSettings { read, write, ..settings }).is_some() {
                 return Err(format!("{project} is there twice"));
             }
         }
         Ok(checked)
     }
+}
+
+impl ProjectSettings {
+    fn lists(&self) -> [(&'static str, Vec<String>); 4] {
+        let texts = |paths: &[PathBuf]| paths.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+        [
+            ("hosts", self.hosts.clone()),
+            ("read", texts(&self.read)),
+            ("write", texts(&self.write)),
+            ("env", self.env.clone()),
+        ]
+    }
+}
+
+/// Spells out `~`, and drops the slash with which a shell completes a folder's name.
+fn absolute(path: &Path) -> Result<PathBuf, String> {
+    let in_home = path.strip_prefix("~").ok().zip(crate::user_home()).map(|(rest, home)| home.join(rest));
+    let path: PathBuf = in_home.as_deref().unwrap_or(path).components().collect();
+    if path.is_absolute() { Ok(path) } else { Err(format!("{} must start with / or ~/", path.display())) }
 }

@@ -38,6 +38,11 @@ impl Runners {
                 host.note_runner_exit(launch, StartFiles::of(&self.home).take_failure(launch).as_deref());
             }
         }
+        for launch in host.launches_with_runs() {
+            if self.home.has_launch_ended(launch) {
+                host.end_runs_of(launch);
+            }
+        }
     }
 
     /// Fails with the reason, for the device.

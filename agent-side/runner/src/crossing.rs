@@ -4,6 +4,7 @@
 //! | ------------ | ------------- | ---------------------------------------------------------------- |
 //! | `shim`       | inside        | sends a command's words, and prints what comes back              |
 //! | `snapshot`   | inside        | describes the repository, and applies what a command did to it   |
+//! | `worktrees`  | inside        | refuses a new worktree that would exist only in the sandbox      |
 //! | `serve`      | outside       | checks the words, asks, and runs them                            |
 //! | `stand_in`   | outside       | the private repository in which git and `gh` run                 |
 //! | `process`    | outside       | the command's process                                            |
@@ -15,6 +16,7 @@ mod serve;
 mod shim;
 mod snapshot;
 mod stand_in;
+mod worktrees;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -26,6 +28,7 @@ pub(crate) use self::serve::{Crossings, Places};
 pub(crate) use self::shim::write_shims;
 pub use self::shim::{Asked, cross};
 pub use self::stand_in::relay_pre_push;
+pub(crate) use self::worktrees::WRITABLE_VARIABLE;
 
 /// The one request on a connection. The runner believes none of it.
 #[derive(Serialize, Deserialize)]

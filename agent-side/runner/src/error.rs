@@ -15,7 +15,7 @@ pub enum Error {
     Sandbox(#[from] wicket_sandbox::Error),
     #[error(transparent)]
     Proxy(#[from] proxy::Error),
-    #[error("The sandbox cannot be given the host {host}: {cause}. Mend that in its settings, or in the agent's.")]
+    #[error("The sandbox cannot be given the host {host}: {cause}.")]
     BadHost { host: String, cause: proxy::PatternError },
     #[error("The agent's API key cannot be kept outside the sandbox: {0}.")]
     Secret(#[from] proxy::SecretError),
@@ -27,6 +27,13 @@ pub enum Error {
     TooWide { path: PathBuf, reason: &'static str },
     #[error("A sandbox of this project is running. End it first.")]
     InUse,
+    #[error("`{0}` is not on the PATH. Install it, or add its folder to the PATH.")]
+    NoAgent(&'static str),
+    #[error(
+        "{} would exist only in the sandbox, and work there would be lost. Put the worktree in the project, as in `git \
+         worktree add .worktrees/NAME`.", .0.display()
+    )]
+    WorktreeOutside(PathBuf),
     #[error("This is a sandbox already, and one cannot start inside another.")]
     Nested,
     #[error("Cannot use {}: {cause}. Check its permissions and the free space.", path.display())]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use wicket_api::Home;
-use wicket_api::home::replace_file;
+use wicket_api::home::{RUNNER_LOCK, replace_file};
 use wicket_pairing::sandbox::LaunchId;
 use wicket_platform::files::remove_tree;
 use zeroize::Zeroizing;
@@ -142,7 +142,7 @@ fn make_private(path: &Path) -> Result<(), Error> {
 }
 
 fn open_lock(folder: &Path) -> Result<File, Error> {
-    let path = folder.join("runner.lock");
+    let path = folder.join(RUNNER_LOCK);
     File::options().create(true).append(true).open(&path).map_err(Error::at(&path))
 }
 

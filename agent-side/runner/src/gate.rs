@@ -68,6 +68,11 @@ impl Gate {
         own.is_scripted = heard.is_scripted;
     }
 
+    /// A program without hooks can change its branch without the runner hearing of it.
+    pub(crate) fn note_branch(&self, branch: Option<&str>) {
+        lock(&self.source).branch = branch.map(String::from);
+    }
+
     pub(crate) fn begin_work(&self) {
         self.has_work_begun.store(true, Ordering::Relaxed);
     }

@@ -13,10 +13,10 @@ use wicket_sandbox::proxy::Secret;
 use wicket_sandbox::{Folders, Mount, Project, Spec};
 use zeroize::Zeroizing;
 
-use crate::crossing::{Places, write_shims};
+use crate::crossing::{Places, WRITABLE_VARIABLE, write_shims};
 use crate::folders::{LaunchFolder, ProjectFolder};
 use crate::network::Network;
-use crate::{Error, Options, Program, shells};
+use crate::{Error, Options, Program, find_program, shells};
 
 /// What is known of a launch before anything starts.
 pub(crate) struct Plan {
@@ -122,7 +122,13 @@ impl Plan {
         let variables = named.chain(of_profile).chain(of_proxy);
         spec.environment.extend(variables.map(|(name, value)| (name.into(), value)));
 
-        let own = [("WICKET_HOME", inside.into()), (TERMINAL_VARIABLE, inside.join(TYPING_SOCKET).into())];
+        spec.environment.extend(NO_UPDATE_CHECKS.map(|(name, value)| (name.into(), value.into())));
+        let writable = serde_json::json!(spec.writable.iter().map(|it| it.to_string_lossy()).collect::<Vec<_>>());
+        let own = [
+            ("WICKET_HOME", inside.into()),
+            (WRITABLE_VARIABLE, writable.to_string().into()),
+            (TERMINAL_VARIABLE, inside.join(TYPING_SOCKET).into()),
+        ];
         spec.environment.extend(own.map(|(name, value)| (name.into(), value)));
         shells::put_first_on_path(spec, &inside.join(SHIMS), shared, inside).map_err(Error::at(shared))
     }
@@ -132,6 +138,8 @@ impl Plan {
             Program::Agent { adapter, arguments } => (adapter, arguments),
             Program::Other(command) => return Ok(Profile { command: command.clone(), ..Profile::default() }),
         };
+        let name = adapter.traits().id;
+        find_program(name, |_| false).ok_or(Error::NoAgent(name))?;
         // A key that has no stand-in is refused when the proxy is set up, and nothing starts before that.
         let stand_in = |key: &str| Secret::stand_in_for(key, &self.seed).unwrap_or_default();
         Ok(adapter.confine(&ConfinedLaunch {
@@ -178,10 +186,14 @@ pub fn check_shared_path(home: &Home, path: &Path) -> Result<(), Error> {
 /// The socket through which the follower types a message.
 pub(crate) const TYPING_SOCKET: &str = "terminal.sock";
 const SHIMS: &str = "bin";
+/// Each would be a prompt for a host in the middle of a command that needs none.
+const NO_UPDATE_CHECKS: [(&str, &str); 3] =
+    [("npm_config_update_notifier", "false"), ("NO_UPDATE_NOTIFIER", "1"), ("PIP_DISABLE_PIP_VERSION_CHECK", "1")];
 const CA_BUNDLE: &str = "ca.pem";
 const SOCKET_FOLDERS: [&str; 5] = ["/tmp", "/run", "/run/user", "/proc", "/dev"];
 const INSTRUCTIONS: &str = "You run in wicket's sandbox. You can write the project and /tmp. The user's home and secret \
-    files are hidden, and git's configuration and hooks are read-only. The network goes through a proxy that asks the \
+    files are hidden, and git's configuration and hooks are read-only, so ignore git's errors about its config file \
+    when you create, rename or delete a branch. `git push -u` sets an upstream. The network goes through a proxy that asks the \
     user about each new host, so a connection may wait. `git push`, `git fetch`, `git pull`, `gh`, `docker` and `ssh` run \
     outside the sandbox once the user allows them, so type them as usual and wait for them. For any other command that \
     needs the user's logins or files, run `wicket outside -- PROGRAM ARGUMENTS`. Do not try to get round the sandbox.";

@@ -37,7 +37,7 @@ pub(super) fn run(home: &Home, out: Output) -> Result<ExitCode> {
             })?;
             host::agents(home, &mut report)?;
             #[cfg(target_os = "linux")]
-            host::sandbox(&mut report);
+            host::sandbox(home, &mut report);
             host::devices(&status, &mut report);
         }
     }

@@ -24,7 +24,7 @@ test("the Devices screen lists and renames, keeps names as text, and signs this 
   const [{ id }] = await host.run(["devices"]).all();
   expect((await other.innerText()).replace(/\s+/g, " ")).toMatch(
     new RegExp(
-      `^<img src=x> Person Owner Fleets laptop/default Paired .+ Last seen just now Access 90 days left ID ${id}`,
+      `^<img src=x> Person Owner Fleets laptop/default Start runs not allowed Paired .+ Last seen just now Access 90 days left ID ${id}`,
     ),
   );
   await button(other, "Rename").tap();

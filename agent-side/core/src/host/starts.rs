@@ -1,5 +1,6 @@
 //! Starting runs from a device, telling devices how that stands, and ending what they have started.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use wicket_api::Error;
@@ -68,7 +69,16 @@ impl Host {
     pub fn note_runner_exit(&mut self, id: LaunchId, failure: Option<&str>) {
         let Some(launch) = self.starts.live_mut(id) else { return };
         launch.note_exit(&mut self.env, failure.unwrap_or(EXITED_EARLY));
-        // Their followers were in the sandbox, and cannot say so.
+        self.end_runs_of(id);
+    }
+
+    /// The launches, at the desk too, that hold a run whose agent is not known to have exited.
+    pub fn launches_with_runs(&self) -> BTreeSet<LaunchId> {
+        self.runs.newest_first().filter(|run| !run.has_exited()).filter_map(Run::launch).collect()
+    }
+
+    /// The launch's sandbox has gone. Its followers were inside, and cannot say so.
+    pub fn end_runs_of(&mut self, id: LaunchId) {
         for run in self.runs_of_launch(id) {
             self.note_agent_exit(run);
         }

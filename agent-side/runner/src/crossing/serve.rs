@@ -69,6 +69,9 @@ impl Crossings {
         let site = self.site_of(request, &git)?;
         let program = if name.contains('/') { Some(name.into()) } else { find_program(name, within(writable)) };
         let program = program.ok_or_else(|| refused(format!("{name} is not installed outside the sandbox.")))?;
+        if let (Site::StandIn(_), Some(repository)) = (&site, &request.repository) {
+            self.gate.note_branch(repository.head.strip_prefix("refs/heads/"));
+        }
         self.ask(request, &site, shim)?;
 
         let mut command = Command::new(wicket);

@@ -52,6 +52,7 @@ pub fn cross(home: &Home, original: &[OsString], asked: Asked) -> Result<u8, Err
     if !home.is_in_sandbox() {
         return Err(Error::NotInSandbox);
     }
+    super::worktrees::check_new_worktree(original)?;
     let inside = |name: &str| find_program(name, |path| path.starts_with(home.path()));
     let run_inside = |words: &[OsString]| {
         let name = words.first().map(|name| name.to_string_lossy()).unwrap_or_default();

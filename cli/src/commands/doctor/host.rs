@@ -82,7 +82,10 @@ pub(super) fn agents(home: &Home, report: &mut Report) -> Result<()> {
 }
 
 #[cfg(target_os = "linux")]
-pub(super) fn sandbox(report: &mut Report) {
+pub(super) fn sandbox(home: &Home, report: &mut Report) {
+    if let Err(error) = wicket_api::sandbox::SandboxSettings::load(home) {
+        return report.fault("sandbox", error);
+    }
     let refusal = wicket_sandbox::check_system().err().map(|error| error.to_string());
     report.advise("sandbox", refusal.map(|text| text.replace("\n ", " ")), "`wicket run` can confine an agent here.");
 }

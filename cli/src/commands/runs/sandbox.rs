@@ -37,7 +37,7 @@ enum SandboxCommand {
     AllowEnv { name: String },
     /// Take back a host, a path or a variable
     Remove { value: String },
-    /// Delete its private home, with the agents' conversations and the package caches in it
+    /// Delete its private home: the agents' conversations, package caches, and all else that was saved there
     Reset {
         /// Do not ask first
         #[arg(long)]
@@ -52,11 +52,12 @@ enum State {
 }
 
 pub(crate) fn run(home: &Home, SandboxArgs { project, command }: SandboxArgs, out: Output) -> Result<()> {
+    ensure!(!home.is_in_sandbox(), "Only the user can see or change these settings. Run this outside the sandbox.");
     let folder = project.map_or_else(crate::process::current_folder, Ok)?;
     ensure!(folder.is_dir(), "{} is not a folder. Check the path.", folder.display());
     let project = wicket_runner::project_name(home, &folder)?;
-    let mut all = SandboxSettings::load(home)?;
-    let settings = all.project.entry(project.clone()).or_default();
+    let all = SandboxSettings::load(home)?;
+    let settings = &mut all.of(&project);
     match command {
         None => {
             show(home, &project, settings, out);
@@ -75,10 +76,9 @@ pub(crate) fn run(home: &Home, SandboxArgs { project, command }: SandboxArgs, ou
         }
         Some(SandboxCommand::Remove { value }) => remove(settings, &value)?,
     }
-    let settings = settings.clone();
     home.create()?;
-    all.save(home)?;
-    show(home, &project, &settings, out);
+    all.save(home, &project, settings)?;
+    show(home, &project, settings, out);
     out.say("This applies from the next `wicket run`.");
     Ok(())
 }
@@ -112,7 +112,8 @@ fn remove(settings: &mut ProjectSettings, value: &str) -> Result<()> {
 }
 
 fn reset(home: &Home, project: &str, yes: bool, out: Output) -> Result<()> {
-    let question = format!("Delete the agents' conversations and the package caches in the sandbox of {project}?");
+    let question =
+        format!("Delete the home in the sandbox of {project}, with the agents' conversations and all else in it?");
     ensure!(
         yes || crate::input::asks_person(&question)? == Some(true),
         "Nothing was deleted. In a script, give --yes."

@@ -7,9 +7,9 @@ import { fragmentOf, navigate, replaceFragment, route } from "../../router";
 import { lacksRight } from "../../text/rights";
 import { hostProblem } from "../../text/status";
 import { AppScreen } from "../apps/AppScreen";
-import { RunBar } from "../conversation/RunBar";
-import type { RunProps } from "../conversation/WithRun";
-import { mayOpenServers, serverAsApp } from "./servers";
+import { mayOpenServers, serverAsApp } from "../sandbox/servers";
+import { RunBar } from "./RunBar";
+import type { RunProps } from "./WithRun";
 
 /** One of a confined run's servers, in a mini app's frame. It opens again when a stopped server comes back. */
 export function DevServerPage({ phone, conversation, run }: RunProps): JSX.Element {
