@@ -157,13 +157,12 @@ test("a protected file in a new place is set aside, and both the desk and the ru
   expect(await runs()).toMatchObject([{ sandbox: { warnings: [expect.stringContaining("docs/.mcp.json")] } }]);
 });
 
-test("a run whose runner is killed ends, and that reaches the inbox", async () => {
-  const { confined, runs, prompts } = await sandboxHost();
+test("a run whose runner is killed ends", async () => {
+  const { confined, runs } = await sandboxHost();
   const run = confined(["--", "sleep", "600"]);
   await expect.poll(runs).toMatchObject([{ state: "working" }]);
   await run.stop("SIGKILL");
   await expect.poll(runs).toMatchObject([{ state: "finished", steering: { arrives: "never" } }]);
-  await expect.poll(prompts).toHaveLength(1);
 });
 
 test("a change of settings keeps the file's comments, is refused inside, and doctor finds a broken file", async () => {

@@ -9,6 +9,7 @@ import type { Action } from "../../../phone/web/src/generated/protocol";
 import { button, card, pairedPhone, sees } from "../../support/browser";
 import { hold } from "../../support/hold";
 import { checkBoth } from "../../support/screens";
+import { standInLaunch } from "../../support/web/dev-server";
 import { type Host, World } from "../../support/world";
 
 async function setUp() {
@@ -19,7 +20,8 @@ async function setUp() {
 
 /** Asks on the real socket as a runner does, and resolves to how the prompt ends. */
 async function askAtBoundary(host: Host, project: string, action: Action, part: object) {
-  const source = { agent: "Claude Code", folder: project, project, thread: { run: "run" }, launch: "AAAAAAAAAAAA" };
+  const { launch } = standInLaunch(host);
+  const source = { agent: "Claude Code", folder: project, project, thread: { run: "run" }, launch };
   const parts = [{ text: "", touches: [], hosts: [], risks: [], ...part }];
   const analysis = { project, parts, flow: { private: false, untrusted: false, outbound: true } };
   const call = { print: "", what: "", analysis, is_unclear: false, needs_person: false, has_hidden: false };

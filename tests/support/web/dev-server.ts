@@ -1,6 +1,6 @@
 /** A real Vite project, and a stand-in for the runner that lets a test say which ports and hosts a run has. */
 
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -25,12 +25,19 @@ export function viteProject(folder: string) {
   return setTitle;
 }
 
+/** A launch that the daemon takes for alive: its id, and the folder for its runner's sockets. */
+export function standInLaunch(host: Host) {
+  const id = Buffer.alloc(9, 1);
+  const [folder, links] = [host.world.folder("launch"), join(host.world.dir, host.name, "launches")];
+  const link = join(links, id.toString("hex"));
+  mkdirSync(links, { recursive: true });
+  if (!existsSync(link)) symlinkSync(folder, link);
+  return { launch: id.toString("base64url"), folder };
+}
+
 /** A run that the daemon takes for confined. Its `ports.sock` leads to the test's own server, whichever port is named. */
 export async function confinedRun(host: Host, request: string, serverPort: number) {
-  const launch = Buffer.alloc(9, 1);
-  const [folder, links] = [host.world.folder("launch"), join(host.world.dir, host.name, "launches")];
-  mkdirSync(links, { recursive: true });
-  symlinkSync(folder, join(links, launch.toString("hex")));
+  const { launch, folder } = standInLaunch(host);
   const runner = createServer((daemon) =>
     daemon.once("data", () => {
       const server = connect(serverPort, "127.0.0.1", () => daemon.write(Buffer.of(1)));
@@ -40,5 +47,5 @@ export async function confinedRun(host: Host, request: string, serverPort: numbe
     }),
   ).listen(join(folder, "ports.sock"));
   onTestFinished(() => void runner.close());
-  return Follower.start(host, request, { launch: launch.toString("base64url") });
+  return Follower.start(host, request, { launch });
 }
