@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use toml_edit::{Array, DocumentMut, Table};
+use toml_edit::{Array, DocumentMut, InlineTable, Table};
 
 use crate::config::parse_toml;
 use crate::home::replace_file;
@@ -63,7 +63,8 @@ impl SandboxSettings {
         let is_this_project = |name: &&str| absolute(Path::new(name)).is_ok_and(|path| path == Path::new(project));
         let name = names.find(is_this_project).unwrap_or(project).to_owned();
         drop(names);
-        let table = projects[&name].or_insert(toml_edit::table());
+        let empty = if projects.is_inline_table() { toml_edit::value(InlineTable::new()) } else { toml_edit::table() };
+        let table = projects[&name].or_insert(empty);
 
         let before = self.of(project);
         if settings.registries != before.registries {
@@ -113,4 +114,23 @@ fn absolute(path: &Path) -> Result<PathBuf, String> {
     let in_home = path.strip_prefix("~").ok().zip(crate::user_home()).map(|(rest, home)| home.join(rest));
     let path: PathBuf = in_home.as_deref().unwrap_or(path).components().collect();
     if path.is_absolute() { Ok(path) } else { Err(format!("{} must start with / or ~/", path.display())) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_is_saved_however_the_tables_are_written() {
+        let folder = tempfile::TempDir::new().unwrap();
+        let home = Home::locate(Some(folder.path())).unwrap();
+        let other = "'/blog' = { registries = true }";
+        for text in [format!("project = {{ {other} }}"), format!("project.{other}"), format!("[project]\n{other}")] {
+            std::fs::write(home.sandbox_file(), &text).unwrap();
+            let settings = ProjectSettings { env: vec!["FOO".into()], ..ProjectSettings::default() };
+            SandboxSettings::load(&home).unwrap().save(&home, "/shop", &settings).unwrap();
+            let saved = SandboxSettings::load(&home).unwrap();
+            assert!(saved.of("/shop") == settings && saved.of("/blog").registries, "{text}");
+        }
+    }
 }

@@ -34,7 +34,7 @@ export function Entry({ row, above, conversation, folder }: Props): JSX.Element 
 function Content({ row, conversation, folder }: Props): JSX.Element {
   switch (row.kind) {
     case "request":
-      return <Bubble text={row.text} note={`${row.subagent ? "Its task" : "At the desk"} · ${moment(row.at)}`} />;
+      return <Bubble text={row.text} note={`${row.subagent ? "Its task" : "Your request"} · ${moment(row.at)}`} />;
     case "message":
       return <Message {...row} hasImage={row.has_image} outbox={conversation.outbox} mayEdit={conversation.maySend} />;
     case "words":

@@ -14,14 +14,14 @@ export function SandboxStrip({ conversation, run, sandbox, onShow }: SandboxProp
         <Icon name="lock" />
         <span>
           <strong>Sandboxed</strong>
+          {warnings > 0 && (
+            <span class="blocked">
+              , {warnings} {warnings === 1 ? "warning" : "warnings"}
+            </span>
+          )}
           <small>
             {reached} {reached === 1 ? "host" : "hosts"} reached
             {blocked > 0 && <span class="blocked">, {blocked} blocked</span>}
-            {warnings > 0 && (
-              <span class="blocked">
-                , {warnings} {warnings === 1 ? "warning" : "warnings"}
-              </span>
-            )}
           </small>
         </span>
       </button>
