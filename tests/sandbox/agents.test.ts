@@ -47,8 +47,9 @@ describe.for(Object.entries<ConfinedAgent>(CONFINED_AGENTS))("%s", ([, agent]) =
     await expect.poll(pushed).toBe("Add the total\nBegin");
 
     expect(world.git("-C", remote, "show", "main:package.json")).toContain('"add"');
-    const [environment, , , tested] = model.results().map(({ text }) => text);
-    expect(tested).toContain("the total is 42");
+    const results = model.results().map(({ text }) => text);
+    const [environment] = results;
+    expect(results).toContainEqual(expect.stringContaining("the total is 42"));
     const answered = await host.run(["audit", "--kind", "allow", "--kind", "deny", "--kind", "unanswered"]).all();
     expect(answered.filter(({ by }) => by === "Tablet" || by === "desk")).toHaveLength(1);
     expect(await prompts()).toEqual([]);

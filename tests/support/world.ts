@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { type Options, Running } from "./process";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
@@ -32,7 +32,8 @@ export class World {
     onTestFinished(async () => {
       for (const running of this.#started) running.killAll();
       await Promise.all(this.#started.map((running) => running.exit));
-      rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+      // An agent's last hook may still write there, and rmSync's own retries do not list a folder again.
+      await vi.waitFor(() => rmSync(this.dir, { recursive: true, force: true }), { timeout: 20_000 });
     });
   }
 

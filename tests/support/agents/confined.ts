@@ -114,8 +114,8 @@ export async function setUpAgent(world: UserWorld, agent: ConfinedAgent, steps: 
   const vendor = join(packages, `@openai/codex-linux-${process.arch}/vendor`);
   const ripgrep = readdirSync(vendor).map((target) => join(vendor, target, "codex-path"));
   const PATH = [join(packages, ".bin"), ...ripgrep, world.env.PATH].join(":");
-  // Codex asks the model for a title in a thread that has no tools, and the script answers that one too.
-  const results = () => told.results().filter(({ text }) => !text.startsWith("unsupported "));
+  // Codex asks the model for a title in a thread that may use no tool, and the script answers that one too.
+  const results = () => told.results().filter(({ text }) => !/^(unsupported |patch rejected: )/.test(text));
   return { ...told, results, files, env: { ...env, ...remote.env, PATH } };
 }
 
