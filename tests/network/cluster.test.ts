@@ -248,6 +248,22 @@ test("with three NATS servers, any one may die", async () => {
   }
 });
 
+test("a node that starts before the third NATS server waits for it", async () => {
+  const world = new World();
+  const [first, , third] = await Nats.startThree(world);
+  if (!first || !third) throw new Error("There are not three servers.");
+  await third.running?.stop();
+  const watcher = connect(first.port, "127.0.0.1").on("error", () => {});
+  let heard = "";
+  watcher.on("data", (bytes) => (heard += bytes)).write('CONNECT {"verbose":false}\r\nSUB $JS.API.STREAM.INFO.> 1\r\n');
+  const starting = new Node(world, "a", first.url).start();
+  // The second request shows that the first try has failed.
+  await expect.poll(() => heard.split("MSG $JS.API.STREAM.INFO.WICKET_HOSTS").length).toBeGreaterThan(2);
+  watcher.destroy();
+  await third.start();
+  expect(await (await starting).invite()).toBeTruthy();
+});
+
 test("a relay that becomes a node brings its hosts, invites and mail, and cannot fall back on its old folder", async () => {
   const world = new World();
   const [node, gone] = [new Node(world, "relay", (await Nats.start(world)).url), await world.host({ name: "gone" })];

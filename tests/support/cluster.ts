@@ -24,14 +24,12 @@ export class Nats {
     return nats;
   }
 
-  /** Three servers that keep a copy each. */
+  /** Three servers that keep a copy each. They may not have found each other yet. */
   static async startThree(world: World) {
     const ports = [await freePort(), await freePort(), await freePort()];
     const routes = ports.map((port) => `nats://127.0.0.1:${port}`);
     const settings = (port: number) => `cluster { name: three, listen: "127.0.0.1:${port}", routes: [${routes}] }`;
-    const all = await Promise.all(ports.map((port) => Nats.start(world, settings(port))));
-    await expect.poll(() => all.map((it) => it.running?.stderr).join()).toContain("cluster metadata leader");
-    return all;
+    return Promise.all(ports.map((port) => Nats.start(world, settings(port))));
   }
 
   get url() {

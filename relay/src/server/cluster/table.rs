@@ -20,6 +20,7 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::Instant;
 
 use super::records::{Host, Invite};
 use super::{ClusterError, unreachable};
@@ -79,23 +80,22 @@ impl<F: Format> Table<F> {
         let prefix = format!("wicket.{table}.");
         let mut context = jetstream::new(client.clone());
         context.set_timeout(REQUEST_TIMEOUT);
-        let found = context.get_stream(&name).await;
-        let is_missing =
-            |kind| matches!(kind, GetStreamErrorKind::JetStream(it) if it.error_code() == ErrorCode::STREAM_NOT_FOUND);
-        let is_new = found.as_ref().is_err_and(|error| is_missing(error.kind()));
-        let stream = if is_new {
-            let config = Config {
-                name: name.clone(),
-                description: Some(FORMAT.into()),
-                subjects: vec![format!("{prefix}>")],
-                max_messages_per_subject: 1,
-                discard: DiscardPolicy::New,
-                num_replicas: if client.server_info().cluster.is_some() { 3 } else { 1 },
-                ..limits
-            };
-            context.create_stream(config).await.map_err(failed)?
-        } else {
-            found.map_err(failed)?
+        let is_clustered = client.server_info().cluster.is_some();
+        let config = Config {
+            name: name.clone(),
+            description: Some(FORMAT.into()),
+            subjects: vec![format!("{prefix}>")],
+            max_messages_per_subject: 1,
+            discard: DiscardPolicy::New,
+            num_replicas: if is_clustered { 3 } else { 1 },
+            ..limits
+        };
+        let (began, mut is_new) = (Instant::now(), false);
+        let stream = loop {
+            match find_or_create(&context, &config, &mut is_new).await {
+                Err(_) if is_clustered && began.elapsed() < CLUSTER_FORMING => tokio::time::sleep(FORMING_PAUSE).await,
+                opened => break opened?,
+            }
         };
         if stream.cached_info().config.description.as_deref() != Some(FORMAT) {
             return Err(ClusterError::Newer(name));
@@ -211,6 +211,19 @@ impl Format for Raw {
     }
 }
 
+/// Sets `was_missing` before it creates the stream, since a request that times out may still have done so.
+async fn find_or_create(context: &Context, config: &Config, was_missing: &mut bool) -> Result<Stream, ClusterError> {
+    let is_missing =
+        |kind| matches!(kind, GetStreamErrorKind::JetStream(it) if it.error_code() == ErrorCode::STREAM_NOT_FOUND);
+    match context.get_stream(&config.name).await {
+        Err(error) if is_missing(error.kind()) => {
+            *was_missing = true;
+            context.create_stream(config.clone()).await.map_err(failed)
+        }
+        found => found.map_err(failed),
+    }
+}
+
 fn code_of(error: &dyn std::error::Error) -> Option<ErrorCode> {
     error.source()?.downcast_ref().map(jetstream::Error::error_code)
 }
@@ -228,3 +241,6 @@ const MAX_TRIES: usize = 8;
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// Short of a handshake's time, so that a caller is told.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
+/// NATS servers that start together with the relay take connections before they have a leader and know all their peers.
+const CLUSTER_FORMING: Duration = Duration::from_secs(30);
+const FORMING_PAUSE: Duration = Duration::from_millis(250);
