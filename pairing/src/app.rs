@@ -46,6 +46,9 @@ pub struct ListedApp {
     pub access: Access,
     /// The outside origins that its pages may reach.
     pub network: Vec<String>,
+    /// Whether it is only files and the shared store, so that a phone can keep a copy.
+    #[serde(default, skip_serializing_if = "crate::encoding::is_false")]
+    pub is_folder: bool,
 }
 
 /// The picture on a tile.

@@ -2,7 +2,6 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
 import { freePort } from "./ports";
 import type { Running } from "./process";
 import { listening, nginx } from "./proxies";

@@ -1,5 +1,7 @@
 //! A folder app's shared data: JSON values under keys, in one file that outlives its deployments.
 
+mod operations;
+
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::ErrorKind;
@@ -16,6 +18,8 @@ use wicket_api::home::replace_file;
 use wicket_api::{Error, Home};
 use wicket_pairing::text::is_app_name;
 
+pub(crate) use self::operations::Operations;
+
 /// The data of each app that has used it since the start.
 #[derive(Default)]
 pub(crate) struct OpenData(HashMap<String, Arc<Data>>);
@@ -24,6 +28,8 @@ pub(crate) struct OpenData(HashMap<String, Arc<Data>>);
 pub(crate) enum WriteError {
     /// The key does not hold what the writer expected.
     Conflict,
+    /// The key holds another kind of value than an operation needs.
+    WrongKind,
     Full,
     Broken,
 }
@@ -41,9 +47,20 @@ pub(crate) struct Version {
     values: Values,
     /// An object of all of them.
     whole: Value,
+    applied: Applied,
 }
 
 type Values = BTreeMap<String, Value>;
+/// The last change of each device that numbers its changes, by the device's id. It is saved with the values, so no crash
+/// lets a change be applied twice.
+type Applied = BTreeMap<String, ChangeId>;
+
+/// A change's place in a device's queue. A device sends a change only after those before it have been answered.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ChangeId {
+    queue: String,
+    number: u64,
+}
 
 /// JSON with no line break.
 #[derive(Clone)]
@@ -57,6 +74,8 @@ pub(crate) struct Value {
 struct Stored<V> {
     format: u32,
     values: V,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    applied: Applied,
 }
 
 impl OpenData {
@@ -80,15 +99,11 @@ impl OpenData {
 impl Data {
     /// A file that cannot be read is an error, and never an empty store that the next write would save over it.
     fn open(path: PathBuf) -> Result<Self, Error> {
-        let values = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Values::new(),
+        let version = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Version::new(Values::new(), Applied::new()),
             read => parse(&path, &read.map_err(Error::at(&path))?)?,
         };
-        Ok(Self {
-            file: Mutex::new(Some(path)),
-            turn: Arc::default(),
-            values: watch::Sender::new(Version::new(values)),
-        })
+        Ok(Self { file: Mutex::new(Some(path)), turn: Arc::default(), values: watch::Sender::new(version) })
     }
 
     /// Takes no more writes, once any that has begun is done.
@@ -100,56 +115,111 @@ impl Data {
         self.values.subscribe()
     }
 
-    /// Sets or deletes a key, if `is_expected` accepts what it holds. Nobody sees the change before it is on the disk.
+    /// Sets or deletes a key, if `is_expected` accepts what it holds.
     pub(crate) async fn write(
         self: Arc<Self>,
         key: String,
         value: Option<Value>,
         is_expected: impl FnOnce(Option<&Value>) -> bool + Send + 'static,
     ) -> Result<(), WriteError> {
-        let turn = self.turn.clone().lock_owned().await;
-        // On a thread of its own, so that no prompt waits for the disk and a cancelled request leaves no half.
-        let write = move || {
-            let (_turn, mut values) = (turn, self.values.borrow().values.clone());
+        self.change(move |values, _| {
             if !is_expected(values.get(&key)) {
                 return Err(WriteError::Conflict);
             }
-            let grows = value.is_some();
             match value {
                 Some(value) => values.insert(key, value),
                 None => values.remove(&key),
             };
-            let size = values.iter().map(|(key, value)| key.len() + value.json.len()).sum::<usize>();
-            if grows && (size > MAX_DATA || values.len() > MAX_KEYS) {
+            Ok(())
+        })
+        .await
+    }
+
+    /// Applies operations to a key, unless this device's change of that number was applied before.
+    pub(crate) async fn apply(
+        self: Arc<Self>,
+        key: String,
+        operations: Operations,
+        device: String,
+        id: Option<ChangeId>,
+    ) -> Result<(), WriteError> {
+        self.change(move |values, applied| {
+            if let Some(id) = id {
+                if applied.get(&device).is_some_and(|last| last.queue == id.queue && last.number >= id.number) {
+                    return Ok(());
+                }
+                applied.insert(device, id);
+            }
+            let changed = operations.apply(values.get(&key).map(|held| &*held.json));
+            let changed = changed.map_err(|_| WriteError::WrongKind)?;
+            values.insert(key, Value::parse(changed.get().as_bytes()).ok_or(WriteError::Broken)?);
+            Ok(())
+        })
+        .await
+    }
+
+    /// Nobody sees a change before it is on the disk.
+    async fn change(
+        self: Arc<Self>,
+        edit: impl FnOnce(&mut Values, &mut Applied) -> Result<(), WriteError> + Send + 'static,
+    ) -> Result<(), WriteError> {
+        let turn = self.turn.clone().lock_owned().await;
+        // On a thread of its own, so that no prompt waits for the disk and a cancelled request leaves no half.
+        let write = move || {
+            let _turn = turn;
+            let (mut values, mut applied) = {
+                let held = self.values.borrow();
+                (held.values.clone(), held.applied.clone())
+            };
+            let (size_before, keys_before) = (stored_size(&values), values.len());
+            edit(&mut values, &mut applied)?;
+            if stored_size(&values) > size_before.max(MAX_DATA) || values.len() > keys_before.max(MAX_KEYS) {
                 return Err(WriteError::Full);
             }
-            let version = Version::new(values);
-            self.save(&version.whole.json)?;
+            let version = Version::new(values, applied);
+            self.save(&version)?;
             self.values.send_replace(version);
             Ok(())
         };
         tokio::task::spawn_blocking(write).await.unwrap_or(Err(WriteError::Broken))
     }
 
-    fn save(&self, whole: &[u8]) -> Result<(), WriteError> {
+    fn save(&self, version: &Version) -> Result<(), WriteError> {
         let file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let values: &RawValue = serde_json::from_slice(whole).map_err(|_| WriteError::Broken)?;
-        let json = serde_json::to_vec(&Stored { format: FORMAT, values }).map_err(|_| WriteError::Broken)?;
+        let values: &RawValue = serde_json::from_slice(&version.whole.json).map_err(|_| WriteError::Broken)?;
+        let stored = Stored { format: FORMAT, values, applied: version.applied.clone() };
+        let json = serde_json::to_vec(&stored).map_err(|_| WriteError::Broken)?;
         let saved = save(file.as_deref().ok_or(WriteError::Broken)?, &json);
         saved.inspect_err(|error| tracing::error!("{error}")).map_err(|_| WriteError::Broken)
     }
 }
 
 impl Version {
-    fn new(values: Values) -> Self {
+    fn new(values: Values, applied: Applied) -> Self {
         let member = |(key, value): (&String, &Value)| [json!(key).to_string().as_bytes(), b":", &value.json].concat();
         let members = values.iter().map(member).collect::<Vec<_>>().join(&b',');
-        Self { whole: Value::new([b"{", members.as_slice(), b"}"].concat()), values }
+        Self { whole: Value::new([b"{", members.as_slice(), b"}"].concat()), values, applied }
     }
 
     /// One value or, with no key, an object of all.
     pub(crate) fn get(&self, key: Option<&str>) -> Option<Value> {
         key.map_or(Some(&self.whole), |key| self.values.get(key)).cloned()
+    }
+
+    /// What a device keeps as its copy: all values, and the last of its own changes that they include.
+    pub(crate) fn copy_for(&self, device: &str) -> Value {
+        let applied = json!(self.applied.get(device)).to_string();
+        Value::new([b"{\"applied\":", applied.as_bytes(), b",\"values\":", &self.whole.json, b"}"].concat())
+    }
+}
+
+impl ChangeId {
+    /// Reads `QUEUE:NUMBER`.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (queue, number) = text.split_once(':')?;
+        (1..=MAX_QUEUE_NAME)
+            .contains(&queue.len())
+            .then_some(Self { queue: queue.into(), number: number.parse().ok()? })
     }
 }
 
@@ -197,14 +267,20 @@ pub(crate) fn restore_data(home: &Home, all: BTreeMap<String, String>) -> Result
     Ok(())
 }
 
-fn parse(path: &Path, json: &[u8]) -> Result<Values, Error> {
+fn parse(path: &Path, json: &[u8]) -> Result<Version, Error> {
     let damaged = || Error::AppData(path.into());
-    let Stored { format, values } = serde_json::from_slice::<Stored<&RawValue>>(json).map_err(|_| damaged())?;
+    let Stored { format, values, applied } =
+        serde_json::from_slice::<Stored<&RawValue>>(json).map_err(|_| damaged())?;
     if format != FORMAT {
         return Err(Error::Newer(path.into()));
     }
     let values: BTreeMap<String, &RawValue> = serde_json::from_str(values.get()).map_err(|_| damaged())?;
-    values.into_iter().map(|(key, raw)| Ok((key, Value::parse(raw.get().as_bytes()).ok_or_else(damaged)?))).collect()
+    let values = values.into_iter().map(|(key, raw)| Some((key, Value::parse(raw.get().as_bytes())?)));
+    Ok(Version::new(values.collect::<Option<_>>().ok_or_else(damaged)?, applied))
+}
+
+fn stored_size(values: &Values) -> usize {
+    values.iter().map(|(key, value)| key.len() + value.json.len()).sum()
 }
 
 fn save(path: &Path, json: &[u8]) -> Result<(), Error> {
@@ -216,3 +292,4 @@ const FORMAT: u32 = 1;
 /// Keys and values together. Each write saves all of it.
 pub(crate) const MAX_DATA: usize = 1024 * 1024;
 const MAX_KEYS: usize = 1024;
+const MAX_QUEUE_NAME: usize = 64;

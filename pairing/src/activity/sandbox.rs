@@ -75,6 +75,7 @@ impl DevServer {
             icon: None,
             access: Access::Interact,
             network: Vec::new(),
+            is_folder: false,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use wicket_api::apps::Source;
 use wicket_pairing::app::ListedApp;
 use wicket_pairing::card::SignedCard;
 use wicket_pairing::keys::NoiseKey;
@@ -117,6 +118,11 @@ impl AppGrant {
         &self.app
     }
 
+    /// The device.
+    pub fn device(&self) -> NoiseKey {
+        self.device
+    }
+
     /// Who the person is, and what they may do.
     pub fn proof(&self) -> &MayOpen {
         &self.proof
@@ -138,6 +144,7 @@ impl AppGrant {
             icon: deployment.manifest.icon.clone(),
             access: self.proof.access(),
             network: deployment.manifest.network.clone(),
+            is_folder: matches!(deployment.source, Source::Folder(_)),
         }
     }
 }

@@ -85,6 +85,15 @@ impl Visit {
         self.grant.folder_app().is_some()
     }
 
+    /// The device's id.
+    pub(super) fn device(&self) -> String {
+        self.grant.folder_app().map(|app| app.device().device_id()).unwrap_or_default()
+    }
+
+    pub(super) async fn list_files(&self) -> Result<Response<Body>, Failure> {
+        folder::list(self.driver.home().snapshots_folder().join(self.grant.version())).await
+    }
+
     pub(super) fn data(&self) -> Result<Arc<Data>, Failure> {
         let app = self.grant.folder_app().ok_or(Failure::NotFound)?;
         let mut step = self.driver.step();

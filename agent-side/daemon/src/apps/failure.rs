@@ -5,7 +5,7 @@ use std::io;
 use bytes::Bytes;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
-use hyper::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, X_CONTENT_TYPE_OPTIONS};
+use hyper::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, HeaderName, HeaderValue, X_CONTENT_TYPE_OPTIONS};
 use hyper::{Response, StatusCode};
 
 use crate::app_data::WriteError;
@@ -28,6 +28,8 @@ pub(super) enum Failure {
     NotDeployed,
     BadKey,
     NotJson,
+    NotOperations,
+    WrongKind,
     Conflict,
     StoreFull,
     StoreBroken,
@@ -37,6 +39,7 @@ impl From<WriteError> for Failure {
     fn from(error: WriteError) -> Self {
         match error {
             WriteError::Conflict => Self::Conflict,
+            WriteError::WrongKind => Self::WrongKind,
             WriteError::Full => Self::StoreFull,
             WriteError::Broken => Self::StoreBroken,
         }
@@ -54,7 +57,19 @@ impl Failure {
         );
         let mut response = whole("text/html; charset=utf-8", page);
         *response.status_mut() = status;
+        response.headers_mut().extend(self.label().map(|label| (PROBLEM, HeaderValue::from_static(label))));
         response
+    }
+
+    /// Names the failures for which the web app has a page of its own, with a way to go on.
+    fn label(self) -> Option<&'static str> {
+        match self {
+            Self::Down => Some("down"),
+            Self::Slow => Some("slow"),
+            Self::Garbled => Some("garbled"),
+            Self::ViewOnly => Some("view_only"),
+            _ => None,
+        }
     }
 
     fn words(self) -> (StatusCode, &'static str, &'static str) {
@@ -82,6 +97,16 @@ impl Failure {
                 "Use up to 64 letters, digits, dots, dashes and underscores.",
             ),
             Self::NotJson => (StatusCode::BAD_REQUEST, "That is not JSON", "Send one JSON value, in UTF-8."),
+            Self::NotOperations => (
+                StatusCode::BAD_REQUEST,
+                "That is not a change",
+                "Send one of add, update, remove, merge, increment and set, or a list of up to 256.",
+            ),
+            Self::WrongKind => (
+                StatusCode::CONFLICT,
+                "That change does not fit what is stored",
+                "add, update and remove need a list, merge an object, and increment a number.",
+            ),
             Self::Conflict => (
                 StatusCode::PRECONDITION_FAILED,
                 "Someone else changed this first",
@@ -116,3 +141,5 @@ pub(super) fn empty(status: StatusCode) -> Response<Body> {
     *response.status_mut() = status;
     response
 }
+
+const PROBLEM: HeaderName = HeaderName::from_static("wicket-problem");

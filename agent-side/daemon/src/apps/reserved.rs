@@ -11,7 +11,7 @@ use hyper::{Method, Request, Response, StatusCode};
 
 use super::exchange::Visit;
 use super::failure::{Body, Failure, empty, own, whole};
-use crate::app_data::{Data, MAX_DATA, Value};
+use crate::app_data::{ChangeId, Data, MAX_DATA, Operations, Value, Version};
 
 pub(super) const PREFIX: &str = "/.wicket/";
 
@@ -26,6 +26,11 @@ pub(super) async fn respond(visit: &Visit, request: Request<Body>) -> Result<Res
             ));
         }
         _ if !visit.is_folder_app() => return Err(Failure::NotFound),
+        None if path == "files" && is_read => return visit.list_files().await,
+        None if path == "copy" && is_read => {
+            let device = visit.device();
+            return Ok(events(&*visit.data()?, move |version| Some(version.copy_for(&device))));
+        }
         None if path == "data" => None,
         Some(("data", key)) if is_key(key) => Some(key.to_owned()),
         Some(("data", _)) => return Err(Failure::BadKey),
@@ -34,10 +39,11 @@ pub(super) async fn respond(visit: &Visit, request: Request<Body>) -> Result<Res
     let data = visit.data()?;
     match (key, request.method()) {
         (key, _) if is_read && lists(request.headers(), ACCEPT, |it| it.starts_with(EVENTS)) == Some(true) => {
-            Ok(events(&data, key))
+            Ok(events(&data, move |version| version.get(key.as_deref())))
         }
         (key, _) if is_read => read(&data, key.as_deref(), request.headers()),
         (Some(key), &Method::PUT | &Method::DELETE) => write(data, key, request).await,
+        (Some(key), &Method::POST) => apply(data, key, visit.device(), request).await,
         _ => Err(Failure::WrongMethod),
     }
 }
@@ -64,18 +70,32 @@ async fn write(data: Arc<Data>, key: String, request: Request<Body>) -> Result<R
     Ok(tagged(empty(StatusCode::NO_CONTENT), new_tag))
 }
 
+async fn apply(
+    data: Arc<Data>,
+    key: String,
+    device: String,
+    request: Request<Body>,
+) -> Result<Response<Body>, Failure> {
+    let (head, body) = request.into_parts();
+    let id = head.headers.get(CHANGE_ID).map(|id| id.to_str().ok().and_then(ChangeId::parse));
+    let id = id.map(|id| id.ok_or(Failure::BadRequest)).transpose()?;
+    let json = Limited::new(body, MAX_DATA).collect().await.map_err(|_| Failure::StoreFull)?.to_bytes();
+    data.apply(key, Operations::parse(&json).ok_or(Failure::NotOperations)?, device, id).await?;
+    Ok(empty(StatusCode::NO_CONTENT))
+}
+
 /// Each event is the whole current value, so a slow reader skips changes and nothing queues up.
-fn events(data: &Data, key: Option<String>) -> Response<Body> {
+fn events(data: &Data, pick: impl Fn(&Version) -> Option<Value> + Send + 'static) -> Response<Body> {
     let mut changes = data.watch();
     changes.mark_changed();
-    let events = stream::unfold((changes, key, None), async |(mut changes, key, told)| {
+    let events = stream::unfold((changes, pick, None), async |(mut changes, pick, told)| {
         loop {
             changes.changed().await.ok()?;
-            let value = changes.borrow_and_update().get(key.as_deref());
+            let value = pick(&changes.borrow_and_update());
             let Value { json, tag } = value.unwrap_or(Value { json: "null".into(), tag: String::new() });
             if told.as_ref() != Some(&tag) {
                 let event: [Bytes; 3] = [format!("id: {tag}\ndata: ").into(), json, "\n\n".into()];
-                return Some((stream::iter(event), (changes, key, Some(tag))));
+                return Some((stream::iter(event), (changes, pick, Some(tag))));
             }
         }
     });
@@ -97,6 +117,7 @@ fn is_key(text: &str) -> bool {
     (1..=MAX_KEY).contains(&text.len()) && text.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it))
 }
 
+const CHANGE_ID: &str = "change-id";
 const MAX_KEY: usize = 64;
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";

@@ -3,11 +3,10 @@
 import type { KnownHost } from "../client/keyring";
 import { REPLY_TIMEOUT_MS } from "../client/transport/pipe";
 import type { ListedApp } from "../generated/protocol";
+import { openBackend } from "./backend";
 import { boot, createFrame, Failure } from "./boot-frame";
 import { claimOrigin } from "./claim";
-import { serveFrame } from "./gateway";
 import { appsAreSetUp, CLOSED_ORIGINS, ONLINE_ORIGINS } from "./origins";
-import { Tunnel } from "./tunnel";
 
 /**
  * "no_origin": the app's origin did not answer, lacks its headers or could not be wiped, or other tabs hold them all.
@@ -44,16 +43,14 @@ export function openApp(
   async function open(): Promise<void> {
     if (!appsAreSetUp()) throw new Failure("not_set_up");
     if (!navigator.locks) throw new Failure("no_worker");
-    const tunnel = new Tunnel(host, app, signal, () => fail("gone"));
-    onWake(() => tunnel.wake(), signal);
     // First, so that no other app loses its origin to one that cannot be opened.
-    await tunnel.connect().catch(() => Promise.reject(new Failure("unreachable")));
+    const backend = await openBackend(host, app, signal, () => fail("gone"));
     const candidates = app.network.length > 0 ? ONLINE_ORIGINS : CLOSED_ORIGINS;
     const origin = await claimOrigin({ host: host().card.id, app: app.id }, candidates, signal);
     signal.throwIfAborted();
 
     const { port1, port2 } = new MessageChannel();
-    serveFrame(port1, tunnel, signal, (report) => {
+    backend.serve(port1, (report) => {
       if (report !== "running") return fail(report === "no_policy" ? "no_origin" : report);
       if (starting === undefined) return;
       clearTimeout(starting);
@@ -70,9 +67,4 @@ export function openApp(
   onState({ is: "opening" });
   open().catch((error: unknown) => fail(error instanceof Failure ? error.why : "no_origin"));
   return { close };
-}
-
-function onWake(wake: () => void, signal: AbortSignal): void {
-  document.addEventListener("visibilitychange", () => document.hidden || wake(), { signal });
-  for (const event of ["online", "offline", "pageshow"]) addEventListener(event, wake, { signal });
 }

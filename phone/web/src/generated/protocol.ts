@@ -912,7 +912,11 @@ access: Access,
 /**
  * The outside origins that its pages may reach.
  */
-network: Array<string>, };
+network: Array<string>, 
+/**
+ * Whether it is only files and the shared store, so that a phone can keep a copy.
+ */
+is_folder?: boolean, };
 
 export type Icon = { "kind": "text", 
 /**

@@ -3,6 +3,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type FrameState, openApp } from "../../apps/frame";
 import type { Tile } from "../../client/phone";
 import { Hero } from "../../components/Hero";
+import { ConnectionNotice } from "./ConnectionNotice";
 import { appProblem } from "./failures";
 
 export interface FrameProps extends Tile {
@@ -33,6 +34,7 @@ export function AppFrame({ host, app, onGone }: FrameProps): JSX.Element {
 
   return (
     <main class={host.isOwn ? "stage" : "stage roomy"}>
+      {state.is === "open" && <ConnectionNotice host={host} app={app} />}
       <div class="frame" ref={container} />
       {state.is === "opening" && (
         <p class="cover opening" role="status">

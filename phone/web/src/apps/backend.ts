@@ -1,0 +1,30 @@
+/** Answers the requests of one open app. */
+
+import type { KnownHost } from "../client/keyring";
+import type { ListedApp } from "../generated/protocol";
+import { Failure } from "./boot-frame";
+import { serveFrame } from "./gateway";
+import { Tunnel } from "./tunnel";
+
+export interface Backend {
+  /** Serves the port of the app's frame until the app closes. */
+  serve(port: MessagePort, onReport: (report: "running" | "no_worker" | "no_policy") => void): void;
+}
+
+/** Resolves once the app's requests can be answered. `onGone` is called when the host no longer lets it be opened. */
+export async function openBackend(
+  host: () => KnownHost,
+  app: ListedApp,
+  closing: AbortSignal,
+  onGone: () => void,
+): Promise<Backend> {
+  const tunnel = new Tunnel(host, app, closing, onGone);
+  onWake(() => tunnel.wake(), closing);
+  await tunnel.connect().catch(() => Promise.reject(new Failure("unreachable")));
+  return { serve: (port, onReport) => serveFrame(port, tunnel, closing, onReport) };
+}
+
+function onWake(wake: () => void, signal: AbortSignal): void {
+  document.addEventListener("visibilitychange", () => document.hidden || wake(), { signal });
+  for (const event of ["online", "offline", "pageshow"]) addEventListener(event, wake, { signal });
+}
