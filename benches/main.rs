@@ -4,6 +4,7 @@
 //! under `cargo test`, every part runs at a token size, which shows only that it still works.
 #![expect(clippy::unwrap_used, reason = "in a benchmark, a panic is the report")]
 
+mod app_servers;
 mod browser;
 mod channels;
 mod chart;
@@ -68,6 +69,7 @@ async fn main() {
         ("ask", Box::pin(commands::ask())),
         ("hook", Box::pin(commands::hook())),
         ("conversations", Box::pin(conversations::run())),
+        ("app-servers", Box::pin(app_servers::run())),
         ("sandbox", Box::pin(sandbox::run())),
         ("ledger", Box::pin(ledger::run())),
         ("memory", Box::pin(memory::run())),

@@ -9,7 +9,8 @@ const SOURCE_FOLDERS: [&str; 9] =
     ["agent-side", "benches", "cli", "pairing", "phone", "policy", "relay", "tests", "transport"];
 const NOT_SOURCE: [&str; 4] = ["node_modules", "target", "dist", "payloads"];
 /// The crates whose top-level modules are features.
-const CRATES: [&str; 5] = ["agent-side/core", "agent-side/daemon", "agent-side/agents", "agent-side/runner", "cli"];
+const CRATES: [&str; 6] =
+    ["agent-side/apps", "agent-side/core", "agent-side/daemon", "agent-side/agents", "agent-side/runner", "cli"];
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

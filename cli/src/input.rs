@@ -34,6 +34,18 @@ pub(crate) fn passphrase(file: Option<&Path>, is_new: bool) -> Result<Zeroizing<
     Ok(passphrase)
 }
 
+/// A value typed at the terminal unseen, or else all of standard input without the line break at its end.
+pub(crate) fn secret(name: &str, most: usize) -> Result<Zeroizing<String>> {
+    if is_terminal() {
+        return ask_hidden(&format!("Value of {name} (not shown): "));
+    }
+    let mut text = Zeroizing::new(String::new());
+    // With room for a byte order mark and a line break, so that what is too long is still too long without them.
+    let read = std::io::stdin().take(most as u64 + 8).read_to_string(&mut text);
+    read.context("Cannot read the value as UTF-8.")?;
+    Ok(Zeroizing::new(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into()))
+}
+
 pub(crate) fn is_terminal() -> bool {
     std::io::stdin().is_terminal()
 }

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::message::Refusal;
+use crate::prompt::PromptId;
+use crate::time::Timestamp;
 
 /// The most apps on one host. With their icons they fit one message.
 pub const MAX_APPS: usize = 32;
@@ -49,6 +51,41 @@ pub struct ListedApp {
     /// Whether it is only files and the shared store, so that a phone can keep a copy.
     #[serde(default, skip_serializing_if = "crate::encoding::is_false")]
     pub is_folder: bool,
+}
+
+/// What the owner's phone can change about an app.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct AppSettings {
+    /// The app's name.
+    pub app: String,
+    /// Its deployed version.
+    pub version: String,
+    /// When that was deployed.
+    pub deployed_at: Timestamp,
+    /// When the version was deployed that a rollback would return to.
+    pub previous_at: Option<Timestamp>,
+    /// The guests, by name.
+    pub people: Vec<AppPerson>,
+    /// Why the request that this answers changed nothing.
+    pub problem: Option<String>,
+}
+
+/// A guest, and what they have of one app.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct AppPerson {
+    /// Their id.
+    pub id: String,
+    /// Their name.
+    pub name: String,
+    /// None unless it is shared with them.
+    pub access: Option<Access>,
+}
+
+/// The prompt whose proposed app opens under this name. No deployed app can have such a name.
+pub fn previewed_prompt(name: &str) -> Option<PromptId> {
+    name.strip_prefix("proposal/")?.parse().ok()
 }
 
 /// The picture on a tile.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Signed;
 use crate::activity::{Aftermath, HistoryQuery, Record, RuleId, RunId, RunInfo, ShownRule};
-use crate::app::ListedApp;
+use crate::app::{Access, AppSettings, ListedApp};
 use crate::keys::{HostId, NoiseKey};
 use crate::ledger::{DeviceStatus, FleetReport, LinkId, RemovalId};
 use crate::passkey::{Assertion, Credential, PasskeyTerms, Requirement};
@@ -228,6 +228,29 @@ pub enum FromDevice {
         /// First remove the rules that it added there. This works only once it is revoked.
         remove_rules: bool,
     },
+    /// Asks who has an app, and what it can be rolled back to.
+    AppSettings {
+        /// Its name.
+        app: String,
+    },
+    /// Shares an app with a guest or unshares it, and asks for its settings.
+    ShareApp {
+        /// Its name.
+        app: String,
+        /// The guest's id.
+        person: String,
+        /// None unshares it.
+        access: Option<Access>,
+    },
+    /// Returns an app to its previous version. Its settings follow when that is done, or has failed.
+    RollBackApp {
+        /// Its name.
+        app: String,
+        /// The version to leave, so that sending this again changes nothing.
+        version: String,
+        /// Whether its data returns too.
+        with_data: bool,
+    },
     /// Asks what takes a passkey, now and whenever that changes.
     Passkeys,
     /// Sets a passkey up. This works once, shortly after pairing or after the desk has allowed it.
@@ -379,6 +402,8 @@ pub enum FromHost {
         /// By name.
         apps: Vec<ListedApp>,
     },
+    /// Answers each of the three requests about an app.
+    AppSettings(AppSettings),
     /// To a guest: the other hosts whose apps this one has shared with them. The full state leaves this out if
     /// there are none.
     Hosts {
@@ -408,7 +433,7 @@ impl FromDevice {
     /// Whether a guest's device may send this. There is no catch-all, so a new kind has to be decided on.
     pub fn is_for_guests(&self, sender: &NoiseKey) -> bool {
         match self {
-            Self::Hello | Self::Ping => true,
+            Self::Hello | Self::Ping | Self::Subscribe { .. } => true,
             Self::Revoke { device } => device == sender,
             Self::Answer { .. }
             | Self::Devices
@@ -431,7 +456,9 @@ impl FromDevice {
             | Self::Passkeys
             | Self::Enrol { .. }
             | Self::Vouched { .. }
-            | Self::Subscribe { .. }
+            | Self::AppSettings { .. }
+            | Self::ShareApp { .. }
+            | Self::RollBackApp { .. }
             | Self::TestPush
             | Self::Seen { .. }
             | Self::Unknown => false,
@@ -447,10 +474,14 @@ impl FromDevice {
             Self::Send { .. } | Self::Start { .. } => true,
             // A dev server may run what it is sent.
             Self::UnlockServers { .. } => true,
+            // Sharing gives a right, and an earlier version may ask for more than the current one.
+            Self::ShareApp { access, .. } => access.is_some(),
+            Self::RollBackApp { .. } => true,
             // These only look, take rights away, or concern the device's own notifications.
             Self::Hello
             | Self::Ping
             | Self::Devices
+            | Self::AppSettings { .. }
             | Self::Runs
             | Self::History
             | Self::HistoryPage { .. }
@@ -482,6 +513,7 @@ impl FromHost {
             | Self::Hosts { .. }
             | Self::Current
             | Self::Pong
+            | Self::Push { .. }
             | Self::Refused { .. } => true,
             Self::Prompt { .. }
             | Self::Ended { .. }
@@ -501,7 +533,7 @@ impl FromHost {
             | Self::Rules { .. }
             | Self::Aftermath { .. }
             | Self::Passkeys(_)
-            | Self::Push { .. }
+            | Self::AppSettings(_)
             | Self::Unknown => false,
         }
     }

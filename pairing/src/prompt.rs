@@ -154,6 +154,13 @@ pub enum Action {
         /// In the order in which they are changed.
         files: Vec<FileChange>,
     },
+    /// Deploy a mini app that an agent has proposed. The details say what it asks for. Only a host raises this.
+    Deploy {
+        /// The app's name.
+        app: String,
+        /// How it differs from the deployed version.
+        files: Vec<FileChange>,
+    },
     /// Fetch a web page.
     Fetch {
         /// Its whole address.
@@ -344,7 +351,7 @@ impl Request {
         let size = |request: &mut Self| request.texts().iter().map(|text| text.len() as u64).sum::<u64>();
         let before = size(&mut self);
         self.details.truncate(MAX_PARTS);
-        if let Action::Patch { files } = &mut self.action {
+        if let Action::Patch { files } | Action::Deploy { files, .. } = &mut self.action {
             files.truncate(MAX_FILES);
         }
         if let Action::Questions { questions } = &mut self.action {
@@ -371,7 +378,9 @@ impl Request {
         let mut request = self.clone();
         let diffs = match &mut request.action {
             Action::Edit { diff, .. } => vec![diff],
-            Action::Patch { files } => files.iter_mut().map(|file| &mut file.diff).collect(),
+            Action::Patch { files } | Action::Deploy { files, .. } => {
+                files.iter_mut().map(|file| &mut file.diff).collect()
+            }
             _ => Vec::new(),
         };
         // Windows line ends still show as marks, but a warning on every such file would be ignored.
@@ -389,6 +398,12 @@ impl Request {
     }
 }
 
+impl FileChange {
+    fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        [&mut self.path, &mut self.diff].into_iter().chain(&mut self.moves_to)
+    }
+}
+
 impl Action {
     /// Every text that it shows.
     pub fn texts(&mut self) -> Vec<&mut String> {
@@ -403,9 +418,8 @@ impl Action {
                 vec![text]
             }
             Self::Edit { path, diff, .. } => vec![path, diff],
-            Self::Patch { files } => (files.iter_mut())
-                .flat_map(|file| [&mut file.path, &mut file.diff].into_iter().chain(&mut file.moves_to))
-                .collect(),
+            Self::Patch { files } => files.iter_mut().flat_map(FileChange::texts).collect(),
+            Self::Deploy { app, files } => files.iter_mut().flat_map(FileChange::texts).chain([app]).collect(),
             Self::Tool { name, input } => vec![name, input],
             Self::Questions { questions } => (questions.iter_mut())
                 .flat_map(|question| Detail::texts(&mut question.options).chain([&mut question.text]))
@@ -418,6 +432,7 @@ impl Action {
     pub fn gist(&self) -> String {
         match self {
             Self::Command { command } => command.clone(),
+            Self::Deploy { app, .. } => format!("Deploy the app {app}"),
             Self::Edit { path, creates, .. } => format!("{} {path}", if *creates { "Create" } else { "Edit" }),
             Self::Patch { files } => {
                 format!("Patch {}", files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>().join(", "))

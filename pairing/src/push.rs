@@ -33,6 +33,9 @@ pub struct Subscription {
     pub muted: Vec<String>,
     /// The seconds during which the desk may answer first.
     pub delay: u32,
+    /// The ids of this host's apps that may notify.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub apps: Vec<String>,
 }
 
 /// How notifying stands.

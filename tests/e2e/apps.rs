@@ -6,3 +6,5 @@ mod exchanges;
 mod origins;
 mod people;
 mod secrecy;
+mod servers;
+mod versions;

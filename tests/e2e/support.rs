@@ -10,6 +10,7 @@ pub(crate) mod hooks;
 pub(crate) mod inspect;
 pub(crate) mod iroh;
 pub(crate) mod networks;
+pub(crate) mod probe;
 pub(crate) mod process;
 pub(crate) mod prompts;
 pub(crate) mod proxy;

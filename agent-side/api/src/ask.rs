@@ -13,6 +13,7 @@ use wicket_policy::{Analysis, CallContext, analyse};
 
 pub use self::pending_ask::PendingAsk;
 pub use self::pending_ask::ask;
+use crate::apps::Proposal;
 use crate::follow::FollowRequest;
 use crate::policy::offline::{self, RuleSource};
 use crate::run_files::{RunFiles, name_in_sandbox};
@@ -224,6 +225,8 @@ pub enum Submission {
     Report(Report),
     /// A request from a run's follower, or about its messages.
     Follow(Box<Source>, FollowRequest),
+    /// A step in proposing a deployment.
+    Propose(Box<Source>, Proposal),
 }
 
 /// The first reply to an [`Ask`].
@@ -308,7 +311,7 @@ impl Submission {
         match self {
             Self::Ask(ask) | Self::Resume(ask, _) => &ask.source,
             Self::Report(report) => &report.source,
-            Self::Follow(source, _) => source,
+            Self::Follow(source, _) | Self::Propose(source, _) => source,
         }
     }
 
@@ -317,7 +320,7 @@ impl Submission {
         match self {
             Self::Ask(ask) | Self::Resume(ask, _) => &mut ask.source,
             Self::Report(report) => &mut report.source,
-            Self::Follow(source, _) => source,
+            Self::Follow(source, _) | Self::Propose(source, _) => source,
         }
     }
 }

@@ -168,6 +168,22 @@ pub enum Error {
     Deploy { path: PathBuf, cause: String },
     #[error("Nothing was deployed, because of {path}: {cause}. Mend it, then run this again.")]
     Manifest { path: PathBuf, cause: String },
+    #[error("The new version does not work, so {app} stays as it was. {cause}")]
+    AppTrial { app: String, cause: String },
+    #[error("{app} does not work, and was not deployed. {cause}")]
+    FirstAppTrial { app: String, cause: String },
+    #[error("{0} has no earlier version to return to. wicket keeps one, from the next deployment on.")]
+    NoEarlierVersion(String),
+    #[error("{0} was deployed again meanwhile, so nothing was changed. Look at it, and try again.")]
+    AppChanged(String),
+    #[error("{0}.")]
+    AppSecret(String),
+    #[error(
+        "{app} needs the secret {name}, which has no value. The owner sets it with `wicket app secret {app} {name}`."
+    )]
+    AppSecretMissing { app: String, name: String },
+    #[error("Nothing was proposed. {0}")]
+    Proposal(String),
     #[error("A host holds at most {MAX_APPS} apps. Remove one with `wicket app remove`.")]
     TooManyApps,
     #[error("There is no app named \"{0}\". See `wicket app list`, or make it with `wicket app deploy`.")]

@@ -155,6 +155,11 @@ impl Home {
         self.path().join("conversations")
     }
 
+    /// All that belongs to mini apps.
+    pub fn apps_folder(&self) -> PathBuf {
+        self.0.join("apps")
+    }
+
     /// One folder for each deployed folder app, named by its version.
     pub fn snapshots_folder(&self) -> PathBuf {
         self.0.join("apps/snapshots")

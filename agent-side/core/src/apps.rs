@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use wicket_api::Error;
-use wicket_api::admin::{AppInfo, ShareInfo};
-use wicket_api::apps::{Deployment, Source};
+use wicket_api::admin::{AppInfo, RefusedForm, ShareInfo};
+use wicket_api::apps::Deployment;
 use wicket_pairing::app::MAX_APPS;
 use wicket_pairing::ledger::{AppId, Epoch, Guest, Ledger};
 
@@ -31,6 +31,8 @@ pub(crate) struct Apps {
     /// By their keys in the store. They wait for the next flush, so that setting cookies cannot keep the disk busy.
     /// Losing one only signs a device out of an app.
     changed_jars: BTreeMap<String, Jar>,
+    /// The last of each app.
+    refused_forms: BTreeMap<String, RefusedForm>,
 }
 
 /// An app as it is stored.
@@ -41,6 +43,9 @@ pub struct App {
     /// Its current version.
     #[serde(flatten)]
     pub deployment: Deployment,
+    /// The version that it replaced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    previous: Option<Deployment>,
 }
 
 /// What is shared with a guest.
@@ -53,7 +58,13 @@ impl Apps {
     pub(crate) fn load(env: &Env, snapshots: Box<dyn Snapshots>) -> Result<Self, Error> {
         let stored = env.store.all::<App>(Table::Apps)?;
         let by_name = stored.into_iter().map(|app| (app.deployment.name.clone(), Arc::new(app))).collect();
-        Ok(Self { by_name, snapshots, channels: Vec::new(), changed_jars: BTreeMap::new() })
+        Ok(Self {
+            by_name,
+            snapshots,
+            channels: Vec::new(),
+            changed_jars: BTreeMap::new(),
+            refused_forms: BTreeMap::new(),
+        })
     }
 
     pub(crate) fn contains(&self, name: &str) -> bool {
@@ -84,8 +95,10 @@ impl Apps {
         if let Some(staged) = staged {
             self.snapshots.keep(staged, &deployment.version)?;
         }
-        let app = App { epoch, deployment: deployment.clone() };
+        let previous = self.by_name.get(&deployment.name).map(|earlier| earlier.deployment.clone());
+        let app = App { epoch, deployment: deployment.clone(), previous };
         env.store.put(Table::Apps, &deployment.name, &app)?;
+        self.refused_forms.remove(&deployment.name);
         self.by_name.insert(deployment.name.clone(), Arc::new(app));
         Ok(true)
     }
@@ -94,9 +107,14 @@ impl Apps {
     /// is no such app.
     pub(crate) fn remove(&mut self, env: &mut Env, name: &str) -> Option<Result<(), Error>> {
         let was_deployed = self.by_name.remove(name).is_some();
+        self.refused_forms.remove(name);
         // A removal that failed may have left it in the store alone.
         let may_be_stored = !matches!(env.store.read(Table::Apps, name), Ok(None));
         (was_deployed || may_be_stored).then(|| env.store.remove(Table::Apps, name))
+    }
+
+    pub(crate) fn note_refused_form(&mut self, app: &str, form: RefusedForm) {
+        self.refused_forms.insert(app.into(), form);
     }
 
     /// This host's apps, and then those that linked hosts offer to the desk.
@@ -110,14 +128,17 @@ impl Apps {
     pub(crate) fn info(&self, ledger: &Ledger, app: &AppId) -> AppInfo {
         let own = self.by_name.get(&app.name).filter(|_| app.host == ledger.host());
         let deployment = own.map(|own| own.deployment.clone());
-        let lacks_files = |deployment: &Deployment| {
-            matches!(deployment.source, Source::Folder(_)) && !self.snapshots.exists(&deployment.version)
-        };
+        let lacks_files =
+            |deployment: &Deployment| deployment.source.has_files() && !self.snapshots.exists(&deployment.version);
         let shares = ledger.guests().flat_map(|guest| shares_with(ledger, &guest));
         AppInfo {
             label: names::label(ledger, app),
             lacks_files: deployment.as_ref().is_some_and(lacks_files),
             deployment,
+            previous: own.and_then(|own| own.previous.clone()).filter(|previous| !lacks_files(previous)),
+            server: None,
+            refused_form: own.and_then(|_| self.refused_forms.get(&app.name).cloned()),
+            link: None,
             is_offered: ledger.is_offered(app),
             shares: shares.filter(|(shared, _)| shared == app).map(|(_, share)| share).collect(),
         }

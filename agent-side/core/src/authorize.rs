@@ -5,6 +5,7 @@ use wicket_pairing::activity::RunId;
 use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::ledger::Ledger;
 use wicket_pairing::message::FromDevice;
+use wicket_pairing::right::Right;
 use wicket_pairing::start::StartTarget;
 use wicket_pairing::time::Timestamp;
 
@@ -49,6 +50,8 @@ pub(crate) trait Facts {
     fn may_send_to_run(&self, run: RunId) -> bool;
     /// Whether the device has the right `start` in the fleet where the target would run.
     fn may_start(&self, target: &StartTarget) -> bool;
+    /// Whether the device may open the app, and has this right in any of this host's fleets.
+    fn may_manage_app(&self, app: &str, right: Right) -> bool;
     /// Whether the request has a passkey wherever one of the device's fleets requires it.
     fn meets_passkey_terms(&self) -> bool;
     /// Whether the host is linked, not suspended, and has the sender's key.
@@ -92,7 +95,8 @@ fn may_send(sender: Principal, request: &FromDevice, facts: &impl Facts) -> bool
     let is_owner = sender.role == Role::Owner;
 
     match request {
-        FromDevice::Hello | FromDevice::Ping => is_admitted,
+        // A guest is notified only by apps.
+        FromDevice::Hello | FromDevice::Ping | FromDevice::Subscribe { .. } => is_admitted,
         FromDevice::Answer { .. }
         | FromDevice::Runs
         | FromDevice::Projects
@@ -103,7 +107,6 @@ fn may_send(sender: Principal, request: &FromDevice, facts: &impl Facts) -> bool
         | FromDevice::Aftermath { .. }
         | FromDevice::Passkeys
         | FromDevice::Enrol { .. }
-        | FromDevice::Subscribe { .. }
         | FromDevice::TestPush
         | FromDevice::Seen { .. }
         | FromDevice::Devices
@@ -122,6 +125,13 @@ fn may_send(sender: Principal, request: &FromDevice, facts: &impl Facts) -> bool
             is_owner && may_end
         }
         FromDevice::UnlockServers { run } => is_owner && facts.may_send_to_run(*run),
+        FromDevice::AppSettings { app } | FromDevice::ShareApp { app, access: None, .. } => {
+            is_owner && facts.may_manage_app(app, Right::Answer)
+        }
+        // These give something, so a device that can only answer prompts may not send them.
+        FromDevice::ShareApp { app, access: Some(_), .. } | FromDevice::RollBackApp { app, .. } => {
+            is_owner && facts.may_manage_app(app, Right::Send)
+        }
         FromDevice::Revoke { device } => {
             let signs_itself_out = is_admitted && *device == sender.key;
             is_owner || signs_itself_out

@@ -51,6 +51,7 @@ use crate::output::Output;
 use crate::pairing::Codes;
 use crate::peers::Peers;
 use crate::presence::Presence;
+use crate::previews::Previews;
 use crate::prompts::Prompts;
 use crate::rules::Rules;
 use crate::runs::{DevServers, RunChannels, Runs};
@@ -76,6 +77,7 @@ pub struct Host {
     clock: Clock,
     codes: Codes,
     dev_servers: DevServers,
+    previews: Previews,
     enrolments: Enrolments,
     fleets: Fleets,
     notifications: Notifications,
@@ -119,6 +121,7 @@ impl Host {
             clock: Clock::new(env.store.get(Table::Host, CLOCK)?, ledger.last_granted_at(), reading),
             codes: Codes::default(),
             dev_servers: DevServers::default(),
+            previews: Previews::default(),
             enrolments: Enrolments::default(),
             fleets: Fleets::load(&mut env, keys.id())?,
             notifications: Notifications::load(&env, config.as_ref())?,

@@ -1,20 +1,24 @@
 //! Who is notified that prompts wait: the phones that have subscribed, and the owner's other notifiers.
 
+mod apps;
 mod job;
 mod schedule;
 mod subscription;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use wicket_api::Error;
 use wicket_api::admin::{Notifying, PhoneInfo};
 use wicket_api::config::{Config, Notifier, NotifySettings};
+use wicket_pairing::app::MAX_APPS;
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{FleetRef, Ledger};
 use wicket_pairing::push::{PushState, SecretText, Subscription};
 use wicket_pairing::time::Timestamp;
 
+pub use self::apps::{AppJob, TooOften};
 pub use self::job::{Address, Delivery, Job, News, TIME_TO_LIVE};
 use self::schedule::Schedule;
 pub(crate) use self::schedule::Situation;
@@ -28,6 +32,8 @@ pub(crate) struct Notifications {
     web_app: Option<String>,
     phones: BTreeMap<NoiseKey, Stored>,
     schedules: BTreeMap<Recipient, Schedule>,
+    /// For each app, the time on the monotonic clock until which its notifications have used up its allowance.
+    apps_paid_until: BTreeMap<String, Duration>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,6 +57,7 @@ impl Notifications {
             web_app: config.and_then(Config::web_app).map(String::from),
             phones: env.store.all::<(NoiseKey, Stored)>(Table::Push)?.into_iter().collect(),
             schedules: BTreeMap::new(),
+            apps_paid_until: BTreeMap::new(),
         })
     }
 
@@ -84,6 +91,8 @@ impl Notifications {
                 }
                 new.muted =
                     held.iter().map(|fleet| fleet.name.clone()).filter(|name| new.muted.contains(name)).collect();
+                new.apps.retain(|id| id.len() <= MAX_APP_ID);
+                new.apps.truncate(MAX_APPS);
                 Some(Stored::Live(new))
             }
             None => None,
@@ -164,3 +173,5 @@ impl Notifications {
         };
     }
 }
+
+const MAX_APP_ID: usize = 64;

@@ -25,6 +25,8 @@ pub enum Output {
     Follower(RunId, follow::Order),
     /// Start or end the runner of a launch.
     Runner(RunnerOrder),
+    /// Roll an app back, and then report that.
+    RollBack(RollBack),
     /// Change a run's log.
     Log(RunId, LogChange),
     /// Tell the command that shows a code.
@@ -46,6 +48,21 @@ pub enum RunnerOrder {
     Terminate(Detached),
     /// End it at once.
     Kill(Detached),
+}
+
+/// A rollback that one of the owner's devices has asked for.
+#[derive(Debug)]
+pub struct RollBack {
+    /// That device.
+    pub device: NoiseKey,
+    /// Its name, for the audit log.
+    pub device_name: String,
+    /// The app's name.
+    pub app: String,
+    /// The version that the device has seen.
+    pub version: String,
+    /// Whether its data returns too.
+    pub with_data: bool,
 }
 
 /// What the host itself does to a run's log.

@@ -103,11 +103,19 @@ impl Data {
             Err(error) if error.kind() == ErrorKind::NotFound => Version::new(Values::new(), Applied::new()),
             read => parse(&path, &read.map_err(Error::at(&path))?)?,
         };
-        Ok(Self { file: Mutex::new(Some(path)), turn: Arc::default(), values: watch::Sender::new(version) })
+        Ok(Self::holding(path, version))
+    }
+
+    pub(crate) fn empty(path: PathBuf) -> Self {
+        Self::holding(path, Version::new(Values::new(), Applied::new()))
+    }
+
+    fn holding(path: PathBuf, version: Version) -> Self {
+        Self { file: Mutex::new(Some(path)), turn: Arc::default(), values: watch::Sender::new(version) }
     }
 
     /// Takes no more writes, once any that has begun is done.
-    fn close(&self) {
+    pub(crate) fn close(&self) {
         self.file.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 
@@ -156,6 +164,16 @@ impl Data {
             Ok(())
         })
         .await
+    }
+
+    /// Takes the values of an earlier file. Changes that were applied since still count as applied.
+    pub(crate) async fn return_to(self: Arc<Self>, earlier: PathBuf) -> Result<(), Error> {
+        let values = Self::open(earlier.clone())?.values.borrow().values.clone();
+        let returned = self.change(|held, _| {
+            *held = values;
+            Ok(())
+        });
+        returned.await.map_err(|_| Error::at(&earlier)(std::io::Error::other("its data could not be put back")))
     }
 
     /// Nobody sees a change before it is on the disk.

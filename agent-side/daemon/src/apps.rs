@@ -1,6 +1,7 @@
-//! Mini apps: preparing a deployment, and serving an app to a device that may open it.
+//! Mini apps: deploying one, and serving it to a device that may open it.
 
 mod channel;
+pub(crate) mod deploy;
 mod exchange;
 mod failure;
 mod folder;
@@ -9,58 +10,47 @@ pub mod fuzz;
 mod grant;
 mod headers;
 mod idle;
-mod manifest;
+pub(crate) mod proposal;
 mod reserved;
 mod server;
-mod snapshot;
 mod socket;
-mod source;
 mod target;
+mod trial;
 mod upstream;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub(crate) use channel::serve;
-pub(crate) use snapshot::{snapshots, sweep};
-use tempfile::TempDir;
+use wicket_api::admin::AppInfo;
 pub use wicket_api::apps::{Deployment, Manifest, Source, Upstream};
 use wicket_api::{Error, Home};
-use wicket_pairing::text::{is_app_name, visible_line};
+pub use wicket_apps::Prepared;
 
-/// A deployment that has been checked and copied, and that nobody sees yet. Dropping it leaves nothing behind.
-pub struct Prepared {
-    /// What would be deployed.
-    pub deployment: Deployment,
-    /// Whether a folder has a page to start from.
-    pub has_start_page: bool,
-    /// The first file whose name is not UTF-8, and so cannot be asked for.
-    pub unreachable: Option<PathBuf>,
-    pub(crate) staged: Option<TempDir>,
-}
+use crate::driver::Driver;
 
 /// Checks all that can be checked, and takes a folder's snapshot. A folder's own `app.toml` applies unless
 /// `manifest` names another file.
 pub fn prepare(home: &Home, name: &str, source: Source, manifest: Option<&Path>) -> Result<Prepared, Error> {
-    home.require_initialised()?;
-    if !is_app_name(name) {
-        return Err(Error::AppName(visible_line(name)));
+    wicket_apps::prepare(home, name, source, manifest, crate::now().wall)
+}
+
+/// The apps as the core lists them, with what only the driver knows.
+pub(crate) fn list(driver: &Driver) -> Vec<AppInfo> {
+    let apps = driver.step().apps();
+    apps.into_iter().map(|app| completed(driver, app)).collect()
+}
+
+fn completed(driver: &Driver, mut app: AppInfo) -> AppInfo {
+    if let Some(Deployment { name, source, .. }) = &app.deployment {
+        app.server = matches!(source, Source::Server(_)).then(|| driver.servers().state(name));
+        let web_app = driver.config().ok().and_then(|config| config.web_app().map(String::from));
+        let route = format!("#/apps?host={}&name={name}", driver.keys().id());
+        app.link = web_app.map(|address| format!("{}/{route}", address.trim_end_matches('/')));
     }
-    let source = source::checked(source, home)?;
-    let own = if let Source::Folder(folder) = &source { Some(folder.join(manifest::FILE)) } else { None };
-    let path = manifest.map(PathBuf::from).or(own.filter(|path| path.symlink_metadata().is_ok()));
-    let manifest = path.as_deref().map(manifest::read).transpose()?.unwrap_or_default();
-    let (source, staged, unreachable) = match source {
-        Source::Folder(folder) => {
-            let (staged, unreachable) = snapshot::take(home, &folder)?;
-            (Source::Folder(folder.to_string_lossy().into_owned().into()), Some(staged), unreachable)
-        }
-        server => (server, None, None),
-    };
-    let version = data_encoding::HEXLOWER.encode(&rand::random::<[u8; 16]>());
-    Ok(Prepared {
-        deployment: Deployment { name: name.into(), version, source, manifest, deployed_at: crate::now().wall },
-        has_start_page: staged.as_ref().is_none_or(|staged| staged.path().join("index.html").is_file()),
-        unreachable,
-        staged,
-    })
+    app
+}
+
+/// The versions whose files and data are kept.
+pub(crate) fn versions_in_use(apps: Vec<AppInfo>) -> impl Iterator<Item = String> {
+    apps.into_iter().flat_map(|app| [app.deployment, app.previous]).flatten().map(|deployment| deployment.version)
 }

@@ -1,5 +1,6 @@
-//! Backups: a host's keys, configuration, fleets, ledger and apps' data as one JSON document in an age file.
+//! Backups: a host's keys, configuration, fleets, ledger and apps as one JSON document in an age file.
 
+mod app_files;
 mod restore;
 mod seal;
 
@@ -16,6 +17,7 @@ use wicket_pairing::keys::ExposedHostKeys;
 use wicket_pairing::time::Timestamp;
 use zeroize::Zeroizing;
 
+use self::app_files::AppFiles;
 use crate::admin::{self, Query};
 use crate::app_data::all_data;
 use crate::{Config, now};
@@ -27,6 +29,8 @@ pub struct Saved {
     pub host: String,
     /// How many ledger entries.
     pub entries: usize,
+    /// What it lacks of the apps, such as "the files of NAME".
+    pub left_out: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +48,8 @@ struct Backup {
     /// The text of each app's shared data, by the app's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     app_data: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    app_files: AppFiles,
     /// Only this part crosses the socket, and so the keys never do.
     #[serde(flatten)]
     snapshot: Snapshot,
@@ -64,6 +70,7 @@ pub fn save<E: From<Error>>(
     let snapshot = admin::query(home, Query::Snapshot)?;
     let policy = std::fs::read_to_string(home.last_policy_file()).ok();
     let sandbox = std::fs::read_to_string(home.sandbox_file()).ok();
+    let (app_files, left_out) = app_files::gather(home, snapshot.apps.iter().map(|app| &app.deployment))?;
     let backup = Backup {
         format: FORMAT,
         made_at: now().wall,
@@ -72,12 +79,13 @@ pub fn save<E: From<Error>>(
         policy,
         sandbox,
         app_data: all_data(home)?,
+        app_files,
         snapshot,
     };
     let json =
         serde_json::to_vec(&backup).map(Zeroizing::new).map_err(std::io::Error::from).map_err(Error::at(path))?;
     replace_file(path, &lock.seal(&json).map_err(Error::at(path))?)?;
-    Ok(Saved { host: backup.config.name, entries: backup.snapshot.entries.len() })
+    Ok(Saved { host: backup.config.name, entries: backup.snapshot.entries.len(), left_out })
 }
 
 const FORMAT: u32 = 1;

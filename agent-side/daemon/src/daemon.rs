@@ -9,6 +9,7 @@ mod desk;
 mod followers;
 mod network;
 mod pairing;
+mod proposals;
 mod run_channel;
 mod uplinks;
 
@@ -23,7 +24,7 @@ use wicket_core::{AskSocket, Host};
 use wicket_transport::Origin;
 
 use crate::driver::Driver;
-use crate::{Config, admin, notify, peers};
+use crate::{Config, admin, apps, notify, peers};
 
 /// A daemon that holds its home and its sockets, and is ready to run.
 pub struct Daemon {
@@ -45,6 +46,7 @@ impl Daemon {
             driver.step().disconnected(&route, None);
         }
         driver.step().resume();
+        let _ = wicket_apps::state::delete(&wicket_apps::folders::servers_temporary(home));
         if let Err(error) = RunFiles::of(home.path()).end_absence() {
             tracing::warn!("cannot tell hooks that the daemon is back: {error}");
         }
@@ -84,6 +86,7 @@ impl Daemon {
             never = awake::run(&self.driver, self.config.keep_awake_minutes.unwrap_or(0)) => match never {},
             never = desk::watch(&self.driver) => match never {},
             never = followers::prune_logs(&self.driver) => match never {},
+            never = apps::deploy::serve_rollbacks(&self.driver) => match never {},
             never = notify::run(&self.driver) => match never {},
             never = peers::run(&self.driver) => match never {},
             never = caller::accept::<ask::Submission>(&self.driver, &self.ask, AskSocket::Home) => match never {},
@@ -95,6 +98,7 @@ impl Daemon {
             let _ = std::fs::remove_file(socket);
         }
         self.driver.step().shut_down();
+        let _ = tokio::time::timeout(SERVERS_TIMEOUT, self.driver.servers().stop_all()).await;
     }
 }
 
@@ -118,3 +122,5 @@ const SHUTDOWN_PAUSE: Duration = Duration::from_millis(50);
 const RESUME_TIMEOUT: Duration = Duration::from_secs(2);
 /// Longer than a command waits for a relay to take its letters.
 const LOCK_WAIT: Duration = Duration::from_secs(15);
+/// For apps' servers to finish what they are writing. Any that is left then ends with this process.
+const SERVERS_TIMEOUT: Duration = Duration::from_secs(3);

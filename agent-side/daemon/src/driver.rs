@@ -18,6 +18,7 @@ use wicket_pairing::keys::HostKeys;
 use self::step::Locked;
 pub(crate) use self::step::{ChannelEnd, Step};
 pub(crate) use self::waits::{MAIL_WAIT, RELAY_WAIT, SYNC_WAIT};
+use crate::app_servers::Servers;
 use crate::conversations::Conversations;
 use crate::runners::Runners;
 use crate::storage;
@@ -28,6 +29,7 @@ pub(crate) struct Driver {
     /// A broken file must not hold up a revocation, so there may be none.
     config: Option<Config>,
     runners: Runners,
+    servers: Servers,
     locked: Mutex<Locked>,
     changed: watch::Sender<()>,
     board_changed: watch::Sender<()>,
@@ -43,6 +45,7 @@ impl Driver {
             home: home.clone(),
             config,
             runners: Runners::new(home),
+            servers: Servers::new(home),
             locked: Mutex::new(Locked::new(host, Conversations::new(home.conversations_folder()))),
             changed: watch::Sender::new(()),
             board_changed: watch::Sender::new(()),
@@ -67,6 +70,10 @@ impl Driver {
 
     pub(crate) fn home(&self) -> &Home {
         &self.home
+    }
+
+    pub(crate) fn servers(&self) -> &Servers {
+        &self.servers
     }
 
     pub(crate) fn config(&self) -> Result<Config, Error> {

@@ -8,6 +8,7 @@ pub mod daemon;
 pub mod policy;
 
 mod app_data;
+mod app_servers;
 mod confinement;
 mod conversations;
 mod driver;

@@ -6,12 +6,13 @@ mod reason;
 mod web_push;
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::time::sleep;
-use wicket_core::notify::{Address, Job};
+use wicket_core::notify::{Address, AppJob, Job};
 
 use crate::driver::Driver;
 
@@ -37,6 +38,11 @@ pub(crate) async fn send(driver: &Driver, job: Job) {
         Address::Notifier { notifier, link } => notifier::send(&notifier.via, job.news.as_ref(), link.as_deref()).await,
     };
     driver.step().finish_notification(&job, delivery);
+}
+
+pub(crate) async fn send_for_app(driver: Arc<Driver>, job: AppJob) {
+    let delivery = web_push::send_for_app(&job).await;
+    driver.step().finish_app_notification(&job, &delivery);
 }
 
 const TEST: &str = "This is a test. Notifications work.";

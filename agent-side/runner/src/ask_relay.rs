@@ -64,7 +64,7 @@ fn is_only_for_runner(submission: &Submission) -> bool {
     match submission {
         Submission::Ask(ask) | Submission::Resume(ask, _) => ask.mode == AskMode::Boundary,
         Submission::Report(report) => matches!(report.event, RunEvent::Sandbox(_)),
-        Submission::Follow(..) => false,
+        Submission::Follow(..) | Submission::Propose(..) => false,
     }
 }
 

@@ -23,7 +23,6 @@ mod launch;
 mod network;
 mod plan;
 mod ports;
-mod programs;
 mod shells;
 
 use std::ffi::OsString;
@@ -38,7 +37,6 @@ pub use folders::remove_private_home;
 pub use launch::run;
 pub use network::tidy_host;
 pub use plan::{check_shared_path, project_name};
-pub use programs::find_program;
 
 /// What to launch.
 pub struct Options {

@@ -70,15 +70,8 @@ impl Network {
     }
 
     pub(crate) fn serve(&self, runtime: &Handle, listeners: Vec<TcpListener>) {
-        let destinations = [None].into_iter().chain(self.forwarded.iter().cloned().map(Some));
-        for (listener, destination) in listeners.into_iter().zip(destinations) {
-            let proxy = self.proxy.clone();
-            runtime.spawn(async move {
-                match destination {
-                    Some(destination) => proxy.forward(listener, destination).await,
-                    None => proxy.serve(listener).await,
-                }
-            });
+        for served in self.proxy.serve_all(listeners) {
+            runtime.spawn(served);
         }
     }
 

@@ -9,6 +9,7 @@ use wicket_api::sandbox::{ProjectSettings, SandboxSettings};
 use wicket_api::terminal::TERMINAL_VARIABLE;
 use wicket_api::{Home, project_of, user_home};
 use wicket_policy::Scope;
+use wicket_sandbox::find_program;
 use wicket_sandbox::proxy::Secret;
 use wicket_sandbox::{Folders, Mount, Project, Spec};
 use zeroize::Zeroizing;
@@ -16,7 +17,7 @@ use zeroize::Zeroizing;
 use crate::crossing::{Places, WRITABLE_VARIABLE, write_shims};
 use crate::folders::{LaunchFolder, ProjectFolder};
 use crate::network::Network;
-use crate::{Error, Options, Program, find_program, shells};
+use crate::{Error, Options, Program, shells};
 
 /// What is known of a launch before anything starts.
 pub(crate) struct Plan {

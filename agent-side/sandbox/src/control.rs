@@ -15,6 +15,7 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::limits::Limits;
 use crate::probes::Canaries;
 
 /// The first message. It comes with the program's three streams.
@@ -26,6 +27,7 @@ pub(crate) struct Start {
     pub(crate) wicket: OsString,
     pub(crate) has_terminal: bool,
     pub(crate) listen: Vec<u16>,
+    pub(crate) limits: Option<Limits>,
     pub(crate) canaries: Canaries,
     pub(crate) protected: Vec<Protected>,
     /// Whether the read-only paths are still to be mounted.

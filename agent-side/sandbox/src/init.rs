@@ -103,6 +103,14 @@ fn start_program(start: Start, streams: Vec<OwnedFd>) -> Result<(Confinement, Pi
         return Err(Started::NoProgram);
     }
 
+    if let Some(limits) = start.limits {
+        let watch = move || {
+            eprintln!("wicket: {}", limits.watch());
+            std::process::exit(SIGNALLED + Signal::KILL.as_raw());
+        };
+        let limited = std::thread::Builder::new().spawn(watch).and_then(|_| limits.set_backstops());
+        limited.map_err(|error| failed("limit the program", error))?;
+    }
     let [input, output, errors] = streams.try_into().map_err(|_| Started::Failed("a stream is missing".into()))?;
     let mut command = Command::new(&start.wicket);
     command

@@ -97,6 +97,7 @@ fn start(
         wicket: real(&spec.wicket).into(),
         has_terminal,
         listen: spec.listen.clone(),
+        limits: spec.limits.filter(|_| cfg!(target_os = "linux")),
         canaries: setup.canaries.clone(),
         protected,
         has_mounts_left,

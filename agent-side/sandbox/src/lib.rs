@@ -9,6 +9,7 @@ mod environment;
 mod error;
 mod init;
 mod launch;
+mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
@@ -26,12 +27,14 @@ pub use environment::{Environment, allowed_environment};
 pub use error::Error;
 pub use init::{INIT_COMMAND, init};
 pub use launch::{Sandbox, launch};
+pub use limits::Limits;
 #[cfg(target_os = "linux")]
 use linux as system;
 #[cfg(not(target_os = "linux"))]
 use macos as system;
-pub use project::{Finding, Project};
+pub use programs::{find_program, leads_through, path_without, within};
+pub use project::{Finding, Project, is_toolchain};
 pub use rustix::process::Signal;
-pub use spec::{Folders, Mount, Placeholder, Spec, Stdio};
+pub use spec::{Folders, Mount, Placeholder, Spec, Stdio, check_shareable, is_system_path};
 #[cfg(target_os = "linux")]
 pub use system::check_system;

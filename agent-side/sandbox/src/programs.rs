@@ -15,14 +15,31 @@ pub(crate) fn search_path(environment: &Environment) -> Vec<PathBuf> {
 /// A program to run outside. The system's own comes first, and none comes from where a sandbox could have put it.
 pub(crate) fn find_trusted(name: &str, outside: &Environment, writable: &[PathBuf]) -> Option<PathBuf> {
     let folders = std::env::split_paths(DEFAULT_PATH).chain(search_path(outside));
-    let trusted = folders.filter(|folder| folder.is_absolute() && !passes_through(folder, writable));
+    let trusted = folders.filter(|folder| folder.is_absolute() && !leads_through(folder, within(writable)));
     let programs = trusted.filter_map(|folder| folder.join(name).canonicalize().ok());
     programs.into_iter().find(|program| is_executable(program) && !is_within(program, writable))
 }
 
-/// Whether the path, or any folder on the way to it, is in one of these folders.
-pub(crate) fn passes_through(path: &Path, folders: &[PathBuf]) -> bool {
-    path.ancestors().filter_map(|it| it.canonicalize().ok()).any(|it| is_within(&it, folders))
+/// The first program of that name on this process's `PATH`, unless the way to it leads through a path that `is_skipped`.
+pub fn find_program(name: &str, is_skipped: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+    let candidates = path_without(&is_skipped).into_iter().map(|folder| folder.join(name));
+    candidates.filter(|path| is_executable(path)).find(|path| !leads_through(path, &is_skipped))
+}
+
+/// This process's `PATH`, without relative folders and those whose way leads through a path that `is_skipped`.
+pub fn path_without(is_skipped: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).filter(|folder| folder.is_absolute() && !leads_through(folder, &is_skipped)).collect()
+}
+
+/// Tests the real path of `path` and of each folder on the way to it.
+pub fn leads_through(path: &Path, test: impl Fn(&Path) -> bool) -> bool {
+    path.ancestors().filter_map(|ancestor| ancestor.canonicalize().ok()).any(|real| test(&real))
+}
+
+/// A test for whether a path is in one of these folders.
+pub fn within(folders: &[PathBuf]) -> impl Fn(&Path) -> bool {
+    |path| is_within(path, folders)
 }
 
 pub(crate) fn is_executable(path: &Path) -> bool {

@@ -16,6 +16,7 @@ pub(crate) use sweep::{Baseline, Sweeper};
 use wicket_policy::{Policy, Restriction};
 
 use self::git_config::GitConfig;
+pub use self::toolchains::is_toolchain;
 use self::walk::Survey;
 use crate::error::Error;
 use crate::programs::find_trusted;

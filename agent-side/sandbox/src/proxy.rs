@@ -102,6 +102,24 @@ impl Proxy {
         self.accept(listener, |client| tunnel::forward(self.clone(), client, destination.clone())).await
     }
 
+    /// The work of serving the proxy on the first listener, and each of [`Self::loopback_destinations`] on the next.
+    pub fn serve_all(
+        &self,
+        listeners: Vec<std::net::TcpListener>,
+    ) -> Vec<impl Future<Output = io::Result<()>> + use<>> {
+        let destinations = [None].into_iter().chain(self.loopback_destinations().into_iter().map(Some));
+        let serve = |(listener, destination)| {
+            let proxy = self.clone();
+            async move {
+                match destination {
+                    Some(destination) => proxy.forward(listener, destination).await,
+                    None => proxy.serve(listener).await,
+                }
+            }
+        };
+        listeners.into_iter().zip(destinations).map(serve).collect()
+    }
+
     /// The config's loopback destinations, one for each port. The sandbox has a loopback of its own, which its programs
     /// reach without the proxy, so each of these needs a listener there and a call of [`Self::forward`].
     pub fn loopback_destinations(&self) -> Vec<Destination> {

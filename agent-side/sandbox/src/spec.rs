@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::environment::{Environment, allowed_environment};
 use crate::error::Error;
+use crate::limits::Limits;
 use crate::project::Sweeper;
 
 /// One launch. All paths are absolute. What no field names does not exist inside.
@@ -40,6 +41,8 @@ pub struct Spec {
     pub listen: Vec<u16>,
     /// The program's standard streams.
     pub stdio: Stdio,
+    /// How much memory and how many processes it may have.
+    pub limits: Option<Limits>,
     pub(crate) outside: Environment,
     pub(crate) sweeper: Option<Sweeper>,
 }
@@ -107,6 +110,7 @@ impl Spec {
             home_files: Vec::new(),
             listen: Vec::new(),
             stdio: Stdio::Null,
+            limits: None,
             outside,
             sweeper: None,
         }
@@ -138,20 +142,28 @@ impl Folders {
 }
 
 /// Refuses a folder that would give a program the user's or wicket's own files. `path` has its links resolved.
-pub(crate) fn check_writable(path: &Path, user_home: &Path, wicket_home: &Path) -> Result<(), Error> {
+pub fn check_shareable(path: &Path, user_home: &Path, wicket_home: &Path) -> Result<(), &'static str> {
     let wicket_home = real(wicket_home);
-    let reason = if real(user_home).starts_with(path) {
-        "it is your home or holds it"
+    if real(user_home).starts_with(path) {
+        Err("it is your home or holds it")
     } else if wicket_home.starts_with(path) {
-        "it holds wicket's home"
+        Err("it holds wicket's home")
     } else if path.starts_with(&wicket_home) {
-        "it is in wicket's home"
+        Err("it is in wicket's home")
     } else if SYSTEM_FOLDERS.split(' ').chain(SHARED_FOLDERS.split(' ')).any(|it| real(it.as_ref()).starts_with(path)) {
-        "it belongs to the system"
+        Err("it belongs to the system")
     } else {
-        return Ok(());
-    };
-    Err(Error::TooWide { path: path.to_owned(), reason })
+        Ok(())
+    }
+}
+
+pub(crate) fn check_writable(path: &Path, user_home: &Path, wicket_home: &Path) -> Result<(), Error> {
+    check_shareable(path, user_home, wicket_home).map_err(|reason| Error::TooWide { path: path.to_owned(), reason })
+}
+
+/// Whether every sandbox can read this path.
+pub fn is_system_path(path: &Path) -> bool {
+    SYSTEM_FOLDERS.split(' ').any(|folder| path.starts_with(folder))
 }
 
 /// The path with its links resolved. Where it leads to nothing, this is where a new file would be created.

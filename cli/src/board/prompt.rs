@@ -28,7 +28,7 @@ pub(super) fn page(prompt: &Prompt) -> Page {
     page.say(PLAIN, format!("From {agent}, fleet {fleet}, in {folder}")).say(BOLD, format!("It {intent}:"));
     match &request.action {
         Action::Edit { diff, .. } => _ = page.diff(diff),
-        Action::Patch { files } => {
+        Action::Patch { files } | Action::Deploy { files, .. } => {
             for file in files {
                 page.say(BOLD, heading(file)).diff(&file.diff);
             }

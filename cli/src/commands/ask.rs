@@ -1,5 +1,6 @@
 //! `ask`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -25,6 +26,9 @@ pub(crate) struct AskArgs {
     /// Who the phone says is asking
     #[arg(long, value_name = "NAME", default_value = "A script")]
     pub(super) agent: String,
+    /// The folder of the app that --deploy proposes [default: the current one]
+    #[arg(long, value_name = "DIR", requires = "deploy", conflicts_with_all = ["command", "question"])]
+    pub(super) from: Option<PathBuf>,
     #[command(flatten)]
     pub(super) subject: Subject,
 }
@@ -38,11 +42,18 @@ pub(crate) struct Subject {
     /// A question to answer with yes or no
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub(super) question: Option<String>,
+    /// A mini app to deploy. The owner sees what changes and a preview, and an allow deploys it
+    #[arg(long, value_name = "APP", conflicts_with = "fleet")]
+    pub(super) deploy: Option<String>,
 }
 
 pub(super) fn run(home: Result<Home, Error>, args: AskArgs, out: Output) -> ExitCode {
-    let resolution = submit(home, args);
-    match report(resolution, out) {
+    let app = args.subject.deploy.clone();
+    let decision = report(submit(home, args), out);
+    if let (Some(app), Some(Decision::Allow)) = (app, decision) {
+        out.say(format!("{app} is deployed."));
+    }
+    match decision {
         // The feedback may have said how to go on.
         Some(Decision::Allow) if output::is_lost() => ExitCode::from(3),
         Some(Decision::Allow) => ExitCode::SUCCESS,
@@ -78,7 +89,7 @@ pub(super) fn report(resolution: Result<Resolution>, out: Output) -> Option<Deci
 }
 
 pub(super) fn submit(home: Result<Home, Error>, args: AskArgs) -> Result<Resolution> {
-    let AskArgs { fleet, timeout, agent, subject: Subject { command, question } } = args;
+    let AskArgs { fleet, timeout, agent, from, subject: Subject { command, question, deploy } } = args;
     let folder = current_folder()?;
     let call = command.as_deref().map(|command| AnalysedCall::command(command, &call_context_of(&folder, &folder)));
     let action = match command {
@@ -93,6 +104,9 @@ pub(super) fn submit(home: Result<Home, Error>, args: AskArgs) -> Result<Resolut
         thread: None,
         ..Source::default()
     };
+    if let Some(app) = deploy {
+        return super::app::propose::propose(&home?, &source, app, &from.unwrap_or(folder), timeout);
+    }
     let fleet = fleet.as_deref().map(FleetName::existing).transpose()?;
     let ask = Ask { source, fleet, request: Request::new(action), timeout, mode: AskMode::Script, call };
     Ok(ask::ask(&home?, ask, None)?)

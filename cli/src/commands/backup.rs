@@ -52,10 +52,15 @@ pub(super) fn save(home: &Home, args: BackupArgs, out: Output) -> Result<()> {
             Lock::recipients(&args.recipients)?
         })
     };
-    let Saved { host, entries } = backup::save(home, &args.file, args.force, lock)?;
-    out.data(json!({ "file": args.file.to_string_lossy(), "host": host, "entries": entries }));
+    let Saved { host, entries, left_out } = backup::save(home, &args.file, args.force, lock)?;
+    out.data(json!({ "file": args.file.to_string_lossy(), "host": host, "entries": entries, "left_out": left_out }));
     out.say(format!("Backed up {host} to {}.", args.file.display()));
     out.say("Whoever can open it can act as this host. Keep it away from this computer.");
+    if !left_out.is_empty() {
+        let (lacks, folder) = (left_out.join(", "), home.apps_folder());
+        let limit = "A backup has room for 1 GiB of apps";
+        crate::output::print_error(format!("It lacks {lacks}. {limit}. Copy {} as well.", folder.display()));
+    }
     Ok(())
 }
 

@@ -1,6 +1,5 @@
 //! `demo`: a real relay and a real host in a scratch folder, sample prompts that run nothing, and a mini app.
 
-use std::fs;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 use std::time::Duration;
@@ -157,14 +156,8 @@ fn pair(home: &Home, code_for: &CodeFor, image: Option<&Path>, out: Output) -> R
 }
 
 fn deploy_list(home: &Home) -> Result<()> {
-    macro_rules! example {
-        ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../examples/shopping-list/", $name)))),*] };
-    }
     let folder = home.path().with_file_name(LIST);
-    fs::create_dir(&folder)?;
-    for (name, text) in example!("app.toml", "index.html", "app.js", "style.css") {
-        fs::write(folder.join(name), text)?;
-    }
+    super::app::new::write_example(&folder)?;
     admin::deploy(home, apps::prepare(home, LIST, apps::Source::Folder(folder), None)?)?;
     Ok(())
 }

@@ -39,6 +39,7 @@ pub(super) fn run(home: &Home, out: Output) -> Result<ExitCode> {
             #[cfg(target_os = "linux")]
             host::sandbox(home, &mut report);
             host::devices(&status, &mut report);
+            check_apps(&admin::apps(home)?, &mut report);
         }
     }
     out.say(match (report.faults, report.warnings) {
@@ -48,6 +49,15 @@ pub(super) fn run(home: &Home, out: Output) -> Result<ExitCode> {
         }
     });
     Ok(if report.faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn check_apps(apps: &[admin::AppInfo], report: &mut Report) {
+    let mut advice: Vec<_> = apps.iter().flat_map(format::apps::problems_of).collect();
+    let missing = apps.iter().filter(|app| app.lacks_files);
+    advice.extend(missing.map(|app| format!("The files of {} are missing. Deploy it again.", app.label)));
+    if !apps.is_empty() {
+        report.advise("apps", advice, format::count(apps.len(), "app"));
+    }
 }
 
 impl Report {

@@ -163,8 +163,9 @@ fn connect_agents(home: &Home, out: Output) -> Result<()> {
 
 fn test(home: &Home, out: Output) -> Result<()> {
     out.say("Open wicket on the phone, and answer it.");
-    let subject = Subject { command: None, question: Some("This is a test. Has it reached you?".into()) };
-    let prompt = AskArgs { fleet: None, timeout: Some(TEST_PROMPT_TIMEOUT), agent: "wicket setup".into(), subject };
+    let subject = Subject { command: None, deploy: None, question: Some("This is a test. Has it reached you?".into()) };
+    let prompt =
+        AskArgs { fleet: None, from: None, timeout: Some(TEST_PROMPT_TIMEOUT), agent: "wicket setup".into(), subject };
     if ask::report(ask::submit(Ok(home.clone()), prompt), out).is_none() {
         bail!("The test got no answer. For the reason, run `wicket doctor`.");
     }

@@ -23,15 +23,15 @@ pub(crate) fn ending(outcome: &Outcome) -> String {
 
 /// What an agent wants, to follow its name, and the action's whole text.
 pub(crate) fn describe(action: &Action) -> (String, String) {
+    let diffs =
+        |files: &[FileChange]| files.iter().map(|file| format!("=== {}\n{}", file_title(file), file.diff)).collect();
     match action {
         Action::Command { command } => ("wants to run a command".into(), command.clone()),
         Action::Edit { path, creates, diff } => {
             (format!("wants to {} {path}", if *creates { "create" } else { "edit" }), diff.clone())
         }
-        Action::Patch { files } => {
-            let file = |file: &FileChange| format!("=== {}\n{}", file_title(file), file.diff);
-            (format!("wants to change {}", count(files.len(), "file")), files.iter().map(file).collect())
-        }
+        Action::Patch { files } => (format!("wants to change {}", count(files.len(), "file")), diffs(files)),
+        Action::Deploy { app, files } => (format!("wants to deploy the app {app}"), diffs(files)),
         Action::Fetch { url } => ("wants to fetch".into(), url.clone()),
         Action::Connect { host, port } => {
             ("wants to connect, out of its sandbox, to".into(), host_with_port(host, *port))

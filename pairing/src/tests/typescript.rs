@@ -91,6 +91,8 @@ fn generate() -> String {
         Access,
         ListedApp,
         Icon,
+        AppSettings,
+        AppPerson,
         OpenApp,
         AppOpening,
         RequestHead,

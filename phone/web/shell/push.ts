@@ -1,7 +1,7 @@
-/** Shows what a host pushes, and opens its prompt on a tap. */
+/** Shows what a host pushes, and opens its prompt or its mini app on a tap. */
 
 import * as v from "valibot";
-import { type FromWorker, promptIn, withNotifications } from "../src/shell/contract";
+import { appIn, type FromWorker, promptIn, withNotifications } from "../src/shell/contract";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -12,11 +12,12 @@ export function onPush(event: PushEvent): Promise<void> {
 
 async function show(event: PushEvent): Promise<void> {
   const { title, body, navigate, data } = read(event);
-  const tag = data.count === null ? "test" : data.host;
+  const app = appIn(navigate);
+  const tag = app ?? (data.count === null ? "test" : data.host);
   const shown = await self.registration.getNotifications().catch(() => []);
   const [replaced, others] = [shown.filter((it) => it.tag === tag), shown.filter((it) => it.tag !== tag)];
-  // Only the prompt's id is taken from the address, so that a notification leads nowhere else.
-  const own = { prompt: promptIn(navigate), count: data.count ?? 0 };
+  // Only the prompt's id or the app's name is taken from the address, so that a notification leads nowhere else.
+  const own = { prompt: promptIn(navigate), app, count: data.count ?? 0 };
   const options = { body, tag, data: own, icon: "icon-192.png", renotify: true };
   // iOS replaces nothing by its tag.
   for (const earlier of replaced) earlier.close();
@@ -25,7 +26,7 @@ async function show(event: PushEvent): Promise<void> {
     // Safari lets only a notification with an address replace a declarative one.
     self.registration.showNotification(title, {
       ...options,
-      ...(parsed(event) ? { navigate: addressOf(own.prompt) } : {}),
+      ...(parsed(event) ? { navigate: addressOf(own) } : {}),
     }),
     count > 0 && self.navigator.setAppBadge?.(count).catch(() => undefined),
   ]);
@@ -34,15 +35,17 @@ async function show(event: PushEvent): Promise<void> {
 /** An open page is only told, since loading it anew could lose what the person has typed. */
 export async function onTap({ notification }: NotificationEvent): Promise<void> {
   notification.close();
-  const prompt: string | undefined = notification.data?.prompt;
+  const { prompt, app }: Subject = notification.data ?? {};
   const [page] = await self.clients.matchAll({ type: "window" });
-  if (!page) return void (await self.clients.openWindow(addressOf(prompt)));
-  page.postMessage({ kind: "open", prompt } satisfies FromWorker);
+  if (!page) return void (await self.clients.openWindow(addressOf({ prompt, app })));
+  page.postMessage({ kind: "open", prompt, app } satisfies FromWorker);
   await page.focus().catch(() => undefined);
 }
 
-function addressOf(prompt?: string): string {
-  return self.registration.scope + (prompt ? `#prompt=${prompt}` : "");
+type Subject = Omit<FromWorker, "kind">;
+
+function addressOf({ prompt, app = "" }: Subject): string {
+  return self.registration.scope + (prompt ? `#prompt=${prompt}` : app);
 }
 
 /** Only a browser that knows declarative messages has this. */

@@ -13,6 +13,7 @@ const SCREENS = [
   "run",
   "changes",
   "server",
+  "preview",
   "history",
   "rules",
   "devices",
@@ -26,7 +27,7 @@ export interface Route {
   screen: Screen;
   /** The open mini app. */
   app?: { host: string; name: string };
-  /** The run whose conversation or changes are open, or whose dev server is open at `port`. */
+  /** The run whose conversation or changes are open, or whose dev server is open at `port`; or a previewed prompt. */
   run?: { host: string; id: string } | { host: string; id: string; port: string };
 }
 

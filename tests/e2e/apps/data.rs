@@ -143,6 +143,8 @@ async fn a_backup_holds_data_and_shares_and_its_guests_wait_for_the_owners_word(
     assert_eq!(RawChannel::verdict(&RawChannel::host_of(&world, "guest")).await, "suspended");
     world.host(&["confirm", "guest"]).ok().await;
 
+    // As after restoring a backup that had no room for the files.
+    fs::remove_dir_all(world.path("host/apps/snapshots")).unwrap();
     assert_eq!(world.host(&["app", "list"]).one().await["missing"], true);
     get(&world.open("guest", "list").await, "/").await.is_page(503, "set up again");
     world.deploy("list", &[]).ok().await;

@@ -11,15 +11,9 @@ use wicket_pairing::message::FromHost;
 
 use crate::support::app_server::Server;
 use crate::support::apps::{get, send};
+use crate::support::probe::with_phone;
 use crate::support::process::{Running, soon};
 use crate::support::terminal::Terminal;
-use crate::support::world::World;
-
-async fn with_phone() -> World {
-    let world = World::new().await;
-    world.pair("own", &[]).await;
-    world
-}
 
 #[tokio::test]
 async fn a_snapshot_outlives_its_folder_and_leaves_out_dotfiles() {
@@ -29,16 +23,16 @@ async fn a_snapshot_outlives_its_folder_and_leaves_out_dotfiles() {
         (".env", "secret"),
         (".git/config", "secret"),
         ("js/.key", "secret"),
-        ("js/a.js", "a"),
+        ("js/a.css", "a"),
     ];
     symlink(world.path("apps/list/js"), format!("{}/linked", world.folder("apps/list"))).unwrap();
     world.deploy("list", &[&files[..], &[("app.toml", "title = 'List'")]].concat()).ok().await;
     fs::write(world.path("apps/list/index.html"), "second").unwrap();
-    fs::remove_file(world.path("apps/list/js/a.js")).unwrap();
+    fs::remove_file(world.path("apps/list/js/a.css")).unwrap();
     world.kill_daemon().await;
     world.up().await;
 
-    assert_eq!([world.page("own", "list", "/").await, world.page("own", "list", "linked/a.js").await], ["first", "a"]);
+    assert_eq!([world.page("own", "list", "/").await, world.page("own", "list", "linked/a.css").await], ["first", "a"]);
     for path in [".env", ".git/config", "js/.key", "linked/.key", "app.toml", "missing.js"] {
         world.phone("own", &["get", "list", path]).fails_with(&["404"]).await;
     }
@@ -51,7 +45,7 @@ async fn a_snapshot_outlives_its_folder_and_leaves_out_dotfiles() {
     );
     assert_eq!(world.page("own", "list", "/").await, "second");
     let kept = |folder: &str| fs::read_dir(world.path("host/apps").join(folder)).unwrap().count();
-    assert_eq!([kept("snapshots"), kept("staging")], [1, 0]);
+    assert_eq!([kept("snapshots"), kept("staging")], [2, 0]);
     world.host(&["app", "remove", "list"]).ok().await;
     assert_eq!((kept("snapshots"), world.apps_on("own").await), (0, vec![]));
 }
@@ -60,7 +54,15 @@ async fn a_snapshot_outlives_its_folder_and_leaves_out_dotfiles() {
 async fn a_folder_is_served_with_routes_ranges_and_conditions() {
     let world = with_phone().await;
     world
-        .deploy("site", &[("index.html", "start"), ("a b/é.mjs", "0123456789"), ("docs/index.html", "docs")])
+        .deploy(
+            "site",
+            &[
+                ("index.html", "start"),
+                ("app.toml", "public = ['a b']"),
+                ("a b/é.mjs", "0123456789"),
+                ("docs/index.html", "docs"),
+            ],
+        )
         .ok()
         .await;
     let (app, script) = (world.open("own", "site").await, "/a%20b/%C3%A9.mjs");

@@ -27,6 +27,7 @@ const PURPOSES: [Purpose; 4] = [Purpose::Control, Purpose::App, Purpose::Sync, P
 fn reply_to_a_guest(message: &FromDevice) -> Option<&'static str> {
     match message {
         FromDevice::Ping => Some("pong"),
+        FromDevice::Subscribe { .. } => Some("push"),
         FromDevice::Hello
         | FromDevice::Answer { .. }
         | FromDevice::Devices
@@ -50,7 +51,9 @@ fn reply_to_a_guest(message: &FromDevice) -> Option<&'static str> {
         | FromDevice::Passkeys
         | FromDevice::Enrol { .. }
         | FromDevice::Vouched { .. }
-        | FromDevice::Subscribe { .. }
+        | FromDevice::AppSettings { .. }
+        | FromDevice::ShareApp { .. }
+        | FromDevice::RollBackApp { .. }
         | FromDevice::TestPush
         | FromDevice::Seen { .. }
         | FromDevice::Unknown => None,
@@ -69,6 +72,8 @@ fn every_message(allow: Value, run: &Value, victim: NoiseKey) -> Vec<FromDevice>
         passkey.vouch(&[0; 32], &json!({"kind": "devices"})), {"kind": "subscribe", "subscription": null},
         {"kind": "send", "run": run, "id": RemovalId([1; 16]), "text": "Go on"}, {"kind": "in_use"},
         {"kind": "history_page", "query": {}}, {"kind": "rules"}, {"kind": "remove_rule", "rule": RemovalId([1; 16])},
+        {"kind": "app_settings", "app": "list"}, {"kind": "share_app", "app": "list", "person": "Grandma", "access": null},
+        {"kind": "roll_back_app", "app": "list", "version": "", "with_data": true},
         {"kind": "projects"}, {"kind": "end", "run": run},
         {"kind": "start", "id": RemovalId([1; 16]), "target": {"kind": "resume", "run": run}, "task": "Go on"},
         {"kind": "unlock_servers", "run": run}, {"kind": "test_push"}, {"kind": "seen", "prompt": allow["prompt"]},

@@ -14,12 +14,40 @@ pub struct AppInfo {
     pub label: String,
     /// None for another host's app.
     pub deployment: Option<Deployment>,
+    /// The version that a rollback would return to.
+    pub previous: Option<Deployment>,
+    /// How its server stands, if wicket runs one.
+    pub server: Option<ServerState>,
+    /// The last form that a view-only guest could not send, since the daemon started.
+    pub refused_form: Option<RefusedForm>,
+    /// The address that opens it on a phone that has it.
+    pub link: Option<String>,
     /// Whether its snapshot is gone, as after a restore on another computer.
     pub lacks_files: bool,
     /// Whether it is a joined host's, and the desk may hand it out.
     pub is_offered: bool,
     /// Who has it.
     pub shares: Vec<ShareInfo>,
+}
+
+/// How an app's server stands.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum ServerState {
+    /// The next request starts it.
+    Stopped,
+    /// It listens.
+    Running,
+    /// It has failed, as this says, and has not started since. Further lines are what it printed.
+    Down(String),
+}
+
+/// A form that a view-only guest could not send.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RefusedForm {
+    /// The guest's name.
+    pub person: String,
+    /// Where it was sent.
+    pub path: String,
 }
 
 /// A guest.

@@ -72,6 +72,13 @@ impl Error {
             | Self::AppName(..)
             | Self::Deploy { .. }
             | Self::TooManyApps
+            | Self::AppTrial { .. }
+            | Self::FirstAppTrial { .. }
+            | Self::NoEarlierVersion(..)
+            | Self::AppChanged(..)
+            | Self::AppSecret(..)
+            | Self::AppSecretMissing { .. }
+            | Self::Proposal(..)
             | Self::NoSuchApp(..)
             | Self::AmbiguousApp { .. }
             | Self::AppNotOffered { .. }

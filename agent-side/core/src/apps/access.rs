@@ -134,8 +134,8 @@ impl AppGrant {
         format!("{}/{}/{person}", self.app.epoch, self.device)
     }
 
-    fn listed(&self) -> ListedApp {
-        let App { epoch, deployment } = &*self.app;
+    pub(crate) fn listed(&self) -> ListedApp {
+        let App { epoch, deployment, .. } = &*self.app;
         ListedApp {
             name: deployment.name.clone(),
             id: epoch.to_string(),

@@ -37,6 +37,11 @@ impl Decider {
         known.unwrap_or_else(|| Self::Other(record.by.clone()))
     }
 
+    /// Who an [`Outcome::Answered`] names, for a prompt that only a person can answer.
+    pub fn of_answer(by: &str, device: &str) -> Self {
+        if device == Self::Desk.id() { Self::Desk } else { Self::Device { name: by.into(), id: device.into() } }
+    }
+
     pub(crate) fn device(ledger: &Ledger, key: &NoiseKey) -> Self {
         Self::Device { name: ledger.name(key).unwrap_or_default().into(), id: key.device_id() }
     }

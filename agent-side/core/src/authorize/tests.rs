@@ -1,4 +1,5 @@
 use wicket_pairing::activity::{HistoryQuery, RuleId};
+use wicket_pairing::app::Access;
 use wicket_pairing::ledger::RemovalId;
 use wicket_pairing::passkey::{Assertion, Credential, P256Key, Requirement};
 use wicket_pairing::prompt::{Answer, Decision, PromptDigest, PromptId};
@@ -41,6 +42,10 @@ impl Facts for Given {
         }
     }
 
+    fn may_manage_app(&self, app: &str, right: Right) -> bool {
+        app == "managed" || app == "answer-only" && right == Right::Answer
+    }
+
     fn meets_passkey_terms(&self) -> bool {
         self.has_passkey
     }
@@ -53,10 +58,13 @@ impl Facts for Given {
 /// For each of `ROLES`, then for the recovery key, and then for a linked host: y may, p may with a passkey, and - may not.
 fn expected(request: &FromDevice) -> &'static str {
     match request {
-        FromDevice::Hello | FromDevice::Ping => "yy---",
+        FromDevice::Hello | FromDevice::Ping | FromDevice::Subscribe { .. } => "yy---",
         FromDevice::Answer { .. } | FromDevice::Runs | FromDevice::History | FromDevice::Aftermath { .. } => "y----",
         FromDevice::Passkeys | FromDevice::Enrol { .. } => "y----",
-        FromDevice::Subscribe { .. } | FromDevice::TestPush | FromDevice::Seen { .. } => "y----",
+        FromDevice::TestPush | FromDevice::Seen { .. } => "y----",
+        FromDevice::AppSettings { app } | FromDevice::ShareApp { app, access: None, .. } if app != "other" => "y----",
+        FromDevice::ShareApp { app, .. } | FromDevice::RollBackApp { app, .. } if app == "managed" => "p----",
+        FromDevice::AppSettings { .. } | FromDevice::ShareApp { .. } | FromDevice::RollBackApp { .. } => "-----",
         FromDevice::Stop { run: HELD_RUN } => "y----",
         FromDevice::Stop { .. } => "-----",
         FromDevice::Send { run: HELD_RUN, .. } | FromDevice::InUse => "p----",
@@ -84,7 +92,15 @@ fn every_request() -> Vec<FromDevice> {
     let assertion = Assertion { authenticator_data: text(), client_data: text(), signature: text() };
     let start = |target| FromDevice::Start { id: StartId([0; 16]), target, task: text() };
     let new = |project| StartTarget::New { project, agent: text(), model: None, worktree: false };
-    vec![
+    let about_apps = ["managed", "answer-only", "other"].into_iter().flat_map(|app| {
+        [
+            FromDevice::AppSettings { app: app.into() },
+            FromDevice::ShareApp { app: app.into(), person: text(), access: None },
+            FromDevice::ShareApp { app: app.into(), person: text(), access: Some(Access::View) },
+            FromDevice::RollBackApp { app: app.into(), version: text(), with_data: false },
+        ]
+    });
+    let others = [
         FromDevice::Hello,
         FromDevice::Ping,
         FromDevice::Answer { prompt, digest: PromptDigest([0; 32]), answer: Answer::new(Decision::Allow) },
@@ -123,7 +139,8 @@ fn every_request() -> Vec<FromDevice> {
         FromDevice::SignOut { id: RemovalId([0; 16]) },
         FromDevice::Vouched { request: text(), assertion },
         FromDevice::Unknown,
-    ]
+    ];
+    others.into_iter().chain(about_apps).collect()
 }
 
 /// What `authorize` says of each kind of sender, in the notation of `expected`.

@@ -49,7 +49,19 @@ struct Context {
 
 impl Host {
     /// Takes a prompt. `resumes` is the id that an earlier daemon gave it.
-    pub fn submit(&mut self, socket: &AskSocket, mut ask: Ask, resumes: Option<PromptId>) -> Result<Submitted, Error> {
+    pub fn submit(&mut self, socket: &AskSocket, ask: Ask, resumes: Option<PromptId>) -> Result<Submitted, Error> {
+        if matches!(ask.request.action, Action::Deploy { .. }) {
+            return Err(Error::Payload("only the host describes a deployment".into()));
+        }
+        self.take_prompt(socket, ask, resumes)
+    }
+
+    /// Takes the prompt for a deployment, which the driver has worded from the files that it holds. No rule answers it.
+    pub fn propose(&mut self, socket: &AskSocket, ask: Ask) -> Result<Submitted, Error> {
+        self.take_prompt(socket, Ask { mode: AskMode::Script, call: None, ..ask }, None)
+    }
+
+    fn take_prompt(&mut self, socket: &AskSocket, mut ask: Ask, resumes: Option<PromptId>) -> Result<Submitted, Error> {
         if ask.mode == AskMode::Notice {
             return Err(Error::Payload("only the host raises notices".into()));
         }
@@ -212,6 +224,7 @@ impl Host {
         let request = ask.request.bounded();
         let mut flags = request.flags();
         flags.extend(ask.call.iter().flat_map(|call| policy::flags(&call.analysis)));
+        flags.extend(matches!(request.action, Action::Deploy { .. }).then_some(Flag::ChangesSystem));
         let folder = &ask.source.folder;
         let prompt = Prompt {
             id,

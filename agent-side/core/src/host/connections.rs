@@ -82,6 +82,7 @@ impl Host {
         self.channels.close_all(&mut self.env);
         self.apps.close_all_channels(&mut self.env);
         self.dev_servers.close_all(&mut self.env);
+        self.previews.close_all(&mut self.env);
         self.run_channels.close_all(&mut self.env);
         self.ask_for_news();
     }

@@ -30,7 +30,11 @@ impl Host {
 
     /// The same for entries that take rights away. They are in force even if they cannot be stored.
     pub(super) fn commit_removals(&mut self, entries: Vec<Entry>) -> Result<(), Error> {
-        self.commit(entries).map_err(|error| Error::RemovalNotStored(Box::new(error)))
+        self.commit_removals_for(&Decider::Desk, entries)
+    }
+
+    pub(super) fn commit_removals_for(&mut self, by: &Decider, entries: Vec<Entry>) -> Result<(), Error> {
+        self.commit_for(by, entries).map_err(|error| Error::RemovalNotStored(Box::new(error)))
     }
 
     /// The same for what someone else has had this host sign.
@@ -75,6 +79,7 @@ impl Host {
         self.apps.close_outdated_channels(&mut self.env, &self.ledger);
         self.run_channels.close_outdated(&mut self.env, &self.ledger, |run| self.runs.fleet_of(run, &self.fleets));
         self.close_outdated_dev_servers();
+        self.close_ended_previews();
         self.drop_unauthorized_messages();
         self.end_unauthorized_launches();
         self.channels.update_tiles(&mut self.env, |device| self.apps.tiles(&self.ledger, device, now));

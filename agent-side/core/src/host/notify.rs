@@ -9,7 +9,7 @@ use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::message::FromHost;
 
 use super::Host;
-use crate::notify::{Delivery, Job, Notifications, Situation};
+use crate::notify::{AppJob, Delivery, Job, Notifications, Situation};
 
 impl Host {
     /// The notifications to send now, and how long until more may be due. Ask again after each change.
@@ -28,6 +28,13 @@ impl Host {
     pub fn finish_notification(&mut self, job: &Job, delivery: Delivery) {
         if let Some(device) = self.notifications.finish_job(&mut self.env, job, delivery) {
             self.send_push_state(device);
+        }
+    }
+
+    /// A job for an app has ended.
+    pub fn finish_app_notification(&mut self, job: &AppJob, delivery: &Delivery) {
+        if self.notifications.finish_app_job(&mut self.env, job, delivery) {
+            self.send_push_state(job.device);
         }
     }
 

@@ -27,6 +27,7 @@ struct CurrentFacts<'a> {
 enum AwaitedReply {
     Sent(MessageId),
     Started(StartId),
+    AppSettings(String),
 }
 
 impl Host {
@@ -59,7 +60,15 @@ impl Host {
         }
         // A guest is told of nothing but its apps.
         let is_owner = Principal::of(&self.ledger, device, self.env.now.wall).role == Role::Owner;
-        awaited.filter(|_| is_owner).map(|awaited| awaited.refusal(&denied))
+        let awaited = awaited.filter(|_| is_owner)?;
+        let reason = awaited.reason(&denied).into();
+        match awaited {
+            AwaitedReply::Sent(id) => Some(FromHost::Sent { id, state: MessageState::Failed { reason } }),
+            AwaitedReply::Started(id) => {
+                Some(FromHost::Started(StartStatus { id, state: StartState::Failed { reason } }))
+            }
+            AwaitedReply::AppSettings(app) => self.app_settings(device, &app, Some(reason)),
+        }
     }
 
     pub(super) fn authorize<R: Request>(
@@ -177,6 +186,12 @@ impl Host {
                 self.log_failure("ending a run", ended);
                 None
             }
+            FromDevice::AppSettings { app } => self.app_settings(device, &app, None),
+            FromDevice::ShareApp { app, person, access } => self.share_from_phone(device, &app, &person, access),
+            FromDevice::RollBackApp { app, version, with_data } => {
+                self.roll_back_from_phone(device, app, version, with_data);
+                None
+            }
             FromDevice::InUse => {
                 self.note_sign(Sign::PhoneUsed);
                 None
@@ -215,13 +230,16 @@ impl AwaitedReply {
         match request {
             FromDevice::Send { id, .. } => Some(Self::Sent(*id)),
             FromDevice::Start { id, .. } => Some(Self::Started(*id)),
+            FromDevice::AppSettings { app }
+            | FromDevice::ShareApp { app, .. }
+            | FromDevice::RollBackApp { app, .. } => Some(Self::AppSettings(app.clone())),
             _ => None,
         }
     }
 
     /// It reads the same whether or not the run or the project exists in a fleet that the device does not hold.
-    fn refusal(self, denied: &Denied) -> FromHost {
-        let reason = match (&self, denied) {
+    fn reason(&self, denied: &Denied) -> &'static str {
+        match (self, denied) {
             (Self::Sent(_), Denied::NoRight) => {
                 "This device may not send messages to that run. See `wicket devices` on the computer."
             }
@@ -235,11 +253,13 @@ impl AwaitedReply {
             (Self::Started(_), Denied::NeedsPasskey) => {
                 "Starting a run needs the device's passkey. See `wicket passkey` on the computer."
             }
-        };
-        let reason = reason.into();
-        match self {
-            Self::Sent(id) => FromHost::Sent { id, state: MessageState::Failed { reason } },
-            Self::Started(id) => FromHost::Started(StartStatus { id, state: StartState::Failed { reason } }),
+            (Self::AppSettings(_), Denied::NoRight) => {
+                "This device may not do that. Sharing an app and rolling it back take the right `send`. See \
+                 `wicket devices` on the computer."
+            }
+            (Self::AppSettings(_), Denied::NeedsPasskey) => {
+                "That needs the device's passkey. See `wicket passkey` on the computer."
+            }
         }
     }
 }
@@ -265,6 +285,12 @@ impl Facts for CurrentFacts<'_> {
         let Host { ledger, env, .. } = self.host;
         let fleet = self.host.fleet_of_target(target);
         fleet.is_some_and(|fleet| ledger.may(&self.sender, Right::Start, &fleet, env.now.wall))
+    }
+
+    fn may_manage_app(&self, app: &str, right: Right) -> bool {
+        let Host { fleets, ledger, env, .. } = self.host;
+        let has_right = fleets.all().any(|fleet| ledger.may(&self.sender, right, &fleet, env.now.wall));
+        has_right && ledger.may_open(&self.sender, app, env.now.wall).is_some()
     }
 
     fn meets_passkey_terms(&self) -> bool {

@@ -7,12 +7,13 @@ use wicket_pairing::message::{FromHost, Refusal};
 use super::support::{Bench, Device, kinds};
 use crate::ChannelId;
 use crate::apps::{OpenError, Setter};
+use crate::audit::Decider;
 
 fn deploy(bench: &mut Bench, name: &str, version: &str) {
     let (source, deployed_at) = (Source::Folder("/app".into()), bench.clocks.now.wall);
     let deployment =
         Deployment { name: name.into(), version: version.into(), source, manifest: Manifest::default(), deployed_at };
-    bench.step().deploy(&deployment, None).unwrap();
+    bench.step().deploy(&deployment, None, &Decider::Desk, false).unwrap();
 }
 
 fn open(bench: &mut Bench, device: &Device, name: &str) -> Result<ChannelId, OpenError> {
@@ -28,7 +29,7 @@ fn a_guest_opens_only_what_is_shared_and_cannot_tell_another_app_from_none() {
         deploy(&mut bench, name, name);
     }
     assert_eq!(bench.read(control), []);
-    bench.step().share("list", "Ada", Some(Access::View)).unwrap();
+    bench.step().share("list", "Ada", Some(Access::View), &Decider::Desk).unwrap();
     let [FromHost::Apps { apps }] = &bench.read(control)[..] else { panic!() };
     assert_eq!(apps.iter().map(|app| (app.name.as_str(), app.access)).collect::<Vec<_>>(), [("list", Access::View)]);
     let (late, state) = bench.try_open(&guest).unwrap();
@@ -46,11 +47,11 @@ fn an_app_channel_closes_when_its_deployment_or_its_access_changes_and_at_a_catc
     let mut bench = Bench::new();
     let (owner, guest) = (bench.pair(&["a"]), bench.pair_guest("Ada"));
     deploy(&mut bench, "list", "1");
-    bench.step().share("list", "Ada", Some(Access::Interact)).unwrap();
+    bench.step().share("list", "Ada", Some(Access::Interact), &Decider::Desk).unwrap();
     let [owners, guests] = [&owner, &guest].map(|device| open(&mut bench, device, "list").unwrap());
     assert_eq!(bench.host.authorize_app_request(guests).unwrap().proof().guest().unwrap().name, "Ada");
 
-    bench.step().share("list", "Ada", Some(Access::View)).unwrap();
+    bench.step().share("list", "Ada", Some(Access::View), &Decider::Desk).unwrap();
     assert_eq!(bench.closed(), [(guests, None)]);
     assert!(bench.host.authorize_app_request(guests).is_none() && bench.host.authorize_app_request(owners).is_some());
     deploy(&mut bench, "list", "2");
@@ -83,7 +84,7 @@ fn each_device_has_its_own_cookies_until_the_app_is_unshared() {
     deploy(&mut bench, "list", "1");
     let now = bench.clocks.now.wall;
     let cookies = |bench: &mut Bench, device: &Device, set: &str| {
-        bench.step().share("list", "Ada", Some(Access::Interact)).unwrap();
+        bench.step().share("list", "Ada", Some(Access::Interact), &Decider::Desk).unwrap();
         let channel = open(bench, device, "list").unwrap();
         let grant = bench.host.authorize_app_request(channel).unwrap();
         bench.host.with_jar(&grant, |jar| {
@@ -94,7 +95,7 @@ fn each_device_has_its_own_cookies_until_the_app_is_unshared() {
     cookies(&mut bench, &one, "session=1");
     deploy(&mut bench, "list", "2");
     assert_eq!([&one, &other].map(|device| cookies(&mut bench, device, "")), [Some("session=1".into()), None]);
-    bench.step().share("list", "Ada", None).unwrap();
+    bench.step().share("list", "Ada", None, &Decider::Desk).unwrap();
     assert_eq!(cookies(&mut bench, &one, ""), None);
 }
 
@@ -106,6 +107,6 @@ fn a_guest_is_introduced_to_the_host_of_an_app_that_the_desk_shares_and_the_owne
     server.sync(&mut desk).unwrap();
     let (owner, guest) = (desk.pair(&["a"]), desk.pair_guest("Ada"));
     let channels = [&owner, &guest].map(|device| desk.open(device));
-    desk.step().share("server/list", "Ada", Some(Access::View)).unwrap();
+    desk.step().share("server/list", "Ada", Some(Access::View), &Decider::Desk).unwrap();
     assert_eq!(channels.map(|channel| kinds(&desk.read(channel)).join(" ")), ["", "hosts"]);
 }

@@ -170,6 +170,7 @@ impl Simulation {
                 | Output::Runner(_)
                 | Output::Follower(..)
                 | Output::Log(..)
+                | Output::RollBack(_)
                 | Output::BoardChanged => {}
             }
         }

@@ -72,6 +72,7 @@ pub(super) fn kinds(messages: &[FromHost]) -> Vec<String> {
 pub(crate) fn subscription(endpoint: &str) -> Subscription {
     let point = SigningKey::from_slice(&[1; 32]).unwrap().verifying_key().to_encoded_point(false);
     Subscription {
+        apps: Vec::new(),
         endpoint: endpoint.to_owned().into(),
         p256dh: P256Key(point.as_bytes().try_into().unwrap()),
         auth: BASE64URL_NOPAD.encode(&[2; 16]).into(),

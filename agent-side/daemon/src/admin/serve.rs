@@ -1,21 +1,21 @@
 //! Carries out the owner's commands, alike in the daemon and without it.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use futures_util::future::join_all;
 use tokio::time::timeout;
 use wicket_api::{Error, FleetName};
 use wicket_core::Host;
+use wicket_core::audit::Decider;
 use wicket_pairing::ledger::Removal;
-use wicket_pairing::text::{is_app_name, visible_line};
 
 use super::runs::with_runs;
 use super::{
     AgentQuery, AppQuery, Changed, EncodedReply, FleetInfo, PhoneQuery, Query, RecoveryInfo, RecoveryKey, RecoveryLink,
     RemovalProgress, Removed, Shared, Status, Unlinked, join,
 };
+use crate::apps;
+use crate::apps::deploy::{self, Release};
 use crate::confinement::prepare_socket_folder;
 use crate::driver::{Driver, MAIL_WAIT, RELAY_WAIT, SYNC_WAIT};
 use crate::{Config, notify, store};
@@ -131,17 +131,27 @@ async fn about_agents(driver: &Driver, query: AgentQuery) -> Result<EncodedReply
 
 async fn about_apps(driver: &Driver, query: AppQuery) -> Result<EncodedReply, Error> {
     match query {
-        AppQuery::List(returns) => returns.with(driver.step().apps()),
+        AppQuery::List(returns) => returns.with(apps::list(driver)),
         AppQuery::People(returns) => returns.with(driver.step().people()),
         AppQuery::Deploy { deployment, staged, returns } => {
-            returns.with(driver.step().deploy(&deployment, staged.as_deref())?)
+            let release = Release { deployment: &deployment, staged: staged.as_deref(), by: &Decider::Desk };
+            returns.with(deploy::deploy(driver, release).await?)
         }
+        AppQuery::RollBack { name, version, with_data, returns } => {
+            returns.with(deploy::roll_back(driver, &name, &version, with_data, &Decider::Desk).await?)
+        }
+        AppQuery::StopServer(name, returns) => {
+            drop(driver.servers().stop(&name).await);
+            driver.servers().forget_problem(&name);
+            returns.with(())
+        }
+        AppQuery::CopyState(name, returns) => returns.with(deploy::copy_state(driver, &name).await?),
         AppQuery::Remove { name, with_data, returns } => {
-            let has_data = remove_app(driver, &name, with_data)?;
+            let has_data = deploy::remove(driver, &name, with_data).await?;
             returns.with(changed(driver, has_data).await.what)
         }
         AppQuery::Share { app, person, access, returns } => {
-            let shared = driver.step().share(&app, &person, access)?;
+            let shared = driver.step().share(&app, &person, access, &Decider::Desk)?;
             let Changed { what, unmailed } = changed(driver, shared).await;
             let is_pending = what.host != driver.keys().id() && driver.step().ledger().is_behind(&what.host);
             returns.with(Changed { what: Shared { is_pending, ..what }, unmailed })
@@ -195,27 +205,6 @@ async fn confine(driver: &Driver, fleet: &FleetName, folder: Option<&Path>) -> R
         let _ = timeout(SYNC_WAIT, driver.until(is_done)).await;
     }
     Ok(info)
-}
-
-/// Returns whether data of that name is left. Data that an earlier removal left can be removed without an app.
-fn remove_app(driver: &Driver, name: &str, with_data: bool) -> Result<bool, Error> {
-    let data = is_app_name(name).then(|| driver.home().data_file(name)).filter(|file| file.exists());
-    let mut step = driver.step();
-    let was_deployed = step.remove_app(name)?;
-    let removes_old_data = with_data && data.is_some();
-    if !was_deployed && !removes_old_data {
-        return Err(Error::NoSuchApp(visible_line(name)));
-    }
-    step.app_data().close(name);
-    if !with_data {
-        return Ok(data.is_some());
-    }
-    // A write that was on its way may have made the file meanwhile.
-    let file = driver.home().data_file(name);
-    match fs::remove_file(&file) {
-        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::at(&file)(cause)),
-        _ => Ok(false),
-    }
 }
 
 async fn changed<T>(driver: &Driver, what: T) -> Changed<T> {

@@ -1,6 +1,7 @@
 //! One stream: a request is checked, passed to the app, and its response passed back.
 
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -9,6 +10,7 @@ use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 use hyper::header::{CONTENT_LENGTH, COOKIE, HeaderMap, SET_COOKIE};
 use hyper::{Method, Request, Response, StatusCode, Uri};
+use percent_encoding::percent_decode;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use wicket_core::ChannelId;
@@ -23,7 +25,7 @@ use super::idle::Idle;
 use super::{folder, headers, reserved, socket, target, upstream};
 use crate::app_data::Data;
 use crate::driver::Driver;
-use crate::now;
+use crate::{notify, now};
 
 /// One request of a device that, when it arrived, was allowed to open the app.
 pub(super) struct Visit {
@@ -40,7 +42,7 @@ pub(super) async fn serve(
 ) -> Result<(), FrameError> {
     let Stream { reader, writer } = stream;
     let head = timeout(HANDSHAKE_TIMEOUT, reader.head()).await.unwrap_or(Err(FrameError::Cut));
-    let grant = Grant::of(&driver.step(), channel).ok_or(FrameError::Cut)?;
+    let grant = Grant::of(&driver, channel).ok_or(FrameError::Cut)?;
     let visit = Visit { driver, grant, idle };
     let served = match head {
         Ok(RequestHead::Http { method, target, headers, length }) => {
@@ -61,7 +63,7 @@ pub(super) async fn serve(
 
 /// Answers a stream for which there is no room.
 pub(super) async fn turn_away(driver: Arc<Driver>, channel: ChannelId, stream: &mut Stream) -> Result<(), FrameError> {
-    let grant = Grant::of(&driver.step(), channel).ok_or(FrameError::Cut)?;
+    let grant = Grant::of(&driver, channel).ok_or(FrameError::Cut)?;
     let visit = Visit { driver, grant, idle: Idle::default() };
     visit.reply(Failure::TooManyStreams.response(), "/", &mut stream.writer).await
 }
@@ -81,25 +83,29 @@ impl Visit {
         self.grant.access()
     }
 
-    pub(super) fn is_folder_app(&self) -> bool {
-        self.grant.folder_app().is_some()
-    }
-
-    /// The device's id.
     pub(super) fn device(&self) -> String {
-        self.grant.folder_app().map(|app| app.device().device_id()).unwrap_or_default()
+        self.grant.device()
     }
 
-    pub(super) async fn list_files(&self) -> Result<Response<Body>, Failure> {
-        folder::list(self.driver.home().snapshots_folder().join(self.grant.version())).await
+    /// The folder whose files are served, unless a server answers.
+    pub(super) fn snapshot(&self) -> Option<PathBuf> {
+        self.grant.snapshot(&self.driver)
     }
 
     pub(super) fn data(&self) -> Result<Arc<Data>, Failure> {
-        let app = self.grant.folder_app().ok_or(Failure::NotFound)?;
-        let mut step = self.driver.step();
-        let data = step.app_data().open(self.driver.home(), app.proof().app());
-        data.inspect_err(|error| step.log_refusal("a request for an app's data", error))
+        let data = self.grant.data(&self.driver).ok_or(Failure::NotFound)?;
+        data.inspect_err(|error| self.driver.step().log_refusal("a request for an app's data", error))
             .map_err(|_| Failure::StoreBroken)
+    }
+
+    /// Notifies the others who have the app. A preview and a dev server have nobody else.
+    pub(super) fn notify(&self, text: &str) -> Result<(), Failure> {
+        let Grant::App(app) = &self.grant else { return Ok(()) };
+        let jobs = self.driver.step().notify_for_app(app, text).map_err(|_| Failure::NotifiesTooOften)?;
+        for job in jobs {
+            tokio::spawn(notify::send_for_app(self.driver.clone(), job));
+        }
+        Ok(())
     }
 
     async fn http(
@@ -111,7 +117,8 @@ impl Visit {
         reader: &mut FrameReader,
         writer: &mut FrameWriter,
     ) -> Result<(), Stop> {
-        let (method, target) = (self.method(method)?, target::parse(target)?);
+        let target = target::parse(target)?;
+        let method = self.method(method, target.path())?;
         let is_read = [Method::GET, Method::HEAD].contains(&method);
         // A server that ignores such a body would take it for a second request, which nobody has checked.
         if is_read && length != Some(0) {
@@ -134,14 +141,19 @@ impl Visit {
     }
 
     async fn route(&self, request: Request<Body>) -> Result<Response<Body>, Failure> {
-        let (home, version) = (self.driver.home(), self.grant.version());
         if request.uri().path().starts_with(reserved::PREFIX) {
-            reserved::respond(self, request).await
-        } else if self.is_folder_app() {
-            folder::respond(&home.snapshots_folder().join(version), request.into_parts().0).await
-        } else {
-            upstream::pass(&self.grant.server(home)?, version, &self.idle, request).await
+            return reserved::respond(self, request).await;
         }
+        if let Some(snapshot) = self.snapshot() {
+            return folder::respond(&snapshot, request.into_parts().0).await;
+        }
+        let server = self.grant.server(&self.driver).await?;
+        let mut response = upstream::pass(&server, self.grant.version(), &self.idle, request).await?;
+        if let Some(text) = response.headers_mut().remove(NOTIFY) {
+            // The request has been carried out, so its response goes on even if the app has notified too often.
+            let _ = self.notify(&percent_decode(text.as_bytes()).decode_utf8_lossy());
+        }
+        Ok(response)
     }
 
     async fn socket(
@@ -154,7 +166,7 @@ impl Visit {
         self.require_interact()?;
         let target = target::parse(target)?;
         let headers = self.headers(Vec::new(), &target, true)?;
-        let server = self.grant.server(self.driver.home())?;
+        let server = self.grant.server(&self.driver).await?;
         let open = async { socket::open(upstream::connect(&server).await?, &target, protocols, headers).await };
         let (response, socket) = tokio::select! {
             opened = open => opened?,
@@ -172,15 +184,29 @@ impl Visit {
         Ok(self.reply(empty(StatusCode::NO_CONTENT), "/", writer).await?)
     }
 
-    fn method(&self, method: &str) -> Result<Method, Failure> {
+    fn method(&self, method: &str, path: &str) -> Result<Method, Failure> {
         match method.parse().map_err(|_| Failure::BadRequest)? {
             read @ (Method::GET | Method::HEAD) => Ok(read),
             // CONNECT would have a proxy pick a destination, and TRACE would echo the cookies.
             _ if ["CONNECT", "TRACE", "TRACK"].iter().any(|it| it.eq_ignore_ascii_case(method)) => {
                 Err(Failure::WrongMethod)
             }
+            Method::POST if self.access() == Access::View => self.check_viewers_form(path).map(|()| Method::POST),
             other => self.require_interact().map(|()| other),
         }
+    }
+
+    /// Someone who may only view can still sign in, where the owner has granted that. The owner hears of any other form.
+    fn check_viewers_form(&self, path: &str) -> Result<(), Failure> {
+        let Grant::App(app) = &self.grant else { return Err(Failure::ViewOnly) };
+        if path.starts_with(reserved::PREFIX) {
+            return Err(Failure::ViewOnly);
+        }
+        if app.app().deployment.manifest.login.iter().any(|login| login == path) {
+            return Ok(());
+        }
+        self.driver.step().note_refused_form(app, path);
+        Err(Failure::ViewOnly)
     }
 
     fn require_interact(&self) -> Result<(), Failure> {
@@ -218,7 +244,7 @@ impl Visit {
     }
 
     fn with_jar<T>(&self, work: impl FnOnce(&mut Jar) -> T) -> T {
-        self.grant.with_jar(&mut self.driver.step(), work)
+        self.grant.with_jar(&self.driver, work)
     }
 }
 
@@ -260,3 +286,6 @@ impl From<FrameError> for Stop {
         Self::Cut(error)
     }
 }
+
+/// The header by which a server notifies.
+const NOTIFY: &str = "wicket-notify";

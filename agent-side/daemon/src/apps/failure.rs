@@ -27,6 +27,8 @@ pub(super) enum Failure {
     Slow,
     NotDeployed,
     BadKey,
+    NotNotification,
+    NotifiesTooOften,
     NotJson,
     NotOperations,
     WrongKind,
@@ -96,6 +98,12 @@ impl Failure {
                 "That is not a key",
                 "Use up to 64 letters, digits, dots, dashes and underscores.",
             ),
+            Self::NotNotification => {
+                (StatusCode::BAD_REQUEST, "That is not a notification", "Send a JSON object with a short text.")
+            }
+            Self::NotifiesTooOften => {
+                (StatusCode::TOO_MANY_REQUESTS, "This app has notified too often", "Wait a minute.")
+            }
             Self::NotJson => (StatusCode::BAD_REQUEST, "That is not JSON", "Send one JSON value, in UTF-8."),
             Self::NotOperations => (
                 StatusCode::BAD_REQUEST,

@@ -1,4 +1,4 @@
-//! The paths under `/.wicket/`, which the host answers itself: who is asking, and a folder app's shared data.
+//! The paths under `/.wicket/`, which the host answers itself: who is asking, notifications, and a folder app's shared data.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use hyper::{Method, Request, Response, StatusCode};
 
 use super::exchange::Visit;
 use super::failure::{Body, Failure, empty, own, whole};
+use super::folder;
 use crate::app_data::{ChangeId, Data, MAX_DATA, Operations, Value, Version};
 
 pub(super) const PREFIX: &str = "/.wicket/";
@@ -25,8 +26,9 @@ pub(super) async fn respond(visit: &Visit, request: Request<Body>) -> Result<Res
                 serde_json::json!({ "person": visit.person(), "access": visit.access() }).to_string(),
             ));
         }
-        _ if !visit.is_folder_app() => return Err(Failure::NotFound),
-        None if path == "files" && is_read => return visit.list_files().await,
+        None if path == "notify" && request.method() == Method::POST => return notify(visit, request).await,
+        _ if visit.snapshot().is_none() => return Err(Failure::NotFound),
+        None if path == "files" && is_read => return folder::list(visit.snapshot().ok_or(Failure::NotFound)?).await,
         None if path == "copy" && is_read => {
             let device = visit.device();
             return Ok(events(&*visit.data()?, move |version| Some(version.copy_for(&device))));
@@ -46,6 +48,14 @@ pub(super) async fn respond(visit: &Visit, request: Request<Body>) -> Result<Res
         (Some(key), &Method::POST) => apply(data, key, visit.device(), request).await,
         _ => Err(Failure::WrongMethod),
     }
+}
+
+async fn notify(visit: &Visit, request: Request<Body>) -> Result<Response<Body>, Failure> {
+    let body = Limited::new(request.into_body(), MAX_NOTIFICATION).collect().await;
+    let json = body.ok().and_then(|body| serde_json::from_slice::<serde_json::Value>(&body.to_bytes()).ok());
+    let text = json.as_ref().and_then(|json| json["text"].as_str()).filter(|text| !text.trim().is_empty());
+    visit.notify(text.ok_or(Failure::NotNotification)?)?;
+    Ok(empty(StatusCode::ACCEPTED))
 }
 
 fn read(data: &Data, key: Option<&str>, headers: &HeaderMap) -> Result<Response<Body>, Failure> {
@@ -118,6 +128,7 @@ fn is_key(text: &str) -> bool {
 }
 
 const CHANGE_ID: &str = "change-id";
+const MAX_NOTIFICATION: usize = 16 * 1024;
 const MAX_KEY: usize = 64;
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";

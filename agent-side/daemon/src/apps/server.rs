@@ -7,16 +7,19 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream};
 use tokio_util::either::Either;
 use wicket_api::ports;
+use wicket_apps::server::{Connection, Connector};
 use wicket_platform::files::PinnedPath;
 
 use super::Upstream;
 
-pub(super) type Socket = Either<TcpStream, UnixStream>;
+pub(super) type Socket = Either<Either<TcpStream, UnixStream>, Connection>;
 
 pub(super) enum Server<'a> {
     Loopback(&'a Upstream),
     Socket(&'a Path),
-    /// A port in a sandbox, by way of the runner whose folder this is.
+    /// The app's own, which wicket runs.
+    Confined(Connector),
+    /// A port in a run's sandbox, by way of the runner whose folder this is.
     Sandboxed {
         launch_folder: PathBuf,
         port: u16,
@@ -29,14 +32,15 @@ impl Server<'_> {
             Self::Loopback(upstream) => {
                 let stream = TcpStream::connect(upstream.addresses()).await?;
                 let _ = stream.set_nodelay(true);
-                Ok(Either::Left(stream))
+                Ok(Either::Left(Either::Left(stream)))
             }
-            Self::Socket(path) => connect_exactly(path).await.map(Either::Right),
+            Self::Socket(path) => connect_exactly(path).await.map(|stream| Either::Left(Either::Right(stream))),
+            Self::Confined(connector) => connector.connect().await.map(Either::Right),
             Self::Sandboxed { launch_folder, port } => {
                 let mut stream = connect_exactly(&launch_folder.join(ports::SOCKET)).await?;
                 stream.write_u16(*port).await?;
                 match stream.read_u8().await? {
-                    ports::CONNECTED => Ok(Either::Right(stream)),
+                    ports::CONNECTED => Ok(Either::Left(Either::Right(stream))),
                     _ => Err(io::ErrorKind::ConnectionRefused.into()),
                 }
             }

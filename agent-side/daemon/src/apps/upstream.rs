@@ -51,6 +51,14 @@ pub(super) async fn pass(
     respond(fresh.await?, request, idle).await
 }
 
+/// One request on a connection of its own.
+pub(super) async fn ask_once(
+    server: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    request: Request<Body>,
+) -> Result<Response<Body>, Failure> {
+    respond(speak_http(server, "").await?, request, None).await
+}
+
 async fn speak_http(
     server: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     version: &str,

@@ -38,7 +38,7 @@ struct Versioned {
 /// Restores into a home that is new, or this same host's. Nothing is changed before the whole backup is checked.
 pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error> {
     let path = sealed.path.clone();
-    let Backup { made_at, keys, config, policy, sandbox, app_data, mut snapshot, .. } =
+    let Backup { made_at, keys, config, policy, sandbox, app_data, app_files, mut snapshot, .. } =
         parse(&path, &sealed.decrypt(key)?)?;
     let entries = snapshot.entries.iter().cloned().map(Entry::open).collect::<Result<Vec<_>, _>>();
     let (mut entries, keys) = (entries.map_err(|_| Error::backup(&path, DAMAGED))?, HostKeys::from_storage(&keys));
@@ -69,6 +69,7 @@ pub fn restore(home: &Home, sealed: Sealed, key: &Key) -> Result<Restored, Error
         }
     }
     restore_data(home, app_data)?;
+    super::app_files::restore(home, app_files, &snapshot.apps.iter().map(|app| &app.deployment).collect::<Vec<_>>())?;
     Ok(Restored { made_at, old_store })
 }
 

@@ -10,10 +10,10 @@ use tokio::task::JoinSet;
 use wicket_api::ask::{Ask, AskStatus, Submission};
 use wicket_api::{Error, FleetName};
 use wicket_core::{AskSocket, Submitted};
-use wicket_pairing::prompt::{Outcome, PromptId};
+use wicket_pairing::prompt::PromptId;
 
 use super::caller::{self, Caller, Serve};
-use super::followers;
+use super::{followers, proposals};
 use crate::confinement::check_socket_folder;
 use crate::driver::Driver;
 
@@ -31,6 +31,7 @@ impl Serve for Submission {
                 caller.reply(reported).await
             }
             Self::Follow(source, request) => followers::serve(driver, ask_socket, &source, request, caller).await,
+            Self::Propose(source, step) => proposals::serve(driver, ask_socket, *source, step, caller).await,
         }
     }
 }
@@ -87,20 +88,14 @@ async fn wait_for_answer(
         let resolution = if let Submitted::Waiting { id, .. } = submitted { Some(step.watch_prompt(id)) } else { None };
         (submitted, resolution)
     };
-    let (id, fleet, timeout, mut resolution) = match submitted {
-        Submitted::Settled(resolution) => return caller.reply(AskStatus::Settled(resolution)).await,
-        Submitted::Waiting { id, fleet, time_left } => (id, fleet, time_left, resolution.ok_or(Error::Stopped)?),
-    };
-    // If this fails the caller is gone, which is noticed below.
-    let _ = caller.reply(AskStatus::Waiting { fleet, id }).await;
-    let unanswered = tokio::select! {
-        () = caller.gone() => Outcome::Cancelled,
-        resolution = &mut resolution => return caller.reply(resolution.map_err(|_| Error::Stopped)?).await,
-        () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => Outcome::TimedOut,
-    };
-    // An answer may have won in the meantime, so the caller gets whatever the phones were told.
-    driver.step().withdraw(id, unanswered);
-    caller.reply(resolution.await.map_err(|_| Error::Stopped)?).await
+    match submitted {
+        Submitted::Settled(resolution) => caller.reply(AskStatus::Settled(resolution)).await,
+        Submitted::Waiting { id, fleet, time_left } => {
+            let resolution =
+                caller.until_resolved(driver, id, fleet, time_left, resolution.ok_or(Error::Stopped)?).await?;
+            caller.reply(resolution).await
+        }
+    }
 }
 
 /// How soon an edit by hand reaches the confined fleets' copies of the rules.

@@ -12,13 +12,15 @@ use rustix::net::{RecvFlags, recv};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
 use tokio_util::codec::{Framed, LinesCodec};
-use wicket_api::Error;
+use wicket_api::ask::{AskStatus, Resolution};
 use wicket_api::socket::{MAX_REQUEST, Rejection, Reply};
+use wicket_api::{Error, FleetName};
 use wicket_core::AskSocket;
 use wicket_pairing::message::MAX_PENDING;
+use wicket_pairing::prompt::{Outcome, PromptId};
 
 use crate::driver::Driver;
 
@@ -39,6 +41,27 @@ pub(super) trait Serve: DeserializeOwned + Send + 'static {
 impl Caller {
     pub(super) async fn reply(&mut self, reply: impl Serialize) -> Result<(), Error> {
         self.send(Ok(reply)).await
+    }
+
+    /// Tells the caller that its prompt waits, and withdraws that if the caller goes or its time is up.
+    pub(super) async fn until_resolved(
+        &mut self,
+        driver: &Driver,
+        id: PromptId,
+        fleet: FleetName,
+        time_left: Option<Duration>,
+        mut resolution: oneshot::Receiver<Resolution>,
+    ) -> Result<Resolution, Error> {
+        // If this fails the caller is gone, which is noticed below.
+        let _ = self.reply(AskStatus::Waiting { fleet, id }).await;
+        let unanswered = tokio::select! {
+            () = self.gone() => Outcome::Cancelled,
+            resolution = &mut resolution => return resolution.map_err(|_| Error::Stopped),
+            () = tokio::time::sleep(time_left.unwrap_or_default()), if time_left.is_some() => Outcome::TimedOut,
+        };
+        // An answer may have won in the meantime, so the caller gets whatever the phones were told.
+        driver.step().withdraw(id, unanswered);
+        resolution.await.map_err(|_| Error::Stopped)
     }
 
     /// Resolves when the caller closes its end, or breaks the rule of one request.

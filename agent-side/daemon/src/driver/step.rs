@@ -6,7 +6,7 @@ use std::sync::{Arc, MutexGuard};
 
 use tokio::sync::{Notify, mpsc, oneshot};
 use wicket_api::ask::Resolution;
-use wicket_core::{ChannelId, CodeEvent, CodeId, Connection, Host, Order, Output};
+use wicket_core::{ChannelId, CodeEvent, CodeId, Connection, Host, Order, Output, RollBack};
 use wicket_pairing::card::Route;
 use wicket_pairing::link::Link;
 use wicket_pairing::message::Refusal;
@@ -32,6 +32,8 @@ pub(super) struct Locked {
     /// The connections that are up.
     uplinks: Vec<(Route, UplinkControl)>,
     app_data: OpenData,
+    /// At most one for each app, oldest first.
+    rollbacks: Vec<RollBack>,
     conversations: Conversations,
 }
 
@@ -53,6 +55,7 @@ impl Locked {
             codes: HashMap::new(),
             uplinks: Vec::new(),
             app_data: OpenData::default(),
+            rollbacks: Vec::new(),
             conversations,
         }
     }
@@ -113,6 +116,11 @@ impl<'a> Step<'a> {
         &mut self.locked.app_data
     }
 
+    pub(crate) fn take_rollbacks(&mut self, most: usize) -> Vec<RollBack> {
+        let count = most.min(self.locked.rollbacks.len());
+        self.locked.rollbacks.drain(..count).collect()
+    }
+
     pub(crate) fn conversations(&mut self) -> &mut Conversations {
         &mut self.locked.conversations
     }
@@ -123,7 +131,7 @@ impl<'a> Step<'a> {
 
     /// Sending fails only where the task has gone, and then nobody needs the output.
     fn pass_on(&mut self, output: Output) {
-        let Locked { host, channels, askers, codes, uplinks, conversations, .. } = &mut *self.locked;
+        let Locked { host, channels, askers, codes, uplinks, conversations, rollbacks, .. } = &mut *self.locked;
         match output {
             Output::Flush(channel) => {
                 if let Some((has_messages, _)) = channels.get(&channel) {
@@ -144,6 +152,11 @@ impl<'a> Step<'a> {
                 conversations.order(run, order);
             }
             Output::Runner(order) => self.driver.runners.carry_out(host, order),
+            Output::RollBack(order) => {
+                rollbacks.retain(|earlier| earlier.app != order.app);
+                rollbacks.push(order);
+                self.driver.changed.send_replace(());
+            }
             Output::Log(run, change) => conversations.apply(run, change),
             Output::Code(code, event) => {
                 if let Some(desk) = codes.get(&code) {

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use url::Url;
 use web_push_native::p256::ecdsa::Signature;
 use web_push_native::p256::ecdsa::signature::Signer;
-use wicket_core::notify::{Delivery, News, PushTarget, TIME_TO_LIVE};
+use wicket_core::notify::{AppJob, Delivery, News, PushTarget, TIME_TO_LIVE};
 use wicket_pairing::keys::HostId;
 use wicket_pairing::push::Subscription;
 
@@ -15,16 +15,40 @@ use super::http::post;
 use crate::now;
 
 pub(super) async fn send(subscription: &Subscription, host: &HostId, news: Option<&News>, is_brief: bool) -> Delivery {
-    let invalid = || Delivery::Refused("the subscription is not valid".into());
     let Some(parsed) = PushTarget::parse(subscription) else { return invalid() };
-    let mut plain = payload(&parsed.web_url, host, news, subscription.shows_command && !is_brief).to_string();
+    let payload = payload(&parsed.web_url, host, news, subscription.shows_command && !is_brief);
+    let topic = [&host.0[..], &[news.is_some().into()]].concat();
+    deliver(parsed, &payload, &topic, is_brief).await
+}
+
+pub(super) async fn send_for_app(job: &AppJob) -> Delivery {
+    let Some(parsed) = PushTarget::parse(&job.subscription) else { return invalid() };
+    let (mut navigate, tag) = (parsed.web_url.clone(), format!("app {} {}", job.host, job.app));
+    navigate.set_fragment(Some(&format!("/apps?host={}&name={}", job.host, job.app)));
+    let notification = json!({
+        "title": job.title,
+        "body": job.text,
+        "navigate": navigate.as_str(),
+        "tag": tag,
+        "data": { "host": job.host, "count": 0 },
+    });
+    deliver(parsed, &declarative(notification), tag.as_bytes(), false).await
+}
+
+fn invalid() -> Delivery {
+    Delivery::Refused("the subscription is not valid".into())
+}
+
+/// A later notification of the same `topic` replaces this one while the phone is off.
+async fn deliver(parsed: PushTarget, payload: &Value, topic: &[u8], is_brief: bool) -> Delivery {
+    let mut plain = payload.to_string();
     // So that its size tells the service nothing.
     plain += &" ".repeat(if is_brief { 0 } else { PADDED.saturating_sub(plain.len()) });
     let Ok(body) = web_push_native::encrypt(plain.into(), &parsed.browser, &(*parsed.auth).into()) else {
         return invalid();
     };
-    // A later one replaces this while the phone is off. Apple takes only what decodes as base64url.
-    let topic = Sha256::new().chain_update(*parsed.auth).chain_update(host.0).chain_update([news.is_some().into()]);
+    // Apple takes only what decodes as base64url.
+    let topic = Sha256::new().chain_update(*parsed.auth).chain_update(topic);
     let headers = [
         ("Authorization", authorization(&parsed, now().wall.seconds())),
         ("Content-Encoding", "aes128gcm".into()),
@@ -39,7 +63,6 @@ pub(super) async fn send(subscription: &Subscription, host: &HostId, news: Optio
     .await
 }
 
-/// In the declarative form, which Safari shows even if the worker fails. It ends subscriptions that show nothing.
 fn payload(web_url: &Url, host: &HostId, news: Option<&News>, shows_command: bool) -> Value {
     let mut navigate = web_url.clone();
     navigate.set_fragment(news.map(|news| format!("prompt={}", news.prompt)).as_deref());
@@ -49,9 +72,14 @@ fn payload(web_url: &Url, host: &HostId, news: Option<&News>, shows_command: boo
         "navigate": navigate.as_str(),
         "tag": news.map_or(json!("test"), |_| json!(host)),
         "data": { "host": host, "count": news.map(|news| news.count) },
-        // Safari looks for this here before 26.2, and above since.
-        "mutable": true,
     });
+    declarative(notification)
+}
+
+/// Safari shows this form even if the worker fails. It ends subscriptions that show nothing.
+fn declarative(mut notification: Value) -> Value {
+    // Safari looks for this here before 26.2, and above since.
+    notification["mutable"] = true.into();
     json!({ "web_push": 8030, "mutable": true, "notification": notification })
 }
 

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use wicket_api::policy::offline::call_context;
 use wicket_pairing::prompt::Detail;
+use wicket_sandbox::{find_program, path_without, within};
 
 use super::git_words::Transfer;
 use super::process::{self, Shim};
@@ -17,7 +18,6 @@ use super::stand_in::StandIn;
 use super::{FORGE_CLIENTS, MAX_INPUT, MAX_LINE, PrePush, Reply, Request};
 use crate::callers::{self, read_line, read_request, write_line};
 use crate::gate::Gate;
-use crate::programs::{find_program, path_without, within};
 
 /// Runs a launch's crossings.
 pub(crate) struct Crossings {

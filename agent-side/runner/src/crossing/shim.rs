@@ -12,13 +12,13 @@ use std::process::Command;
 use data_encoding::BASE64;
 use wicket_api::Home;
 use wicket_policy::crossing::{PROGRAMS, needs_outside};
+use wicket_sandbox::{find_program, within};
 
 use super::git_words::{Transfer, split_pull};
 use super::snapshot::Repository;
 use super::{FORGE_CLIENTS, MAX_INPUT, MAX_LINE, Reply, Request};
 use crate::Error;
 use crate::callers::{read_line, write_line};
-use crate::programs::{find_program, within};
 
 /// Who asks for a crossing.
 #[derive(Clone, Copy, PartialEq)]

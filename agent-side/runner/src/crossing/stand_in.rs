@@ -14,11 +14,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
+use wicket_sandbox::{leads_through, within};
 
 use super::snapshot::{list_refs, output, read_shallow};
 use super::{MAX_LINE, PrePush, Snapshot, Update};
 use crate::callers::{read_line, write_line};
-use crate::programs::{leads_through, within};
 
 pub(super) struct StandIn<'a> {
     folder: TempDir,

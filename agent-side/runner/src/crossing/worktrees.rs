@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use wicket_sandbox::within;
 
 use crate::Error;
-use crate::programs::within;
 
 /// Holds a JSON list of the folders that the sandbox can write and that exist outside too.
 pub(crate) const WRITABLE_VARIABLE: &str = "WICKET_WRITABLE";

@@ -7,8 +7,7 @@ use std::process::{Command, Stdio};
 
 use wicket_api::project_of;
 use wicket_pairing::sandbox::LaunchId;
-
-use crate::find_program;
+use wicket_sandbox::find_program;
 
 /// Makes `PROJECT.worktrees/phone-ID` with a branch of that name, at the project's current commit.
 pub(super) fn add(project: &Path, launch: LaunchId) -> Result<PathBuf, String> {

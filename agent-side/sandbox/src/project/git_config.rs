@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::no_follow;
-use crate::programs::passes_through;
+use crate::programs::{leads_through, within};
 use crate::spec::{Placeholder, real};
 
 #[derive(Default)]
@@ -86,7 +86,8 @@ impl GitConfig {
         let named = self.0.iter().rfind(|entry| entry.is_global && entry.name == "core.excludesfile");
         let folder = outside.get(OsStr::new("XDG_CONFIG_HOME")).map_or_else(|| home.join(".config"), PathBuf::from);
         let file = named.map_or_else(|| folder.join("git/ignore"), |entry| expand(&entry.value, home));
-        let is_trusted = file.is_absolute() && !file.parent().is_some_and(|folder| passes_through(folder, writable));
+        let is_trusted =
+            file.is_absolute() && !file.parent().is_some_and(|folder| leads_through(folder, within(writable)));
         if is_trusted { no_follow::read(&real(&file)).unwrap_or_default() } else { Vec::new() }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use crate::programs::{is_executable, passes_through, search_path};
-use crate::spec::{Mount, SYSTEM_FOLDERS, Spec, is_within, real};
+use crate::programs::{is_executable, leads_through, search_path, within};
+use crate::spec::{Mount, SYSTEM_FOLDERS, Spec, is_system_path, is_within, real};
 
 #[derive(Default)]
 pub(super) struct Toolchains {
@@ -14,8 +14,20 @@ pub(super) struct Toolchains {
     variables: Vec<(OsString, OsString)>,
 }
 
+impl Spec {
+    /// Makes these folders of programs readable, with what their programs need beside them. Relative ones are skipped.
+    pub fn add_programs(&mut self, folders: &[PathBuf]) {
+        let found = Toolchains::of(self, folders.to_vec());
+        self.readable.extend(found.readable);
+    }
+}
+
 impl Toolchains {
     pub(super) fn find(spec: &Spec) -> Self {
+        Self::of(spec, search_path(&spec.environment))
+    }
+
+    fn of(spec: &Spec, folders: Vec<PathBuf>) -> Self {
         let home = &spec.folders.user_home;
         let system: Vec<_> = SYSTEM_FOLDERS.split(' ').map(|folder| real(folder.as_ref())).collect();
         let writable = spec.writable_sources();
@@ -33,11 +45,11 @@ impl Toolchains {
                 && !is_too_wide
                 && !is_shared
                 && !is_foreign
-                && !passes_through(path, &writable)
+                && !leads_through(path, within(&writable))
         };
 
         let mut found = Self::default();
-        for folder in search_path(&spec.environment).into_iter().filter(|folder| is_usable(folder)) {
+        for folder in folders.into_iter().filter(|folder| is_usable(folder)) {
             let resolved = real(&folder);
             found.readable.insert(folder.clone());
             if !is_within(&resolved, &system) {
@@ -68,6 +80,15 @@ impl Toolchains {
         spec.readable.extend(self.readable);
         spec.environment.extend(self.variables);
     }
+}
+
+/// Whether a folder of programs is the system's, a version manager's, or that of an installation such as a virtual environment.
+pub fn is_toolchain(folder: &Path, home: &Path) -> bool {
+    let in_home = folder.strip_prefix(real(home)).unwrap_or(folder);
+    let is_managed = !in_home.starts_with(".local/bin") && MANAGERS.iter().any(|(start, _)| in_home.starts_with(start));
+    let is_installation =
+        folder.parent().is_some_and(|prefix| WHOLE_INSTALLATION.iter().any(|it| prefix.join(it).exists()));
+    is_system_path(folder) || is_managed || is_installation || in_home.starts_with(".local/share/uv/python")
 }
 
 /// What the programs in a folder need beside it.

@@ -12,9 +12,9 @@ use wicket_api::start::{OpenedProject, ProjectInfo, StartFiles};
 use wicket_daemon::admin;
 use wicket_pairing::start::AgentChoice;
 use wicket_pairing::text::visible_line;
-use wicket_runner::find_program;
 use wicket_runner::project_name;
 use wicket_runner::start::start_environment;
+use wicket_sandbox::find_program;
 
 use crate::format;
 use crate::output::Output;

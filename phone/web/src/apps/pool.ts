@@ -18,9 +18,9 @@ export async function forgetApps(keep: (host: string, app: string) => boolean): 
   for (const origin of stale) await wipeStale(origin).catch(() => {});
 }
 
-/** Whether an app's id is that of a run's dev server, which no list of apps names. */
+/** Whether an app's id is that of a run's dev server or of a preview, which no list of apps names. */
 export function isDevServer(app: string): boolean {
-  return app.startsWith("run/");
+  return app.startsWith("run/") || app.startsWith("proposal/");
 }
 
 async function wipeStale(origin: string): Promise<void> {

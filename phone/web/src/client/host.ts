@@ -304,8 +304,8 @@ export class Host {
       // Asked for at once, so that the list is at hand when a phone is lost and the host is asleep.
       this.connection.send({ kind: "devices" });
       this.connection.send({ kind: "runs" });
-      this.events.online(this);
     }
+    if (status.is === "online") this.events.online(this);
     if (status.is === "refused") {
       this.#dropState();
       this.events.settled(this);
@@ -508,7 +508,7 @@ export class Host {
   }
 }
 
-const FOR_GUESTS: FromHost["kind"][] = ["welcome", "apps", "hosts", "current"];
+const FOR_GUESTS: FromHost["kind"][] = ["welcome", "apps", "hosts", "current", "push"];
 export const RESEND_FOR_MS = 60_000;
 const USE_TOLD_EVERY_MS = 60_000;
 /** The time that waiting hooks get to find a daemon that has restarted. */

@@ -1,6 +1,6 @@
-/** Keeps one Web Push subscription alive, and every one of the owner's hosts informed of it. */
+/** Keeps one Web Push subscription alive, and each host informed of it that may notify. */
 
-import type { Subscription } from "../generated/protocol";
+import type { ListedApp, Subscription } from "../generated/protocol";
 import { fromBase64Url, toBase64Url } from "../protocol/bytes";
 import { withNotifications } from "../shell/contract";
 import { registration } from "../shell/registration";
@@ -17,7 +17,7 @@ export class Notifications {
   #renewals = 0;
   readonly #seen = new WeakMap<Host, string>();
 
-  constructor(private readonly hosts: () => Host[]) {
+  constructor(private readonly allHosts: () => Host[]) {
     reactive<Notifications>(this, "settings", "problem");
   }
 
@@ -29,7 +29,7 @@ export class Notifications {
   /** Whether they are on, and yet may not arrive from some host. */
   get areTroubled(): boolean {
     const fails = ({ push }: Host): boolean => ["unknown_service", "failed", "gone"].includes(push?.kind ?? "");
-    return this.settings !== undefined && (this.problem !== undefined || this.hosts().some(fails));
+    return this.settings !== undefined && (this.problem !== undefined || this.#hosts().some(fails));
   }
 
   /** Call it straight from a tap. */
@@ -39,26 +39,42 @@ export class Notifications {
       if (permission !== "granted") this.problem = "blocked";
       else this.#keep(await withNewKey());
     });
-    if (permission === "granted") await this.#enqueue(() => this.#tell(this.hosts()));
+    if (permission === "granted") await this.#enqueue(() => this.#tell(this.#hosts()));
   }
 
   turnOff(): Promise<void> {
     return this.#enqueue(async () => {
       this.problem = undefined;
       this.#keep(undefined);
-      await this.#tell(this.hosts());
+      await this.#tell(this.#hosts());
       // This also ends it for the hosts that are asleep.
       await this.#unsubscribe();
     });
   }
 
+  isOnFor(host: Host, { id }: ListedApp): boolean {
+    return appsOf(host, this.settings).includes(id);
+  }
+
+  /** Lets a mini app notify, or stops that. Call it straight from a tap. */
+  async setFor(host: Host, { id }: ListedApp, isOn: boolean): Promise<void> {
+    if (isOn && (!this.settings || Notification.permission !== "granted")) await this.turnOn();
+    const { settings } = this;
+    if (!settings) return;
+    const others = appsOf(host, settings).filter((other) => other !== id);
+    this.#keep({ ...settings, apps: { ...settings.apps, [host.id]: isOn ? [...others, id] : others } });
+    if (this.#hosts().includes(host)) return this.#enqueue(() => this.#tell([host]));
+    host.request({ kind: "subscribe", subscription: null });
+    this.onHostsChanged();
+  }
+
   change(changes: Partial<Pick<PushSettings, "showsCommand" | "delay" | "muted">>): void {
     if (this.settings) this.#keep({ ...this.settings, ...changes });
-    void this.#enqueue(() => this.#tell(this.hosts()));
+    void this.#enqueue(() => this.#tell(this.#hosts()));
   }
 
   test(): void {
-    for (const host of this.hosts()) {
+    for (const host of this.#hosts().filter(({ isOwn }) => isOwn)) {
       host.push = undefined;
       host.request({ kind: "test_push" });
     }
@@ -66,6 +82,7 @@ export class Notifications {
 
   /** At each connection, since a browser can drop a subscription without a word. */
   onOnline(host: Host): void {
+    if (!this.#hosts().includes(host)) return;
     void this.#enqueue(() => this.#tell([host]));
   }
 
@@ -74,7 +91,7 @@ export class Notifications {
     if (this.#renewals++ >= MAX_RENEWALS) return;
     void this.#enqueue(async () => {
       await this.#unsubscribe();
-      await this.#tell(this.hosts());
+      await this.#tell(this.#hosts());
     });
   }
 
@@ -82,16 +99,17 @@ export class Notifications {
   onHostsChanged(): void {
     void this.#enqueue(async () => {
       const { settings } = this;
-      if (!settings || settings.toldHosts.every((id) => this.hosts().some((host) => host.id === id))) return;
+      const hosts = this.#hosts();
+      if (!settings || (hosts.length > 0 && settings.toldHosts.every((id) => hosts.some((host) => host.id === id)))) return;
       await this.#unsubscribe();
-      this.#keep(this.hosts().length > 0 ? await withNewKey(settings) : undefined);
-      await this.#tell(this.hosts());
+      this.#keep(hosts.length > 0 ? await withNewKey(settings) : undefined);
+      await this.#tell(this.#hosts());
     });
   }
 
   /** The person has touched the inbox, and so needs no notification of what is in it. */
   noteSeen(): void {
-    for (const host of this.settings ? this.hosts() : []) {
+    for (const host of this.settings ? this.#hosts() : []) {
       const newest = [...host.waiting.keys()].at(-1);
       if (!newest || this.#seen.get(host) === newest) continue;
       this.#seen.set(host, newest);
@@ -101,7 +119,7 @@ export class Notifications {
 
   /** Brings the badge, and the notifications on show, in line with the inbox. */
   async showWaiting(): Promise<void> {
-    const hosts = this.hosts();
+    const hosts = this.allHosts();
     await navigator.setAppBadge?.(hosts.reduce((sum, host) => sum + host.waiting.size, 0)).catch(() => undefined);
     const registered = this.settings && (await registration());
     for (const shown of registered ? await withNotifications(() => registered.getNotifications()) : []) {
@@ -109,6 +127,11 @@ export class Notifications {
       const host = hosts.find(({ id }) => id === shown.tag);
       if (host?.status.is === "online" && host.waiting.size === 0) shown.close();
     }
+  }
+
+  /** Someone else's computer gets the means to notify only while one of its apps may. */
+  #hosts(): Host[] {
+    return this.allHosts().filter((host) => host.isOwn || appsOf(host, this.settings).length > 0);
   }
 
   async #tell(hosts: Host[]): Promise<void> {
@@ -160,10 +183,16 @@ export class Notifications {
   }
 }
 
-type Choices = Pick<Subscription, "shows_command" | "delay" | "muted">;
+type Choices = Pick<Subscription, "shows_command" | "delay" | "muted" | "apps">;
 
-function choicesFor(host: Host, { showsCommand, delay, muted }: PushSettings): Choices {
-  return { shows_command: showsCommand, delay, muted: muted[host.id] ?? [] };
+function choicesFor(host: Host, settings: PushSettings): Choices {
+  const { showsCommand, delay, muted } = settings;
+  return { shows_command: showsCommand, delay, muted: muted[host.id] ?? [], apps: appsOf(host, settings) };
+}
+
+/** Those that may notify, and that this phone still has. */
+function appsOf(host: Host, settings?: PushSettings): string[] {
+  return (settings?.apps[host.id] ?? []).filter((id) => host.known.apps.some((app) => app.id === id));
 }
 
 /** For each load of the page. A browser may hand the same dead subscription out again. */

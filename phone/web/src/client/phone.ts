@@ -48,7 +48,7 @@ export class Phone {
   unlinked?: string;
   readonly revocations: Revocations;
   readonly persistence = new Persistence();
-  readonly notifications = new Notifications(() => this.ownHosts);
+  readonly notifications = new Notifications(() => this.hosts);
   /** Grows whenever prompts may have moved on the screen. */
   shifts = 0;
 
@@ -282,11 +282,12 @@ export class Phone {
     },
     recordChanged: (host, what) => this.keyring.update(host.id, what).catch(() => false),
     online: (host) => {
-      this.revocations.resendTo(host);
+      if (host.isOwn) this.revocations.resendTo(host);
       this.notifications.onOnline(host);
     },
     pushGone: () => this.notifications.onGone(),
     listed: (host) => {
+      if (!host.isOwn) this.notifications.onHostsChanged();
       forgetAppsOf(host, (app) => isDevServer(app) || host.known.apps.some((listed) => listed.id === app));
       if (host.welcome && (host.isOwn || this.isGuest)) {
         this.#lastName.value = host.welcome.name;

@@ -172,6 +172,14 @@ diff: string, } | { "kind": "patch",
 /**
  * In the order in which they are changed.
  */
+files: Array<FileChange>, } | { "kind": "deploy", 
+/**
+ * The app's name.
+ */
+app: string, 
+/**
+ * How it differs from the deployed version.
+ */
 files: Array<FileChange>, } | { "kind": "fetch", 
 /**
  * Its whole address.
@@ -432,7 +440,35 @@ device: NoiseKey,
 /**
  * First remove the rules that it added there. This works only once it is revoked.
  */
-remove_rules: boolean, } | { "kind": "passkeys" } | { "kind": "enrol", 
+remove_rules: boolean, } | { "kind": "app_settings", 
+/**
+ * Its name.
+ */
+app: string, } | { "kind": "share_app", 
+/**
+ * Its name.
+ */
+app: string, 
+/**
+ * The guest's id.
+ */
+person: string, 
+/**
+ * None unshares it.
+ */
+access: Access | null, } | { "kind": "roll_back_app", 
+/**
+ * Its name.
+ */
+app: string, 
+/**
+ * The version to leave, so that sending this again changes nothing.
+ */
+version: string, 
+/**
+ * Whether its data returns too.
+ */
+with_data: boolean, } | { "kind": "passkeys" } | { "kind": "enrol", 
 /**
  * The passkey.
  */
@@ -566,7 +602,7 @@ aftermath: Aftermath, } | { "kind": "apps",
 /**
  * By name.
  */
-apps: Array<ListedApp>, } | { "kind": "hosts", 
+apps: Array<ListedApp>, } | { "kind": "app_settings" } & AppSettings | { "kind": "hosts", 
 /**
  * Their cards.
  */
@@ -928,6 +964,46 @@ text: string, } | { "kind": "image",
  */
 url: string, } | { "kind": "unknown" };
 
+export type AppSettings = { 
+/**
+ * The app's name.
+ */
+app: string, 
+/**
+ * Its deployed version.
+ */
+version: string, 
+/**
+ * When that was deployed.
+ */
+deployed_at: Timestamp, 
+/**
+ * When the version was deployed that a rollback would return to.
+ */
+previous_at: Timestamp | null, 
+/**
+ * The guests, by name.
+ */
+people: Array<AppPerson>, 
+/**
+ * Why the request that this answers changed nothing.
+ */
+problem: string | null, };
+
+export type AppPerson = { 
+/**
+ * Their id.
+ */
+id: string, 
+/**
+ * Their name.
+ */
+name: string, 
+/**
+ * None unless it is shared with them.
+ */
+access: Access | null, };
+
 export type OpenApp = { 
 /**
  * The app's name, or that of a [`DevServer`](crate::sandbox::DevServer).
@@ -1072,7 +1148,11 @@ muted: Array<string>,
 /**
  * The seconds during which the desk may answer first.
  */
-delay: number, };
+delay: number, 
+/**
+ * The ids of this host's apps that may notify.
+ */
+apps?: Array<string>, };
 
 export type SecretText = string;
 

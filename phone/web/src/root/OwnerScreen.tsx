@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { Phone } from "../client/phone";
 import { Apps } from "../features/apps/Apps";
+import { PreviewPage } from "../features/apps/PreviewPage";
 import { ChangesPage } from "../features/conversation/ChangesPage";
 import { DevServerPage } from "../features/conversation/DevServerPage";
 import { RunPage } from "../features/conversation/RunPage";
@@ -35,6 +36,8 @@ export function OwnerScreen({ phone, screen }: Props): JSX.Element {
       return <WithRun phone={phone} page={ChangesPage} />;
     case "server":
       return <WithRun phone={phone} page={DevServerPage} />;
+    case "preview":
+      return <PreviewPage phone={phone} />;
     case "history":
       return <History hosts={phone.ownHosts} />;
     case "rules":

@@ -8,11 +8,16 @@ export type Part = (typeof PARTS)[number];
 export type ToWorker = { kind: "take_over" } | { kind: "keep"; part: Part };
 
 /** What a worker tells a page: that a notification was tapped. */
-export type FromWorker = { kind: "open"; prompt?: string };
+export type FromWorker = { kind: "open"; prompt?: string; app?: string };
 
 /** The prompt that a notification's address names. */
 export function promptIn(address: string): string | undefined {
   return /#prompt=([\w-]{1,64})$/.exec(address)?.[1];
+}
+
+/** The fragment of the mini app that a notification's address names. */
+export function appIn(address: string): string | undefined {
+  return /#\/apps\?host=[\w-]{1,64}&name=[\w.-]{1,64}$/.exec(address)?.[0];
 }
 
 export const PAGE = "index.html";

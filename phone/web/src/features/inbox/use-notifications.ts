@@ -22,7 +22,9 @@ export function useNotifications(phone: Phone, showsInbox: boolean, openInbox: (
     takeFromAddress();
     addEventListener("hashchange", takeFromAddress);
     navigator.serviceWorker?.addEventListener("message", ({ data }: MessageEvent<FromWorker | undefined>) => {
-      if (data?.kind === "open") open(data.prompt);
+      if (data?.kind !== "open") return;
+      if (data.app) location.hash = data.app;
+      else open(data.prompt);
     });
   }, []);
 

@@ -32,6 +32,7 @@ export function ActionView({ action, parts = [] }: Props): JSX.Element {
         </>
       );
     case "patch":
+    case "deploy":
       return <Patch files={action.files} />;
     case "fetch":
       return (

@@ -129,6 +129,17 @@ export function PromptCard({ waiting, layout, namesHost, place, onDeny, onAlways
             <Text of={prompt.folder} />
           </p>
         )}
+        {action.kind === "deploy" && (
+          <div class="origin">
+            <p class="subject">
+              <Text of={action.app} />
+            </p>
+            <button type="button" class="plain link" onClick={() => navigate("preview", { host: host.id, id: prompt.id })}>
+              Try it
+              <Icon name="next" />
+            </button>
+          </div>
+        )}
         <Details of={details.filter((detail) => !isConsequence(detail))} />
         {body}
         <Details of={details.filter(isConsequence)} />

@@ -27,6 +27,8 @@ export function wording(action: Action): Wording {
         wants: `wants to change ${action.files.length === 1 ? "a file" : `${action.files.length} files`}`,
         gist: action.files.map((file) => file.path).join(", "),
       };
+    case "deploy":
+      return { ...permission, wants: "wants to deploy", allow: "Deploy", gist: `Deploy ${action.app}` };
     case "fetch":
       return { ...permission, wants: "wants to fetch", gist: action.url };
     case "connect":

@@ -9,7 +9,7 @@ use wicket_api::{Error, Home};
 pub(super) fn checked(source: Source, home: &Home) -> Result<Source, Error> {
     let home = home.path().canonicalize().map_err(Error::at(home.path()))?;
     match source {
-        Source::Folder(path) => {
+        Source::Folder(path) | Source::Server(path) => {
             let refuse = |cause: &str| Error::Deploy { path: path.clone(), cause: cause.into() };
             let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
             let folder = folder.ok_or_else(|| refuse("it is not a folder. Give the one with the app's index.html"))?;

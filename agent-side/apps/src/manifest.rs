@@ -1,19 +1,20 @@
 //! `app.toml`: what an app asks for. Agents write it, so it grants nothing until the owner has seen it.
 
 use std::io::Read;
-use std::ops::Range;
-use std::path::Path;
+use std::ops::{Range, RangeInclusive};
+use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::Dir;
 use serde::Deserialize;
 use toml::Spanned;
 use wicket_api::Error;
-use wicket_api::apps::Manifest;
+use wicket_api::apps::{DEFAULT_MEMORY, Manifest, Server};
 use wicket_pairing::app::{Icon, MAX_ICON, MAX_NETWORK};
 use wicket_pairing::text::{self, MAX_EMOJI, MAX_NAME, visible_line};
-use wicket_transport::Origin;
+use wicket_relay_common::Origin;
 
-use super::snapshot::{is_dotfile, open_file};
+use super::secrets;
+use super::snapshot::{MANIFEST, is_dotfile, open_file};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,11 +22,39 @@ struct Written {
     title: Option<Spanned<String>>,
     icon: Option<Spanned<String>>,
     #[serde(default)]
-    network: Vec<Spanned<String>>,
+    network: List,
+    #[serde(default)]
+    public: List,
+    #[serde(default)]
+    login: List,
+    #[serde(default)]
+    secrets: List,
+    server: Option<WrittenServer>,
 }
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenServer {
+    command: Spanned<toml::Value>,
+    #[serde(default)]
+    data: List,
+    #[serde(default)]
+    read: List,
+    #[serde(default)]
+    write: List,
+    memory: Option<Spanned<u32>>,
+    idle: Option<Spanned<u32>>,
+}
+
+type List = Vec<Spanned<String>>;
 
 /// What is wrong, and where in the text.
 type Mistake = (Option<Range<usize>>, String);
+
+/// The file of the app in this folder, if it has one.
+pub(super) fn own_file(folder: &Path) -> Option<PathBuf> {
+    Some(folder.join(MANIFEST)).filter(|path| path.symlink_metadata().is_ok())
+}
 
 /// Neither the file nor its icon may be a link that leads out of the file's folder.
 pub(super) fn read(path: &Path) -> Result<Manifest, Error> {
@@ -42,20 +71,100 @@ pub(super) fn read(path: &Path) -> Result<Manifest, Error> {
 }
 
 fn parse(text: &str, folder: &Dir) -> Result<Manifest, Mistake> {
-    let written: Written =
-        toml::from_str(text).map_err(|error| (error.span(), error.message().trim_end().to_owned()))?;
-    if let Some(excess) = written.network.get(MAX_NETWORK) {
-        return Err((Some(excess.span()), format!("`network` lists at most {MAX_NETWORK} hosts")));
+    let written: Written = toml::from_str(text).map_err(|error| {
+        let message = error.message().trim_end();
+        // In TOML, every key below a table's heading belongs to that table.
+        let misplaced = TOP_KEYS.iter().find(|key| message.starts_with(&format!("unknown field `{key}`")));
+        (error.span(), misplaced.map_or(message.into(), |key| format!("`{key}` belongs above `[server]`")))
+    })?;
+    match (&written.server, written.secrets.first(), written.public.first()) {
+        (None, Some(secret), _) => {
+            return Err((Some(secret.span()), "`secrets` needs a `[server]`, since no page may hold one".into()));
+        }
+        (Some(_), _, Some(public)) => {
+            return Err((
+                Some(public.span()),
+                "`public` has no use with a `[server]`, which answers every request".into(),
+            ));
+        }
+        _ => {}
     }
-    let network = written.network.into_iter().map(|host| checked(host, "network", outside_origin));
-    let mut network = network.collect::<Result<Vec<_>, _>>()?;
-    network.sort();
-    network.dedup();
     Ok(Manifest {
         title: written.title.map(|text| checked(text, "title", title)).transpose()?,
         icon: written.icon.map(|text| checked(text, "icon", |text| icon(text, folder))).transpose()?,
-        network,
+        network: list(written.network, "network", MAX_NETWORK, outside_origin)?,
+        public: list(written.public, "public", MAX_LISTED, inner_path)?,
+        login: list(written.login, "login", MAX_LISTED, login_path)?,
+        secrets: list(written.secrets, "secrets", MAX_LISTED, |name| {
+            secrets::check_name(name).map_err(|cause| format!("has one that {cause}"))
+        })?,
+        server: written.server.map(server).transpose()?,
     })
+}
+
+fn server(written: WrittenServer) -> Result<Server, Mistake> {
+    let span = written.command.span();
+    let words = written.command.into_inner().try_into::<Vec<String>>().ok();
+    let is_usable = |words: &Vec<String>| {
+        words.first().is_some_and(|program| !program.is_empty() && !program.contains(' ') || words.len() > 1)
+            && !words.iter().any(|word| word.contains('\0'))
+    };
+    let example = "`command` is the program and each argument apart, as in [\"python3\", \"server.py\"]";
+    let top_name = |text: &str| {
+        let path = inner_path(text).ok().filter(|path| path != "." && !path.contains('/'));
+        path.ok_or_else(|| format!("cannot hold \"{text}\": name a file or folder at the top of the app"))
+    };
+    Ok(Server {
+        command: words.filter(is_usable).ok_or((Some(span), example.into()))?,
+        data: list(written.data, "data", MAX_LISTED, top_name)?,
+        read: list(written.read, "read", MAX_LISTED, |text| Ok(PathBuf::from(text)))?,
+        write: list(written.write, "write", MAX_LISTED, |text| Ok(PathBuf::from(text)))?,
+        memory: number(written.memory, "`memory`, in MiB,", MEMORY)?.unwrap_or(DEFAULT_MEMORY),
+        idle: number(written.idle, "`idle`, in seconds,", IDLE)?.unwrap_or(DEFAULT_IDLE),
+        programs: Vec::new(),
+    })
+}
+
+/// Sorted, so that another order is no reason to ask the owner again.
+fn list<T: Ord>(
+    written: List,
+    key: &str,
+    most: usize,
+    check: impl Fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, Mistake> {
+    if let Some(excess) = written.get(most) {
+        return Err((Some(excess.span()), format!("`{key}` lists at most {most}")));
+    }
+    let mut items = written.into_iter().map(|item| checked(item, key, &check)).collect::<Result<Vec<_>, _>>()?;
+    items.sort();
+    items.dedup();
+    Ok(items)
+}
+
+fn number(written: Option<Spanned<u32>>, what: &str, range: RangeInclusive<u32>) -> Result<Option<u32>, Mistake> {
+    match written {
+        Some(number) if !range.contains(number.get_ref()) => {
+            Err((Some(number.span()), format!("{what} is from {} to {}", range.start(), range.end())))
+        }
+        number => Ok(number.map(Spanned::into_inner)),
+    }
+}
+
+/// A path in the app, without `./` or a slash at either end. The app's whole folder is `.`.
+fn inner_path(text: &str) -> Result<String, String> {
+    let parts: Vec<_> = text.split('/').filter(|part| !["", "."].contains(part)).collect();
+    let leads_up = Path::new(text).components().any(|part| part == Component::ParentDir);
+    if leads_up || text.is_empty() || text.contains('*') {
+        return Err(format!("cannot hold \"{text}\": name a file or folder in the app, with no wildcard"));
+    }
+    Ok(if parts.is_empty() { ".".into() } else { parts.join("/") })
+}
+
+fn login_path(text: &str) -> Result<String, String> {
+    let is_plain = text.starts_with('/') && !text.starts_with("/.wicket/") && !text.contains(['?', '*', ' ']);
+    is_plain
+        .then(|| text.into())
+        .ok_or_else(|| format!("cannot hold \"{text}\": give a form's path, such as \"/login\""))
 }
 
 fn checked<T>(value: Spanned<String>, key: &str, check: impl Fn(&str) -> Result<T, String>) -> Result<T, Mistake> {
@@ -108,8 +217,12 @@ fn read_at_most(folder: &Dir, path: &Path, limit: usize) -> Result<Vec<u8>, Stri
     if bytes.len() > limit { Err(format!("it is larger than {} KiB", limit / 1024)) } else { Ok(bytes) }
 }
 
-pub(super) const FILE: &str = "app.toml";
 const MAX_FILE: usize = 64 * 1024;
+const TOP_KEYS: [&str; 6] = ["title", "icon", "network", "public", "login", "secrets"];
+const MAX_LISTED: usize = 32;
+const MEMORY: RangeInclusive<u32> = 16..=65_536;
+const IDLE: RangeInclusive<u32> = 1..=86_400;
+const DEFAULT_IDLE: u32 = 600;
 const STRAY: [char; 2] = ['\u{200d}', '\u{fe0f}'];
 
 #[cfg(test)]
@@ -118,12 +231,12 @@ mod tests {
 
     fn read(text: &str) -> Result<Manifest, String> {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join(FILE), text).unwrap();
+        std::fs::write(folder.path().join(MANIFEST), text).unwrap();
         std::fs::write(folder.path().join("fits.png"), vec![0; MAX_ICON]).unwrap();
         std::fs::write(folder.path().join("large.png"), vec![0; MAX_ICON + 1]).unwrap();
         std::fs::write(folder.path().join(".env"), "secret").unwrap();
         std::os::unix::fs::symlink(".env", folder.path().join("link.png")).unwrap();
-        super::read(&folder.path().join(FILE)).map_err(|error| error.to_string())
+        super::read(&folder.path().join(MANIFEST)).map_err(|error| error.to_string())
     }
 
     #[test]
@@ -131,7 +244,7 @@ mod tests {
         let text = "\u{feff}title = ' Shopping  list '\r\nicon = '❤️'\r\nnetwork = ['B.example', 'https://a.example:8443/', 'b.example']";
         let (title, icon) = (Some("Shopping list".into()), Some(Icon::Text { text: "❤️".into() }));
         let network = vec!["https://a.example:8443".into(), "https://b.example".into()];
-        assert_eq!(read(text), Ok(Manifest { title, icon, network }));
+        assert_eq!(read(text), Ok(Manifest { title, icon, network, ..Manifest::default() }));
         let family = "👨\u{200d}👩\u{200d}👧";
         let wales = "🏴\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}";
         let joined = read(&format!("title = '{family} list\u{200d}'\nicon = '{wales}'")).unwrap();
@@ -159,6 +272,17 @@ mod tests {
             ("network = [\"a.example;script-src\"]", "`network` cannot hold"),
             ("network = ['http://a.example']", "`network` cannot hold"),
             ("network = ['a.example/path']", "`network` cannot hold"),
+            ("[server]\ncommand = 'python3 server.py'", "line 2: `command` is the program and each argument apart"),
+            ("[server]\ncommand = ['python3 server.py']", "line 2: `command` is the program"),
+            ("[server]\ncommand = []", "line 2: `command` is the program"),
+            ("[server]\ncommand = ['a']\nsecrets = ['A']", "line 3: `secrets` belongs above `[server]`"),
+            ("[server]\ncommand = ['a']\nmemory = 1", "line 3: `memory`, in MiB, is from 16"),
+            ("[server]\ncommand = ['a']\ndata = ['a/b']", "`data` cannot hold"),
+            ("secrets = ['A']", "line 1: `secrets` needs a `[server]`"),
+            ("secrets = ['PORT']\n[server]\ncommand = ['a']", "which wicket sets itself"),
+            ("secrets = ['A=b']\n[server]\ncommand = ['a']", "use letters, digits and underscores"),
+            ("public = ['../x']", "`public` cannot hold"),
+            ("login = ['/.wicket/data/a']", "`login` cannot hold"),
             (&hosts(MAX_NETWORK + 1), "line 18: `network` lists at most 16"),
         ] {
             let error = read(text).unwrap_err();

@@ -1,54 +1,49 @@
 //! Copying an app's folder into the home, where no later edit reaches it.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
-use tempfile::TempDir;
-use wicket_api::{Error, Home};
+use wicket_api::Error;
 
-use super::manifest;
+/// Who will read the snapshot.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// The daemon, for phones.
+    Pages,
+    /// Only the app's server, in its sandbox.
+    Server,
+}
 
 struct Copy<'a> {
     folder: &'a Path,
     /// Every read goes through this, so a file that is swapped for a link meanwhile still cannot lead out.
     root: Dir,
+    purpose: Purpose,
     entries: usize,
     bytes: u64,
     unreachable: Option<PathBuf>,
 }
 
-/// `folder` must be canonical. The copy is on the disk when this returns. Also returns the first file whose name
-/// is not UTF-8.
-pub(super) fn take(home: &Home, folder: &Path) -> Result<(TempDir, Option<PathBuf>), Error> {
-    let staging = home.staging_folder();
-    let staged =
-        fs::create_dir_all(&staging).and_then(|()| tempfile::tempdir_in(&staging)).map_err(Error::at(&staging))?;
+/// `folder` must be canonical. Returns the first file whose name is not UTF-8.
+pub(super) fn take(folder: &Path, to: &Path, purpose: Purpose) -> Result<Option<PathBuf>, Error> {
     let root = Dir::open_ambient_dir(folder, cap_std::ambient_authority()).map_err(Error::at(folder))?;
-    let mut copy = Copy { folder, root, entries: 0, bytes: 0, unreachable: None };
-    copy.folder(".".as_ref(), staged.path(), 0)?;
-    wicket_platform::files::sync_file_system(staged.path()).map_err(Error::at(staged.path()))?;
-    Ok((staged, copy.unreachable))
+    let mut copy = Copy { folder, root, purpose, entries: 0, bytes: 0, unreachable: None };
+    copy.folder(".".as_ref(), to, 0)?;
+    Ok(copy.unreachable.filter(|_| purpose == Purpose::Pages))
 }
 
-/// The snapshots that there are now, used or not.
-pub(crate) fn snapshots(home: &Home) -> Vec<PathBuf> {
-    entries_of(&home.snapshots_folder()).collect()
-}
-
-/// Deletes those of `snapshots` that are not in use, and what interrupted deployments left behind. They must have
-/// been listed before `in_use` was, so that a deployment in between loses nothing.
-pub(crate) fn sweep(home: &Home, snapshots: Vec<PathBuf>, in_use: impl Iterator<Item = String>) {
-    let in_use: HashSet<_> = in_use.map(|version| home.snapshots_folder().join(version)).collect();
-    let age = |path: &PathBuf| path.metadata().ok()?.modified().ok()?.elapsed().ok();
-    let abandoned = entries_of(&home.staging_folder()).filter(|path| age(path) > Some(ABANDONED));
-    for path in snapshots.into_iter().filter(|path| !in_use.contains(path)).chain(abandoned) {
-        // What stays is tried again next time.
-        let _ = fs::remove_dir_all(path);
+impl Purpose {
+    /// Dotfiles hold keys and history. A server needs those among its packages and its build, but never a `.env`.
+    pub(crate) fn leaves_out(self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default();
+        let is_needed = self == Self::Server && path.iter().any(|part| SERVERS_FOLDERS.iter().any(|it| part == *it));
+        let holds_keys = name == ".git" || name.as_encoded_bytes().starts_with(b".env");
+        is_dotfile(name) && (holds_keys || !is_needed)
     }
 }
 
@@ -67,19 +62,25 @@ impl Copy<'_> {
         for entry in self.root.read_dir(from).map_err(|error| self.unreadable(from, error))? {
             let entry = entry.map_err(|error| self.unreadable(from, error))?;
             let (name, path) = (entry.file_name(), from.join(entry.file_name()));
-            if is_dotfile(&name) || depth == 0 && name == manifest::FILE {
+            if self.purpose.leaves_out(&path) || depth == 0 && name == MANIFEST {
                 continue;
             }
             if name.to_str().is_none() {
                 self.unreachable.get_or_insert_with(|| path.clone());
             }
             self.entries += 1;
-            if self.entries > MAX_ENTRIES {
-                return Err(
-                    self.refuse(".".as_ref(), format!("it holds over {MAX_ENTRIES} files. Give only the built app"))
-                );
+            let most = if self.purpose == Purpose::Server { MAX_SERVER_ENTRIES } else { MAX_ENTRIES };
+            if self.entries > most {
+                return Err(self.refuse(".".as_ref(), format!("it holds over {most} files. Give only the built app")));
             }
             let is_link = entry.file_type().map_err(|error| self.unreadable(&path, error))?.is_symlink();
+            // Packages are full of links, and in the sandbox they lead only to what it holds. At the top, each entry
+            // is mounted from outside, where a link could lead anywhere.
+            if is_link && self.purpose == Purpose::Server && depth > 0 {
+                let target = self.root.read_link_contents(&path).map_err(|error| self.unreadable(&path, error))?;
+                symlink(target, to.join(name)).map_err(Error::at(to))?;
+                continue;
+            }
             let (path, to) = (if is_link { self.follow(&path)? } else { path }, to.join(name));
             if self.root.is_dir(&path) {
                 fs::create_dir(&to).map_err(Error::at(&to))?;
@@ -93,10 +94,19 @@ impl Copy<'_> {
 
     fn file(&mut self, from: &Path, to: &Path) -> Result<(), Error> {
         let file = open_file(&self.root, from).map_err(|error| self.unreadable(from, error))?;
-        let (size, room) =
-            (file.metadata().map_err(|error| self.unreadable(from, error))?.len(), MAX_BYTES - self.bytes);
+        let (found, room) = (file.metadata().map_err(|error| self.unreadable(from, error))?, MAX_BYTES - self.bytes);
+        let (size, purpose) = (found.len(), self.purpose);
         // The file's size is checked first, to avoid a useless copy. The copy's size is checked too, since a file can grow.
-        let copy = || io::copy(&mut file.take(room + 1), &mut File::create_new(to)?);
+        let copy = || -> io::Result<u64> {
+            let mut copy = File::create_new(to)?;
+            let copied = io::copy(&mut file.take(room + 1), &mut copy)?;
+            if purpose == Purpose::Server {
+                copy.set_permissions(Permissions::from_mode(found.permissions().mode() & 0o755 | 0o600))?;
+                // Python's compiled files count only while their sources keep their times.
+                copy.set_modified(found.modified()?)?;
+            }
+            Ok(copied)
+        };
         self.bytes += if size > room { room + 1 } else { copy().map_err(Error::at(to))? };
         if self.bytes > MAX_BYTES {
             let cause = format!("it holds over {} GiB. Serve it with --upstream instead", MAX_BYTES >> 30);
@@ -126,16 +136,14 @@ impl Copy<'_> {
     }
 }
 
-pub(super) fn is_dotfile(name: &std::ffi::OsStr) -> bool {
+pub(super) fn is_dotfile(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }
 
-fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
+pub(crate) const MANIFEST: &str = "app.toml";
 const MAX_ENTRIES: usize = 20_000;
+pub(crate) const MAX_SERVER_ENTRIES: usize = 200_000;
 const MAX_BYTES: u64 = 4 << 30;
 const MAX_DEPTH: usize = 32;
-/// Longer than anyone leaves the question of a deployment open.
-const ABANDONED: Duration = Duration::from_secs(24 * 60 * 60);
+const SERVERS_FOLDERS: [&str; 7] =
+    ["node_modules", "site-packages", ".venv", ".next", ".output", ".nuxt", ".svelte-kit"];

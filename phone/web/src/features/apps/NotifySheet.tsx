@@ -1,0 +1,49 @@
+import type { JSX } from "preact";
+import type { Notifications } from "../../client/notifications";
+import type { Tile } from "../../client/phone";
+import { Alert } from "../../components/Alert";
+import { Sheet } from "../../components/Sheet";
+import { Switch } from "../../components/Switch";
+import { visible } from "../../protocol/text";
+import { isSafariTab } from "../../shell/platform";
+
+interface Props extends Tile {
+  notifications: Notifications;
+  onClose(): void;
+}
+
+/** Where a person agrees to one app's notifications. The app has no way to open this, or to answer it. */
+export function NotifySheet({ notifications, host, app, onClose }: Props): JSX.Element {
+  const isOn = notifications.isOnFor(host, app);
+  const alsoPrompts = host.isOwn && !notifications.settings;
+  return (
+    <Sheet title="Notifications" onClose={onClose}>
+      {notifications.arePossible ? (
+        <>
+          <Switch isOn={isOn} onFlip={() => void notifications.setFor(host, app, !isOn)}>
+            Let {visible(app.title)} notify me
+          </Switch>
+          <p class="quiet">
+            Its messages appear on this phone, even when wicket is closed.
+            {alsoPrompts && " This also turns on notifications of prompts."}
+          </p>
+          {isOn && host.status.is !== "online" && <p role="status">This starts once the computer is back.</p>}
+          <Alert>{problemOf(notifications, host, isOn)}</Alert>
+        </>
+      ) : (
+        <p>{isSafariTab() ? INSTALL_FIRST : "This browser can’t show notifications."}</p>
+      )}
+      <button type="button" class="secondary" onClick={onClose}>
+        Done
+      </button>
+    </Sheet>
+  );
+}
+
+function problemOf({ problem }: Notifications, { push }: Tile["host"], isOn: boolean): string | undefined {
+  if (problem === "blocked") return "This phone blocks wicket’s notifications. Allow them in its settings, and try again.";
+  const isRefused = push?.kind === "unknown_service" || push?.kind === "failed" || push?.kind === "gone";
+  return isOn && (problem || isRefused) ? "They may not arrive on this phone. Turn this off and on again." : undefined;
+}
+
+const INSTALL_FIRST = "On an iPhone they work only once wicket is on your Home Screen, and paired there.";
