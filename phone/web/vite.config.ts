@@ -30,12 +30,13 @@ function plainImports(): Plugin {
   };
 }
 
-async function classicScript(entry: string): Promise<string> {
+async function classicScript(entry: string, define: Record<string, string> = {}): Promise<string> {
   const input = fileURLToPath(new URL(entry, import.meta.url));
   const built = await build({
     configFile: false,
     publicDir: false,
     logLevel: "warn",
+    define,
     build: { target, write: false, modulePreload: false, rolldownOptions: { input, output: { format: "iife" } } },
   });
   if (!("output" in built)) throw new Error(`${input} did not build to one script`);
@@ -48,8 +49,13 @@ function appOriginScripts(): Plugin {
     name: "app-origin-scripts",
     apply: "build",
     async generateBundle() {
-      for (const name of ["boot", "worker", "shim"]) {
-        const source = await classicScript(`apps/${name}/main.ts`);
+      const read = (name: string) => readFileSync(new URL(`public/apps/${name}`, import.meta.url), "utf8");
+      const [boot, shim] = [await classicScript("apps/boot/main.ts"), await classicScript("apps/shim/main.ts")];
+      // The list of frames may be filled in as 'none', whose quotes would end a string in the script.
+      const headers = read("_headers").replace("__WICKET_WEB_FRAMES__", "__WICKET_WEB_ORIGINS__");
+      const builtIn = { boot, shim, page: read("wicket-boot.html"), headers };
+      const worker = await classicScript("apps/worker/main.ts", { __BUILT_IN__: JSON.stringify(builtIn) });
+      for (const [name, source] of Object.entries({ boot, worker, shim })) {
         this.emitFile({ type: "asset", fileName: `apps/wicket-${name}.js`, source });
       }
     },

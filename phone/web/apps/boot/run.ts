@@ -4,6 +4,7 @@ import type { FromFrame, FromWorker, ToFrame } from "../../src/apps/messages";
 import { BOOT_SCRIPT_PATH } from "../../src/apps/origins";
 import { PortStream } from "../../src/apps/port-stream";
 import { BRIDGE, type Bridged } from "../bridge";
+import { isBuiltInBoot } from "../built-in-boot";
 import { CookieView } from "./cookie-view";
 import { notify } from "./notice";
 import { keepAwake, startWorker } from "./worker";
@@ -69,6 +70,7 @@ export async function runApp(port: MessagePort, title: string): Promise<void> {
 
 /** An app can use this page's functions. On a static host that ignores `_headers`, nothing would confine those. */
 async function isServedWithPolicy(): Promise<boolean> {
+  if (isBuiltInBoot()) return true;
   const response = await fetch(BOOT_SCRIPT_PATH).catch(() => undefined);
   return response?.headers.get("content-security-policy")?.includes("default-src 'none'") ?? false;
 }

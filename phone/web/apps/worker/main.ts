@@ -1,7 +1,9 @@
 /** An app origin's service worker. It keeps nothing: each request goes to wicket through an open boot page. */
 
 import { BOOT_SCRIPT_PATH, CLOSED_ORIGINS, POOL, SHIM_PATH, WIPE_PATH, WORKER_PATH } from "../../src/apps/origins";
+import { BUILT_IN_BOOT_PATH } from "../built-in-boot";
 import { answerBoot, isBootPath } from "./boot-page";
+import { builtInFile } from "./built-in";
 import { cancel, forward } from "./forward";
 import { problemPage, retryPage } from "./pages";
 
@@ -39,16 +41,7 @@ function route(event: FetchEvent): Response | Promise<Response> | undefined {
 function ownFile(request: Request, url: URL): Response | Promise<Response> | undefined {
   // Whoever serves the pool would see a query or a body.
   if (request.method !== "GET" || url.search) return Response.error();
-  return url.pathname === SHIM_PATH && request.destination === "script" ? fetchShim() : undefined;
+  return builtInFile(request, url.pathname);
 }
 
-let shim: Response | undefined;
-
-/** Every page waits for the shim, so it is fetched once in the worker's life, and with no page's address. */
-async function fetchShim(): Promise<Response> {
-  const response = shim ?? (await fetch(SHIM_PATH));
-  if (response.ok) shim = response;
-  return response.clone();
-}
-
-const OWN_FILES = [BOOT_SCRIPT_PATH, SHIM_PATH, WIPE_PATH, WORKER_PATH];
+const OWN_FILES = [BOOT_SCRIPT_PATH, BUILT_IN_BOOT_PATH, SHIM_PATH, WIPE_PATH, WORKER_PATH];
