@@ -4,6 +4,7 @@ import type { KnownHost } from "../client/keyring";
 import type { ListedApp } from "../generated/protocol";
 import { Failure } from "./boot-frame";
 import { serveFrame } from "./gateway";
+import { openFolderApp } from "./offline/open";
 import { Tunnel } from "./tunnel";
 
 export interface Backend {
@@ -20,8 +21,9 @@ export async function openBackend(
 ): Promise<Backend> {
   const tunnel = new Tunnel(host, app, closing, onGone);
   onWake(() => tunnel.wake(), closing);
-  await tunnel.connect().catch(() => Promise.reject(new Failure("unreachable")));
-  return { serve: (port, onReport) => serveFrame(port, tunnel, closing, onReport) };
+  const local = app.is_folder ? await openFolderApp(tunnel, host().card.id, app, closing) : undefined;
+  if (!local) await tunnel.connect().catch(() => Promise.reject(new Failure("unreachable")));
+  return { serve: (port, onReport) => serveFrame(port, tunnel, closing, onReport, local) };
 }
 
 function onWake(wake: () => void, signal: AbortSignal): void {

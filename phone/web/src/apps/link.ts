@@ -14,6 +14,8 @@ import { StreamError } from "./port-stream";
 export class Link {
   readonly yamux: Yamux;
   readonly #state = new Condition();
+  /** When the host last said something, on this phone's clock. */
+  heardAt = Date.now();
   #heard = 0;
   #isCut = false;
 
@@ -23,12 +25,13 @@ export class Link {
     const reply = await channel.receive(opening);
     // Another app that has taken the name must not get this one's origin.
     if (reply.kind !== "opened" || reply.app?.id !== app.id) throw new StreamError("gone");
-    return new Link(channel, reply.app.network);
+    return new Link(channel, reply.app.network, reply.app.version);
   }
 
   private constructor(
     private readonly channel: Channel,
     readonly network: string[],
+    readonly version: string,
   ) {
     this.yamux = new Yamux((frame) => {
       if (channel.pipe.backlog < MAX_BACKLOG) channel.sendBytes(frame);
@@ -66,6 +69,7 @@ export class Link {
       for (;;) {
         this.yamux.push(await this.channel.receiveBytes(LONGEST_SILENCE_MS));
         this.#heard++;
+        this.heardAt = Date.now();
         this.#state.notify();
       }
     } catch {
@@ -83,5 +87,7 @@ const MAX_BACKLOG = 2048;
 
 const opening = v.object({
   kind: v.string(),
-  app: v.optional(v.object({ id: v.string(), network: v.pipe(v.array(v.string()), v.maxLength(MAX_NETWORK)) })),
+  app: v.optional(
+    v.object({ id: v.string(), version: v.string(), network: v.pipe(v.array(v.string()), v.maxLength(MAX_NETWORK)) }),
+  ),
 });

@@ -33,6 +33,7 @@ const head = v.object({
 export type Head = v.InferOutput<typeof head>;
 
 export class PortStream {
+  hasSentHead = false;
   readonly #aborter = new AbortController();
   readonly #state = new Condition();
   readonly #inbox: Part[] = [];
@@ -57,6 +58,7 @@ export class PortStream {
   }
 
   sendHead(head: Head): void {
+    this.hasSentHead = true;
     this.port.postMessage({ kind: "head", head });
   }
 

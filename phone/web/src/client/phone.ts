@@ -1,6 +1,7 @@
 /** The whole app's state: its hosts, one inbox and one list of apps across them, and what ended lately. */
 
 import { computed, signal } from "@preact/signals";
+import { wipeCopies } from "../apps/offline/database";
 import { forgetApps, isDevServer } from "../apps/pool";
 import type { ListedApp, ListedDevice, Outcome } from "../generated/protocol";
 import { toBase64Url } from "../protocol/bytes";
@@ -81,7 +82,9 @@ export class Phone {
     const snapshots = await phone.lastKnown.load(own.map((host) => host.card.id));
     for (const host of known) phone.#add(host, snapshots.get(host.card.id));
     // A wipe may have been cut short when the page closed.
-    forgetApps((id) => known.some((host) => host.card.id === id)).catch(console.error);
+    const isKnown = (id: string): boolean => known.some((host) => host.card.id === id);
+    forgetApps(isKnown).catch(console.error);
+    wipeCopies(isKnown);
     phone.notifications.onHostsChanged();
     await phone.revocations.resume();
     return phone;
@@ -326,6 +329,8 @@ export class Phone {
 /** Wipes what this host's apps have stored on the phone, except for those that are kept. */
 function forgetAppsOf(host: Host, isKept?: (app: string) => boolean): void {
   forgetApps((id, app) => id !== host.id || !!isKept?.(app)).catch(console.error);
+  // A single app's copy goes in `apps/offline/review.ts`, which tells the person of any change that is lost with it.
+  if (!isKept) wipeCopies((id) => id !== host.id);
 }
 
 const MAX_RECENT = 4;

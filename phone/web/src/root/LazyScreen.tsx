@@ -35,6 +35,11 @@ export async function loadScreens(): Promise<Screens | undefined> {
   return loaded.value;
 }
 
+/** Calls `listener` once, when the file has loaded. */
+export function onScreens(listener: (screens: Screens) => void): void {
+  loaded.subscribe((screens) => screens && listener(screens));
+}
+
 function Loading({ back }: Pick<Props, "back">): JSX.Element {
   const [hasFailed, setFailed] = useState(false);
   const load = (): void => {

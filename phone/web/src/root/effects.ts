@@ -2,7 +2,7 @@
 
 import { computed } from "@preact/signals";
 import type { Phone } from "../client/phone";
-import { loadScreens } from "./LazyScreen";
+import { loadScreens, onScreens } from "./LazyScreen";
 
 export function startEffects(phone: Phone): void {
   watch(
@@ -16,6 +16,7 @@ export function startEffects(phone: Phone): void {
     () => void phone.notifications.showWaiting().catch(console.error),
   );
   prefetch(phone);
+  onScreens((screens) => screens.reviewCopies(phone));
   reportUse(phone);
 }
 

@@ -7,6 +7,7 @@ import { wordMarker } from "../features/prompts/diff-rows";
 import { markWords } from "../features/prompts/word-marks";
 import styles from "../styles/screens.css?inline";
 
+export { reviewCopies } from "../apps/offline/review";
 export { loadAppFrame } from "../features/apps/LazyAppFrame";
 export { Aftermath } from "../features/devices/Aftermath";
 export { GuestHome } from "../features/guest/GuestHome";

@@ -1,13 +1,67 @@
 import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { Copy } from "../../apps/offline/copy";
+import { openSessions } from "../../apps/offline/session";
+import { nameOf } from "../../apps/offline/store";
+import type { Host } from "../../client/host";
 import type { Tile } from "../../client/phone";
+import { Banners } from "../../components/Banners";
+import { Icon } from "../../components/Icon";
+import { useTick } from "../../hooks/use-tick";
+import { ago } from "../../text/format";
+import { CHECK_INTERNET } from "../../text/guest-status";
 import { hostProblem } from "../../text/status";
+import { changeCount, lossBanners } from "./copy-text";
 
-/** Says, above an open app, that its computer cannot be reached. */
-export function ConnectionNotice({ host }: Tile): JSX.Element | null {
+/** Says, above an open app, that its computer cannot be reached, how old its data is, and what became of changes. */
+export function ConnectionNotice({ host, app }: Tile): JSX.Element {
+  useTick(AGE_TICK_MS);
+  const session = openSessions.value.get(nameOf([host.id, app.id]));
+  const copy = session?.handle.current;
   const problem = hostProblem(host);
-  return problem ? (
-    <p class="alert" role="status">
-      {problem.title}
-    </p>
-  ) : null;
+  const isCutOff = useLasting(session ? session.state !== "current" : host.status.is !== "online");
+  const isAway = problem !== undefined || isCutOff;
+  const isSlow = useLasting(Boolean(copy?.changes.length));
+  return (
+    <div class="connection-notices">
+      <div role="status">
+        {(isAway || isSlow) && (
+          <div class="banner">
+            <Icon name={host.status.is === "offline" ? "moon" : problem ? "warning" : "clock"} />
+            <p>
+              <strong>{problem?.title ?? (isAway ? "Connecting to the computer…" : "Sending to the computer…")}</strong>
+              {isAway && <span>{whatIsShown(host, copy)}</span>}
+              {copy && <span>{whatWaits(copy)}</span>}
+            </p>
+          </div>
+        )}
+      </div>
+      <Banners of={lossBanners([copy])} />
+    </div>
+  );
 }
+
+function whatIsShown({ status }: Host, copy?: Copy): string {
+  const hint = status.is === "no_relay" || status.is === "no_iroh_relay" ? ` ${CHECK_INTERNET}` : "";
+  if (copy?.data) return `This app was last updated ${ago(Date.now() - copy.data.currentAt)}.`;
+  return `Until the connection is back, this app may be out of date and can’t save anything.${hint}`;
+}
+
+function whatWaits({ changes: { length } }: Copy): string {
+  if (length === 0) return "";
+  return `${changeCount(length)} ${length === 1 ? "is" : "are"} kept on this phone, and will be sent when the computer answers.`;
+}
+
+/** Whether the condition has held for a while. A notice that came with every opening and every tap would move the app. */
+function useLasting(holds: boolean): boolean {
+  const [hasLasted, setLasted] = useState(false);
+  useEffect(() => {
+    setLasted(false);
+    const timer = holds ? setTimeout(() => setLasted(true), QUIET_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [holds]);
+  return holds && hasLasted;
+}
+
+const QUIET_MS = 1500;
+const AGE_TICK_MS = 20_000;

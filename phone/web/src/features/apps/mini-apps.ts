@@ -1,3 +1,7 @@
-/** All that only an open app needs. It is built as a file of its own, and is no part of a first load. */
+/** All that opens apps and keeps their copies. It is built as a file of its own, and is no part of a first load. */
+
+import { startKeeper } from "../../apps/offline/keeper";
 
 export { AppFrame } from "./AppFrame";
+
+startKeeper();

@@ -1,0 +1,93 @@
+/** Copies a deployment's files to the phone. The version before stays in use until the last file is stored. */
+
+import * as v from "valibot";
+import { Violation } from "../../protocol/bytes";
+import { parseJson } from "../../protocol/schemas";
+import type { Link } from "../link";
+import { StreamError } from "../port-stream";
+import type { Tunnel } from "../tunnel";
+import { type Answer, ask, readBody } from "./ask";
+import type { FileEntry } from "./copy";
+import { type CopyHandle, FILE_PIECE } from "./handle";
+import { MAX_COPY_BYTES, MAX_COPY_FILES } from "./limits";
+import { nameOf } from "./store";
+
+type ListedFile = v.InferOutput<typeof listing>["files"][number];
+
+/** Does nothing if the copy has the link's version, or another download of this app is under way. */
+export async function downloadFiles(
+  tunnel: Tunnel,
+  handle: CopyHandle,
+  link: Link,
+  signal: AbortSignal,
+): Promise<void> {
+  const { version } = link;
+  if (handle.current?.files?.version === version) return;
+  await navigator.locks.request(`wicket-copy ${nameOf(handle.key)}`, { ifAvailable: true }, async (lock) => {
+    if (!lock) return;
+    await handle.sweepPieces();
+    const entries = await new Download(tunnel, handle, version, signal).run();
+    await handle.edit((copy) => (copy.data ? { ...copy, files: { version, entries } } : copy));
+    await handle.sweepPieces();
+  });
+}
+
+export function fitsInCopy(files: ListedFile[]): boolean {
+  const bytes = files.reduce((total, { size }) => total + size, 0);
+  return files.length <= MAX_COPY_FILES && bytes <= MAX_COPY_BYTES;
+}
+
+class Download {
+  readonly #entries = new Map<string, FileEntry>();
+
+  constructor(
+    private readonly tunnel: Tunnel,
+    private readonly handle: CopyHandle,
+    private readonly version: string,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Resolves to nothing if the app is too large. */
+  async run(): Promise<Map<string, FileEntry> | undefined> {
+    const json = await this.#get("/.wicket/files", (answer) => readBody(answer, MAX_LISTING));
+    const { files } = parseJson(listing, new TextDecoder().decode(json));
+    if (!fitsInCopy(files)) return undefined;
+    const work = async (): Promise<void> => {
+      for (let file = files.pop(); file; file = files.pop()) await this.#store(file);
+    };
+    // All must have stopped before the lock is let go.
+    const outcomes = await Promise.allSettled(Array.from({ length: PARALLEL_FILES }, work));
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    return this.#entries;
+  }
+
+  #store({ path, size }: ListedFile): Promise<void> {
+    return this.#get(path.split("/").map(encodeURIComponent).join("/"), async (answer) => {
+      // The host refuses some odd names, to the app as well.
+      if ([400, 404].includes(answer.status)) return;
+      const bytes = await readBody(answer, size);
+      if (bytes.length !== size) throw new Violation("Malformed");
+      for (let start = 0; start < size; start += FILE_PIECE) {
+        await this.handle.writePiece([this.version, path, start / FILE_PIECE], bytes.slice(start, start + FILE_PIECE));
+      }
+      this.#entries.set(path, { size, headers: answer.headers.filter(([name]) => KEPT_HEADERS.includes(name)) });
+    });
+  }
+
+  /** A deployment ends the channel, so all that comes on one link is of that link's version. */
+  #get<T>(target: string, use: (answer: Answer) => Promise<T>): Promise<T> {
+    return ask(this.tunnel, { target }, this.signal, (answer) => {
+      if (answer.link.version !== this.version) throw new StreamError("cut");
+      return use(answer);
+    });
+  }
+}
+
+const listing = v.object({
+  files: v.array(v.object({ path: v.string(), size: v.pipe(v.number(), v.safeInteger(), v.minValue(0)) })),
+});
+/** Room for the 20,000 files of the largest snapshot. */
+const MAX_LISTING = 8 * 1024 * 1024;
+/** It leaves most streams to the open app. */
+const PARALLEL_FILES = 4;
+const KEPT_HEADERS = ["content-type", "etag", "last-modified"];
