@@ -8,6 +8,7 @@ import { ListPlaceholder } from "../../components/ListPlaceholder";
 import { StaleWarning } from "../../components/StaleWarning";
 import { navigate } from "../../router";
 import { AppScreen } from "./AppScreen";
+import { lossBanners } from "./copy-text";
 import { Tiles } from "./Tiles";
 import { NOT_SET_UP } from "./text";
 import { useOpenApp } from "./use-open-app";
@@ -22,7 +23,7 @@ export function Apps({ phone }: { phone: Phone }): JSX.Element {
     );
   return (
     <ListPage icon="apps" title="Apps">
-      <Banners of={notices} onDismiss={dismiss} />
+      <Banners of={[...notices, ...lossBanners()]} onDismiss={dismiss} />
       <StaleWarning hosts={phone.hosts} />
       {!appsAreSetUp() && (
         <p class="alert">

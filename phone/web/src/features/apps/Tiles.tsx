@@ -4,6 +4,7 @@ import type { Tile } from "../../client/phone";
 import { Text } from "../../components/Text";
 import type { ListedApp } from "../../generated/protocol";
 import { hostProblem } from "../../text/status";
+import { opensFromCopy, unsentNote } from "./copy-text";
 
 interface Props {
   tiles: Tile[];
@@ -28,7 +29,8 @@ export function Tiles({ tiles, namesHosts, onOpen }: Props): JSX.Element {
 
 function AppTile({ host, app, namesHost, onOpen }: Tile & { namesHost: boolean; onOpen(): void }): JSX.Element {
   const notes = useId();
-  const isAway = hostProblem(host) !== undefined;
+  const isAway = hostProblem(host) !== undefined && !opensFromCopy({ host, app });
+  const unsent = unsentNote({ host, app });
   return (
     <button type="button" class={isAway ? "tile resting" : "tile"} aria-describedby={notes} onClick={onOpen}>
       <Picture of={app} />
@@ -39,6 +41,7 @@ function AppTile({ host, app, namesHost, onOpen }: Tile & { namesHost: boolean; 
         {namesHost && <Text of={host.known.card.name} />}
         {app.access === "view" && <span>View only</span>}
         {isAway && <span>Not available now</span>}
+        {unsent && <span>{unsent}</span>}
       </span>
     </button>
   );

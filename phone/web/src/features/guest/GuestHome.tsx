@@ -9,6 +9,7 @@ import { screenScroll, useScrollMemory } from "../../hooks/use-scroll-memory";
 import { navigate } from "../../router";
 import { guestProblem } from "../../text/guest-status";
 import { AppScreen } from "../apps/AppScreen";
+import { lossBanners } from "../apps/copy-text";
 import { Tiles } from "../apps/Tiles";
 import { useOpenApp } from "../apps/use-open-app";
 import { LeaveSheet } from "./LeaveSheet";
@@ -53,7 +54,7 @@ function AppList({ phone, tiles, notices, onOpen, onDismiss }: ListProps): JSX.E
           )}
           <h1>Your apps</h1>
         </header>
-        <Banners of={[...notices, ...states]} onDismiss={onDismiss} />
+        <Banners of={[...notices, ...lossBanners(), ...states]} onDismiss={onDismiss} />
         {tiles.length > 0 ? (
           <Tiles tiles={tiles} namesHosts={false} onOpen={onOpen} />
         ) : problem ? (
