@@ -1,84 +1,77 @@
 // The whole list is one value in wicket's shared data: [{ id, text, by, done }].
 const ITEMS = "/.wicket/data/items";
-const TRIES = 10;
 
 const $ = (selector) => document.querySelector(selector);
 const me = await (await fetch("/.wicket/me")).json();
-// This only hides the controls. It is the host that refuses a write from someone who may only view.
+// This only hides the controls. It is the host that refuses a change from someone who may only view.
 const mayEdit = me.access === "interact";
 const rows = new Map();
-let shown = [];
-let saving = Promise.resolve();
+let items = [];
+let waitingIds = [];
 
-/** Writes only over the version that it read, so that two phones never undo each other's changes. */
-async function save(edit) {
-  for (let tries = 1; tries <= TRIES; tries++) {
-    const read = await fetch(ITEMS, { cache: "no-store" });
-    if (!read.ok && read.status !== 404) return false;
-    const body = JSON.stringify(edit(read.ok ? await read.json() : []));
-    const unchanged = read.ok ? { "If-Match": read.headers.get("ETag") } : { "If-None-Match": "*" };
-    const written = await fetch(ITEMS, { method: "PUT", headers: unchanged, body });
-    if (written.status !== 412) return written.ok;
-    await new Promise((resolve) => setTimeout(resolve, Math.random() * 50 * tries));
-  }
-  return false;
-}
-
-/** Saves this phone's changes in the order of its taps. Resolves to whether this one was saved. */
-async function change(edit) {
-  saving = saving.then(() => save(edit)).catch(() => false);
-  const saved = await saving;
-  $("#problem").textContent = saved ? "" : "That wasn’t saved. Please try again.";
-  if (!saved) show(shown);
-  return saved;
-}
-
-/** The host sends the list at once, and again after each change from any phone. */
-function listen() {
-  const events = new EventSource(ITEMS);
-  events.onmessage = ({ data }) => show(JSON.parse(data) ?? []);
-  events.onerror = () => {
-    events.close();
-    setTimeout(listen, 2000);
-  };
+/**
+ * Sends what the person did, and never the whole list, so that two phones cannot undo each other's changes. wicket
+ * keeps the change until the computer has it, so there is nothing to retry. Resolves to whether wicket took it.
+ */
+async function change(operations) {
+  const response = await fetch(ITEMS, { method: "POST", body: JSON.stringify(operations) }).catch(() => undefined);
+  $("#problem").textContent = response?.ok ? "" : response ? "That wasn’t saved." : "That may not have been saved.";
+  if (!response?.ok) show();
+  return response?.ok;
 }
 
 /** Rows that stay are left in place, so that another phone's change does not take the focus. */
-function show(items) {
-  shown = items;
+function show() {
   for (const [id, row] of rows) {
     if (items.some((item) => item.id === id)) continue;
     row.remove();
     rows.delete(id);
   }
-  for (const item of items) (rows.get(item.id) ?? addRow(item)).querySelector("input").checked = item.done;
+  for (const [index, item] of items.entries()) {
+    const row = rows.get(item.id) ?? createRow(item);
+    if ($("ul").children[index] !== row) $("ul").insertBefore(row, $("ul").children[index] ?? null);
+    row.querySelector("input").checked = item.done;
+    row.querySelector("em").hidden = !waitingIds.includes(item.id);
+  }
   const left = items.filter((item) => !item.done).length;
   $("#summary").textContent = left ? `${left} to buy` : "Nothing to buy";
   $("#clear").hidden = !mayEdit || left === items.length;
 }
 
-function addRow({ id, text, by }) {
+function createRow({ id, text, by }) {
   const row = $("template").content.firstElementChild.cloneNode(true);
   // Never as HTML: other people wrote this text.
   row.querySelector("span").textContent = text;
   row.querySelector("small").textContent = by === me.person ? "you" : by;
   const box = row.querySelector("input");
   box.disabled = !mayEdit;
-  box.onchange = () => {
-    const done = box.checked;
-    change((items) => items.map((item) => (item.id === id ? { ...item, done } : item)));
-  };
+  box.onchange = () => change({ update: { id, done: box.checked } });
   rows.set(id, row);
-  return $("ul").appendChild(row);
+  return row;
 }
 
+$("form").hidden = !mayEdit;
 $("form").onsubmit = async (event) => {
   event.preventDefault();
   const input = $("form input");
   const item = { id: crypto.randomUUID(), text: input.value.trim(), by: me.person, done: false };
   input.value = "";
-  if (item.text && !(await change((items) => [...items, item]))) input.value ||= item.text;
+  if (item.text && !(await change({ add: item }))) input.value ||= item.text;
 };
-$("#clear").onclick = () => change((items) => items.filter((item) => !item.done));
-$("form").hidden = !mayEdit;
-listen();
+$("#clear").onclick = () => {
+  // One request takes up to 256 operations.
+  const ticked = items.filter((item) => item.done).slice(0, 256);
+  change(ticked.map(({ id }) => ({ remove: id })));
+};
+
+// The list comes at once, and again after each change from any phone. It includes this phone's waiting changes.
+const events = new EventSource(ITEMS);
+events.onmessage = ({ data }) => {
+  items = JSON.parse(data) ?? [];
+  show();
+};
+// These are the operations that the computer does not have yet.
+events.addEventListener("waiting", ({ data }) => {
+  waitingIds = JSON.parse(data).map(({ add, update }) => (add ?? update)?.id);
+  if (items.length > 0) show();
+});
