@@ -14,7 +14,7 @@ import { nameOf } from "./store";
 
 type ListedFile = v.InferOutput<typeof listing>["files"][number];
 
-/** Does nothing if the copy has the link's version, or another download of this app is under way. */
+/** Does nothing if the copy has the link's version, and fails if another download of this app goes on. */
 export async function downloadFiles(
   tunnel: Tunnel,
   handle: CopyHandle,
@@ -23,8 +23,9 @@ export async function downloadFiles(
 ): Promise<void> {
   const { version } = link;
   if (handle.current?.files?.version === version) return;
-  await navigator.locks.request(`wicket-copy ${nameOf(handle.key)}`, { ifAvailable: true }, async (lock) => {
-    if (!lock) return;
+  const waiting = { signal: AbortSignal.timeout(LOCK_WAIT_MS) };
+  await navigator.locks.request(`wicket-copy ${nameOf(handle.key)}`, waiting, async () => {
+    if (handle.current?.files?.version === version) return;
     await handle.sweepPieces();
     const entries = await new Download(tunnel, handle, version, signal).run();
     await handle.edit((copy) => (copy.data ? { ...copy, files: { version, entries } } : copy));
@@ -90,4 +91,6 @@ const listing = v.object({
 const MAX_LISTING = 8 * 1024 * 1024;
 /** It leaves most streams to the open app. */
 const PARALLEL_FILES = 4;
+/** Time for the download of a frame that has just closed to stop. One in a frozen tab may never. */
+const LOCK_WAIT_MS = 3000;
 const KEPT_HEADERS = ["content-type", "etag", "last-modified"];
