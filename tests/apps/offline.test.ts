@@ -8,7 +8,7 @@ import { BROWSERS } from "./driver/engines";
 import type { Frame } from "./driver/frame";
 import type { Phone } from "./driver/phone";
 import { Fixture } from "./fixture/server";
-import { fetched, READY } from "./fixture/steps";
+import { fetched, READY, setByScript } from "./fixture/steps";
 import { GUEST, SharedApps } from "./shared-apps";
 
 const ASLEEP = "The computer is asleep";
@@ -42,10 +42,10 @@ describe.each(BROWSERS)("%s", (engine) => {
     await phone.app.click("label", "Milk");
     await add(tablet, "Tea");
     await add(tablet, "Jam");
-    await phone.page.sees("2 changes are kept on this phone");
+    await phone.page.sees("2 changes are kept to send later");
     await reopen(tablet);
     await expect.poll(() => rows(tablet.app)).toEqual(["Milk", "Tea waiting", "Jam waiting"]);
-    await tablet.page.sees(/last updated (just now|\d+ min ago)/);
+    await tablet.page.sees(/Last updated (just now|\d+ min ago)/);
     expect(await rows(phone.app)).toEqual(["Milk ticked waiting", "Eggs waiting"]);
     await phone.screenshot("list asleep");
 
@@ -72,9 +72,9 @@ describe.each(BROWSERS)("%s", (engine) => {
     await shared.world.relay?.stop();
     await reopen(phone);
     await app.sees("Milk");
-    await page.sees(/Can’t connect[\s\S]*last updated/);
+    await page.sees(/Can’t connect[\s\S]*Last updated/);
     await add(phone, "Eggs");
-    await page.sees("1 change is kept on this phone");
+    await page.sees("1 change is kept to send later");
     await phone.screenshot("list no network");
 
     const outside = await Fixture.start();
@@ -142,7 +142,7 @@ describe.each(BROWSERS)("%s", (engine) => {
     network.lose("to the phone");
     expect(await post(app, "count", { increment: 1 })).toBe(202);
     await expect.poll(() => onHost(shared).count).toBe(1);
-    await page.sees("1 change is kept on this phone");
+    await page.sees("1 change is kept to send later");
     network.cut();
     await expect.poll(() => kept(phone)).toMatchObject({ copies: [{ changes: 0 }] });
     expect(await post(app, "count", { increment: 10 })).toBe(204);
@@ -239,6 +239,17 @@ describe.each(BROWSERS)("%s", (engine) => {
     await expect.poll(() => kept(phone)).toEqual(NOTHING);
   });
 
+  test("removing the phone warns of unsent changes, and wipes them with the copy", async () => {
+    const { shared, phone, page } = await start();
+    await sleep(shared, phone);
+    await add(phone, "Eggs");
+    await page.press("Back");
+    await page.press("Remove this phone");
+    await page.sees("You’ll lose 1 change");
+    await page.click("button:not([aria-disabled=true])", "Remove");
+    await expect.poll(() => kept(phone)).toEqual(NOTHING);
+  });
+
   test("a copy expires, and the changes that wait with it are still sent", async () => {
     const { shared, phone, app, page } = await start();
     await sleep(shared, phone);
@@ -247,7 +258,7 @@ describe.each(BROWSERS)("%s", (engine) => {
     await page.evaluate(backdate, COPY_LIFETIME_MS - 60 * 60_000);
     await reopen(phone);
     await app.sees("Milk");
-    await page.sees("last updated 29 days ago");
+    await page.sees("Last updated 29 days ago");
 
     await page.press("Back");
     await page.evaluate(backdate, COPY_LIFETIME_MS + 1);
@@ -299,6 +310,31 @@ describe.each(BROWSERS)("%s", (engine) => {
     await sleep(shared, phone);
     await phone.page.press("site");
     await phone.app.sees("Second version");
+  });
+
+  test("an app's cookies are there when it starts from the copy", async () => {
+    const { shared, phone, app } = await start();
+    await setByScript(app, "theme=dark");
+    // A request to the host follows the cookie writes before it.
+    await fetched(app, "/.wicket/files");
+    expect(await post(app, "count", { increment: 1 })).toBe(204);
+    await sleep(shared, phone);
+    await reopen(phone);
+    await app.sees("Milk");
+    expect(await app.evaluate(() => document.cookie)).toBe("theme=dark");
+  });
+
+  test("the list opens on a network that takes connections and answers nothing", async () => {
+    const { shared, phone, app, page } = await start();
+    await expect.poll(() => page.evaluate(partsAreCached)).toBe(true);
+    await page.press("Back");
+    shared.world.relay?.child.kill("SIGSTOP");
+    await reopen(phone);
+    await app.sees("Milk");
+    await add(phone, "Eggs");
+    await page.sees(/Last updated[\s\S]*1 change is kept/);
+    shared.world.relay?.child.kill("SIGCONT");
+    await expect.poll(() => itemsOnHost(shared)).toEqual(["Milk", "Eggs"]);
   });
 
   test("an app with a server has no copy, and says clearly that the computer is away", async () => {

@@ -1,7 +1,7 @@
 /** wicket's side of a frame's port, between a hand-made frame and a hand-made host. */
 
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { MAX_EXCHANGES, serveFrame } from "../src/apps/gateway";
+import { type LocalServer, MAX_EXCHANGES, serveFrame } from "../src/apps/gateway";
 import { Link } from "../src/apps/link";
 import { PORT_WINDOW, PortStream, StreamError } from "../src/apps/port-stream";
 import { STALL_TIMEOUT_MS } from "../src/apps/semaphore";
@@ -57,7 +57,7 @@ const next = (port: MessagePort) =>
 /** The port is ordered, so all that was sent before has been taken once this is refused. */
 const caughtUp = () => expect(request({ target: "" }).receiveHead()).rejects.toThrow("malformed");
 
-beforeEach(() => {
+function start(local?: LocalServer): void {
   seen = [];
   closing = new AbortController();
   const link = { yamux: { open: hostStream }, network: [], isCut: false, drained: async () => {} };
@@ -74,8 +74,10 @@ beforeEach(() => {
     ),
     closing.signal,
     () => {},
+    local,
   );
-});
+}
+beforeEach(() => start());
 afterEach(() => closing.abort());
 
 test("requests beyond the streams wait in order, and those beyond the queue are refused", async () => {
@@ -172,4 +174,27 @@ test("a restarted worker's requests are reset, and WebSockets are not", async ()
   frame.postMessage({ kind: "worker_restarted" });
   await caughtUp();
   expect(seen.map(({ wasReset }) => wasReset)).toEqual([true, false]);
+});
+
+test("an app cannot number a change itself, and its own server still gets a header of that name", async () => {
+  const headers = [["Change-Id", "queue:9"]];
+  for (const target of ["/.wicket/data/items", "/api"]) request({ method: "POST", target, headers });
+  await expect.poll(() => seen.map(({ head }) => head)).toMatchObject([{ headers: [] }, { headers }]);
+});
+
+test("after an app has closed, only its changes are still taken", async () => {
+  const taken: PortStream[] = [];
+  closing.abort();
+  start({
+    cookies: [],
+    keepCookies() {},
+    outlivesFrame: ({ method }) => method === "POST",
+    answer: (_, portStream) => new Promise(() => taken.push(portStream)),
+  });
+  for (const method of ["GET", "POST"]) request({ method });
+  await expect.poll(() => taken.length).toBe(2);
+  closing.abort();
+  request({ method: "POST" });
+  await expect(request().receiveHead()).rejects.toThrow("cancelled");
+  expect(taken.map(({ signal }) => signal.aborted)).toEqual([true, false, false]);
 });

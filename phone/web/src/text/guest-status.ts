@@ -14,7 +14,7 @@ export function guestProblem(status: Status): Problem | undefined {
     case "offline":
       return {
         title: "The computer is asleep",
-        advice: "Your apps come from a computer that is asleep or switched off. They’ll work again when it wakes.",
+        advice: "Your apps come from a computer that is asleep or switched off. Some won’t work until it wakes.",
       };
     case "no_relay":
     case "no_iroh_relay":

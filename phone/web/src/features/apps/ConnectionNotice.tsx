@@ -31,7 +31,7 @@ export function ConnectionNotice({ host, app }: Tile): JSX.Element {
             <p>
               <strong>{problem?.title ?? (isAway ? "Connecting to the computer…" : "Sending to the computer…")}</strong>
               {isAway && <span>{whatIsShown(host, copy)}</span>}
-              {copy && <span>{whatWaits(copy)}</span>}
+              {copy && app.access === "interact" && <span>{whatWaits(copy)}</span>}
             </p>
           </div>
         )}
@@ -43,13 +43,14 @@ export function ConnectionNotice({ host, app }: Tile): JSX.Element {
 
 function whatIsShown({ status }: Host, copy?: Copy): string {
   const hint = status.is === "no_relay" || status.is === "no_iroh_relay" ? ` ${CHECK_INTERNET}` : "";
-  if (copy?.data) return `This app was last updated ${ago(Date.now() - copy.data.currentAt)}.`;
+  if (copy?.data) return `Last updated ${ago(Date.now() - copy.data.currentAt)}.`;
   return `Until the connection is back, this app may be out of date and can’t save anything.${hint}`;
 }
 
+/** Always one line, so that the first change does not move the app under the finger. */
 function whatWaits({ changes: { length } }: Copy): string {
-  if (length === 0) return "";
-  return `${changeCount(length)} ${length === 1 ? "is" : "are"} kept on this phone, and will be sent when the computer answers.`;
+  if (length === 0) return "You have no changes to send.";
+  return `${changeCount(length)} ${length === 1 ? "is" : "are"} kept to send later.`;
 }
 
 /** Whether the condition has held for a while. A notice that came with every opening and every tap would move the app. */

@@ -21,6 +21,12 @@ export function unsentNote({ host, app }: Tile): string | undefined {
   return count ? `${changeCount(count)} not sent yet` : undefined;
 }
 
+/** For a person who is about to remove their phone. */
+export function unsentWarning(): string | undefined {
+  const count = [...copies.value.values()].reduce((total, copy) => total + copy.changes.length, 0);
+  return count ? `You’ll lose ${changeCount(count)} that this phone has yet to send.` : undefined;
+}
+
 /** One for each app that has lost changes. It stays, also after a reload, until it is dismissed. */
 export function lossBanners(of: (Copy | undefined)[] = [...copies.value.values()]): Banner[] {
   return of.flatMap((copy) => (copy?.losses.length ? [lossBanner(copy)] : []));

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { Alert } from "../../components/Alert";
 import { GuardedButton } from "../../components/GuardedButton";
 import { Sheet } from "../../components/Sheet";
+import { unsentWarning } from "../apps/copy-text";
 
 interface Props {
   /** If it works, this sheet goes away. */
@@ -15,6 +16,7 @@ interface Props {
 /** Asks a guest before removing their phone. */
 export function LeaveSheet({ leave, needsComputer, onClose }: Props): JSX.Element {
   const [step, setStep] = useState<"asking" | "leaving" | "failed">("asking");
+  const unsent = unsentWarning();
   const remove = (): void => {
     setStep("leaving");
     void leave().then(() => setStep("failed"));
@@ -22,6 +24,7 @@ export function LeaveSheet({ leave, needsComputer, onClose }: Props): JSX.Elemen
   return (
     <Sheet title="Remove this phone?" onClose={onClose}>
       <p>Your apps will disappear from this phone. To get them back, you’ll need a new code.</p>
+      {unsent && <Alert>{unsent}</Alert>}
       {step === "failed" && (
         <Alert>
           That didn’t get through. Check that Wi-Fi or mobile data is on{needsComputer && " and the computer is awake"},
