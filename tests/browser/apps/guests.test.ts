@@ -241,7 +241,9 @@ test("a guest gets a linked host's app without pairing again, and forgets that h
 
   await Promise.all([laptop.up(), server.daemon?.stop()]);
   await page.getByText("The computer is asleep").waitFor({ state: "detached" });
-  await sees(button(page, "Films"), "Not available now");
+  await button(page, "Films").tap();
+  await sees(page, "The computer is asleep");
+  await button(page, "Back").tap();
   await laptop.run(["app", "unshare", "server/films", "Grandma"]).all();
   await expect.poll(() => tiles(page)).toEqual(["Photos"]);
   await expect.poll(() => stored(page, "hosts")).toHaveLength(1);
