@@ -60,6 +60,12 @@ interface Opening {
 
 /** Leaves the open app for this one. */
 export async function switchTo(phone: Phone, name: string) {
-  await phone.page.press("Back");
+  await choose(phone, "Close this app");
   await phone.page.press(name);
+}
+
+/** Chooses from the menu in the open app's bar. */
+export async function choose(phone: Phone, entry: string) {
+  await phone.page.press("More");
+  await phone.page.press(entry);
 }

@@ -64,13 +64,12 @@ describe.each(BROWSERS)("%s", (engine) => {
     const heard = await openEvents(app);
     await expect.poll(heard).toEqual(["hello"]);
     await shared.host.daemon?.stop();
-    await expect(fetched(app, "/letters")).rejects.toThrow("TypeError");
+    await expect(fetched(app, "/letters", { method: "POST" })).rejects.toThrow("TypeError");
     await app.evaluate(() => void document.body.append(Object.assign(document.createElement("iframe"), { src: "/" })));
     const inner = () => app.evaluate(() => frames[0]?.document.body.textContent);
     await expect.poll(inner).toMatch("The computer cannot be reached");
     await shared.host.up();
     await expect.poll(heard).toEqual(["hello", "hello"]);
-    await app.evaluate(() => frames[0]?.document.links[0]?.click());
     await expect.poll(inner).toMatch(READY);
     expect(fixture.listeners.size).toBe(1);
   });

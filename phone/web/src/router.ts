@@ -33,11 +33,23 @@ export interface Route {
 type Subject = Route["app"] | Route["run"];
 
 /** What wicket keeps in a history entry. */
-interface Entry {
+export interface Entry {
   /** The address of the screen that this one was opened from. */
   from?: string;
   /** Set on the entry that an open sheet adds, so that Back closes the sheet and nothing else. */
   isSheet?: boolean;
+  /** Set while a mini app is open. */
+  visit?: VisitMark;
+  /** Set on the entry of an app's own link, which stands for the list of apps once the app is open. */
+  isBeforeVisit?: boolean;
+}
+
+export interface VisitMark {
+  id: string;
+  /** The place in the history, counted from 1, that closing the app returns to. */
+  exit: number;
+  /** How often the app's frame has been replaced. */
+  frames: number;
 }
 
 let closeSheet: (() => void) | undefined;
@@ -87,7 +99,7 @@ export function leaveScreen(): void {
 
 /** Has Back call `close`, until the returned function is called. */
 export function closeOnBack(close: () => void): () => void {
-  addEntry({ isSheet: true }, location.hash);
+  addEntry({ isSheet: true, visit: entry().visit }, location.hash);
   closeSheet = close;
   return () => {
     if (closeSheet === close) closeSheet = undefined;
@@ -118,7 +130,7 @@ function parseRoute(text: string): Route {
   return screen === "apps" && host && name ? { screen, app: { host, name } } : { screen };
 }
 
-function entry(): Entry {
+export function entry(): Entry {
   return history.state ?? {};
 }
 

@@ -34,6 +34,11 @@ export class Phone {
     return this.page.leave(() => this.session.post("url", { url }));
   }
 
+  /** Presses the browser's own button. */
+  async traverse(button: "back" | "forward") {
+    await this.session.post(button);
+  }
+
   url(): Promise<string> {
     return this.session.get("url");
   }

@@ -8,10 +8,10 @@ import { wipe } from "./wipe";
 async function start(): Promise<void> {
   if (!POOL.includes(location.origin) || parent === window || parent !== top) return;
   if (!(await mayHaveWorker())) return say("no_worker");
-  addEventListener("message", function obey({ source, origin, data, ports: [port] }: MessageEvent<ToBoot>) {
+  addEventListener("message", function obey({ source, origin, data, ports: [port, pagePort] }: MessageEvent<ToBoot>) {
     if (source !== parent || !WEB_ORIGINS.includes(origin)) return;
     removeEventListener("message", obey);
-    if (data.kind === "open" && port) void runApp(port, data.title);
+    if (data.kind === "open" && port && pagePort) void runApp(port, pagePort, data);
     if (data.kind === "wipe")
       wipe().then(
         () => say("wiped"),

@@ -22,7 +22,7 @@ function nameIn(disposition: string): string | undefined {
   return encoded ? unescaped(encoded) : (quoted ?? bare);
 }
 
-function lastSegment(url: string): string {
+export function lastSegment(url: string): string {
   return unescaped(new URL(url).pathname.split("/").pop() || "download");
 }
 

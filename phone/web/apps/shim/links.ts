@@ -1,6 +1,7 @@
 /** Links, forms and `window.open` in a frame that may open no window and leave for no other site. */
 
 import type { Bridge } from "../bridge";
+import { before } from "./before";
 import { download } from "./download";
 
 export function shimLinks(bridge: Bridge): void {
@@ -19,7 +20,8 @@ export function shimLinks(bridge: Bridge): void {
 
   function visit(url: URL): void {
     const main = bridge.frame.contentWindow;
-    if (url.origin !== location.origin)
+    if (["tel:", "mailto:"].includes(url.protocol)) bridge.offerContact(url.href);
+    else if (url.origin !== location.origin)
       bridge.notify(`An app cannot open other sites. This link leads to:\n${url.href}`);
     else if (main) main.location.href = url.href;
   }
@@ -82,14 +84,4 @@ function hasFrame(within: Window | null, name: string): boolean {
   } catch {
     return false;
   }
-}
-
-function before<T extends object>(prototype: T, method: keyof T, first: (self: T) => void): void {
-  const native = prototype[method] as (...given: unknown[]) => unknown;
-  Object.assign(prototype, {
-    [method](this: T, ...given: unknown[]) {
-      first(this);
-      return native.apply(this, given);
-    },
-  });
 }

@@ -2,27 +2,40 @@
 
 import { BOOT_PATH } from "../../src/apps/origins";
 import { BRIDGE, type Bridge, type Bridged } from "../bridge";
+import type { PageKind } from "../page-kind";
 import { shimCookies } from "./cookies";
+import { watchEdits } from "./edits";
 import { shimFetch } from "./fetch";
 import { shimLinks } from "./links";
+import { runOwnPage } from "./own-pages";
 import { shimRefusals } from "./refusals";
+import { watchRoute } from "./route";
 import { shimWebSocket } from "./socket";
+import { watchSubmissions } from "./submissions";
 
 function start(script: HTMLOrSVGScriptElement | null): void {
   const bridge = findBridge();
   // An app that hydrates the whole document expects only its own elements.
   script?.remove();
   if (!bridge) return;
-  if (script?.hasAttribute("data-retry")) retry(bridge);
-  else install(bridge);
+  const kind = script?.dataset.kind as PageKind | undefined;
+  if (kind === "hidden_referrer") retry(bridge);
+  else install(bridge, kind);
 }
 
-function install(bridge: Bridge): void {
+function install(bridge: Bridge, kind: PageKind | undefined): void {
   shimCookies(bridge);
   shimWebSocket(bridge);
   shimFetch();
   shimLinks(bridge);
   shimRefusals();
+  watchSubmissions(bridge);
+  watchEdits(bridge);
+  if (window === bridge.frame.contentWindow) {
+    bridge.onPage();
+    watchRoute(bridge, kind === "result" || kind === "form_problem");
+  }
+  if (kind && kind !== "result") addEventListener("DOMContentLoaded", () => runOwnPage(kind, bridge));
 }
 
 function findBridge(): Bridge | undefined {

@@ -2,6 +2,7 @@
 
 export interface Body {
   size: number;
+  whole: Blob | ArrayBuffer;
   read(from: number, to: number): Promise<ArrayBuffer>;
 }
 
@@ -28,14 +29,15 @@ export function keepForRedirect({ method }: Request, body: Body, { status, heade
   setTimeout(() => forget(entry), KEPT_MS);
 }
 
+export function toBody(whole: Blob | ArrayBuffer): Body {
+  if (whole instanceof Blob)
+    return { size: whole.size, whole, read: (from, to) => whole.slice(from, to).arrayBuffer() };
+  return { size: whole.byteLength, whole, read: async (from, to) => whole.slice(from, to) };
+}
+
 /** Whole, since many servers cannot read one of unknown length. A browser keeps a large blob on the disk. */
 async function gather(request: Request): Promise<Body> {
-  if (await readsBlobs) {
-    const blob = await request.blob();
-    return { size: blob.size, read: (from, to) => blob.slice(from, to).arrayBuffer() };
-  }
-  const bytes = await request.arrayBuffer();
-  return { size: bytes.byteLength, read: async (from, to) => bytes.slice(from, to) };
+  return toBody((await readsBlobs) ? await request.blob() : await request.arrayBuffer());
 }
 
 /** WebKit's workers cannot, in a frame of another origin. */
@@ -51,9 +53,9 @@ function forget(entry?: Kept): void {
   kept = kept.filter((other) => other !== entry);
 }
 
-function withoutFragment(url: string): string {
+export function withoutFragment(url: string): string {
   return url.replace(/#.*/, "");
 }
 
 /** A browser follows a redirect at once, or never. */
-const KEPT_MS = 5000;
+export const KEPT_MS = 5000;

@@ -1,10 +1,11 @@
 /** Sends one of the app's requests to wicket. */
 
-import { BODY_PIECE, type PortStream, StreamError } from "../../src/apps/port-stream";
+import { BODY_PIECE, type CloseReason, type PortStream, StreamError } from "../../src/apps/port-stream";
 import { REQUEST_TAG } from "../request-tag";
 import { type Body, bodyOf, keepForRedirect } from "./body";
 import { openPortStream } from "./boot-page";
-import { problemPage } from "./pages";
+import { failure, hostsProblem, isEventStream, report } from "./failure";
+import { admitForm, admitRedirect, isForm, type Outgoing } from "./forms";
 import { toResponse } from "./response";
 
 /** The requests that wait for their head, by the tag that the shim gave them. */
@@ -20,24 +21,33 @@ export async function forward({ request }: FetchEvent, url: URL): Promise<Respon
   let portStream: PortStream | undefined;
   aborter.signal.onabort = () => portStream?.close();
   request.signal.onabort = () => aborter.abort();
+  const target = url.pathname + url.search;
+  let outgoing: Outgoing | undefined;
   try {
-    const body = await bodyOf(request);
-    const target = url.pathname + url.search;
-    portStream = await openPortStream({
-      kind: "http",
-      method: request.method,
-      target,
-      headers: headersOf(request),
-      length: body.size,
-    });
+    const given = { headers: headersOf(request), body: await bodyOf(request) };
+    const admitted = isForm(request) ? await admitForm(request, given) : given;
+    if (admitted instanceof Response) return admitted;
+    outgoing = admitted;
+    const { headers, body } = outgoing;
+    portStream = await openPortStream({ kind: "http", method: request.method, target, headers, length: body.size });
     aborter.signal.throwIfAborted();
     if (body.size > 0) void upload(body, portStream);
-    const response = await toResponse(request, await portStream.receiveHead(), portStream);
+    const head = await portStream.receiveHead();
+
+    const problem = hostsProblem(head);
+    if (problem) report(request, target, problem);
+    if (problem && (request.mode === "navigate" || isEventStream(request))) {
+      portStream.close();
+      return await failure(request, problem, outgoing);
+    }
+    const response = await toResponse(request, head, portStream, (error) => report(request, target, reasonOf(error)));
     keepForRedirect(request, body, response);
+    if (isForm(request)) admitRedirect(response, headers);
     return response;
   } catch (error) {
     portStream?.close();
-    return failure(request, error instanceof StreamError ? error : new StreamError("cut"));
+    report(request, target, reasonOf(error));
+    return failure(request, reasonOf(error), outgoing);
   } finally {
     waiting.delete(tag);
   }
@@ -65,6 +75,6 @@ async function upload(body: Body, portStream: PortStream): Promise<void> {
   }
 }
 
-function failure(request: Request, { why }: StreamError): Response {
-  return request.mode === "navigate" || why === "busy" || why === "too_large" ? problemPage(why) : Response.error();
+function reasonOf(error: unknown): CloseReason {
+  return error instanceof StreamError ? error.why : "cut";
 }

@@ -2,13 +2,14 @@
 
 import { SHIM_PATH } from "../../src/apps/origins";
 import type { Bytes } from "../../src/protocol/bytes";
+import type { PageKind } from "../page-kind";
 
 /** The most that is held back while a comment or a tag of the preamble is unfinished. */
 export const MAX_PREAMBLE = 64 * 1024;
 
 /** It works on bytes, so the document keeps its encoding, whichever that is. */
-export function injectShim(nonce: string): TransformStream<Bytes, Bytes> {
-  const tag = `<script src="${SHIM_PATH}" nonce="${nonce}"></script>`;
+export function injectShim(nonce: string, kind?: PageKind): TransformStream<Bytes, Bytes> {
+  const tag = `<script src="${SHIM_PATH}" nonce="${nonce}"${kind ? ` data-kind="${kind}"` : ""}></script>`;
   let held: Bytes | undefined = new Uint8Array();
 
   function release(controller: TransformStreamDefaultController<Bytes>, isLast: boolean): void {

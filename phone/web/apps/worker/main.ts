@@ -1,9 +1,10 @@
 /** An app origin's service worker. It keeps nothing: each request goes to wicket through an open boot page. */
 
 import { BOOT_SCRIPT_PATH, CLOSED_ORIGINS, POOL, SHIM_PATH, WIPE_PATH, WORKER_PATH } from "../../src/apps/origins";
+import { START_PATH } from "../page-kind";
 import { answerBoot, isBootPath } from "./boot-page";
 import { cancel, forward } from "./forward";
-import { problemPage, retryPage } from "./pages";
+import { hiddenReferrerPage, problemPage, startPage } from "./pages";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -31,8 +32,9 @@ function route(event: FetchEvent): Response | Promise<Response> | undefined {
 
   // Only this origin's pages come here for anything but a navigation, and no other page can forge this referrer.
   if (request.mode === "navigate" && !request.referrer.startsWith(`${location.origin}/`)) {
-    return request.method === "GET" && !request.referrer ? retryPage() : problemPage("outside");
+    return request.method === "GET" && !request.referrer ? hiddenReferrerPage() : problemPage("outside");
   }
+  if (request.mode === "navigate" && url.pathname === START_PATH) return startPage();
   return forward(event, url);
 }
 

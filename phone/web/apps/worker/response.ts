@@ -3,13 +3,14 @@
 import { type Head, type PortStream, StreamError } from "../../src/apps/port-stream";
 import type { Bytes } from "../../src/protocol/bytes";
 import { injectShim } from "./inject";
-import { problemPage } from "./pages";
+import { pdfPage, photoPage, problemPage } from "./pages";
 import { confine, outsideOrigins } from "./policy";
 
 export async function toResponse(
   request: Request,
   { status, headers: given, network }: Head,
   portStream: PortStream,
+  onCut: (error: unknown) => void,
 ): Promise<Response> {
   const nonce = crypto.randomUUID();
   const outside = outsideOrigins(location.origin, network);
@@ -31,15 +32,32 @@ export async function toResponse(
   }
 
   const type = headers.get("content-type")?.split(";")[0]?.trim().toLowerCase();
-  let body = decoded(bodyOf(portStream, type === "text/event-stream"), headers);
-  if (isPage && type === "text/html" && !/^\s*attachment/i.test(headers.get("content-disposition") ?? "")) {
+  const disposition = headers.get("content-disposition") ?? "";
+  const isShown = isPage && !/^\s*attachment/i.test(disposition);
+  const isResult = request.method !== "GET";
+  const viewer = isShown && !isResult && status === 200 ? viewerFor(type) : undefined;
+  if (viewer) {
+    portStream.close();
+    return viewer;
+  }
+  // A viewer would have to ask for the file again, and so send the form again.
+  if (isShown && type === PDF) headers.set("content-disposition", disposition.replace(/^[^;]*/, "attachment"));
+
+  let body = decoded(bodyOf(portStream, type === "text/event-stream", onCut), headers);
+  if (isShown && type === "text/html") {
     headers.delete("content-length");
-    body = body.pipeThrough(injectShim(nonce));
+    body = body.pipeThrough(injectShim(nonce, isResult ? "result" : undefined));
   }
   return new Response(body, { status, headers });
 }
 
-function bodyOf(portStream: PortStream, isEvents: boolean): ReadableStream<Bytes> {
+/** In a sandboxed frame, browsers refuse to show a PDF, and do not fit a photo to the screen. */
+function viewerFor(type = ""): Response | undefined {
+  if (type === PDF) return pdfPage();
+  return type.startsWith("image/") && type !== "image/svg+xml" ? photoPage() : undefined;
+}
+
+function bodyOf(portStream: PortStream, isEvents: boolean, onCut: (error: unknown) => void): ReadableStream<Bytes> {
   return new ReadableStream<Bytes>({
     async pull(controller) {
       try {
@@ -48,8 +66,9 @@ function bodyOf(portStream: PortStream, isEvents: boolean): ReadableStream<Bytes
         else controller.enqueue(bytes);
       } catch (error) {
         // Not every browser's EventSource reconnects after an error, and it drops half an event by itself.
-        if (isEvents) controller.close();
-        else controller.error(error);
+        if (isEvents) return controller.close();
+        onCut(error);
+        controller.error(error);
       }
     },
     cancel: () => portStream.close(),
@@ -69,6 +88,7 @@ function decoded(body: ReadableStream<Bytes>, headers: Headers): ReadableStream<
   }
 }
 
+const PDF = "application/pdf";
 const REDIRECTS = [301, 302, 303, 307, 308];
 const BODILESS = [204, 205, 304];
 const FORMATS = new Map([

@@ -6,7 +6,11 @@ import type { ListedApp } from "../generated/protocol";
 import { openBackend } from "./backend";
 import { boot, createFrame, Failure } from "./boot-frame";
 import { claimOrigin } from "./claim";
+import { keepRoute, readRoute } from "./kept-route";
 import { appsAreSetUp, CLOSED_ORIGINS, ONLINE_ORIGINS } from "./origins";
+import type { ToPage } from "./page-messages";
+import { type PageListener, servePage } from "./page-port";
+import { copyWriter, readCopy } from "./storage-copy";
 
 /**
  * "no_origin": the app's origin did not answer, lacks its headers or could not be wiped, or other tabs hold them all.
@@ -14,17 +18,31 @@ import { appsAreSetUp, CLOSED_ORIGINS, ONLINE_ORIGINS } from "./origins";
  */
 export type FrameState = { is: "opening" | "open" } | { is: "failed"; why: Failure["why"] };
 
+export interface FrameOptions extends Pick<PageListener, "onContact" | "onBackDeclined"> {
+  /** Names this stay in the app. A frame starts where the last one of the same visit was. */
+  visit: string;
+  /** Called just before the frame is added to the page. */
+  onFrame(): void;
+  onState(state: FrameState): void;
+}
+
+export interface OpenFrame {
+  tell(message: ToPage): void;
+  close(): void;
+}
+
 /** Appends one frame to `container`. `onState` is not called after `close`. */
 export function openApp(
   container: HTMLElement,
   host: () => KnownHost,
   app: ListedApp,
-  onState: (state: FrameState) => void,
-): { close(): void } {
+  { visit, onFrame, onState, onContact, onBackDeclined }: FrameOptions,
+): OpenFrame {
   const frame = createFrame();
   frame.title = app.title;
   const life = new AbortController();
   const { signal } = life;
+  let tell: OpenFrame["tell"] | undefined;
   let starting: ReturnType<typeof setTimeout> | undefined;
 
   function close(): void {
@@ -46,7 +64,9 @@ export function openApp(
     // First, so that no other app loses its origin to one that cannot be opened.
     const backend = await openBackend(host, app, signal, () => fail("gone"));
     const candidates = app.network.length > 0 ? ONLINE_ORIGINS : CLOSED_ORIGINS;
-    const origin = await claimOrigin({ host: host().card.id, app: app.id }, candidates, signal);
+    const owner = { host: host().card.id, app: app.id };
+    const origin = await claimOrigin(owner, candidates, signal);
+    const storage = await readCopy(owner);
     signal.throwIfAborted();
 
     const { port1, port2 } = new MessageChannel();
@@ -57,14 +77,19 @@ export function openApp(
       starting = undefined;
       onState({ is: "open" });
     });
+    const onRoute = (route: string): void => keepRoute(owner, visit, route);
+    const page = new MessageChannel();
+    tell = servePage(page.port1, { onRoute, onContact, onBackDeclined, onStorage: copyWriter(owner) }, signal);
     // Only the app can make the boot page leave, and nothing that takes its place is given a port.
     let loads = 0;
     frame.onload = () => ++loads > 1 && fail("no_origin");
-    await boot(frame, container, origin, { kind: "open", title: app.title }, [port2]);
+    onFrame();
+    const opening = { title: app.title, route: readRoute(owner, visit), storage };
+    await boot(frame, container, origin, { kind: "open", ...opening }, [port2, page.port2]);
     starting = setTimeout(() => fail("no_worker"), 2 * REPLY_TIMEOUT_MS);
   }
 
   onState({ is: "opening" });
   open().catch((error: unknown) => fail(error instanceof Failure ? error.why : "no_origin"));
-  return { close };
+  return { tell: (message) => tell?.(message), close };
 }

@@ -5,14 +5,16 @@
 
 import { type Assignment, keepAssignment, readAssignments } from "./assignments";
 import { wipeOrigin } from "./boot-frame";
+import { wipeKept } from "./kept";
 import { appsAreSetUp, POOL } from "./origins";
 
-/** Wipes the origin of each app for which `keep` is false. What fails is wiped before its next use. */
+/** Wipes all that is stored for each app for which `keep` is false. An origin that fails is wiped before its next use. */
 export async function forgetApps(keep: (host: string, app: string) => boolean): Promise<void> {
   if (!appsAreSetUp() || !navigator.locks) return;
   const stale = await navigator.locks.request(POOL_LOCK, async () => {
     const records = (await readAssignments()).filter(({ owner }) => owner && !keep(owner.host, owner.app));
     for (const record of records) await disown(record);
+    await wipeKept(keep).catch(console.error);
     return records.map(({ origin }) => origin).filter((origin) => POOL.includes(origin));
   });
   for (const origin of stale) await wipeStale(origin).catch(() => {});

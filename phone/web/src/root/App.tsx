@@ -9,6 +9,7 @@ import { useNotifications } from "../features/inbox/use-notifications";
 import { InstallPage } from "../features/pairing/InstallPage";
 import { PairedPage } from "../features/pairing/PairedPage";
 import { PairPage } from "../features/pairing/PairPage";
+import { isUsedInvitation, rememberInvitation } from "../features/pairing/used-invitation";
 import { useHoldUpdates } from "../hooks/use-hold-updates";
 import { type Invitation, parseInvitation, parseLink } from "../protocol/code";
 import { routesOf } from "../protocol/routes";
@@ -45,14 +46,15 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   const hasHosts = phone.hosts.length > 0;
   const given = parseLink(location.href);
   const isOld = isInstalledOnIos() || (typeof given !== "string" && isStartingCode(given.code.nameplate));
-  const isLinkStale = isOld && (hasHosts || phone.revoked !== undefined);
+  const isUsed = hasHosts && typeof given !== "string" && isUsedInvitation(given);
+  const isLinkStale = isUsed || (isOld && (hasHosts || phone.revoked !== undefined));
   // The code stays in the address until it is used, so that a preview can still hand the link to a browser.
   const link = isLinkStale ? "NoCode" : given;
   // A guest's link outlasts the address, for the code that is typed when the link's own has failed.
   const invitation = useRef<Invitation>(undefined);
   if (fragment.value && !isRoute(fragment.value)) invitation.current = parseInvitation(location.href);
   const isInvited = invitation.current !== undefined && (link !== "NoCode" || phone.ownHosts.length === 0);
-  const forGuest = isInvited || (phone.isGuest && typeof link === "string");
+  const forGuest = isInvited || ((phone.isGuest || (app !== undefined && !hasHosts)) && typeof link === "string");
   const dropLink = (nextFragment: string, next?: typeof step): void => {
     replaceFragment(nextFragment);
     setStep(next);
@@ -72,6 +74,9 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
     if (forGuest) return <LazyScreen draw={({ GuestRemovedPage }) => <GuestRemovedPage onPair={onPair} />} />;
     return <RevokedPage revoked={phone.revoked} onPair={onPair} />;
   }
+  if (app && !hasHosts && !showsForm) {
+    return <LazyScreen draw={({ UnpairedLinkPage }) => <UnpairedLinkPage onPair={() => setStep("form")} />} />;
+  }
   const hasCode = typeof link !== "string";
   const installsFirst = isSafariTab() ? hasCode || link === "NoCode" : link === "NoCode" && isInvited;
   if (installsFirst && !hasHosts && !showsForm && !isInstalled()) {
@@ -86,7 +91,12 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
         forGuest={forGuest}
         likely={forGuest ? likelyInvitation(phone, invitation.current) : {}}
         knownAs={phone.name}
-        pair={(link, name) => phone.pair(link, name).then((paired) => dropLink("", paired))}
+        isSetUp={phone.isGuest && hasHosts}
+        pair={async (link, name) => {
+          const paired = await phone.pair(link, name);
+          if (paired.guest !== undefined) rememberInvitation(link);
+          dropLink("", paired);
+        }}
         scanner={(props) => (
           <LazyScreen
             back={{ label: "Type or paste instead", go: props.onClose }}

@@ -11,6 +11,7 @@ export { loadAppFrame } from "../features/apps/LazyAppFrame";
 export { Aftermath } from "../features/devices/Aftermath";
 export { GuestHome } from "../features/guest/GuestHome";
 export { GuestRemovedPage } from "../features/guest/GuestRemovedPage";
+export { UnpairedLinkPage } from "../features/guest/UnpairedLinkPage";
 export { RunFilter } from "../features/inbox/RunFilter";
 export { GuestPairedPage } from "../features/pairing/GuestPairedPage";
 export { Scanner } from "../features/pairing/Scanner";

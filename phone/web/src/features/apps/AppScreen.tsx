@@ -1,16 +1,22 @@
 import type { JSX } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Heading } from "../../components/Heading";
 import { Icon } from "../../components/Icon";
 import { Text } from "../../components/Text";
+import { fragment } from "../../router";
 import { hostProblem } from "../../text/status";
-import type { FrameProps } from "./AppFrame";
+import type { FrameControls, FrameProps } from "./AppFrame";
+import { CopyLink } from "./CopyLink";
 import { LazyAppFrame } from "./LazyAppFrame";
+import { MenuItem, MoreMenu } from "./MoreMenu";
+import { Visit } from "./visit";
 
-interface Props extends FrameProps {
+interface Props extends Omit<FrameProps, "visit" | "controls"> {
   /** What the bar says that it is, unless it is a deployed app. */
   kind?: string;
   /** Only on the owner's phone. */
   inbox?: { waiting: number; onOpen(): void };
+  /** Replaces the address with that of the screen to return to, where the history does not lead there. */
   onBack(): void;
 }
 
@@ -24,10 +30,13 @@ export function AppScreen({
   kind = host.isOwn ? "Mini app" : "Shared app",
 }: Props): JSX.Element {
   const note = hostProblem(host) ? "Not connected" : app.access === "view" ? "View only" : undefined;
+  const visit = useVisit(onBack);
+  const controls = useRef<FrameControls>(null);
+  const goBack = (): void => (controls.current ? controls.current.back() : visit?.close());
   return (
     <div class="casing">
       <header class="bar">
-        <button type="button" class="back" onClick={onBack}>
+        <button type="button" class="back" onClick={goBack}>
           <Icon name="back" />
           Back
         </button>
@@ -45,8 +54,34 @@ export function AppScreen({
             {inbox.waiting} waiting
           </button>
         )}
+        <MoreMenu>
+          <MenuItem icon="refresh" onPress={() => controls.current?.reload()}>
+            Reload
+          </MenuItem>
+          <CopyLink />
+          <MenuItem icon="cross" onPress={() => visit?.close()}>
+            Close this app
+          </MenuItem>
+        </MoreMenu>
       </header>
-      <LazyAppFrame key={JSON.stringify([app.id, app.version, app.access])} host={host} app={app} onGone={onGone} />
+      {visit && (
+        <LazyAppFrame
+          key={JSON.stringify([visit.id, app.id, app.version, app.access])}
+          {...{ host, app, visit, controls, onGone }}
+        />
+      )}
     </div>
   );
+}
+
+/** Nothing until the visit to the current address has begun. */
+function useVisit(showList: () => void): Visit | undefined {
+  const address = fragment.value;
+  const [begun, setBegun] = useState<{ address: string; visit: Visit }>();
+  useLayoutEffect(() => {
+    const visit = new Visit(showList);
+    setBegun({ address, visit });
+    return () => visit.end();
+  }, [address]);
+  return begun?.address === address ? begun.visit : undefined;
 }

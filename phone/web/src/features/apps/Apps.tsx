@@ -15,7 +15,7 @@ import { useOpenApp } from "./use-open-app";
 /** The owner's Apps tab. */
 export function Apps({ phone }: { phone: Phone }): JSX.Element {
   const tiles = phone.tiles();
-  const { tile, notices, open, close, dismiss } = useOpenApp(tiles, "apps");
+  const { tile, notices, open, close, dismiss } = useOpenApp(phone, "apps");
   if (tile)
     return (
       <AppScreen {...tile} inbox={{ waiting: phone.inbox().length, onOpen: () => navigate("inbox") }} onBack={close} />

@@ -14,6 +14,12 @@ export function appProblem(why: Failure, host: Host): Problem {
   return cause ?? (host.isOwn ? FOR_OWNER : FOR_GUEST)[why];
 }
 
+/** Until the host's status tells why. That status names the phone's network if the relay cannot be reached. */
+const NO_ANSWER = {
+  title: "The computer isn’t answering",
+  advice: "It may be asleep. This app opens by itself when the computer is back.",
+};
+
 const FOR_OWNER: Record<Failure, Problem> = {
   not_set_up: NOT_SET_UP,
   no_worker: {
@@ -24,7 +30,7 @@ const FOR_OWNER: Record<Failure, Problem> = {
     title: "The app’s address didn’t answer",
     advice: "Close wicket’s other tabs. If that doesn’t help, check the app origins’ DNS, certificate and headers.",
   },
-  unreachable: { title: "Can’t reach the computer", advice: "Check this phone’s network, and try again." },
+  unreachable: NO_ANSWER,
   gone: { title: "This app isn’t there any more", advice: "“wicket app list” on the computer shows those that are." },
 };
 
@@ -38,6 +44,6 @@ const FOR_GUEST: Record<Failure, Problem> = {
     title: "This app didn’t open",
     advice: `If wicket is open in other tabs, close them and try again. If not, please tell ${INVITER}.`,
   },
-  unreachable: { title: "Can’t connect", advice: "Check that Wi-Fi or mobile data is on, and try again." },
+  unreachable: NO_ANSWER,
   gone: { title: "This app isn’t available", advice: `If you still need it, ask ${INVITER}.` },
 };

@@ -16,7 +16,7 @@ import { LeaveSheet } from "./LeaveSheet";
 /** All that a guest's phone shows once it is paired. */
 export function GuestHome({ phone }: { phone: Phone }): JSX.Element {
   const tiles = phone.tiles();
-  const { tile, notices, open, close, dismiss } = useOpenApp(tiles, "inbox");
+  const { tile, notices, open, close, dismiss } = useOpenApp(phone, "inbox");
   if (tile) return <AppScreen {...tile} onBack={close} />;
   return <AppList phone={phone} tiles={tiles} notices={notices} onOpen={open} onDismiss={dismiss} />;
 }

@@ -20,7 +20,7 @@ import { shortOrigin } from "../../text/format";
 import { nameTooLong } from "../../text/too-long";
 import { GUEST_PAIRING } from "./guest-text";
 import type { ScannerProps } from "./Scanner";
-import { type InputError, PAIRING } from "./text";
+import { type InputError, PAIRING, whyNotPaired } from "./text";
 
 interface Props {
   /** What the page's address holds. */
@@ -31,6 +31,8 @@ interface Props {
   likely: Invitation;
   /** What this phone is called, if it has paired before. A host may say so only after this page is drawn. */
   knownAs?: string;
+  /** Whether this is a guest's phone that is paired already. */
+  isSetUp: boolean;
   pair(link: Link, name: string): Promise<void>;
   /** Draws the scanner, whose code is outside the first load. */
   scanner(props: ScannerProps): JSX.Element;
@@ -40,7 +42,7 @@ interface Props {
 
 /** Opening this spends nothing, and nor does scanning or pasting. Pressing Pair does. */
 export function PairPage(props: Props): JSX.Element {
-  const { link, forGuest: expectsGuest, likely, knownAs, pair, scanner, onTypeInstead, onCancel } = props;
+  const { link, forGuest: expectsGuest, likely, knownAs, isSetUp, pair, scanner, onTypeInstead, onCancel } = props;
   // A link that was scanned or pasted. Its own words say what pairing with it means.
   const [taken, setTaken] = useState<Link>();
   const [isScanning, setScanning] = useState(false);
@@ -93,7 +95,10 @@ export function PairPage(props: Props): JSX.Element {
     if (typeof target === "string") return setFailure(words.mistakes[target]);
     setFailure(undefined);
     setBusy(true);
-    await pair(target, name).catch((error: unknown) => setFailure(words.failure(error)));
+    await pair(target, name).catch((error: unknown) => {
+      const isOldLink = isSetUp && opened && OLD_CODE.includes(whyNotPaired(error));
+      setFailure(isOldLink ? ALREADY_SET_UP : words.failure(error));
+    });
     setBusy(false);
   };
 
@@ -185,8 +190,13 @@ export function PairPage(props: Props): JSX.Element {
           </button>
         )}
         {onCancel && (
-          <button type="button" class="plain" disabled={busy} onClick={onCancel}>
-            Not now
+          <button
+            type="button"
+            class={failure === ALREADY_SET_UP ? "secondary" : "plain"}
+            disabled={busy}
+            onClick={onCancel}
+          >
+            {failure === ALREADY_SET_UP ? "Show my apps" : "Not now"}
           </button>
         )}
       </form>
@@ -234,6 +244,8 @@ function useOwnRelay(needed: boolean): { known: Promise<boolean>; absent: boolea
   return { known, absent };
 }
 
+const OLD_CODE: unknown[] = ["wrong", "spent", "expired", "no_such_code"];
+const ALREADY_SET_UP = "This link is used or too old, but this phone is already set up.";
 const NOT_OUR_QR = "That QR isn’t a wicket link for pairing.";
 const ONLY_INSTALLS = "That one is only for installing wicket. Ask for the next one, which holds your code.";
 const NOT_OUR_TEXT = "What you copied isn’t a wicket link or code. Copy all of it, and try again.";

@@ -1,0 +1,20 @@
+/** Where wicket keeps things for an app outside the app's own origin, and wiping them. */
+
+import { Database } from "../client/database";
+
+/** Each app's `localStorage`, under the key `[host, app]`. Written only under the pool's lock. */
+export const storageCopies = new Database("wicket-app-storage", 1, { copies: {} });
+
+/** Starts the `sessionStorage` key of an app's route. The host and the app follow, each after a space. */
+export const ROUTE_KEY = "wicket-route";
+
+export async function wipeKept(keep: (host: string, app: string) => boolean): Promise<void> {
+  for (const key of Object.keys(sessionStorage)) {
+    const [prefix, host = "", app = ""] = key.split(" ");
+    if (prefix === ROUTE_KEY && !keep(host, app)) sessionStorage.removeItem(key);
+  }
+  await storageCopies.run("readwrite", async (store) => {
+    const keys = (await store("copies").getAllKeys()) as [string, string][];
+    for (const key of keys) if (!keep(...key)) await store("copies").delete(key);
+  });
+}
