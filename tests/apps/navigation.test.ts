@@ -145,7 +145,7 @@ describe.each(BROWSERS)("%s", (engine) => {
     await other.desk.stop("SIGINT");
     await coldStart(phone, other.link);
     await page.press("Pair");
-    await page.sees("this phone is already set up");
+    await page.sees("This phone is already set up");
     await phone.screenshot("already-set-up");
     await page.press("Show my apps");
     await page.sees(LIST);

@@ -88,9 +88,8 @@ export async function runApp(port: MessagePort, pagePort: MessagePort, opening: 
     },
     onRoute(route) {
       frame.isResult = route === undefined;
-      if (route === undefined || route === frame.route) return;
-      frame.route = route;
-      tellPage({ kind: "route", route });
+      frame.route = route ?? frame.route;
+      tellPage({ kind: "route", route: frame.route });
     },
     onEdit: () => recovery.onUnsavedWork(),
     onSubmit: (form, isPosting) => forms.onSubmit(form, isPosting),

@@ -89,7 +89,7 @@ const STYLE = `
 body { max-width: 30rem; margin: auto; padding: 1.5rem; font: 1.125rem/1.4 system-ui, sans-serif }
 h1 { font-size: 1.5rem; line-height: 1.2 }
 #name { font-weight: 600; overflow-wrap: anywhere }
-button { width: 100%; min-height: 3.25rem; margin-top: 0.75rem; border: 1px solid GrayText; border-radius: 0.75rem;
+button { width: 100%; min-height: 3.25rem; margin-top: 0.75rem; border: 1px solid #8a8d85; border-radius: 0.75rem;
   background: none; color: inherit; font: inherit; font-weight: 600 }
 .main { border: 0; background: #17694a; color: #fff }
 .photo { position: fixed; inset: 0; display: flex; flex-direction: column; max-width: none; padding: 0.5rem;

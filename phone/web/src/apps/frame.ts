@@ -23,6 +23,8 @@ export interface FrameOptions extends Pick<PageListener, "onContact" | "onBackDe
   visit: string;
   /** Called just before the frame is added to the page. */
   onFrame(): void;
+  /** Called when the app says that it has navigated. */
+  onNavigation(): void;
   onState(state: FrameState): void;
 }
 
@@ -36,7 +38,7 @@ export function openApp(
   container: HTMLElement,
   host: () => KnownHost,
   app: ListedApp,
-  { visit, onFrame, onState, onContact, onBackDeclined }: FrameOptions,
+  { visit, onFrame, onNavigation, onState, onContact, onBackDeclined }: FrameOptions,
 ): OpenFrame {
   const frame = createFrame();
   frame.title = app.title;
@@ -77,7 +79,10 @@ export function openApp(
       starting = undefined;
       onState({ is: "open" });
     });
-    const onRoute = (route: string): void => keepRoute(owner, visit, route);
+    const onRoute = (route: string): void => {
+      keepRoute(owner, visit, route);
+      onNavigation();
+    };
     const page = new MessageChannel();
     tell = servePage(page.port1, { onRoute, onContact, onBackDeclined, onStorage: copyWriter(owner) }, signal);
     // Only the app can make the boot page leave, and nothing that takes its place is given a port.

@@ -25,6 +25,7 @@ export const storageItems = v.pipe(
 );
 
 export const fromPage = v.variant("kind", [
+  /** Sent after each navigation, even one that leaves the route as it was. */
   v.object({ kind: v.literal("route"), route }),
   v.object({ kind: v.literal("contact"), url: v.pipe(v.string(), v.maxLength(MAX_CONTACT_URL)) }),
   v.object({ kind: v.literal("storage"), items: storageItems }),

@@ -36,6 +36,7 @@ export function AppFrame({ host, app, visit, controls, onGone }: FrameProps): JS
     const opened = openApp(container.current, () => host.known, app, {
       visit: visit.id,
       onFrame: () => visit.onFrame(),
+      onNavigation: () => visit.onNavigation(),
       onState: setState,
       onBackDeclined: () => history.back(),
       // The first offer stays, so that an app cannot change the number under a finger.

@@ -8,6 +8,7 @@ import { type Entry, entry, type VisitMark } from "../../router";
 
 export class Visit {
   #mark: VisitMark;
+  #markTimes: number[] = [];
   #isClosing = false;
   #hasHadFrame = false;
   readonly #address = location.hash;
@@ -37,6 +38,15 @@ export class Visit {
   onFrame(): void {
     if (this.#hasHadFrame && !this.#isClosing) this.#addEntry();
     this.#hasHadFrame = true;
+  }
+
+  /** In WebKit, an entry that a frame adds lacks the state of wicket's page, and so has to be marked too. */
+  onNavigation(): void {
+    if (entry().visit || location.hash !== this.#address) return;
+    this.#markTimes = this.#markTimes.filter((time) => performance.now() - time < MARK_PERIOD_MS);
+    if (this.#markTimes.length >= MAX_MARKS) return;
+    this.#markTimes.push(performance.now());
+    this.#markEntry();
   }
 
   /** Returns to the screen that the app was opened from, past all of the app's entries. */
@@ -75,3 +85,6 @@ export class Visit {
 }
 
 const TRAVERSAL_TIMEOUT_MS = 2000;
+/** Safari refuses a page's changes to the history after 100 in this time, and an app must not use them all up. */
+const MARK_PERIOD_MS = 30_000;
+const MAX_MARKS = 50;

@@ -55,6 +55,7 @@ export function PairPage(props: Props): JSX.Element {
   const [relay, setRelay] = useState(shortOrigin(elsewhere ?? ""));
   const [typedName, setName] = useState<string>();
   const name = typedName ?? knownAs ?? usualName();
+  const [isOldLink, setOldLink] = useState(false);
   const [busy, setBusy] = useState(false);
   const [failure, setFailure] = useState(
     typeof link !== "string" || link === "NoCode" ? undefined : words.mistakes[linkError(link)],
@@ -89,6 +90,16 @@ export function PairPage(props: Props): JSX.Element {
     return scanner({ forGuest, onText: (text) => take(text, NOT_OUR_QR), onClose: () => setScanning(false) });
   }
 
+  if (isOldLink) {
+    return (
+      <Page forGuest icon="check" title="This phone is already set up" lead="That link is used or too old.">
+        <button type="button" class="primary" onClick={onCancel}>
+          Show my apps
+        </button>
+      </Page>
+    );
+  }
+
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
     const target = opened ?? typedLink(unwrap(code), (await ownRelay.known) ? location.origin : unwrap(relay));
@@ -96,8 +107,8 @@ export function PairPage(props: Props): JSX.Element {
     setFailure(undefined);
     setBusy(true);
     await pair(target, name).catch((error: unknown) => {
-      const isOldLink = isSetUp && opened && OLD_CODE.includes(whyNotPaired(error));
-      setFailure(isOldLink ? ALREADY_SET_UP : words.failure(error));
+      setOldLink(isSetUp && opened !== undefined && OLD_CODE.includes(whyNotPaired(error)));
+      setFailure(words.failure(error));
     });
     setBusy(false);
   };
@@ -190,13 +201,8 @@ export function PairPage(props: Props): JSX.Element {
           </button>
         )}
         {onCancel && (
-          <button
-            type="button"
-            class={failure === ALREADY_SET_UP ? "secondary" : "plain"}
-            disabled={busy}
-            onClick={onCancel}
-          >
-            {failure === ALREADY_SET_UP ? "Show my apps" : "Not now"}
+          <button type="button" class="plain" disabled={busy} onClick={onCancel}>
+            Not now
           </button>
         )}
       </form>
@@ -245,7 +251,6 @@ function useOwnRelay(needed: boolean): { known: Promise<boolean>; absent: boolea
 }
 
 const OLD_CODE: unknown[] = ["wrong", "spent", "expired", "no_such_code"];
-const ALREADY_SET_UP = "This link is used or too old, but this phone is already set up.";
 const NOT_OUR_QR = "That QR isn’t a wicket link for pairing.";
 const ONLY_INSTALLS = "That one is only for installing wicket. Ask for the next one, which holds your code.";
 const NOT_OUR_TEXT = "What you copied isn’t a wicket link or code. Copy all of it, and try again.";
