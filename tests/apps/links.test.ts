@@ -27,11 +27,12 @@ describe.each(BROWSERS)("%s", (engine) => {
   test("a large photo fits the screen, and a tap shows it at full size", async () => {
     const { phone, app } = await openNotebook(engine);
     await app.press("Photo");
-    const measure = () => {
+    const measure = async () => {
       const [photo] = document.images;
+      await photo?.decode();
       const box = photo?.getBoundingClientRect();
       const fits = !!box && box.right <= innerWidth && box.bottom <= innerHeight;
-      return { natural: photo?.complete && photo.naturalWidth, shown: photo?.width, fits };
+      return { natural: photo?.naturalWidth, shown: photo?.width, fits };
     };
     await expect.poll(() => app.evaluate(measure)).toMatchObject({ natural: PHOTO.width, fits: true });
     await phone.screenshot("photo");

@@ -1,6 +1,7 @@
 /** Where wicket keeps things for an app outside the app's own origin, and wiping them. */
 
 import { Database } from "../client/database";
+import { singleRequest } from "./single-request";
 
 /** Each app's `localStorage`, under the key `[host, app]`. Written only under the pool's lock. */
 export const storageCopies = new Database("wicket-app-storage", 1, { copies: {} });
@@ -13,8 +14,8 @@ export async function wipeKept(keep: (host: string, app: string) => boolean): Pr
     const [prefix, host = "", app = ""] = key.split(" ");
     if (prefix === ROUTE_KEY && !keep(host, app)) sessionStorage.removeItem(key);
   }
-  await storageCopies.run("readwrite", async (store) => {
-    const keys = (await store("copies").getAllKeys()) as [string, string][];
-    for (const key of keys) if (!keep(...key)) await store("copies").delete(key);
-  });
+  const keys = await singleRequest(storageCopies, "copies", "readonly", (store) => store.getAllKeys());
+  for (const key of keys as [string, string][]) {
+    if (!keep(...key)) await singleRequest(storageCopies, "copies", "readwrite", (store) => store.delete(key));
+  }
 }
