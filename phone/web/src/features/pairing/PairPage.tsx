@@ -20,7 +20,7 @@ import { shortOrigin } from "../../text/format";
 import { nameTooLong } from "../../text/too-long";
 import { GUEST_PAIRING } from "./guest-text";
 import type { ScannerProps } from "./Scanner";
-import { type InputError, PAIRING } from "./text";
+import { type InputError, PAIRING, whyNotPaired } from "./text";
 
 interface Props {
   /** What the page's address holds. */
@@ -31,6 +31,8 @@ interface Props {
   likely: Invitation;
   /** What this phone is called, if it has paired before. A host may say so only after this page is drawn. */
   knownAs?: string;
+  /** Whether this is a guest's phone that is paired already. */
+  isSetUp: boolean;
   pair(link: Link, name: string): Promise<void>;
   /** Draws the scanner, whose code is outside the first load. */
   scanner(props: ScannerProps): JSX.Element;
@@ -40,7 +42,7 @@ interface Props {
 
 /** Opening this spends nothing, and nor does scanning or pasting. Pressing Pair does. */
 export function PairPage(props: Props): JSX.Element {
-  const { link, forGuest: expectsGuest, likely, knownAs, pair, scanner, onTypeInstead, onCancel } = props;
+  const { link, forGuest: expectsGuest, likely, knownAs, isSetUp, pair, scanner, onTypeInstead, onCancel } = props;
   // A link that was scanned or pasted. Its own words say what pairing with it means.
   const [taken, setTaken] = useState<Link>();
   const [isScanning, setScanning] = useState(false);
@@ -53,6 +55,7 @@ export function PairPage(props: Props): JSX.Element {
   const [relay, setRelay] = useState(shortOrigin(elsewhere ?? ""));
   const [typedName, setName] = useState<string>();
   const name = typedName ?? knownAs ?? usualName();
+  const [isOldLink, setOldLink] = useState(false);
   const [busy, setBusy] = useState(false);
   const [failure, setFailure] = useState(
     typeof link !== "string" || link === "NoCode" ? undefined : words.mistakes[linkError(link)],
@@ -87,13 +90,26 @@ export function PairPage(props: Props): JSX.Element {
     return scanner({ forGuest, onText: (text) => take(text, NOT_OUR_QR), onClose: () => setScanning(false) });
   }
 
+  if (isOldLink) {
+    return (
+      <Page forGuest icon="check" title="This phone is already set up" lead="That link is used or too old.">
+        <button type="button" class="primary" onClick={onCancel}>
+          Show my apps
+        </button>
+      </Page>
+    );
+  }
+
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
     const target = opened ?? typedLink(unwrap(code), (await ownRelay.known) ? location.origin : unwrap(relay));
     if (typeof target === "string") return setFailure(words.mistakes[target]);
     setFailure(undefined);
     setBusy(true);
-    await pair(target, name).catch((error: unknown) => setFailure(words.failure(error)));
+    await pair(target, name).catch((error: unknown) => {
+      setOldLink(isSetUp && opened !== undefined && OLD_CODE.includes(whyNotPaired(error)));
+      setFailure(words.failure(error));
+    });
     setBusy(false);
   };
 
@@ -234,6 +250,7 @@ function useOwnRelay(needed: boolean): { known: Promise<boolean>; absent: boolea
   return { known, absent };
 }
 
+const OLD_CODE: unknown[] = ["wrong", "spent", "expired", "no_such_code"];
 const NOT_OUR_QR = "That QR isn’t a wicket link for pairing.";
 const ONLY_INSTALLS = "That one is only for installing wicket. Ask for the next one, which holds your code.";
 const NOT_OUR_TEXT = "What you copied isn’t a wicket link or code. Copy all of it, and try again.";
