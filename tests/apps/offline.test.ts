@@ -68,7 +68,7 @@ describe.each(BROWSERS)("%s", (engine) => {
       return (await fetch("/wicket-boot.js")).headers.get("content-security-policy");
     });
     await expect.poll(() => page.evaluate(partsAreCached)).toBe(true);
-    await page.press("Back");
+    await back(phone);
     await shared.world.relay?.stop();
     await reopen(phone);
     await app.sees("Milk");
@@ -112,6 +112,23 @@ describe.each(BROWSERS)("%s", (engine) => {
     await shared.host.up();
     await expect.poll(() => itemsOnHost(shared)).toEqual(["Milk", "Eggs"]);
     await expect.poll(() => page.text()).not.toContain("not sent");
+  });
+
+  test("leaving wicket in the middle of storing a change does not lock the copy", async () => {
+    const { shared, phone, app, page } = await start();
+    await sleep(shared, phone);
+    for (const leave of [() => page.reload(), () => phone.goto(`${shared.world.relayUrl}/?again`)]) {
+      for (let round = 0; round < 3; round++) {
+        await app.evaluate(() => {
+          const post = () => fetch("/.wicket/data/count", { method: "POST", body: '{"increment":1}' });
+          for (let count = 0; count < 100; count++) post().catch(() => {});
+        });
+        await leave();
+        await phone.goto(`${shared.world.relayUrl}/?${crypto.randomUUID()}`);
+        await page.press("list");
+        await app.sees("Milk");
+      }
+    }
   });
 
   test("two tabs share one queue, and each change is applied once", async () => {
@@ -163,7 +180,7 @@ describe.each(BROWSERS)("%s", (engine) => {
     await phone.screenshot("list refused");
     expect(await post(app, "items", { add: "Tea" })).toBe(403);
     expect(itemsOnHost(shared)).toEqual(["Milk"]);
-    await page.press("Back");
+    await back(phone);
     await page.reload();
     await page.sees("wasn’t saved");
     await page.press("Dismiss");
@@ -243,7 +260,7 @@ describe.each(BROWSERS)("%s", (engine) => {
     const { shared, phone, page } = await start();
     await sleep(shared, phone);
     await add(phone, "Eggs");
-    await page.press("Back");
+    await back(phone);
     await page.press("Remove this phone");
     await page.sees("You’ll lose 1 change");
     await page.click("button:not([aria-disabled=true])", "Remove");
@@ -260,7 +277,7 @@ describe.each(BROWSERS)("%s", (engine) => {
     await app.sees("Milk");
     await page.sees("Last updated 29 days ago");
 
-    await page.press("Back");
+    await back(phone);
     await page.evaluate(backdate, COPY_LIFETIME_MS + 1);
     await page.reload();
     await page.sees(/Not available now\s+1 change not sent yet/);
@@ -304,7 +321,7 @@ describe.each(BROWSERS)("%s", (engine) => {
     await reopen(phone, "site");
     await phone.app.sees("First version");
 
-    await phone.page.press("Back");
+    await back(phone);
     await shared.host.up();
     await expect.poll(async () => (await kept(phone)).pieces).toBe(2);
     await sleep(shared, phone);
@@ -327,7 +344,7 @@ describe.each(BROWSERS)("%s", (engine) => {
   test("the list opens on a network that takes connections and answers nothing", async () => {
     const { shared, phone, app, page } = await start();
     await expect.poll(() => page.evaluate(partsAreCached)).toBe(true);
-    await page.press("Back");
+    await back(phone);
     shared.world.relay?.child.kill("SIGSTOP");
     await reopen(phone);
     await app.sees("Milk");
@@ -358,10 +375,15 @@ async function add({ app }: Phone, text: string) {
   await app.sees(text);
 }
 
-/** Starts wicket anew, and opens the app from its tile. */
-async function reopen({ page }: Phone, name = "list") {
-  if (await page.evaluate(() => document.querySelector(".casing") !== null)) await page.press("Back");
+async function back({ page }: Phone) {
+  await page.press("Back");
   await page.sees("Your apps");
+}
+
+/** Starts wicket anew, and opens the app from its tile. */
+async function reopen(phone: Phone, name = "list") {
+  const { page } = phone;
+  if (await page.evaluate(() => document.querySelector(".casing") !== null)) await back(phone);
   await page.reload();
   await page.press(name);
 }
