@@ -1,9 +1,12 @@
 /** An app origin's service worker. It keeps nothing: each request goes to wicket through an open boot page. */
 
 import { BOOT_SCRIPT_PATH, CLOSED_ORIGINS, POOL, SHIM_PATH, WIPE_PATH, WORKER_PATH } from "../../src/apps/origins";
+import { BUILT_IN_BOOT_PATH } from "../built-in-boot";
+import { START_PATH } from "../page-kind";
 import { answerBoot, isBootPath } from "./boot-page";
+import { builtInFile } from "./built-in";
 import { cancel, forward } from "./forward";
-import { problemPage, retryPage } from "./pages";
+import { hiddenReferrerPage, problemPage, startPage } from "./pages";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -31,24 +34,16 @@ function route(event: FetchEvent): Response | Promise<Response> | undefined {
 
   // Only this origin's pages come here for anything but a navigation, and no other page can forge this referrer.
   if (request.mode === "navigate" && !request.referrer.startsWith(`${location.origin}/`)) {
-    return request.method === "GET" && !request.referrer ? retryPage() : problemPage("outside");
+    return request.method === "GET" && !request.referrer ? hiddenReferrerPage() : problemPage("outside");
   }
+  if (request.mode === "navigate" && url.pathname === START_PATH) return startPage();
   return forward(event, url);
 }
 
 function ownFile(request: Request, url: URL): Response | Promise<Response> | undefined {
   // Whoever serves the pool would see a query or a body.
   if (request.method !== "GET" || url.search) return Response.error();
-  return url.pathname === SHIM_PATH && request.destination === "script" ? fetchShim() : undefined;
+  return builtInFile(request, url.pathname);
 }
 
-let shim: Response | undefined;
-
-/** Every page waits for the shim, so it is fetched once in the worker's life, and with no page's address. */
-async function fetchShim(): Promise<Response> {
-  const response = shim ?? (await fetch(SHIM_PATH));
-  if (response.ok) shim = response;
-  return response.clone();
-}
-
-const OWN_FILES = [BOOT_SCRIPT_PATH, SHIM_PATH, WIPE_PATH, WORKER_PATH];
+const OWN_FILES = [BOOT_SCRIPT_PATH, BUILT_IN_BOOT_PATH, SHIM_PATH, WIPE_PATH, WORKER_PATH];

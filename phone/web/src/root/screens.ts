@@ -7,10 +7,12 @@ import { wordMarker } from "../features/prompts/diff-rows";
 import { markWords } from "../features/prompts/word-marks";
 import styles from "../styles/screens.css?inline";
 
+export { reviewCopies } from "../apps/offline/review";
 export { loadAppFrame } from "../features/apps/LazyAppFrame";
 export { Aftermath } from "../features/devices/Aftermath";
 export { GuestHome } from "../features/guest/GuestHome";
 export { GuestRemovedPage } from "../features/guest/GuestRemovedPage";
+export { UnpairedLinkPage } from "../features/guest/UnpairedLinkPage";
 export { RunFilter } from "../features/inbox/RunFilter";
 export { GuestPairedPage } from "../features/pairing/GuestPairedPage";
 export { Scanner } from "../features/pairing/Scanner";

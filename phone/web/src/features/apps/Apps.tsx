@@ -8,6 +8,7 @@ import { ListPlaceholder } from "../../components/ListPlaceholder";
 import { StaleWarning } from "../../components/StaleWarning";
 import { navigate } from "../../router";
 import { AppScreen } from "./AppScreen";
+import { lossBanners } from "./copy-text";
 import { Tiles } from "./Tiles";
 import { NOT_SET_UP } from "./text";
 import { useOpenApp } from "./use-open-app";
@@ -15,14 +16,14 @@ import { useOpenApp } from "./use-open-app";
 /** The owner's Apps tab. */
 export function Apps({ phone }: { phone: Phone }): JSX.Element {
   const tiles = phone.tiles();
-  const { tile, notices, open, close, dismiss } = useOpenApp(tiles, "apps");
+  const { tile, notices, open, close, dismiss } = useOpenApp(phone, "apps");
   if (tile)
     return (
       <AppScreen {...tile} inbox={{ waiting: phone.inbox().length, onOpen: () => navigate("inbox") }} onBack={close} />
     );
   return (
     <ListPage icon="apps" title="Apps">
-      <Banners of={notices} onDismiss={dismiss} />
+      <Banners of={[...notices, ...lossBanners()]} onDismiss={dismiss} />
       <StaleWarning hosts={phone.hosts} />
       {!appsAreSetUp() && (
         <p class="alert">
