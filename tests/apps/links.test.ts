@@ -31,7 +31,7 @@ describe.each(BROWSERS)("%s", (engine) => {
       const [photo] = document.images;
       await photo?.decode();
       const box = photo?.getBoundingClientRect();
-      const fits = !!box && box.right <= innerWidth && box.bottom <= innerHeight;
+      const fits = !!box && box.height > innerHeight / 2 && box.right <= innerWidth && box.bottom <= innerHeight;
       return { natural: photo?.naturalWidth, shown: photo?.width, fits };
     };
     await expect.poll(() => app.evaluate(measure)).toMatchObject({ natural: PHOTO.width, fits: true });

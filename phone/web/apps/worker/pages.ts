@@ -50,7 +50,7 @@ export function pdfPage(): Response {
 }
 
 export function photoPage(): Response {
-  const photo = `<div id="photo"><img alt="Photo"></div><p id="broken" hidden>This photo cannot be shown here.</p>`;
+  const photo = `<div id="photo"><img alt="Photo" decoding="sync"></div><p id="broken" hidden>This photo cannot be shown here.</p>`;
   return page(200, "photo", `<title>Photo</title><body class="photo">${photo}<button id="save">Save</button>`);
 }
 
