@@ -10,7 +10,7 @@ use crate::support::probe::{COMMAND, with_phone};
 use crate::support::process::{Running, soon, text};
 use crate::support::raw_channel::RawChannel;
 use crate::support::terminal::Terminal;
-use crate::support::world::World;
+use crate::support::world::{WICKET, World};
 
 const NOTES: &str = "/read?path=notes.db";
 
@@ -241,8 +241,10 @@ async fn a_confined_agent_can_propose_a_new_app_but_not_deploy_it() {
     assert_ne!(verdict(command).await, "deny");
     assert_eq!(verdict("wicket app deploy chores .").await, "deny");
 
+    world.folder("user");
     let script = format!("cd chores; wicket app deploy chores . --yes || {command}");
-    let confined = Running::start(&mut world.plain("host", &["run", "--", "sh", "-c", &script]));
+    let confined =
+        Running::start(world.program(WICKET).args(["--home", &world.folder("host"), "run", "--", "sh", "-c", &script]));
     let id = world.prompt_on("own").await;
     assert!(world.apps_on("own").await.is_empty());
     world.phone("own", &["answer", &id, "allow"]).ok().await;

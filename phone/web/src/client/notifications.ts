@@ -100,7 +100,8 @@ export class Notifications {
     void this.#enqueue(async () => {
       const { settings } = this;
       const hosts = this.#hosts();
-      if (!settings || (hosts.length > 0 && settings.toldHosts.every((id) => hosts.some((host) => host.id === id)))) return;
+      if (!settings || (hosts.length > 0 && settings.toldHosts.every((id) => hosts.some((host) => host.id === id))))
+        return;
       await this.#unsubscribe();
       this.#keep(hosts.length > 0 ? await withNewKey(settings) : undefined);
       await this.#tell(this.#hosts());

@@ -24,7 +24,15 @@ export async function withNewKey(earlier?: PushSettings): Promise<PushSettings> 
   const pair = await crypto.subtle.generateKey({ name: "ECDSA", namedCurve: "P-256" }, true, ["sign"]);
   const { d: secret = "" } = await crypto.subtle.exportKey("jwk", pair.privateKey);
   const point = toBase64Url(new Uint8Array(await crypto.subtle.exportKey("raw", pair.publicKey)));
-  return { showsCommand: false, delay: USUAL_DELAY, muted: {}, apps: {}, ...earlier, vapid: { secret, point }, toldHosts: [] };
+  return {
+    showsCommand: false,
+    delay: USUAL_DELAY,
+    muted: {},
+    apps: {},
+    ...earlier,
+    vapid: { secret, point },
+    toldHosts: [],
+  };
 }
 
 const KEY = "wicket-notifications";

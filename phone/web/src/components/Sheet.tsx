@@ -5,12 +5,14 @@ import { closeOnBack } from "../router";
 
 interface Props {
   title: string;
+  /** Above a mini app it adds no history entry, since that would land among the app's own. */
+  isAboveApp?: boolean;
   onClose(): void;
   children: ComponentChildren;
 }
 
 /** A dialog at the bottom of the screen. It opens under a finger, so at first nothing in it takes a tap. */
-export function Sheet({ title, onClose, children }: Props): JSX.Element {
+export function Sheet({ title, isAboveApp, onClose, children }: Props): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useRef<HTMLHeadingElement>(null);
   const id = useId();
@@ -25,7 +27,7 @@ export function Sheet({ title, onClose, children }: Props): JSX.Element {
       queueMicrotask(() => opener instanceof HTMLElement && opener.focus({ preventScroll: true }));
     };
   }, []);
-  useLayoutEffect(() => closeOnBack(() => dialog.current?.close()), []);
+  useLayoutEffect(() => (isAboveApp ? undefined : closeOnBack(() => dialog.current?.close())), []);
   return (
     <dialog class={isSettled ? "sheet" : "sheet opening"} ref={dialog} aria-labelledby={id} onClose={onClose}>
       <h2 id={id} ref={heading} tabIndex={-1}>

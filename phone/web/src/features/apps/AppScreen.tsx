@@ -1,19 +1,21 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Notifications } from "../../client/notifications";
 import { Heading } from "../../components/Heading";
 import { Icon } from "../../components/Icon";
 import { Text } from "../../components/Text";
 import { fragment } from "../../router";
 import { hostProblem } from "../../text/status";
 import type { FrameControls, FrameProps } from "./AppFrame";
-import { CopyLink } from "./CopyLink";
+import { AppMenu } from "./AppMenu";
 import { LazyAppFrame } from "./LazyAppFrame";
-import { MenuItem, MoreMenu } from "./MoreMenu";
 import { Visit } from "./visit";
 
 interface Props extends Omit<FrameProps, "visit" | "controls"> {
   /** What the bar says that it is, unless it is a deployed app. */
   kind?: string;
+  /** Only for a deployed app. */
+  notifications?: Notifications;
   /** Only on the owner's phone. */
   inbox?: { waiting: number; onOpen(): void };
   /** Replaces the address with that of the screen to return to, where the history does not lead there. */
@@ -25,6 +27,7 @@ export function AppScreen({
   host,
   app,
   inbox,
+  notifications,
   onBack,
   onGone,
   kind = host.isOwn ? "Mini app" : "Shared app",
@@ -54,15 +57,11 @@ export function AppScreen({
             {inbox.waiting} waiting
           </button>
         )}
-        <MoreMenu>
-          <MenuItem icon="refresh" onPress={() => controls.current?.reload()}>
-            Reload
-          </MenuItem>
-          <CopyLink />
-          <MenuItem icon="cross" onPress={() => visit?.close()}>
-            Close this app
-          </MenuItem>
-        </MoreMenu>
+        <AppMenu
+          {...{ host, app, notifications }}
+          onReload={() => controls.current?.reload()}
+          onClose={() => visit?.close()}
+        />
       </header>
       {visit && (
         <LazyAppFrame

@@ -19,7 +19,12 @@ export function Apps({ phone }: { phone: Phone }): JSX.Element {
   const { tile, notices, open, close, dismiss } = useOpenApp(phone, "apps");
   if (tile)
     return (
-      <AppScreen {...tile} inbox={{ waiting: phone.inbox().length, onOpen: () => navigate("inbox") }} onBack={close} />
+      <AppScreen
+        {...tile}
+        notifications={phone.notifications}
+        inbox={{ waiting: phone.inbox().length, onOpen: () => navigate("inbox") }}
+        onBack={close}
+      />
     );
   return (
     <ListPage icon="apps" title="Apps">

@@ -17,7 +17,7 @@ export function NotifySheet({ notifications, host, app, onClose }: Props): JSX.E
   const isOn = notifications.isOnFor(host, app);
   const alsoPrompts = host.isOwn && !notifications.settings;
   return (
-    <Sheet title="Notifications" onClose={onClose}>
+    <Sheet isAboveApp title="Notifications" onClose={onClose}>
       {notifications.arePossible ? (
         <>
           <Switch isOn={isOn} onFlip={() => void notifications.setFor(host, app, !isOn)}>
@@ -41,7 +41,8 @@ export function NotifySheet({ notifications, host, app, onClose }: Props): JSX.E
 }
 
 function problemOf({ problem }: Notifications, { push }: Tile["host"], isOn: boolean): string | undefined {
-  if (problem === "blocked") return "This phone blocks wicket’s notifications. Allow them in its settings, and try again.";
+  if (problem === "blocked")
+    return "This phone blocks wicket’s notifications. Allow them in its settings, and try again.";
   const isRefused = push?.kind === "unknown_service" || push?.kind === "failed" || push?.kind === "gone";
   return isOn && (problem || isRefused) ? "They may not arrive on this phone. Turn this off and on again." : undefined;
 }

@@ -12,7 +12,7 @@ export function PreviewPage({ phone }: { phone: Phone }): JSX.Element | null {
   const host = phone.ownHosts.find(({ id }) => id === address?.host);
   const action = host?.waiting.get(address?.id ?? "")?.prompt.request.action;
   const name = `proposal/${address?.id}`;
-  const hasEnded = action?.kind !== "deploy" && (!host || host.status.is !== "connecting");
+  const hasEnded = action?.kind !== "deploy" && host?.status.is !== "connecting";
   const toInbox = (): void => replaceFragment("");
   useLayoutEffect(() => void (hasEnded && toInbox()), [hasEnded]);
   useLayoutEffect(() => {
@@ -21,6 +21,14 @@ export function PreviewPage({ phone }: { phone: Phone }): JSX.Element | null {
   }, [name]);
   if (!host || action?.kind !== "deploy") return null;
 
-  const app: ListedApp = { name, id: name, version: "", title: action.app, icon: null, access: "interact", network: [] };
+  const app: ListedApp = {
+    name,
+    id: name,
+    version: "",
+    title: action.app,
+    icon: null,
+    access: "interact",
+    network: [],
+  };
   return <AppScreen host={host} app={app} kind="Preview · Not deployed" onBack={toInbox} />;
 }

@@ -18,7 +18,7 @@ import { LeaveSheet } from "./LeaveSheet";
 export function GuestHome({ phone }: { phone: Phone }): JSX.Element {
   const tiles = phone.tiles();
   const { tile, notices, open, close, dismiss } = useOpenApp(phone, "inbox");
-  if (tile) return <AppScreen {...tile} onBack={close} />;
+  if (tile) return <AppScreen {...tile} notifications={phone.notifications} onBack={close} />;
   return <AppList phone={phone} tiles={tiles} notices={notices} onOpen={open} onDismiss={dismiss} />;
 }
 

@@ -134,7 +134,11 @@ export function PromptCard({ waiting, layout, namesHost, place, onDeny, onAlways
             <p class="subject">
               <Text of={action.app} />
             </p>
-            <button type="button" class="plain link" onClick={() => navigate("preview", { host: host.id, id: prompt.id })}>
+            <button
+              type="button"
+              class="plain link"
+              onClick={() => navigate("preview", { host: host.id, id: prompt.id })}
+            >
               Try it
               <Icon name="next" />
             </button>

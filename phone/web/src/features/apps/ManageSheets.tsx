@@ -20,7 +20,7 @@ export function ShareSheet({ host, app, onClose }: Props): JSX.Element {
   const share = ({ id }: AppPerson, access: Access | null): void =>
     send({ kind: "share_app", app: app.name, person: id, access }, access !== null);
   return (
-    <Sheet title={`Who has ${visible(app.title)}?`} onClose={onClose}>
+    <Sheet isAboveApp title={`Who has ${visible(app.title)}?`} onClose={onClose}>
       {!settings && !problem && <p role="status">Asking the computer…</p>}
       {settings?.people.length === 0 && (
         <p>
@@ -67,7 +67,7 @@ export function RollBackSheet({ host, app, onClose }: Props): JSX.Element {
   };
   const mayRollBack = !hasChanged && typeof settings?.previous_at === "number";
   return (
-    <Sheet title={`Roll ${visible(app.title)} back?`} onClose={onClose}>
+    <Sheet isAboveApp title={`Roll ${visible(app.title)} back?`} onClose={onClose}>
       {!settings && !problem && <p role="status">Asking the computer…</p>}
       {hasChanged && !problem && (
         <p role="status">{isAsked ? "It is back at its earlier version." : "It has just been deployed again."}</p>
