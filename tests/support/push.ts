@@ -121,7 +121,11 @@ export class PushService {
 export async function deliver(page: Page, data: string) {
   const session = await page.context().newCDPSession(page);
   const registered = new Promise<{ registrationId: string; scopeURL: string }>((found) =>
-    session.on("ServiceWorker.workerRegistrationUpdated", ({ registrations: [first] }) => first && found(first)),
+    session.on("ServiceWorker.workerRegistrationUpdated", ({ registrations }) => {
+      // An open mini app has a worker too.
+      const own = registrations.find(({ scopeURL }) => new URL(scopeURL).origin === new URL(page.url()).origin);
+      if (own) found(own);
+    }),
   );
   await session.send("ServiceWorker.enable");
   const { registrationId, scopeURL } = await registered;

@@ -37,6 +37,9 @@ pub struct Manifest {
     /// The files and folders that are served although no page names them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub public: Vec<String>,
+    /// The files and folders that are never served.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub private: Vec<String>,
     /// The paths to which someone who may only view can still post.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub login: Vec<String>,
@@ -141,6 +144,7 @@ impl Manifest {
         asks.extend(self.title.iter().map(|title| ("title", title.clone())));
         asks.extend(self.icon.iter().map(|it| ("icon", icon(it))));
         asks.extend(self.public.iter().map(|path| ("public", if path == "." { "every file" } else { path }.into())));
+        asks.extend(self.private.iter().map(|path| ("private", path.clone())));
         asks.extend(self.login.iter().map(|path| ("login", format!("{path}, to which view-only guests can post"))));
         if let Some(server) = &self.server {
             let quoted = |word: &String| if word.contains(' ') { format!("{word:?}") } else { word.clone() };

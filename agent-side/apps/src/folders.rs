@@ -34,6 +34,11 @@ pub fn kept_states(home: &Home) -> PathBuf {
     home.apps_folder().join("kept")
 }
 
+/// The data that rollbacks of an app have undone. Only its owner deletes it.
+pub fn undone(home: &Home, app: &str) -> PathBuf {
+    home.apps_folder().join("undone").join(app)
+}
+
 /// What an app's server has printed.
 pub fn log(home: &Home, app: &str) -> PathBuf {
     home.apps_folder().join(format!("logs/{app}.log"))

@@ -26,6 +26,8 @@ struct Written {
     #[serde(default)]
     public: List,
     #[serde(default)]
+    private: List,
+    #[serde(default)]
     login: List,
     #[serde(default)]
     secrets: List,
@@ -72,19 +74,17 @@ pub(super) fn read(path: &Path) -> Result<Manifest, Error> {
 
 fn parse(text: &str, folder: &Dir) -> Result<Manifest, Mistake> {
     let written: Written = toml::from_str(text).map_err(|error| {
-        let message = error.message().trim_end();
-        // In TOML, every key below a table's heading belongs to that table.
-        let misplaced = TOP_KEYS.iter().find(|key| message.starts_with(&format!("unknown field `{key}`")));
-        (error.span(), misplaced.map_or(message.into(), |key| format!("`{key}` belongs above `[server]`")))
+        let line = error.span().and_then(|span| text.get(span.start..)?.lines().next()).unwrap_or_default();
+        (error.span(), explained(error.message().trim_end(), line))
     })?;
-    match (&written.server, written.secrets.first(), written.public.first()) {
+    match (&written.server, written.secrets.first(), written.public.first().or(written.private.first())) {
         (None, Some(secret), _) => {
             return Err((Some(secret.span()), "`secrets` needs a `[server]`, since no page may hold one".into()));
         }
         (Some(_), _, Some(public)) => {
             return Err((
                 Some(public.span()),
-                "`public` has no use with a `[server]`, which answers every request".into(),
+                "`public` and `private` have no use with a `[server]`, which answers every request".into(),
             ));
         }
         _ => {}
@@ -94,12 +94,31 @@ fn parse(text: &str, folder: &Dir) -> Result<Manifest, Mistake> {
         icon: written.icon.map(|text| checked(text, "icon", |text| icon(text, folder))).transpose()?,
         network: list(written.network, "network", MAX_NETWORK, outside_origin)?,
         public: list(written.public, "public", MAX_LISTED, inner_path)?,
+        private: list(written.private, "private", MAX_LISTED, inner_path)?,
         login: list(written.login, "login", MAX_LISTED, login_path)?,
         secrets: list(written.secrets, "secrets", MAX_LISTED, |name| {
             secrets::check_name(name).map_err(|cause| format!("has one that {cause}"))
         })?,
         server: written.server.map(server).transpose()?,
     })
+}
+
+/// The parser's message, with the fix for the usual slips. `rest` is the line from where the parser stopped.
+fn explained(message: &str, rest: &str) -> String {
+    let unknown = message.strip_prefix("unknown field `").and_then(|rest| rest.split('`').next());
+    match unknown {
+        // In TOML, every key below a table's heading belongs to that table.
+        Some(key) if TOP_KEYS.contains(&key) => format!("`{key}` belongs above `[server]`"),
+        Some(key) if SERVER_KEYS.contains(&key) => format!("`{key}` belongs below a line `[server]`"),
+        Some("port") => "there is no `port`: wicket finds the one on which the server listens".into(),
+        _ if message.contains("struct WrittenServer") => "write the heading as `[server]`, with single brackets".into(),
+        _ if message.ends_with("expected a sequence") => format!("this is a list, so write [{rest}]"),
+        _ if message.ends_with("expected u32") => {
+            "give a plain number: MiB for `memory`, and seconds for `idle`".into()
+        }
+        _ if rest.starts_with(['“', '‘', '„']) => "use straight quotes, as in \"Notes\"".into(),
+        _ => message.into(),
+    }
 }
 
 fn server(written: WrittenServer) -> Result<Server, Mistake> {
@@ -218,7 +237,8 @@ fn read_at_most(folder: &Dir, path: &Path, limit: usize) -> Result<Vec<u8>, Stri
 }
 
 const MAX_FILE: usize = 64 * 1024;
-const TOP_KEYS: [&str; 6] = ["title", "icon", "network", "public", "login", "secrets"];
+const TOP_KEYS: [&str; 7] = ["title", "icon", "network", "public", "private", "login", "secrets"];
+const SERVER_KEYS: [&str; 6] = ["command", "data", "read", "write", "memory", "idle"];
 const MAX_LISTED: usize = 32;
 const MEMORY: RangeInclusive<u32> = 16..=65_536;
 const IDLE: RangeInclusive<u32> = 1..=86_400;
@@ -281,6 +301,12 @@ mod tests {
             ("secrets = ['A']", "line 1: `secrets` needs a `[server]`"),
             ("secrets = ['PORT']\n[server]\ncommand = ['a']", "which wicket sets itself"),
             ("secrets = ['A=b']\n[server]\ncommand = ['a']", "use letters, digits and underscores"),
+            ("command = ['a']", "`command` belongs below a line `[server]`"),
+            ("[[server]]\ncommand = ['a']", "with single brackets"),
+            ("[server]\ncommand = ['a']\nport = 8000", "there is no `port`"),
+            ("[server]\ncommand = ['a']\nmemory = '1GB'", "give a plain number"),
+            ("network = 'a.example'", "write ['a.example']"),
+            ("title = “Notes”", "use straight quotes"),
             ("public = ['../x']", "`public` cannot hold"),
             ("login = ['/.wicket/data/a']", "`login` cannot hold"),
             (&hosts(MAX_NETWORK + 1), "line 18: `network` lists at most 16"),

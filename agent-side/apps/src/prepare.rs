@@ -104,10 +104,14 @@ fn from_folder(
             (Source::Server(shown), None)
         }
         None => {
-            if let Some(missing) = granted.public.iter().find(|named| !staged.path().join(named).exists()) {
-                return Err(refuse(format!("`public` names \"{missing}\", which is not in the folder")));
+            // A slip in `private` would otherwise publish the file that it was meant for.
+            for (key, paths) in [("public", &granted.public), ("private", &granted.private)] {
+                if let Some(missing) = paths.iter().find(|named| !staged.path().join(named).exists()) {
+                    return Err(refuse(format!("`{key}` names \"{missing}\", which is not in the folder")));
+                }
             }
-            let listing = public::keep_public(staged.path(), &granted.public).map_err(Error::at(folder))?;
+            let listing = public::keep_public(staged.path(), &granted.public, &granted.private);
+            let listing = listing.map_err(Error::at(folder))?;
             (Source::Folder(shown), Some(listing))
         }
     };

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 use wicket_api::apps::Deployment;
 use wicket_api::{Error, Home};
+use wicket_pairing::time::Timestamp;
 use wicket_platform::files::{remove_tree, sync_file_system};
 
 use crate::folders::{self, entries_of};
@@ -60,6 +61,26 @@ pub fn delete(path: &Path) -> Result<(), Error> {
         Err(_) => Ok(()),
     };
     deleted.map_err(Error::at(path))
+}
+
+/// Something that the server has written, and that a file of this snapshot would hide.
+pub fn hidden_by(state: &Path, snapshot: &Path, data: &[String]) -> Option<PathBuf> {
+    let has_content = |path: &Path| {
+        let entries = WalkDir::new(path).follow_root_links(false).into_iter().flatten();
+        entries.filter_map(|entry| entry.metadata().ok()).any(|found| found.is_file() && found.len() > 0)
+    };
+    let names = entries_of(snapshot).filter_map(|path| path.file_name().map(PathBuf::from));
+    let mounted = names.filter(|name| !data.iter().any(|it| name == Path::new(it)));
+    mounted.map(|name| state.join(APP).join(name)).find(|path| has_content(path))
+}
+
+/// Keeps the data that a rollback leaves behind where no later deployment deletes it. `from` is a version's state, in
+/// which no server runs again, or the file of its shared data.
+pub fn keep_undone(home: &Home, app: &str, from: &Path, now: Timestamp) -> Result<(), Error> {
+    let name = format!("{}-{}", now.seconds(), from.file_name().unwrap_or_default().display());
+    let folder = folders::undone(home, app);
+    let kept = fs::create_dir_all(&folder).and_then(|()| copy_tree(from, &folder.join(name), CopyMode::Link));
+    kept.map_err(Error::at(&folder))
 }
 
 /// Makes the folder in which the server starts, and returns the names in the snapshot that are to be mounted on it.

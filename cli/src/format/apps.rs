@@ -25,7 +25,7 @@ pub(crate) fn source_of(app: &AppInfo) -> String {
         }
         Some(Deployment { source: Source::Server(_), deployed_at, .. }) => {
             let state = app.server.as_ref().map_or("", server_state);
-            format!("server, {state}, {}", super::ago(now().wall.since(*deployed_at)))
+            format!("server ({state}), deployed {}", super::ago(now().wall.since(*deployed_at)))
         }
         Some(Deployment { source, .. }) => source.to_string(),
     }

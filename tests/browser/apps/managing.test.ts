@@ -140,13 +140,13 @@ test("an app notifies only those who have it and have agreed, and a tap opens it
   await button(await choose(grandma, "Notifications"), "Done").tap();
   expect(await notify(grandma, "Her own")).toBe(202);
   expect(await notify(uncle, "Dinner is ready")).toBe(202);
-  await expect.poll(() => shown(grandma)).toEqual(["Kitchen"]);
+  await expect.poll(() => shown(grandma)).toEqual(["Kitchen: Dinner is ready"]);
   await inApp(uncle).evaluate(() => void fetch("/notify"));
   await expect.poll(heard).toEqual(["true,Kitchen,Dinner is ready", "true,Kitchen,Café is ready"]);
 
   await choose(grandma, "Close this app");
   await sees(grandma, "Your apps");
-  await expect.poll(() => shown(grandma)).toEqual(["Kitchen"]);
+  await expect.poll(() => shown(grandma)).toEqual(["Kitchen: Café is ready"]);
   const worker = grandma
     .context()
     .serviceWorkers()

@@ -39,5 +39,6 @@ test.for(SERVERS)("a $name app with SQLite runs confined and unchanged", async (
   await sees(page.getByRole("banner"), "Our notes");
   await inApp(page).getByLabel("Note").fill("Bring wine");
   await button(inApp(page), "Add").tap();
-  await sees(inApp(page), /Dinner at six\s+Noted: Bring wine/);
+  await sees(inApp(page), "Noted: Bring wine");
+  await sees(inApp(page), "Noted: Dinner at six");
 });

@@ -56,9 +56,21 @@ async fn only_what_pages_need_is_served_and_the_owner_sees_that_first() {
     let terminal =
         Terminal::running(&world, 120, 40, &format!("$WICKET app deploy site {}", world.folder("apps/site")));
     let screen = terminal.showing("Deploy it?").await;
-    assert!(screen.contains("can fetch 5 files:\n  db.json") && screen.contains("  server.js"), "{screen}");
+    assert!(
+        screen.contains("can fetch 5 files. These are new:\n  db.json\nThese are left out:")
+            && screen.contains("  server.js"),
+        "{screen}"
+    );
     terminal.press("Enter", "Nothing was deployed").await;
+    world.pair_guest("guest", "Grandma").await;
+    world.host(&["app", "share", "site", "Grandma"]).ok().await;
+    fails(world.host(&["app", "deploy", "site", &world.folder("apps/site")]), 1, &["db.json", "add --yes"]).await;
     assert_eq!(get(&app, "/db.json").await.head.status, 404);
+    world.deploy("site", &[("app.toml", "private = ['db.jsno']")]).fails_with(&["`private` names"]).await;
+    world.deploy("site", &[("app.toml", "private = ['db.json', 'blog']")]).ok().await;
+    for path in ["db.json", "blog/first.html"] {
+        world.phone("guest", &["get", "site", path]).fails_with(&["404"]).await;
+    }
 }
 
 #[tokio::test]
@@ -113,7 +125,7 @@ async fn a_rollback_returns_a_server_with_or_without_its_data_and_can_be_undone(
     terminal.tmux(&["send-keys", "y", "Enter"]);
     terminal.showing("Also return its data").await;
     terminal.tmux(&["send-keys", "y", "Enter"]);
-    terminal.showing("To undo this: `wicket app rollback probe --data`").await;
+    terminal.showing("until the next deployment: `wicket app rollback probe --data`").await;
     assert_eq!(state().await, ["1", "old"]);
     world.host(&["app", "rollback", "probe", "--data", "--yes"]).ok().await;
     assert_eq!(state().await, ["2", "new"]);
@@ -122,11 +134,29 @@ async fn a_rollback_returns_a_server_with_or_without_its_data_and_can_be_undone(
 
     // The server's data outlasts versions that have none.
     fs::remove_file(world.path("apps/probe/app.toml")).unwrap();
+    fails(world.host(&["app", "deploy", "probe", &world.folder("apps/probe")]), 1, &["this version has none"]).await;
     for page in ["closed", "still closed"] {
         world.deploy("probe", &[("index.html", page)]).ok().await;
     }
     world.deploy_probe("probe", "3", COMMAND).ok().await;
     assert_eq!(state().await, ["3", "new"]);
+}
+
+#[tokio::test]
+async fn no_deployment_hides_a_servers_data_or_deletes_what_a_rollback_has_undone() {
+    let world = with_phone().await;
+    world.deploy_probe("probe", "1", COMMAND).ok().await;
+    world.probe("probe", "/write?path=db.json&text=live").await.unwrap();
+    world.deploy("probe", &[("db.json", "from a test run")]).fails_with(&["would hide", r#"data = ["db.json"]"#]).await;
+    world.deploy_probe("probe", "2", &format!("{COMMAND}data = ['db.json']")).ok().await;
+    assert_eq!(world.probe("probe", "/read?path=db.json").await.unwrap(), "live");
+
+    world.probe("probe", "/write?path=db.json&text=precious").await.unwrap();
+    world.host(&["app", "rollback", "probe", "--data", "--yes"]).ok().await;
+    world.deploy("probe", &[("version.txt", "3")]).ok().await;
+    let undone = fs::read_dir(world.path("host/apps/undone/probe")).unwrap().flatten().next().unwrap().path();
+    assert_eq!(fs::read_to_string(undone.join("app/db.json")).unwrap(), "precious");
+    assert_eq!(world.probe("probe", "/read?path=db.json").await.unwrap(), "live");
 }
 
 #[tokio::test]

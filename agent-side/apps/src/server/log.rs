@@ -85,7 +85,7 @@ impl Log {
 
     /// Returns when the server has closed its output.
     pub(super) fn copy_from(&self, output: impl Read) {
-        let (mut output, mut bytes) = (BufReader::new(output), Vec::new());
+        let (mut output, mut bytes, mut has_advised) = (BufReader::new(output), Vec::new(), false);
         while output.by_ref().take(MAX_READ).read_until(b'\n', &mut bytes).is_ok_and(|length| length > 0) {
             let is_cut = bytes.len() as u64 == MAX_READ && !bytes.ends_with(b"\n");
             let mut text = self.masked(String::from_utf8_lossy(&bytes).trim_end());
@@ -100,7 +100,13 @@ impl Log {
             if latest.len() > MAX_LATEST {
                 latest.pop_front();
             }
+            let wants_to_write = !has_advised && READ_ONLY_SIGNS.iter().any(|sign| text.contains(sign));
             self.append(false, text);
+            if wants_to_write {
+                has_advised = true;
+                latest.push_back(format!("(wicket: {READ_ONLY_ADVICE})"));
+                self.append(true, READ_ONLY_ADVICE.into());
+            }
             bytes.clear();
         }
     }
@@ -135,6 +141,11 @@ fn older(path: &Path) -> PathBuf {
     path.with_extension("older")
 }
 
+/// What Node, Python and SQLite say.
+const READ_ONLY_SIGNS: [&str; 4] =
+    ["EROFS", "Read-only file system", "readonly database", "unable to open database file"];
+const READ_ONLY_ADVICE: &str =
+    "An app's own files are read-only. Name those that its server changes in app.toml, as in data = [\"db.json\"].";
 const IN_URL: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// A shorter line of a secret, such as a brace, tells nothing.
 const MIN_HIDDEN_LINE: usize = 8;
@@ -172,6 +183,14 @@ mod tests {
         let lines = logged(&secret, &format!("{}\n{}\nnext\n", secret.repeat(1000), "x".repeat(100_000)));
         assert!(!lines[0].contains("ss"));
         assert_eq!(lines[1..], ["x".repeat(MAX_LINE), "next".into()]);
+    }
+
+    #[test]
+    fn a_write_to_the_apps_own_files_gets_advice_once() {
+        assert_eq!(
+            logged("unused", "Error: EROFS\nError: EROFS\n"),
+            ["Error: EROFS", READ_ONLY_ADVICE, "Error: EROFS"]
+        );
     }
 
     #[test]

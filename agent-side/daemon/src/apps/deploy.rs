@@ -94,7 +94,8 @@ pub(crate) async fn remove(driver: &Driver, name: &str, with_data: bool) -> Resu
     if !is_app_name(name) {
         return Err(Error::NoSuchApp(visible_line(name)));
     }
-    let data = [home.data_file(name), folders::kept_state(home, name), secrets::file(home, name)];
+    let data =
+        [home.data_file(name), folders::kept_state(home, name), secrets::file(home, name), folders::undone(home, name)];
     let has_data = || data.iter().any(|path| path.exists());
     let _stopped = driver.servers().stop(name).await;
     if let Some(current) = current(driver, name) {
@@ -148,6 +149,9 @@ async fn replace(driver: &Driver, release: Release<'_>, start: Start<'_>, _: &St
         let snapshot = staged.map(|staged| home.staging_folder().join(staged));
         let mut new_state = None;
         if matches!(deployment.source, Source::Server(_)) {
+            if let (Start::Deployed, Some(snapshot)) = (start, &snapshot) {
+                check_hides_no_data(driver, deployment, current.as_ref(), snapshot)?;
+            }
             let earlier = if let Start::RolledBackWithData(previous) = start { Some(previous) } else { None };
             let earlier = earlier.map(|previous| folders::state(home, &previous.version)).filter(|it| it.is_dir());
             new_state = Some(copy_of(driver, earlier.or_else(|| state::find(home, name, current.as_ref()))).await?);
@@ -156,6 +160,9 @@ async fn replace(driver: &Driver, release: Release<'_>, start: Start<'_>, _: &St
 
         if let Some(current) = &current {
             keep_shared_data(driver, current)?;
+            if matches!(start, Start::RolledBackWithData(_)) {
+                keep_undone(driver, current).await?;
+            }
         }
         match (&new_state, &current) {
             (Some(new_state), _) => folders::move_to(new_state.path(), &folders::state(home, &deployment.version))?,
@@ -174,6 +181,35 @@ async fn replace(driver: &Driver, release: Release<'_>, start: Start<'_>, _: &St
         data.return_to(folders::earlier_data(home, &previous.version)).await?;
     }
     Ok(super::completed(driver, info))
+}
+
+/// A test run in the project leaves files with the names of the server's own, and they would take their place.
+fn check_hides_no_data(
+    driver: &Driver,
+    new: &Deployment,
+    current: Option<&Deployment>,
+    snapshot: &Path,
+) -> Result<(), Error> {
+    let data = new.manifest.server.as_ref().map_or(&[][..], |server| &server.data);
+    let held = state::find(driver.home(), &new.name, current);
+    let Some(hidden) = held.and_then(|held| state::hidden_by(&held, snapshot, data)) else { return Ok(()) };
+    let name = visible_line(&hidden.file_name().unwrap_or_default().to_string_lossy());
+    let cause = format!(
+        "it would hide the {name} that the server has written. To keep the server's, add data = [\"{name}\"] under \
+         `[server]`, or take yours out of the folder. To use yours, delete {}",
+        hidden.display()
+    );
+    Err(Error::Deploy { path: Path::new(&new.source.to_string()).join(name), cause })
+}
+
+async fn keep_undone(driver: &Driver, left: &Deployment) -> Result<(), Error> {
+    let (home, left) = (driver.home().clone(), left.clone());
+    off_thread(move || {
+        let parts = [folders::state(&home, &left.version), folders::earlier_data(&home, &left.version)];
+        let mut held = parts.iter().filter(|path| path.exists());
+        held.try_for_each(|path| state::keep_undone(&home, &left.name, path, crate::now().wall))
+    })
+    .await
 }
 
 async fn copy_of(driver: &Driver, from: Option<PathBuf>) -> Result<TempDir, Error> {

@@ -71,11 +71,18 @@ fn describe(home: &Home, prepared: &Prepared, current: Option<&AppInfo>) -> Resu
     let lines = |asks: Vec<(&str, String)>| asks.iter().map(|(label, text)| format!("{label}: {text}")).collect();
     let people = current.iter().flat_map(|current| &current.shares).map(|share| share.person.clone());
     let count = |files: usize| (files > 0).then(|| format!("{files} changed files")).into_iter().collect();
-    let details: [(&str, Vec<String>); 6] = [
+    let was_public = |path: &String| {
+        old.is_some_and(|old| matches!(old.source, Source::Folder(_)))
+            && old_snapshot.iter().any(|it| it.join(path).exists())
+    };
+    let public = prepared.listing.iter().flat_map(|listing| &listing.public).filter(|path| !was_public(path));
+    let (parts, documents): (Vec<_>, Vec<_>) = public.cloned().partition(|path| wicket_apps::is_page_part(path));
+    let details: [(&str, Vec<String>); 7] = [
         (if old.is_some() { "Newly asks for" } else { "Asks for" }, lines(added)),
+        ("Everyone with the app can then fetch", some_of([documents, parts].concat())),
         ("Granted before", lines(kept)),
         ("Shared with", people.collect()),
-        ("Not public", prepared.listing.iter().flat_map(|it| it.left_out.iter().take(MAX_LEFT_OUT).cloned()).collect()),
+        ("Not public", some_of(prepared.listing.iter().flat_map(|it| it.left_out.clone()).collect())),
         ("Packages, not shown", count(packages.len())),
         ("Further files, not shown", count(own.len().saturating_sub(MAX_FILES))),
     ];
@@ -85,6 +92,12 @@ fn describe(home: &Home, prepared: &Prepared, current: Option<&AppInfo>) -> Resu
         details: details.map(|(label, lines)| Detail::new(label, lines.join("\n"))).collect(),
         cut: 0,
     })
+}
+
+fn some_of(mut paths: Vec<String>) -> Vec<String> {
+    let more = paths.split_off(paths.len().min(MAX_NAMED)).len();
+    paths.extend((more > 0).then(|| format!("and {more} more")));
+    paths
 }
 
 fn begin_upload(home: &Home) -> Result<String, Error> {
@@ -112,5 +125,5 @@ fn uploads(home: &Home) -> PathBuf {
 
 /// A sender that is still there sends its next piece at once.
 const STALE: Duration = Duration::from_secs(60);
-const MAX_LEFT_OUT: usize = 20;
+const MAX_NAMED: usize = 20;
 const PACKAGE_FOLDERS: [&str; 4] = ["node_modules", "site-packages", ".venv", "__pycache__"];

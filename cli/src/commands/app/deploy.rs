@@ -62,7 +62,7 @@ pub(super) fn deploy(home: &Home, args: DeployArgs, out: Output) -> Result<()> {
         out.tell(json, format!("{name} is the same as its deployed version, so nothing was changed."));
         return Ok(());
     }
-    confirm(home, &prepared, earlier, args.yes, out)?;
+    confirm(home, &prepared, deployed.as_ref(), args.yes, out)?;
 
     let staged = prepared.staged.as_ref().filter(|_| matches!(source, Source::Folder(_)));
     let problem = staged.and_then(|staged| start_page_problem(staged.path()));
@@ -118,8 +118,11 @@ pub(super) fn roll_back(home: &Home, RollbackArgs { name, data, yes }: RollbackA
     json["data_returned"] = with_data.into();
     let (data, flag) =
         if with_data { (format!("as it was {}", ago(&current)), " --data") } else { ("as it is".into(), "") };
-    out.tell(json, format!("{name} is back at its earlier version, with its data {data}."));
-    out.say(format!("To undo this: `wicket app rollback {name}{flag}`."));
+    out.tell(json, format!("{name} is at the version that it had before, with its data {data}."));
+    out.say(format!("To undo this, until the next deployment: `wicket app rollback {name}{flag}`."));
+    if let Some(folder) = Some(folders::undone(home, &name)).filter(|folder| with_data && folder.exists()) {
+        out.say(format!("The data that was undone stays in {} until you delete it.", folder.display()));
+    }
     Ok(())
 }
 
@@ -136,19 +139,33 @@ fn is_unchanged(home: &Home, earlier: Option<&Deployment>, prepared: &Prepared) 
     earlier.manifest == new.manifest && earlier.source == new.source && has_same_files()
 }
 
-fn confirm(home: &Home, prepared: &Prepared, earlier: Option<&Deployment>, yes: bool, out: Output) -> Result<()> {
-    let Deployment { name, manifest, .. } = &prepared.deployment;
+fn confirm(home: &Home, prepared: &Prepared, deployed: Option<&AppInfo>, yes: bool, out: Output) -> Result<()> {
+    let Deployment { name, manifest, source, .. } = &prepared.deployment;
+    let earlier = deployed.and_then(|app| app.deployment.as_ref());
     // Asking again for what is already granted would teach people to add --yes, which grants anything.
     let asks_more = *manifest != Manifest::default() && earlier.is_none_or(|earlier| earlier.manifest != *manifest);
+    let loses_server = matches!(source, Source::Folder(_)) && earlier.is_some_and(|it| it.manifest.server.is_some());
+    let loses_private =
+        earlier.is_some_and(|it| it.manifest.private.iter().any(|path| !manifest.private.contains(path)));
+
     let earlier_files = earlier.filter(|it| matches!(it.source, Source::Folder(_)));
     let earlier_files = earlier_files.map(|earlier| folders::snapshot(home, &earlier.version));
-    let is_news =
-        |path: &String| earlier_files.as_ref().is_none_or(|old| !is_page_part(path) && !old.join(path).exists());
-    let publishes_more = prepared.listing.as_ref().is_some_and(|listing| listing.public.iter().any(is_news));
+    let is_new = |path: &&String| earlier_files.as_ref().is_none_or(|old| !old.join(path).exists());
+    let new: Vec<_> = prepared.listing.iter().flat_map(|listing| &listing.public).filter(is_new).collect();
+    // Each build gives its scripts and styles new names.
+    let adds_content = new.iter().any(|path| ![".js", ".css", ".map"].iter().any(|ending| path.ends_with(ending)));
+    let adds_document = new.iter().any(|path| !is_page_part(path) && !path.ends_with(".map"));
+    let is_shared = deployed.is_some_and(|app| !app.shares.is_empty());
+    let publishes_more = if input::is_terminal() { adds_content } else { adds_document && is_shared };
 
-    let parts = [prepared.listing.as_ref().map(files), asks_more.then(|| asks(name, manifest))];
+    let parts = [
+        loses_server.then(|| format!("{name} has a server, and this version has none. Is its app.toml missing?")),
+        loses_private.then(|| "This version's app.toml names fewer files under `private`.".into()),
+        prepared.listing.as_ref().map(|listing| files(listing, new)),
+        asks_more.then(|| asks(name, manifest)),
+    ];
     let summary = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
-    let needs_word = !yes && (asks_more || publishes_more && input::is_terminal());
+    let needs_word = !yes && (asks_more || loses_server || loses_private || publishes_more);
     if !needs_word {
         if !summary.is_empty() {
             out.say(summary);
@@ -172,24 +189,25 @@ fn asks(name: &str, manifest: &Manifest) -> String {
     lines.join("\n")
 }
 
-fn files(Listing { public, left_out }: &Listing) -> String {
+/// `new` are those that were not public until now.
+fn files(Listing { public, left_out }: &Listing, new: Vec<&String>) -> String {
+    let mut text = format!("Everyone who has the app can fetch {}", format::count(public.len(), "file"));
+    text += match new.len() {
+        0 => ", none of them new.",
+        count if count == public.len() => ":\n",
+        _ => ". These are new:\n",
+    };
     // Data and documents come first, since those are what an owner may not mean to publish.
-    let (parts, others): (Vec<_>, Vec<_>) = public.iter().partition(|path| is_page_part(path));
-    let count = format::count(public.len(), "file");
-    let mut text = format!("Everyone who has the app can fetch {count}:\n{}", some_of([others, parts].concat()));
+    let (parts, others): (Vec<_>, Vec<_>) = new.into_iter().partition(|path| is_page_part(path));
+    text += &some_of([others, parts].concat());
     if !left_out.is_empty() {
-        let left_out = some_of(left_out.iter().collect());
-        text += &format!(
-            "\nLeft out, since no page names them. To serve one, list it under `public` in app.toml:\n{left_out}"
-        );
+        text += &format!("\nThese are left out:\n{}", some_of(left_out.iter().collect()));
     }
-    text
+    text + "\nTo change that, list files or folders under `private` or `public` in app.toml."
 }
 
-/// The first few paths, those at the top first, and then how many more each folder holds.
+/// The first few paths, and then how many more each folder holds.
 fn some_of(paths: Vec<&String>) -> String {
-    let (top, nested): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| !path.contains('/'));
-    let paths = [top, nested].concat();
     let (shown, rest) = paths.split_at(paths.len().min(MAX_SHOWN));
     let mut folders = std::collections::BTreeMap::<_, usize>::new();
     for path in rest {
@@ -200,4 +218,4 @@ fn some_of(paths: Vec<&String>) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-const MAX_SHOWN: usize = 15;
+const MAX_SHOWN: usize = 25;

@@ -6,7 +6,6 @@ import { Devices } from "../features/devices/Devices";
 import { RevokedPage } from "../features/devices/RevokedPage";
 import { Inbox } from "../features/inbox/Inbox";
 import { useNotifications } from "../features/inbox/use-notifications";
-import { InstallPage } from "../features/pairing/InstallPage";
 import { PairedPage } from "../features/pairing/PairedPage";
 import { PairPage } from "../features/pairing/PairPage";
 import { isUsedInvitation, rememberInvitation } from "../features/pairing/used-invitation";
@@ -81,7 +80,13 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
   const installsFirst = isSafariTab() ? hasCode || link === "NoCode" : link === "NoCode" && isInvited;
   if (installsFirst && !hasHosts && !showsForm && !isInstalled()) {
     const needsLink = invitation.current?.needsLink === true;
-    return <InstallPage forGuest={forGuest} needsLink={needsLink} hasCode={hasCode} onStay={() => setStep("form")} />;
+    return (
+      <LazyScreen
+        draw={({ InstallPage }) => (
+          <InstallPage forGuest={forGuest} needsLink={needsLink} hasCode={hasCode} onStay={() => setStep("form")} />
+        )}
+      />
+    );
   }
   if (link !== "NoCode" || showsForm || !hasHosts) {
     return (

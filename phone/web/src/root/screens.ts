@@ -15,6 +15,7 @@ export { GuestRemovedPage } from "../features/guest/GuestRemovedPage";
 export { UnpairedLinkPage } from "../features/guest/UnpairedLinkPage";
 export { RunFilter } from "../features/inbox/RunFilter";
 export { GuestPairedPage } from "../features/pairing/GuestPairedPage";
+export { InstallPage } from "../features/pairing/InstallPage";
 export { Scanner } from "../features/pairing/Scanner";
 export { RecoveryPage } from "../features/recovery/RecoveryPage";
 export { OwnerScreen } from "./OwnerScreen";
