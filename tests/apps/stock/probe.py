@@ -1,6 +1,7 @@
 """An app's server that does what each request says, so that a test can see what its sandbox allows."""
 
 import os
+import runpy
 import signal
 import socket
 import sys
@@ -71,7 +72,7 @@ def stop(*_: object) -> None:
 
 signal.signal(signal.SIGTERM, stop)
 if Path("first.py").exists():
-    exec(Path("first.py").read_text())
+    runpy.run_path("first.py", globals())
 if sys.argv[1:] == ["socket"]:
     UnixStreamServer(os.environ["WICKET_SOCKET"], Handler).serve_forever()
 else:

@@ -3,7 +3,6 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { Paired } from "../client/pair";
 import type { Phone } from "../client/phone";
 import { Devices } from "../features/devices/Devices";
-import { RevokedPage } from "../features/devices/RevokedPage";
 import { Inbox } from "../features/inbox/Inbox";
 import { useNotifications } from "../features/inbox/use-notifications";
 import { PairedPage } from "../features/pairing/PairedPage";
@@ -71,7 +70,8 @@ export function App({ phone }: { phone: Phone }): JSX.Element {
       openForm();
     };
     if (forGuest) return <LazyScreen draw={({ GuestRemovedPage }) => <GuestRemovedPage onPair={onPair} />} />;
-    return <RevokedPage revoked={phone.revoked} onPair={onPair} />;
+    const { revoked } = phone;
+    return <LazyScreen draw={({ RevokedPage }) => <RevokedPage revoked={revoked} onPair={onPair} />} />;
   }
   if (app && !hasHosts && !showsForm) {
     return <LazyScreen draw={({ UnpairedLinkPage }) => <UnpairedLinkPage onPair={() => setStep("form")} />} />;

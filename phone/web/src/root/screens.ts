@@ -10,6 +10,7 @@ import styles from "../styles/screens.css?inline";
 export { reviewCopies } from "../apps/offline/review";
 export { loadAppFrame } from "../features/apps/LazyAppFrame";
 export { Aftermath } from "../features/devices/Aftermath";
+export { RevokedPage } from "../features/devices/RevokedPage";
 export { GuestHome } from "../features/guest/GuestHome";
 export { GuestRemovedPage } from "../features/guest/GuestRemovedPage";
 export { UnpairedLinkPage } from "../features/guest/UnpairedLinkPage";

@@ -5,7 +5,6 @@ import type { Host } from "../client/host";
 import type { Refusal } from "../generated/protocol";
 import { visible } from "../protocol/text";
 import { moment } from "./format";
-import { guestProblem } from "./guest-status";
 
 export function statusLabel(status: Status): string {
   const labels = {
@@ -102,7 +101,3 @@ export function names(hosts: Host[]): string {
 }
 
 const MAX_NAMED = 2;
-
-export function hostProblem({ isOwn, status, known }: Host): Problem | undefined {
-  return isOwn ? statusProblem(status, known.card.name) : guestProblem(status);
-}

@@ -5,7 +5,7 @@ import { Heading } from "../../components/Heading";
 import { Icon } from "../../components/Icon";
 import { Text } from "../../components/Text";
 import { fragment } from "../../router";
-import { hostProblem } from "../../text/status";
+import { hostProblem } from "../../text/host-problem";
 import type { FrameControls, FrameProps } from "./AppFrame";
 import { AppMenu } from "./AppMenu";
 import { LazyAppFrame } from "./LazyAppFrame";

@@ -10,7 +10,7 @@ import { Icon } from "../../components/Icon";
 import { useTick } from "../../hooks/use-tick";
 import { ago } from "../../text/format";
 import { CHECK_INTERNET } from "../../text/guest-status";
-import { hostProblem } from "../../text/status";
+import { hostProblem } from "../../text/host-problem";
 import { changeCount, lossBanners } from "./copy-text";
 
 /** Says, above an open app, that its computer cannot be reached, how old its data is, and what became of changes. */

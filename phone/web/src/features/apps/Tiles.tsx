@@ -3,7 +3,7 @@ import { useId } from "preact/hooks";
 import type { Tile } from "../../client/phone";
 import { Text } from "../../components/Text";
 import type { ListedApp } from "../../generated/protocol";
-import { hostProblem } from "../../text/status";
+import { hostProblem } from "../../text/host-problem";
 import { opensFromCopy, unsentNote } from "./copy-text";
 
 interface Props {

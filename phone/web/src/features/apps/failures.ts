@@ -3,8 +3,8 @@
 import type { FrameState } from "../../apps/frame";
 import type { Host } from "../../client/host";
 import { INVITER } from "../../text/guest-status";
+import { hostProblem } from "../../text/host-problem";
 import type { Problem } from "../../text/status";
-import { hostProblem } from "../../text/status";
 import { NOT_SET_UP } from "./text";
 
 type Failure = Extract<FrameState, { is: "failed" }>["why"];

@@ -5,7 +5,7 @@ import { Text } from "../../components/Text";
 import type { RunInfo } from "../../generated/protocol";
 import { useTick } from "../../hooks/use-tick";
 import { ago } from "../../text/format";
-import { hostProblem } from "../../text/status";
+import { hostProblem } from "../../text/host-problem";
 import { tokens } from "./text";
 
 /** Ends the conversation: whether it is current, when the agent was last heard from, and the tokens used. */

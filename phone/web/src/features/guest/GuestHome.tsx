@@ -7,7 +7,7 @@ import { Hero } from "../../components/Hero";
 import { Text } from "../../components/Text";
 import { screenScroll, useScrollMemory } from "../../hooks/use-scroll-memory";
 import { navigate } from "../../router";
-import { guestProblem } from "../../text/guest-status";
+import { guestProblem } from "../../text/host-problem";
 import { AppScreen } from "../apps/AppScreen";
 import { lossBanners } from "../apps/copy-text";
 import { Tiles } from "../apps/Tiles";

@@ -11,7 +11,8 @@ import { checkWords } from "../../protocol/keys";
 import { relaysOf, routesOf } from "../../protocol/routes";
 import { navigate } from "../../router";
 import { daysLeft, shortOrigin } from "../../text/format";
-import { hostProblem, statusLabel } from "../../text/status";
+import { hostProblem } from "../../text/host-problem";
+import { statusLabel } from "../../text/status";
 
 export function Computers({ phone }: { phone: Phone }): JSX.Element {
   const actions = (
