@@ -74,7 +74,8 @@ describe.each(BROWSERS)("%s", (engine) => {
     await app.sees(DEEP);
     const next = await Notebook.start();
     await shared.deploy("notebook", next.url);
-    await expect.poll(() => next.requests[0]).toBe("GET /second?private=route");
+    // The first is the host's check that the new version answers.
+    await expect.poll(() => next.requests.slice(0, 2)).toEqual(["GET /", "GET /second?private=route"]);
     await app.sees(DEEP);
     expect([await phone.url(), ...asked].join()).not.toMatch(/second|private/);
 
