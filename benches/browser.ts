@@ -55,7 +55,7 @@ function hideCipher() {
 /** Gives a function that downloads the file once, and says at how many MB/s. */
 async function openApp(world: World, carrier: Carrier, hasCipher = true) {
   const host = await world.host({ name: `${carrier}-${hasCipher}`, carriers: [carrier], webUrl: world.relayUrl });
-  await host.deploy("films", "Films");
+  await host.deploy("films", "Films", { manifest: 'public = ["."]' });
   // Playwright would have every WebSocket message copied to it, which costs more than the download.
   const phone = await Phone.start(world, "chromium");
   await phone.goto((await host.offer()).link);

@@ -18,10 +18,10 @@ pub(crate) async fn run() {
     let (size, stall) = sized((1_000_000_000, Duration::from_secs(10)), (1_000_000, Duration::ZERO));
     let world = crowd::with_phone().await;
     let folder = world.folder("films");
-    File::create(world.path("films/film")).unwrap().set_len(size).unwrap();
+    File::create(world.path("films/film.mp4")).unwrap().set_len(size).unwrap();
     world.host(&["app", "deploy", "films", &folder]).ok().await;
     let download = || {
-        let mut get = world.plain("phone", &["phone", "get", "films", "/film"]);
+        let mut get = world.plain("phone", &["phone", "get", "films", "/film.mp4"]);
         get.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap()
     };
 
@@ -39,7 +39,7 @@ pub(crate) async fn run() {
 
     let (app, mut unread) = (Phone::at(&world.path("phone")).find_app("films").await.unwrap(), Vec::new());
     for _ in 0..MAX_STREAMS {
-        let (head, stream) = app.get("/film").await.unwrap();
+        let (head, stream) = app.get("/film.mp4").await.unwrap();
         assert_eq!(head.status, 200);
         unread.push(stream);
     }

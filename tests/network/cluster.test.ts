@@ -24,7 +24,7 @@ describe.for([
 
     const film = randomBytes(1_000_000).toString("hex");
     writeFileSync(join(world.folder("apps/films"), "film"), film);
-    await host.deploy("films", "Films");
+    await host.deploy("films", "Films", { manifest: 'public = ["."]' });
     const download = tablet("get", "films", "/film");
     expect([await download.exit, digest(download.stdout)]).toEqual([0, digest(film)]);
 

@@ -43,7 +43,7 @@ test("polls that are lost, cut and repeated on the way lose nothing and add noth
   const host = await world.host({ relay: network.url, webUrl: world.relayUrl });
   const film = randomBytes(600_000).toString("hex");
   writeFileSync(join(world.folder("apps/films"), "film"), film);
-  await host.deploy("films", "Films");
+  await host.deploy("films", "Films", { manifest: 'public = ["."]' });
   const [page, tablet] = [await newPhone(), await host.pairNative()];
   await pairByLink(page, (await host.offer()).link);
 

@@ -16,7 +16,7 @@ test.for(["nginx", "caddy"] as const)(
     const world = new World();
     const proxy = await behind(world, server, { flags: ["--limit", "address-lookups=2"] });
     const host = await world.host({ relay: proxy.url });
-    await host.deploy("films", "Films");
+    await host.deploy("films", "Films", { manifest: 'public = ["."]' });
     const page = await newPhone({ anyCertificate: true });
     await pairByLink(page, (await host.offer()).link);
     const ask = host.ask("ls");

@@ -16,11 +16,11 @@ async fn a_download_goes_to_the_relay_several_packets_at_a_time() {
     world.init_again(&["--iroh-relay", &format!("http://{}", relay.http_addr().unwrap())]).await;
     world.pair("a", &[]).await;
     let folder = world.folder("films");
-    File::create(world.path("films/film")).unwrap().set_len(SIZE).unwrap();
+    File::create(world.path("films/film.mp4")).unwrap().set_len(SIZE).unwrap();
     world.host(&["app", "deploy", "films", &folder]).ok().await;
 
     let app = Phone::at(&world.path("a")).find_app("films").await.unwrap();
-    let (_, mut stream) = app.get("/film").await.unwrap();
+    let (_, mut stream) = app.get("/film.mp4").await.unwrap();
     while stream.reader.piece().await.unwrap().is_some() {}
 
     let counted = &relay.metrics().server;
