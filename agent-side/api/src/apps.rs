@@ -8,6 +8,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 use wicket_pairing::app::Icon;
+use wicket_pairing::text::visible_line;
 use wicket_pairing::time::Timestamp;
 
 /// One version of an app.
@@ -199,7 +200,7 @@ impl FromStr for Upstream {
         if url.as_ref().is_some_and(|url| url.scheme() == "https") {
             return Err(
                 "an upstream speaks plain HTTP, since its traffic never leaves this computer and wicket encrypts \
-                        the rest of the way: turn the server's HTTPS off, and give http://",
+                 the rest of the way: turn the server's HTTPS off, and give http://",
             );
         }
         let is_only_port = text.chars().all(|it| it.is_ascii_digit());
@@ -233,6 +234,19 @@ impl From<Upstream> for String {
         Source::Upstream(upstream).to_string()
     }
 }
+
+/// The sentence that says why a server failed, followed by the last lines that it printed.
+pub fn with_printed<'a>(sentence: &str, printed: impl Iterator<Item = &'a String>) -> String {
+    let lines: String = printed.map(|line| format!("\n  {}", visible_line(line))).collect();
+    format!("{sentence}{}{lines}", if lines.is_empty() { "" } else { PRINTED })
+}
+
+/// Only the sentence of such a message.
+pub fn without_printed(message: &str) -> &str {
+    message.lines().next().unwrap_or_default().trim_end_matches(PRINTED)
+}
+
+const PRINTED: &str = " It printed:";
 
 #[cfg(test)]
 mod tests {

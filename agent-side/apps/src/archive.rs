@@ -20,8 +20,7 @@ pub fn pack<W: Write>(folder: &Path, to: W) -> io::Result<W> {
 /// Packs what a deployment of this folder could use. Its `app.toml` is checked first.
 pub fn pack_app<W: Write>(folder: &Path, to: W) -> Result<W, Error> {
     let file = manifest::own_file(folder);
-    let has_server = file.as_deref().map(manifest::read).transpose()?.is_some_and(|it| it.server.is_some());
-    let purpose = if has_server { Purpose::Server } else { Purpose::Pages };
+    let purpose = Purpose::of(&file.as_deref().map(manifest::read).transpose()?.unwrap_or_default());
     pack_if(folder, to, |path| !purpose.leaves_out(path)).map_err(Error::at(folder))
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use similar::TextDiff;
 use walkdir::WalkDir;
-use wicket_pairing::prompt::FileChange;
+use wicket_pairing::prompt::{FileChange, MAX_SHOWN};
 
 /// The relative paths of the files and links that differ, sorted. Without `old`, all are new.
 pub fn changed(old: Option<&Path>, new: &Path) -> io::Result<Vec<PathBuf>> {
@@ -44,7 +44,7 @@ fn text_of(root: &Path, path: &Path) -> Option<String> {
     if found.is_symlink() {
         return Some(format!("(a link to {})\n", path.read_link().ok()?.display()));
     }
-    let text = (found.len() <= MAX_SHOWN_FILE).then(|| fs::read_to_string(path).ok()).flatten();
+    let text = (found.len() <= MAX_SHOWN as u64).then(|| fs::read_to_string(path).ok()).flatten();
     Some(text.filter(|text| !text.contains('\0')).unwrap_or_else(|| format!("({} bytes, not shown)\n", found.len())))
 }
 
@@ -78,7 +78,5 @@ fn is_same(old: &Path, new: &Path, path: &Path) -> io::Result<bool> {
     }
 }
 
-/// A prompt has no room for more.
-const MAX_SHOWN_FILE: u64 = 128 * 1024;
 /// After this the diff is still right, but no longer the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(50);

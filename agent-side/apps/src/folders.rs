@@ -78,8 +78,7 @@ pub fn of_versions(home: &Home) -> Vec<PathBuf> {
 pub fn sweep(home: &Home, listed: Vec<PathBuf>, in_use: impl Iterator<Item = String>) {
     let in_use: HashSet<_> = in_use.collect();
     let is_used = |path: &PathBuf| path.file_stem().and_then(|it| it.to_str()).is_some_and(|it| in_use.contains(it));
-    let age = |path: &PathBuf| path.metadata().ok()?.modified().ok()?.elapsed().ok();
-    let abandoned = entries_of(&home.staging_folder()).filter(|path| age(path) > Some(ABANDONED));
+    let abandoned = entries_older_than(&home.staging_folder(), ABANDONED);
     for path in listed.into_iter().filter(|path| !is_used(path)).chain(abandoned) {
         // What stays is tried again next time.
         let _ = if path.is_dir() { remove_tree(&path) } else { fs::remove_file(path) };
@@ -89,6 +88,12 @@ pub fn sweep(home: &Home, listed: Vec<PathBuf>, in_use: impl Iterator<Item = Str
 /// The paths in a folder, or none if it cannot be read.
 pub fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The paths in a folder that have not changed for this long.
+pub fn entries_older_than(folder: &Path, limit: Duration) -> impl Iterator<Item = PathBuf> + use<> {
+    let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
+    entries_of(folder).filter(move |path| age(path) > Some(limit))
 }
 
 fn states(home: &Home) -> PathBuf {

@@ -17,6 +17,6 @@ mod source;
 mod start_page;
 pub mod state;
 
-pub use prepare::{Prepared, prepare, prepare_again, prepare_upload};
+pub use prepare::{Prepared, check_app_name, prepare, prepare_again, prepare_upload};
 pub use public::{Listing, is_page_part};
 pub use start_page::start_page_problem;

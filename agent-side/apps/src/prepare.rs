@@ -35,7 +35,7 @@ pub fn prepare(
     now: Timestamp,
 ) -> Result<Prepared, Error> {
     home.require_initialised()?;
-    check_name(name)?;
+    check_app_name(name)?;
     match source::checked(source, home)? {
         Source::Folder(folder) | Source::Server(folder) => {
             from_folder(home, name, &folder, manifest, &wicket_sandbox::path_without(|_| false), now)
@@ -55,7 +55,7 @@ pub fn prepare(
 /// For files that an agent has sent, and that were unpacked into `folder`.
 pub fn prepare_upload(home: &Home, proposed: &Proposed, folder: &Path, now: Timestamp) -> Result<Prepared, Error> {
     let Proposed { app: name, folder: shown, search_path } = proposed;
-    check_name(name)?;
+    check_app_name(name)?;
     let folder = folder.canonicalize().map_err(Error::at(folder))?;
     let shown = PathBuf::from(visible_line(shown));
     let as_shown = |path: PathBuf| path.strip_prefix(&folder).map_or_else(|_| path.clone(), |rest| shown.join(rest));
@@ -94,8 +94,7 @@ fn from_folder(
     let mut granted = path.as_deref().map(manifest::read).transpose()?.unwrap_or_default();
     let refuse = |cause| Error::Manifest { path: path.clone().unwrap_or_default(), cause };
     let staged = folders::stage(home)?;
-    let purpose = if granted.server.is_some() { Purpose::Server } else { Purpose::Pages };
-    let unreachable = snapshot::take(folder, staged.path(), purpose)?;
+    let unreachable = snapshot::take(folder, staged.path(), Purpose::of(&granted))?;
 
     let shown = PathBuf::from(folder.to_string_lossy().into_owned());
     let (source, listing) = match &mut granted.server {
@@ -119,7 +118,8 @@ fn from_folder(
     Ok(Prepared { deployment: new_version(name, source, granted, now), listing, unreachable, staged: Some(staged) })
 }
 
-fn check_name(name: &str) -> Result<(), Error> {
+/// Whether an app can have this name.
+pub fn check_app_name(name: &str) -> Result<(), Error> {
     if is_app_name(name) { Ok(()) } else { Err(Error::AppName(visible_line(name))) }
 }
 

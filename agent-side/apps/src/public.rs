@@ -72,10 +72,13 @@ pub(crate) fn keep_public(staged: &Path, named: &[String], private: &[String]) -
 }
 
 fn is_public_by_itself(path: &str) -> bool {
-    let is_in_package = path.split('/').any(|part| PACKAGE_FOLDERS.contains(&part));
     // Bundlers put such a name together from its parts, so no file holds it whole.
     let is_bundled = has_type(path, SCRIPTS) && BUNDLED_NAME.is_match(path);
-    !is_in_package && (has_type(path, SHOWN) || is_bundled)
+    !is_in_package(path) && (has_type(path, SHOWN) || is_bundled)
+}
+
+fn is_in_package(path: &str) -> bool {
+    path.split('/').any(|part| PACKAGE_FOLDERS.contains(&part))
 }
 
 fn is_server_code(script: &str) -> bool {
@@ -127,10 +130,9 @@ impl Mentions {
 
     fn cover(&self, path: &str) -> bool {
         let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let is_in_package = folders.split('/').any(|part| PACKAGE_FOLDERS.contains(&part));
         let is_in_mentioned = !folders.is_empty() && folders.split('/').any(|folder| self.folders.contains(folder));
         let sounds_private = PRIVATE_WORDS.iter().any(|word| name.to_lowercase().contains(word));
-        let is_sensitive = is_in_package || sounds_private || has_type(path, NEVER_BY_FOLDER);
+        let is_sensitive = is_in_package(folders) || sounds_private || has_type(path, NEVER_BY_FOLDER);
         self.names.contains(name) || is_in_mentioned && !is_sensitive
     }
 }

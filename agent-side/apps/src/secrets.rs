@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use wicket_api::home::replace_file;
 use wicket_api::{Error, Home};
-use wicket_pairing::text::{is_app_name, visible_line};
+use wicket_pairing::text::visible_line;
+
+use crate::check_app_name;
 
 /// Values by name.
 pub type Secrets = BTreeMap<String, String>;
@@ -39,9 +41,7 @@ pub fn set(home: &Home, app: &str, name: &str, value: Option<&str>) -> Result<()
 
 /// Whether an app and a secret can have these names.
 pub fn check_names(app: &str, name: &str) -> Result<(), Error> {
-    if !is_app_name(app) {
-        return Err(Error::AppName(visible_line(app)));
-    }
+    check_app_name(app)?;
     check_name(name).map(drop).map_err(|cause| Error::AppSecret(format!("A secret {cause}")))
 }
 

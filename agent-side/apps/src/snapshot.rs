@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
 use wicket_api::Error;
+use wicket_api::apps::Manifest;
 
 /// Who will read the snapshot.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +39,10 @@ pub(super) fn take(folder: &Path, to: &Path, purpose: Purpose) -> Result<Option<
 }
 
 impl Purpose {
+    pub(crate) fn of(manifest: &Manifest) -> Self {
+        if manifest.server.is_some() { Self::Server } else { Self::Pages }
+    }
+
     /// Dotfiles hold keys and history. A server needs those among its packages and its build, but never a `.env`.
     pub(crate) fn leaves_out(self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default();

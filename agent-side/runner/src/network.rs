@@ -19,7 +19,6 @@ pub(crate) struct Network {
     proxy: Proxy,
     /// Where the proxy listens, on the sandbox's loopback.
     port: u16,
-    forwarded: Vec<Destination>,
 }
 
 impl Network {
@@ -52,8 +51,7 @@ impl Network {
                 asked.unwrap_or_else(|_| Decision::Deny("wicket could not ask the user.".into()))
             }
         })?;
-        let forwarded = proxy.loopback_destinations();
-        Ok(Self { port: free_port(&forwarded)?, proxy, forwarded })
+        Ok(Self { port: free_port(&proxy.loopback_destinations())?, proxy })
     }
 
     pub(crate) fn proxy(&self) -> &Proxy {
@@ -66,7 +64,7 @@ impl Network {
 
     /// The ports on which it must listen inside, in the order that [`Self::serve`] takes them.
     pub(crate) fn ports(&self) -> Vec<u16> {
-        [self.port].into_iter().chain(self.forwarded.iter().map(Destination::port)).collect()
+        self.proxy.ports(self.port)
     }
 
     pub(crate) fn serve(&self, runtime: &Handle, listeners: Vec<TcpListener>) {

@@ -102,6 +102,11 @@ impl Proxy {
         self.accept(listener, |client| tunnel::forward(self.clone(), client, destination.clone())).await
     }
 
+    /// The ports to listen on in the sandbox, in the order that [`Self::serve_all`] takes them. `own` is the proxy's.
+    pub fn ports(&self, own: u16) -> Vec<u16> {
+        [own].into_iter().chain(self.loopback_destinations().iter().map(Destination::port)).collect()
+    }
+
     /// The work of serving the proxy on the first listener, and each of [`Self::loopback_destinations`] on the next.
     pub fn serve_all(
         &self,

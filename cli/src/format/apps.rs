@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use wicket_api::admin::{AppInfo, RefusedForm, ServerState, ShareInfo};
+use wicket_api::apps::without_printed;
 use wicket_daemon::apps::{Deployment, Source};
 use wicket_daemon::now;
 use wicket_pairing::app::Access;
@@ -35,8 +36,7 @@ pub(crate) fn source_of(app: &AppInfo) -> String {
 pub(crate) fn problems_of(AppInfo { label, server, refused_form, .. }: &AppInfo) -> Vec<String> {
     let mut problems = Vec::new();
     if let Some(ServerState::Down(cause)) = server {
-        let cause = cause.lines().next().unwrap_or_default().trim_end_matches(" It printed:");
-        problems.push(format!("{label} is down. {cause} See `wicket app logs {label}`."));
+        problems.push(format!("{label} is down. {} See `wicket app logs {label}`.", without_printed(cause)));
     }
     if let Some(RefusedForm { person, path }) = refused_form {
         problems.push(format!(

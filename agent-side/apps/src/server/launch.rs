@@ -71,8 +71,7 @@ pub(super) fn launch(plan: &Plan, tmp: &Path, proxy: Option<&Proxy>, output: Own
         std::fs::write(tmp.join(AUTHORITIES), proxy.ca_bundle()).map_err(|error| error.to_string())?;
         let variables = proxy.environment(PROXY_PORT, &authorities);
         spec.environment.extend(variables.into_iter().map(|(name, value)| (name.into(), value)));
-        spec.listen =
-            [PROXY_PORT].into_iter().chain(proxy.loopback_destinations().iter().map(|it| it.port())).collect();
+        spec.listen = proxy.ports(PROXY_PORT);
     }
     let streams = || Ok([File::open("/dev/null")?.into(), output.try_clone()?, output.try_clone()?]);
     spec.stdio = Stdio::Streams(streams().map_err(|error: std::io::Error| error.to_string())?);

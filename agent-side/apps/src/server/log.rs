@@ -9,7 +9,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
-use wicket_pairing::text::{prefix, visible_line};
+use wicket_api::apps::with_printed;
+use wicket_pairing::text::prefix;
 
 use crate::secrets::{MAX_VALUE, Secrets};
 
@@ -79,8 +80,7 @@ impl Log {
     /// Notes the sentence, and returns it with the last that the server printed.
     pub(super) fn explain(&self, sentence: &str) -> String {
         self.note(sentence);
-        let printed: String = self.latest().iter().map(|line| format!("\n  {}", visible_line(line))).collect();
-        format!("{}{}{printed}", self.masked(sentence), if printed.is_empty() { "" } else { " It printed:" })
+        with_printed(&self.masked(sentence), self.latest().iter())
     }
 
     /// Returns when the server has closed its output.

@@ -264,10 +264,16 @@ impl AwaitedReply {
     }
 }
 
+impl CurrentFacts<'_> {
+    fn has_in_any_fleet(&self, right: Right) -> bool {
+        let Host { fleets, ledger, env, .. } = self.host;
+        fleets.all().any(|fleet| ledger.may(&self.sender, right, &fleet, env.now.wall))
+    }
+}
+
 impl Facts for CurrentFacts<'_> {
     fn may_answer_here(&self) -> bool {
-        let Host { fleets, ledger, env, .. } = self.host;
-        fleets.all().any(|fleet| ledger.may(&self.sender, Right::Answer, &fleet, env.now.wall))
+        self.has_in_any_fleet(Right::Answer)
     }
 
     fn may_stop_run(&self, run: RunId) -> bool {
@@ -288,9 +294,8 @@ impl Facts for CurrentFacts<'_> {
     }
 
     fn may_manage_app(&self, app: &str, right: Right) -> bool {
-        let Host { fleets, ledger, env, .. } = self.host;
-        let has_right = fleets.all().any(|fleet| ledger.may(&self.sender, right, &fleet, env.now.wall));
-        has_right && ledger.may_open(&self.sender, app, env.now.wall).is_some()
+        let Host { ledger, env, .. } = self.host;
+        self.has_in_any_fleet(right) && ledger.may_open(&self.sender, app, env.now.wall).is_some()
     }
 
     fn meets_passkey_terms(&self) -> bool {

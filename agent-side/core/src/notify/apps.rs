@@ -7,7 +7,7 @@ use wicket_pairing::keys::{HostId, NoiseKey};
 use wicket_pairing::push::Subscription;
 use wicket_pairing::text::{self, visible_line};
 
-use super::{Delivery, Notifications, Stored};
+use super::{Delivery, Notifications};
 use crate::env::Env;
 
 /// One notification of an app's. It is tried once.
@@ -45,23 +45,18 @@ impl Notifications {
             return Err(TooOften);
         }
         *paid_until = now.max(*paid_until) + INTERVAL;
+        let text = text::start(&visible_line(text::prefix(text, 2 * MAX_TEXT)), MAX_TEXT);
         let job = |device: &NoiseKey| {
             let subscription = self.usable(device).ok().filter(|it| it.apps.contains(&app.id))?.clone();
-            let text = text::start(&visible_line(text::prefix(text, 2 * MAX_TEXT)), MAX_TEXT);
-            Some(AppJob { device: *device, subscription, host, app: app.name.clone(), title: app.title.clone(), text })
+            let (title, text) = (app.title.clone(), text.clone());
+            Some(AppJob { device: *device, subscription, host, app: app.name.clone(), title, text })
         };
         Ok(self.phones.keys().filter(|device| may_get(device)).filter_map(job).collect())
     }
 
     /// Returns whether the phone should now be told its state.
     pub(crate) fn finish_app_job(&mut self, env: &mut Env, job: &AppJob, delivery: &Delivery) -> bool {
-        let endpoint = &job.subscription.endpoint;
-        let is_current = self.live(&job.device).is_some_and(|live| live.endpoint == *endpoint);
-        let is_gone = is_current && matches!(delivery, Delivery::Gone(_));
-        if is_gone {
-            self.store(env, job.device, Some(Stored::Gone(endpoint.clone())));
-        }
-        is_gone
+        matches!(delivery, Delivery::Gone(_)) && self.mark_gone(env, job.device, &job.subscription.endpoint)
     }
 }
 

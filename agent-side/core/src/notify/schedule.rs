@@ -6,7 +6,7 @@ use std::time::Duration;
 use wicket_api::secrets::masked_start;
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::Ledger;
-use wicket_pairing::push::PushState;
+use wicket_pairing::push::{PushState, SecretText};
 use wicket_pairing::text::{self, visible_line};
 use wicket_pairing::time::Now;
 
@@ -98,11 +98,19 @@ impl Notifications {
         schedule.state = (!is_gone).then_some(state);
 
         let Address::Phone { device, subscription, .. } = &job.to else { return None };
-        // The phone may have given another subscription meanwhile.
-        if is_gone && self.live(device).is_some_and(|live| live.endpoint == subscription.endpoint) {
-            self.store(env, *device, Some(Stored::Gone(subscription.endpoint.clone())));
+        if is_gone {
+            self.mark_gone(env, *device, &subscription.endpoint);
         }
         (is_new || job.news.is_none()).then_some(*device)
+    }
+
+    /// Returns false, and changes nothing, if the phone has given another subscription meanwhile.
+    pub(super) fn mark_gone(&mut self, env: &mut Env, device: NoiseKey, endpoint: &SecretText) -> bool {
+        let is_current = self.live(&device).is_some_and(|live| live.endpoint == *endpoint);
+        if is_current {
+            self.store(env, device, Some(Stored::Gone(endpoint.clone())));
+        }
+        is_current
     }
 
     pub(super) fn schedule(&mut self, recipient: &Recipient) -> &mut Schedule {

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use data_encoding::{BASE64, HEXLOWER};
@@ -102,8 +102,7 @@ fn some_of(mut paths: Vec<String>) -> Vec<String> {
 
 fn begin_upload(home: &Home) -> Result<String, Error> {
     let folder = uploads(home);
-    let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
-    for stale in folders::entries_of(&folder).filter(|path| age(path) > Some(STALE)) {
+    for stale in folders::entries_older_than(&folder, STALE) {
         let _ = fs::remove_file(stale);
     }
     if folders::entries_of(&folder).count() >= MAX_PROPOSALS {

@@ -5,8 +5,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use wicket_api::Error;
-use wicket_pairing::text::{is_app_name, visible_line};
 
 use crate::output::Output;
 
@@ -15,7 +13,7 @@ macro_rules! example {
 }
 
 pub(super) fn run(name: &str, out: Output) -> Result<()> {
-    ensure!(is_app_name(name), Error::AppName(visible_line(name)));
+    wicket_apps::check_app_name(name)?;
     let folder = Path::new(name);
     let is_free = folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none());
     ensure!(is_free, "There is something at ./{name} already, and it was left as it is. Choose another name.");

@@ -1,11 +1,13 @@
 //! What the owner's phone changes about an app: who has it, and which version is deployed.
 
 use wicket_api::Error;
+use wicket_api::apps::without_printed;
 use wicket_pairing::app::{Access, AppPerson, AppSettings};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::AppId;
 use wicket_pairing::message::{FromHost, MAX_LISTED};
 
+use super::access_of;
 use crate::audit::Decider;
 use crate::host::Host;
 use crate::output::{Output, RollBack};
@@ -13,9 +15,8 @@ use crate::output::{Output, RollBack};
 impl Host {
     /// Tells the phone that asked for a rollback what became of it.
     pub fn finish_rollback(&mut self, order: &RollBack, result: Result<(), Error>) {
-        // Further lines are what the server printed, which stays on the computer.
-        let problem = result.err().map(|error| error.to_string().lines().next().unwrap_or_default().into());
-        let problem = problem.map(|line: String| line.trim_end_matches(" It printed:").into());
+        // What the server printed stays on the computer.
+        let problem = result.err().map(|error| without_printed(&error.to_string()).into());
         if let Some(settings) = self.app_settings(order.device, &order.app, problem) {
             self.channels.send_to_device(&mut self.env, &order.device, settings);
         }
@@ -34,7 +35,7 @@ impl Host {
         let deployment = info.deployment?;
         let people = self.ledger.guests().take(MAX_LISTED.0).map(|guest| AppPerson {
             id: guest.id.to_string(),
-            access: self.ledger.shares_of(&guest.id).find(|(shared, _)| **shared == app).map(|(_, access)| access),
+            access: access_of(&self.ledger, &guest.id, &app),
             name: guest.name.clone(),
         });
         let mut people: Vec<_> = people.collect();

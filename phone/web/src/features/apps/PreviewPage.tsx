@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useLayoutEffect } from "preact/hooks";
-import { forgetApps, isDevServer } from "../../apps/pool";
 import type { Phone } from "../../client/phone";
 import type { ListedApp } from "../../generated/protocol";
 import { replaceFragment, route } from "../../router";
 import { AppScreen } from "./AppScreen";
+import { useSharedOrigin } from "./use-shared-origin";
 
 /** An app that an agent has proposed, for as long as its prompt waits. */
 export function PreviewPage({ phone }: { phone: Phone }): JSX.Element | null {
@@ -15,10 +15,7 @@ export function PreviewPage({ phone }: { phone: Phone }): JSX.Element | null {
   const hasEnded = action?.kind !== "deploy" && host?.status.is !== "connecting";
   const toInbox = (): void => replaceFragment("");
   useLayoutEffect(() => void (hasEnded && toInbox()), [hasEnded]);
-  useLayoutEffect(() => {
-    // Previews and dev servers take turns with one origin, so that they cost no deployed app its storage.
-    forgetApps((_, other) => !isDevServer(other) || other === name).catch(console.error);
-  }, [name]);
+  useSharedOrigin(name);
   if (!host || action?.kind !== "deploy") return null;
 
   const app: ListedApp = {

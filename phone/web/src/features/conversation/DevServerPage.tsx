@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import { forgetApps, isDevServer } from "../../apps/pool";
 import { Hero } from "../../components/Hero";
 import { Text } from "../../components/Text";
 import { fragmentOf, navigate, replaceFragment, route } from "../../router";
 import { hostProblem } from "../../text/host-problem";
 import { lacksRight } from "../../text/rights";
 import { AppScreen } from "../apps/AppScreen";
+import { useSharedOrigin } from "../apps/use-shared-origin";
 import { mayOpenServers, serverAsApp } from "../sandbox/servers";
 import { RunBar } from "./RunBar";
 import type { RunProps } from "./WithRun";
@@ -22,10 +22,7 @@ export function DevServerPage({ phone, conversation, run }: RunProps): JSX.Eleme
   // Only the host knows whether the passkey that it was last given still counts, so the page tries first.
   const [isRefused, setRefused] = useState(false);
   useLayoutEffect(() => setRefused(false), [app.id, isListening]);
-  useLayoutEffect(() => {
-    // Dev servers take turns with one origin, so that a series of them costs no deployed app its storage.
-    forgetApps((_, other) => !isDevServer(other) || other === app.id).catch(console.error);
-  }, [app.id]);
+  useSharedOrigin(app.id);
 
   // Not by going back: the server's own pages are entries in the history too.
   const close = (): void => replaceFragment(fragmentOf("run", { host: host.id, id: run.id }));
