@@ -5,6 +5,7 @@ pub mod admin;
 pub mod apps;
 pub mod ask;
 pub mod config;
+pub mod diff;
 pub mod follow;
 pub mod home;
 pub mod policy;

@@ -7,7 +7,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use similar::TextDiff;
 use walkdir::WalkDir;
 use wicket_pairing::prompt::{FileChange, MAX_SHOWN};
 
@@ -33,7 +32,7 @@ pub fn describe(old: Option<&Path>, new: &Path, path: &Path) -> FileChange {
     let diff = if before == after {
         "@@ -1 +1 @@\n (changed in a way that cannot be shown)\n".into()
     } else {
-        TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before, &after).unified_diff().to_string()
+        wicket_api::diff::unified(&before, &after, DIFF_TIME)
     };
     FileChange { path: path.to_string_lossy().into_owned(), creates, deletes, moves_to: None, diff }
 }
@@ -78,5 +77,21 @@ fn is_same(old: &Path, new: &Path, path: &Path) -> io::Result<bool> {
     }
 }
 
-/// After this the diff is still right, but no longer the shortest.
+/// Short, since a proposal has many files.
 const DIFF_TIME: Duration = Duration::from_millis(50);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lone_carriage_return_does_not_make_an_added_line_look_removed() {
+        let [old, new] = ["old\r", "evil\n"].map(|text| {
+            let folder = tempfile::tempdir().unwrap();
+            fs::write(folder.path().join("app.js"), text).unwrap();
+            folder
+        });
+        let diff = describe(Some(old.path()), new.path(), "app.js".as_ref()).diff;
+        assert_eq!(diff, "@@ -1 +1 @@\n-old\r\n\\ No newline at end of file\n+evil\n");
+    }
+}

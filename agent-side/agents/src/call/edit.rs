@@ -5,7 +5,6 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
-use similar::TextDiff;
 use wicket_pairing::prompt::{Action, Detail, FileChange, Request};
 
 enum Current {
@@ -80,20 +79,8 @@ fn request(path: &Path, creates: bool, old: &str, new: &str, note: Option<&str>)
     request
 }
 
-/// Lines end at line feeds only. The library would also end them at a lone carriage return, and phones would
-/// then draw an added line as part of the one before it.
 pub(crate) fn unified_diff(old: &str, new: &str) -> String {
-    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
-    let mut text = String::new();
-    for hunk in diff.unified_diff().iter_hunks() {
-        text += &format!("{}\n", hunk.header());
-        for change in hunk.iter_changes() {
-            let end = if change.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
-            text += &format!("{}{}{end}", change.tag(), change.value());
-        }
-    }
-    text
+    wicket_api::diff::unified(old, new, DIFF_TIME)
 }
 
 /// The same for a part of a file whose place in it is not known. Its hunks have no line numbers.
