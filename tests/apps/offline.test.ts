@@ -292,10 +292,15 @@ describe.each(BROWSERS)("%s", (engine) => {
     const shared = await SharedApps.start(engine);
     const names = ["index.html", "about.html", "blog.html", "blog/one.html", "docs/index.html", "img/a b%é.svg"];
     const files = Object.fromEntries(names.map((name) => [name, `<p>This is ${name}`]));
+    // A file that no page names is not served.
+    files["downloads.html"] = '<a href="long.txt"></a><a href="empty.txt"></a><a href="huge.txt"></a>';
     const long = Array.from({ length: 100_000 }, (_, index) => index).join();
     // Too large for a copy, so the host answers.
     const huge = "x".repeat(MAX_COPY_BYTES);
-    const phone = await shared.open("site", folderOf(shared, { ...files, "long.txt": long, "empty.txt": "", huge }));
+    const phone = await shared.open(
+      "site",
+      folderOf(shared, { ...files, "long.txt": long, "empty.txt": "", "huge.txt": huge }),
+    );
     await phone.app.sees("This is index.html");
     const fromHost = await phone.app.evaluate(askAround);
     await expect.poll(() => kept(phone)).toMatchObject({ pieces: 0, copies: [{ version: expect.any(String) }] });
@@ -307,6 +312,7 @@ describe.each(BROWSERS)("%s", (engine) => {
     await phone.app.sees("This is index.html");
     expect(await phone.app.evaluate(askAround)).toEqual(fromHost);
     expect(fromHost["/blog"]).toContain("This is blog.html");
+    expect([fromHost["/empty.txt"], fromHost["0-1"]].map((answer) => answer?.slice(0, 3))).toEqual(["200", "206"]);
   });
 
   test("an old version stays usable until the new one is whole", async () => {
@@ -315,7 +321,7 @@ describe.each(BROWSERS)("%s", (engine) => {
     await expect.poll(() => kept(phone)).toMatchObject({ pieces: 1, copies: [{ hasFiles: true }] });
     // As if another tab were stuck in the download.
     await phone.page.evaluate(holdDownloadLock);
-    await shared.deploy("site", folderOf(shared, { "index.html": "Second version", "more.txt": "More" }));
+    await shared.deploy("site", folderOf(shared, { "index.html": "Second version", "more.html": "More" }));
     await phone.app.sees("Second version");
     await sleep(shared, phone);
     await reopen(phone, "site");

@@ -1,6 +1,7 @@
 /** Where the phone keeps its copies of folder apps. This much is in the first load, so that a wipe needs no download. */
 
 import { Database, type Store } from "../../client/database";
+import { attempt } from "../../client/persistence";
 
 /** A host's id and an app's. The key of a piece of a file starts with the same two. */
 export type CopyKey = [host: string, app: string];
@@ -14,7 +15,8 @@ const database = new Database("wicket-copies", 1, { copies: {}, pieces: {} });
 export const transact: typeof database.run = (mode, work) =>
   database.run(mode, (store) => {
     const { transaction } = store("copies");
-    const abort = (): void => transaction.abort();
+    // One that has begun to commit refuses this, and ends without the page.
+    const abort = (): void => attempt(() => transaction.abort());
     const forget = (): void => removeEventListener("pagehide", abort);
     addEventListener("pagehide", abort);
     transaction.done.then(forget, forget);
