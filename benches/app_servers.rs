@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use wicket_pairing::app::{RequestHead, ResponseHead};
+use wicket_pairing::channel::Purpose;
 
 use crate::process::Running;
 use crate::report::{Target, figure, judge};
@@ -28,7 +29,10 @@ pub(crate) async fn run() {
 
         let (mut by_hand, mut confined, mut idle_processes) = (Vec::new(), Vec::new(), 0);
         let connection = world.connect("own").await;
-        let channel = wicket_phone::Phone::at(&world.path("own")).open_app(connection.host(), &app).await.unwrap();
+        let channel = wicket_phone::Phone::at(&world.path("own"))
+            .open_app(connection.host(), &app, Purpose::AppV2)
+            .await
+            .unwrap();
         for _ in 0..sized(15, 1) {
             by_hand.push(start_by_hand(&programs, &folder));
             let began = Instant::now();

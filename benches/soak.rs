@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
+use wicket_pairing::channel::Purpose;
 use wicket_pairing::keys::HostKeys;
 use wicket_pairing::message::Receipt;
 use wicket_pairing::prompt::{Answer, Decision};
@@ -60,7 +61,7 @@ async fn churn(world: &World, host: &Arc<HostKeys>) {
     assert_eq!(connection.answer(id, Answer::new(Decision::Allow)).await.unwrap(), Receipt::Accepted);
     asker.ok().await;
 
-    let app = Phone::at(&world.path("phone")).open_app(connection.host(), "zeros").await.unwrap();
+    let app = Phone::at(&world.path("phone")).open_app(connection.host(), "zeros", Purpose::AppV2).await.unwrap();
     app.get("/1000000").await.unwrap().1.reader.piece().await.unwrap();
     let stranger = Target::Host(connection.host().card.id.0, Secret::new(&rand::random()));
     drop(dial(&world.relay_url.parse().unwrap(), stranger, "rubbish".into()).await);

@@ -12,7 +12,7 @@ use hyper::client::conn::http1::{self, SendRequest};
 use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
-use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
+use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use tokio::sync::Mutex;
 use wicket_pairing::MAX_PLAINTEXT;
 use wicket_phone::{App, Phone};
@@ -149,7 +149,7 @@ async fn per_second(at_once: usize, request: impl AsyncFn(usize) -> usize) -> f6
 
 fn encrypt(size: usize) -> usize {
     let (key, mut message) =
-        (LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, &[7; 32]).unwrap()), vec![0; MAX_PLAINTEXT]);
+        (LessSafeKey::new(UnboundKey::new(&AES_256_GCM, &[7; 32]).unwrap()), vec![0; MAX_PLAINTEXT]);
     for start in (0..size).step_by(MAX_PLAINTEXT) {
         let (nonce, message) = (Nonce::assume_unique_for_key([0; 12]), &mut message[..MAX_PLAINTEXT.min(size - start)]);
         let _tag = key.seal_in_place_separate_tag(nonce, Aad::empty(), message).unwrap();

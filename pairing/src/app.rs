@@ -51,6 +51,9 @@ pub struct ListedApp {
     /// Whether it is only files and the shared store, so that a phone can keep a copy.
     #[serde(default, skip_serializing_if = "crate::encoding::is_false")]
     pub is_folder: bool,
+    /// Whether its host takes [`Purpose::AppV2`](crate::channel::Purpose::AppV2), and checks [`OpenApp::id`].
+    #[serde(default, skip_serializing_if = "crate::encoding::is_false")]
+    pub channel_v2: bool,
 }
 
 /// What the owner's phone can change about an app.
@@ -114,6 +117,10 @@ pub enum Icon {
 pub struct OpenApp {
     /// The app's name, or that of a [`DevServer`](crate::sandbox::DevServer).
     pub app: String,
+    /// The [`ListedApp::id`] that the device means. The host then opens no other app of that name, so the device can
+    /// send its requests without waiting for the reply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
 }
 
 /// The host's one message on an app channel.

@@ -3,7 +3,7 @@
 use rand_core::CryptoRng;
 
 use crate::keys::{NoiseKey, NoiseSecret};
-use crate::noise::{Handshake, IK, Role};
+use crate::noise::{Handshake, IK, IK_AES_GCM, Role};
 use crate::{Session, VERSION, Violation, label};
 
 /// How a channel is carried.
@@ -39,6 +39,14 @@ pub enum Purpose {
     Sync = 3,
     /// One run's conversation and changes.
     Run = 4,
+    /// The same as [`Self::App`], with AES-GCM, which every phone's browser has in hardware.
+    AppV2 = 5,
+}
+
+impl Purpose {
+    fn noise_protocol(self) -> &'static str {
+        if self == Self::AppV2 { IK_AES_GCM } else { IK }
+    }
 }
 
 /// The dialling side, waiting for the host's reply.
@@ -53,7 +61,8 @@ impl Dialling {
         rng: &mut impl CryptoRng,
     ) -> Result<(Self, Vec<u8>), Violation> {
         let header = [VERSION, purpose as u8];
-        let mut handshake = Handshake::new(IK, Role::Initiator(Some(host)), key, &prologue(header), rng);
+        let mut handshake =
+            Handshake::new(purpose.noise_protocol(), Role::Initiator(Some(host)), key, &prologue(header), rng);
         let first = [header.as_slice(), &handshake.write(&[])?].concat();
         Ok((Self(handshake), first))
     }
@@ -81,9 +90,10 @@ impl Unconfirmed {
             [VERSION, 2] => Purpose::App,
             [VERSION, 3] => Purpose::Sync,
             [VERSION, 4] => Purpose::Run,
+            [VERSION, 5] => Purpose::AppV2,
             _ => return Err(Violation::Unsupported),
         };
-        let mut handshake = Handshake::new(IK, Role::Responder, key, &prologue(*header), rng);
+        let mut handshake = Handshake::new(purpose.noise_protocol(), Role::Responder, key, &prologue(*header), rng);
         handshake.read(message)?;
         let reply = handshake.write(&[])?;
         Ok((Self { session: handshake.finish()?, purpose }, reply))

@@ -56,6 +56,7 @@ impl fmt::Debug for Session {
 }
 
 pub(crate) const IK: &str = "Noise_IK_25519_ChaChaPoly_SHA256";
+pub(crate) const IK_AES_GCM: &str = "Noise_IK_25519_AESGCM_SHA256";
 pub(crate) const X: &str = "Noise_X_25519_ChaChaPoly_SHA256";
 pub(crate) const XX_PSK3: &str = "Noise_XXpsk3_25519_ChaChaPoly_SHA256";
 

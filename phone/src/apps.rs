@@ -16,10 +16,10 @@ pub struct App {
 }
 
 impl Phone {
-    /// Opens the app of this name on one host.
-    pub async fn open_app(&self, host: &KnownHost, name: &str) -> Result<App, Error> {
-        let mut channel = Channel::dial(&host.key, &host.card, Purpose::App).await?;
-        send_first(&mut channel, &OpenApp { app: name.into() }).await?;
+    /// Opens the app of this name on one host. `purpose` is one of the two versions of an app channel.
+    pub async fn open_app(&self, host: &KnownHost, name: &str, purpose: Purpose) -> Result<App, Error> {
+        let mut channel = Channel::dial(&host.key, &host.card, purpose).await?;
+        send_first(&mut channel, &OpenApp { app: name.into(), id: None }).await?;
         match with_handshake_timeout(receive_first(&mut channel)).await? {
             AppOpening::Opened { app } => Ok(App { listed: app, opener: Opener::new(channel) }),
             AppOpening::Refused { reason } => Err(self.refused(host, reason)),
@@ -31,17 +31,20 @@ impl Phone {
     pub async fn find_app(&self, label: &str) -> Result<App, Error> {
         let (host_name, name) = label.rsplit_once('/').map_or((None, label), |(host, name)| (Some(host), name));
         let Inbox { reached, mut missed } = self.connect_all().await?;
-        let listing = reached.iter().filter(|connection| connection.apps().iter().any(|app| app.name == name));
-        let is_named = |host: &&KnownHost| {
+        let listing = reached.iter().filter_map(|connection| {
+            let app = connection.apps().iter().find(|app| app.name == name)?;
+            Some((connection.host(), if app.channel_v2 { Purpose::AppV2 } else { Purpose::App }))
+        });
+        let is_named = |(host, _): &(&KnownHost, Purpose)| {
             host_name.is_none_or(|given| {
                 [&host.card.name, &host.card.id.short()].iter().any(|it| it.eq_ignore_ascii_case(given))
             })
         };
-        match listing.map(|connection| connection.host()).filter(is_named).collect::<Vec<_>>().as_slice() {
+        match listing.filter(is_named).collect::<Vec<_>>().as_slice() {
             [] => Err(missed.pop().map_or_else(|| Error::NoSuchApp(visible_line(label)), |(_, error)| error)),
-            [host] => self.open_app(host, name).await,
+            [(host, purpose)] => self.open_app(host, name, *purpose).await,
             several => Err(Error::AmbiguousApp(
-                several.iter().map(|host| format!("{}/{name}", host.card.id.short())).collect(),
+                several.iter().map(|(host, _)| format!("{}/{name}", host.card.id.short())).collect(),
             )),
         }
     }

@@ -76,6 +76,7 @@ impl DevServer {
             access: Access::Interact,
             network: Vec::new(),
             is_folder: false,
+            channel_v2: true,
         }
     }
 }

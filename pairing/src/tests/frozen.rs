@@ -22,11 +22,17 @@ pub(super) const ORIGIN: &str = "https://relay.example";
 pub(super) const NOW: Now = Now { wall: Timestamp(1_800_000_000_000), monotonic: Duration::ZERO };
 
 #[test]
+fn version_2_of_an_app_channel_produces_its_frozen_vectors() {
+    let frozen: Value = serde_json::from_str(include_str!("../../../tests/vectors/app-channel-v2.json")).unwrap();
+    assert_eq!(channel(Purpose::AppV2).to_string(), frozen.to_string());
+}
+
+#[test]
 fn this_version_produces_the_frozen_vectors() {
     let frozen: Value = serde_json::from_str(include_str!("../../../tests/vectors/protocol-v1.json")).unwrap();
     let computed = json!({
         "codes": codes(), "links": links(), "texts": texts(), "keys": keys(), "cards": cards(),
-        "pairing": pairing(), "channel": channel(), "messages": messages(),
+        "pairing": pairing(), "channel": channel(Purpose::Control), "messages": messages(),
     });
     assert_eq!(computed, frozen);
 }
@@ -282,10 +288,9 @@ fn pairing() -> Value {
     })
 }
 
-fn channel() -> Value {
+fn channel(purpose: Purpose) -> Value {
     let host = host();
-    let start =
-        || Dialling::start(&device(), &host.noise().public(), Purpose::Control, &mut Tape(counting(30, 32))).unwrap();
+    let start = || Dialling::start(&device(), &host.noise().public(), purpose, &mut Tape(counting(30, 32))).unwrap();
     let (dialling, first) = start();
     let (unconfirmed, reply) = Unconfirmed::accept(host.noise(), &first, &mut Tape(counting(70, 32))).unwrap();
     let hello = dialling.finish(&reply).unwrap().seal(b"hello").unwrap();

@@ -21,7 +21,7 @@ use crate::support::proxy::world_behind_proxy;
 use crate::support::raw_channel::{RawChannel, allow_for};
 use crate::support::world::World;
 
-const PURPOSES: [Purpose; 4] = [Purpose::Control, Purpose::App, Purpose::Sync, Purpose::Run];
+const PURPOSES: [Purpose; 5] = [Purpose::Control, Purpose::App, Purpose::Sync, Purpose::Run, Purpose::AppV2];
 
 /// The kind of reply that a guest gets, if any. A new kind of message does not compile until it has a line here.
 fn reply_to_a_guest(message: &FromDevice) -> Option<&'static str> {
@@ -98,8 +98,8 @@ fn every_letter(victim: NoiseKey) -> [Letter; 3] {
 }
 
 /// Every byte that the host says on an app channel that it does not open.
-async fn refusal_to_open(host: &KnownHost, app: &str) -> String {
-    let (mut channel, mut said) = (Channel::dial(&host.key, &host.card, Purpose::App).await.unwrap(), Vec::new());
+async fn refusal_to_open(host: &KnownHost, purpose: Purpose, app: &str) -> String {
+    let (mut channel, mut said) = (Channel::dial(&host.key, &host.card, purpose).await.unwrap(), Vec::new());
     send_first(&mut channel, &json!({"app": app})).await.unwrap();
     let _ = soon(channel.read_to_end(&mut said)).await;
     String::from_utf8(said.split_off(4)).unwrap()
@@ -131,11 +131,11 @@ async fn probe(host: &KnownHost, purpose: Purpose, messages: &[FromDevice], refu
             assert_eq!(heard, [expected]);
             heard
         }
-        Purpose::App => {
+        Purpose::App | Purpose::AppV2 => {
             let expected =
                 refusal.map_or(json!({"kind": "no_app"}), |reason| json!({"kind": "refused", "reason": reason}));
             for app in ["budget-app", "missing", "../budget-app", ""].into_iter().chain(refusal.map(|_| "list")) {
-                assert_eq!(refusal_to_open(host, app).await, expected.to_string(), "{app}");
+                assert_eq!(refusal_to_open(host, purpose, app).await, expected.to_string(), "{app}");
             }
             let _ = channel.0.send_all(messages).await;
             assert_eq!(channel.read_to("the end").await, [Value::Null; 0]);

@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use wicket_pairing::channel::Purpose;
 use wicket_phone::Phone;
 
 use crate::support::apps::{get, send};
@@ -209,7 +210,9 @@ async fn a_proposal_shows_what_changes_and_its_preview_gets_nothing_of_the_real_
         assert!(world.probe(&preview, target).await.unwrap_err().contains("FileNotFound"));
     }
     let may_open = async |phone: &str| {
-        soon(Phone::at(&world.path(phone)).open_app(&RawChannel::host_of(&world, phone), &preview)).await.is_ok()
+        soon(Phone::at(&world.path(phone)).open_app(&RawChannel::host_of(&world, phone), &preview, Purpose::AppV2))
+            .await
+            .is_ok()
     };
     assert!(!may_open("guest").await);
     assert_eq!(world.probe("probe", "/").await.unwrap(), "1\n");

@@ -123,7 +123,7 @@ async fn strangers_other_purposes_and_malformed_answers_allow_nothing() {
 
     let stranger = KnownHost { key: NoiseSecret::generate(&mut rand::rng()), ..host.clone() };
     RawChannel::is_unknown(&world, &stranger, allow.clone()).await;
-    for purpose in [Purpose::App, Purpose::Sync] {
+    for purpose in [Purpose::App, Purpose::AppV2, Purpose::Sync] {
         assert!(reply_to(&host, purpose, allow.clone()).await.iter().all(|said| said["entries"] == json!([])));
     }
     let other_text = reply_to(&host, Purpose::Control, changed("digest", json!(PromptDigest([7; 32])))).await;

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 use wicket_pairing::app::{RequestHead, ResponseHead};
+use wicket_pairing::channel::Purpose;
 use wicket_phone::{App, Phone};
 use wicket_transport::app::Stream;
 
@@ -37,7 +38,9 @@ impl World {
     }
 
     pub(crate) async fn open(&self, phone: &str, app: &str) -> App {
-        soon(Phone::at(&self.path(phone)).open_app(&RawChannel::host_of(self, phone), app)).await.unwrap()
+        soon(Phone::at(&self.path(phone)).open_app(&RawChannel::host_of(self, phone), app, Purpose::AppV2))
+            .await
+            .unwrap()
     }
 
     pub(crate) async fn page(&self, phone: &str, app: &str, path: &str) -> String {

@@ -145,6 +145,7 @@ impl AppGrant {
             access: self.proof.access(),
             network: deployment.manifest.network.clone(),
             is_folder: matches!(deployment.source, Source::Folder(_)),
+            channel_v2: true,
         }
     }
 }

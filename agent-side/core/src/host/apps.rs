@@ -8,7 +8,7 @@ use wicket_api::Error;
 use wicket_api::admin::{AppInfo, RefusedForm, Shared};
 use wicket_api::apps::Deployment;
 use wicket_pairing::activity::RecordKind;
-use wicket_pairing::app::{Access, ListedApp, previewed_prompt};
+use wicket_pairing::app::{Access, ListedApp, OpenApp, previewed_prompt};
 use wicket_pairing::keys::NoiseKey;
 use wicket_pairing::ledger::{AppId, Ledger, PersonId};
 use wicket_pairing::prompt::PromptId;
@@ -110,7 +110,16 @@ impl Host {
     }
 
     /// Opens an app for a device whose handshake is confirmed.
-    pub fn open_app(&mut self, device: NoiseKey, name: &str) -> Result<(ChannelId, ListedApp), OpenError> {
+    pub fn open_app(&mut self, device: NoiseKey, request: &OpenApp) -> Result<(ChannelId, ListedApp), OpenError> {
+        let (channel, app) = self.open_app_by_name(device, &request.app)?;
+        if request.id.as_ref().is_some_and(|id| *id != app.id) {
+            self.note_app_closed(channel);
+            return Err(OpenError::NoApp);
+        }
+        Ok((channel, app))
+    }
+
+    fn open_app_by_name(&mut self, device: NoiseKey, name: &str) -> Result<(ChannelId, ListedApp), OpenError> {
         if !self.is_caught_up() {
             return Err(OpenError::TryAgain);
         }
@@ -208,6 +217,7 @@ impl Host {
             access: Access::Interact,
             network: Vec::new(),
             is_folder: false,
+            channel_v2: true,
         };
         Ok((self.previews.open(&mut self.env, grant), listed))
     }

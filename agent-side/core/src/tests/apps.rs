@@ -1,7 +1,7 @@
 //! Who may open a mini app.
 
 use wicket_api::apps::{Deployment, Manifest, Source};
-use wicket_pairing::app::Access;
+use wicket_pairing::app::{Access, OpenApp};
 use wicket_pairing::message::{FromHost, Refusal};
 
 use super::support::{Bench, Device, kinds};
@@ -17,7 +17,22 @@ fn deploy(bench: &mut Bench, name: &str, version: &str) {
 }
 
 fn open(bench: &mut Bench, device: &Device, name: &str) -> Result<ChannelId, OpenError> {
-    bench.step().open_app(device.key, name).map(|(channel, _)| channel)
+    bench.step().open_app(device.key, &OpenApp { app: name.into(), id: None }).map(|(channel, _)| channel)
+}
+
+#[test]
+fn an_app_that_has_taken_the_name_of_the_one_that_a_device_means_is_not_opened() {
+    let mut bench = Bench::new();
+    let owner = bench.pair(&["a"]);
+    deploy(&mut bench, "list", "1");
+    let (_, first) = bench.step().open_app(owner.key, &OpenApp { app: "list".into(), id: None }).unwrap();
+    let request = OpenApp { app: "list".into(), id: Some(first.id) };
+    deploy(&mut bench, "list", "2");
+    assert!(bench.step().open_app(owner.key, &request).is_ok());
+
+    bench.step().remove_app("list").unwrap();
+    deploy(&mut bench, "list", "3");
+    assert_eq!(bench.step().open_app(owner.key, &request), Err(OpenError::NoApp));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use wicket_api::ask::RunEvent;
 use wicket_pairing::activity::RunId;
+use wicket_pairing::app::OpenApp;
 use wicket_pairing::message::{FromDevice, Refusal};
 use wicket_pairing::right::Right;
 use wicket_pairing::sandbox::{DevServer, LaunchId, SandboxInfo};
@@ -27,7 +28,10 @@ fn listens(ports: &[u16]) -> RunEvent {
 }
 
 fn open(bench: &mut Bench, device: &Device, run: RunId, port: u16) -> Result<ChannelId, OpenError> {
-    bench.step().open_app(device.key, &DevServer { run, port }.to_string()).map(|(channel, _)| channel)
+    bench
+        .step()
+        .open_app(device.key, &OpenApp { app: DevServer { run, port }.to_string(), id: None })
+        .map(|(channel, _)| channel)
 }
 
 #[test]

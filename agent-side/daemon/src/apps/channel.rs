@@ -15,11 +15,11 @@ use super::idle::Idle;
 use crate::driver::Driver;
 
 pub(crate) async fn serve(driver: Arc<Driver>, mut channel: Channel) -> Result<(), Error> {
-    let OpenApp { app } = with_handshake_timeout(receive_first(&mut channel)).await?;
+    let request: OpenApp = with_handshake_timeout(receive_first(&mut channel)).await?;
     driver.caught_up().await?;
     let opened = {
         let mut step = driver.step();
-        step.open_app(channel.peer(), &app).map(|(id, app)| (id, app, step.watch_channel(id).closed))
+        step.open_app(channel.peer(), &request).map(|(id, app)| (id, app, step.watch_channel(id).closed))
     };
     let (id, app, closed) = match opened {
         Ok(opened) => opened,

@@ -73,7 +73,7 @@ async fn accept(driver: Arc<Driver>, pipe: Pipe) -> Result<(), Error> {
         (channel, Purpose::Control) => control::serve(&driver, channel).await,
         (channel, Purpose::Sync) => peers::serve(&driver, channel).await,
         (channel, Purpose::Run) => run_channel::serve(&driver, channel).await,
-        (channel, Purpose::App) => apps::serve(driver, channel).await,
+        (channel, Purpose::App | Purpose::AppV2) => apps::serve(driver, channel).await,
     }
 }
 

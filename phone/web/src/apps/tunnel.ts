@@ -64,6 +64,8 @@ export class Tunnel {
     this.#attempt = new AbortController();
     try {
       this.#link = await Link.open(addressOf(this.host()), this.app, this.#attempt.signal);
+      // The host's reply may still be on its way.
+      this.#link.opened.catch((error: unknown) => error instanceof StreamError && this.onGone());
       return this.#link;
     } catch (error) {
       this.#attempt.abort();

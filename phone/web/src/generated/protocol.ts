@@ -952,7 +952,11 @@ network: Array<string>,
 /**
  * Whether it is only files and the shared store, so that a phone can keep a copy.
  */
-is_folder?: boolean, };
+is_folder?: boolean, 
+/**
+ * Whether its host takes [`Purpose::AppV2`](crate::channel::Purpose::AppV2), and checks [`OpenApp::id`].
+ */
+channel_v2?: boolean, };
 
 export type Icon = { "kind": "text", 
 /**
@@ -1008,7 +1012,12 @@ export type OpenApp = {
 /**
  * The app's name, or that of a [`DevServer`](crate::sandbox::DevServer).
  */
-app: string, };
+app: string, 
+/**
+ * The [`ListedApp::id`] that the device means. The host then opens no other app of that name, so the device can
+ * send its requests without waiting for the reply.
+ */
+id?: string | null, };
 
 export type AppOpening = { "kind": "opened", 
 /**

@@ -5,7 +5,7 @@ import { concat, type Random, transcript, utf8 } from "./bytes";
 import type { Code } from "./code";
 import type { NoiseSecret } from "./keys";
 import { wellFormed } from "./messages";
-import { Handshake, type Session } from "./noise";
+import { type CipherClass, Handshake, type Session } from "./noise";
 import { startSpake } from "./spake2";
 
 export interface Joining {
@@ -19,7 +19,8 @@ export interface Dialling {
   finish(reply: Uint8Array): Promise<Session>;
 }
 
-export type Purpose = keyof typeof PURPOSES;
+/** The channels that carry JSON messages. */
+export type Purpose = "control" | "run";
 
 export type Letter = { kind: "revoke"; devices: NoiseKey[] } | { kind: "sign_out"; id: RemovalId };
 
@@ -45,15 +46,26 @@ export async function startDialling(
   random: Random,
   purpose: Purpose = "control",
 ): Promise<Dialling> {
-  const header = Uint8Array.of(VERSION, PURPOSES[purpose]);
-  const handshake = new Handshake("IK", key, transcript(LABEL.channel, header), random, host);
+  const { first, handshake } = await startChannelHandshake(key, host, random, purpose);
   return {
-    first: concat(header, await handshake.write(new Uint8Array())),
+    first,
     async finish(reply) {
       await handshake.read(reply);
       return handshake.finish();
     },
   };
+}
+
+export async function startChannelHandshake(
+  key: NoiseSecret,
+  host: Uint8Array,
+  random: Random,
+  purpose: keyof typeof PURPOSES,
+  cipherClass?: CipherClass,
+): Promise<{ first: Uint8Array; handshake: Handshake }> {
+  const header = Uint8Array.of(VERSION, PURPOSES[purpose]);
+  const handshake = new Handshake("IK", key, transcript(LABEL.channel, header), random, host, cipherClass);
+  return { first: concat(header, await handshake.write(new Uint8Array())), handshake };
 }
 
 export async function sealLetter(
@@ -73,4 +85,4 @@ export function isRefusal(message: Uint8Array): boolean {
 }
 
 const JOINER_DEVICE = 1;
-const PURPOSES = { control: 1, app: 2, run: 4 };
+const PURPOSES = { control: 1, app: 2, run: 4, appV2: 5 };

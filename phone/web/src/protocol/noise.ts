@@ -1,10 +1,21 @@
-/** The initiator's side of Noise IK, X and XXpsk3, with X25519, ChaCha20-Poly1305 and SHA-256. */
+/** The initiator's side of Noise IK, X and XXpsk3, with X25519 and SHA-256. */
 
 import { chacha20poly1305 } from "@noble/ciphers/chacha.js";
 import { hkdf } from "@noble/hashes/hkdf.js";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { type Bytes, concat, type Random, utf8, Violation } from "./bytes";
 import { fromSecretBytes, type NoiseSecret } from "./keys";
+
+/** One direction's key and nonce. */
+export interface Cipher {
+  seal(plaintext: Uint8Array, associated?: Uint8Array): Uint8Array | Promise<Uint8Array>;
+  open(ciphertext: Uint8Array, associated?: Uint8Array): Uint8Array | Promise<Uint8Array>;
+}
+
+export interface CipherClass {
+  readonly noiseName: string;
+  new (key: Uint8Array): Cipher;
+}
 
 export class Handshake {
   readonly #key: NoiseSecret;
@@ -26,8 +37,9 @@ export class Handshake {
     prologue: Uint8Array,
     random: Random,
     peer?: Uint8Array,
+    private readonly cipherClass: CipherClass = ChaChaPoly,
   ) {
-    const name = utf8(`Noise_${pattern}_25519_ChaChaPoly_SHA256`);
+    const name = utf8(`Noise_${pattern}_25519_${cipherClass.noiseName}_SHA256`);
     this.#hash = name.length > KEY_LEN ? sha256(name) : concat(name, new Uint8Array(KEY_LEN - name.length));
     this.#chain = this.#hash;
     this.#key = key;
@@ -47,10 +59,10 @@ export class Handshake {
     const parts: Uint8Array[] = [];
     for (const token of present(this.#messages.shift())) {
       if (token === "e") parts.push(this.#mixEphemeral(this.#ephemeral.publicKey));
-      else if (token === "s") parts.push(this.#encrypt(this.#key.publicKey));
+      else if (token === "s") parts.push(await this.#encrypt(this.#key.publicKey));
       else await this.#mixSecret(token);
     }
-    return concat(...parts, this.#encrypt(payload));
+    return concat(...parts, await this.#encrypt(payload));
   }
 
   async read(message: Uint8Array): Promise<Uint8Array> {
@@ -62,16 +74,23 @@ export class Handshake {
     };
     for (const token of present(this.#messages.shift())) {
       if (token === "e") this.#peerEphemeral = this.#mixEphemeral(take(KEY_LEN));
-      else if (token === "s") this.#peer = this.#decrypt(take(KEY_LEN + TAG_LEN));
+      else if (token === "s") this.#peer = await this.#decrypt(take(KEY_LEN + TAG_LEN));
       else await this.#mixSecret(token);
     }
     return this.#decrypt(message.subarray(offset));
   }
 
-  finish(): Session {
+  /** The keys of the two directions. */
+  split(): { sending: Uint8Array; receiving: Uint8Array } {
     if (this.#messages.length > 0) throw new Violation("Malformed");
     const [sending, receiving] = derive(this.#chain, new Uint8Array());
-    return new Session(present(this.#peer), new Cipher(sending), new Cipher(receiving));
+    return { sending, receiving };
+  }
+
+  /** For a handshake with the default cipher. */
+  finish(): Session {
+    const { sending, receiving } = this.split();
+    return new Session(present(this.#peer), new ChaChaPoly(sending), new ChaChaPoly(receiving));
   }
 
   async #mixSecret(token: Exclude<Token, "e" | "s">): Promise<void> {
@@ -79,7 +98,7 @@ export class Handshake {
       const [chain, hashed, key] = derive(this.#chain, present(this.#psk));
       this.#chain = chain;
       this.#mixHash(hashed);
-      this.#cipher = new Cipher(key);
+      this.#cipher = new this.cipherClass(key);
       return;
     }
     const own = token[0] === "e" ? this.#ephemeral : this.#key;
@@ -95,7 +114,7 @@ export class Handshake {
   #mixKey(input: Uint8Array): void {
     const [chain, key] = derive(this.#chain, input);
     this.#chain = chain;
-    this.#cipher = new Cipher(key);
+    this.#cipher = new this.cipherClass(key);
   }
 
   #mixHash(input: Uint8Array): void {
@@ -103,14 +122,14 @@ export class Handshake {
   }
 
   // In each pattern there is a key before anything is encrypted, so nothing is ever sent in the clear.
-  #encrypt(plaintext: Uint8Array): Uint8Array {
-    const ciphertext = present(this.#cipher).seal(plaintext, this.#hash);
+  async #encrypt(plaintext: Uint8Array): Promise<Uint8Array> {
+    const ciphertext = await present(this.#cipher).seal(plaintext, this.#hash);
     this.#mixHash(ciphertext);
     return ciphertext;
   }
 
-  #decrypt(ciphertext: Uint8Array): Uint8Array {
-    const plaintext = present(this.#cipher).open(ciphertext, this.#hash);
+  async #decrypt(ciphertext: Uint8Array): Promise<Uint8Array> {
+    const plaintext = await present(this.#cipher).open(ciphertext, this.#hash);
     this.#mixHash(ciphertext);
     return plaintext;
   }
@@ -118,12 +137,12 @@ export class Handshake {
 
 /** Both directions of an established connection. After one failed message every call fails. */
 export class Session {
-  #ciphers?: { sending: Cipher; receiving: Cipher };
+  #ciphers?: { sending: ChaChaPoly; receiving: ChaChaPoly };
 
   constructor(
     readonly peer: Uint8Array,
-    sending: Cipher,
-    receiving: Cipher,
+    sending: ChaChaPoly,
+    receiving: ChaChaPoly,
   ) {
     this.#ciphers = { sending, receiving };
   }
@@ -141,22 +160,12 @@ export class Session {
     this.#ciphers = ciphers;
     return plaintext;
   }
-
-  /** The same, and many times faster on a large message where WebCrypto has the cipher. One call at a time. */
-  async openLarge(message: Uint8Array): Promise<Uint8Array> {
-    const opening = message.length >= LARGE && (await this.#ciphers?.receiving.native());
-    if (!opening) return this.open(message);
-    return opening(message).catch(() => {
-      this.#ciphers = undefined;
-      throw new Violation("Decryption");
-    });
-  }
 }
 
-export class Cipher {
+export class ChaChaPoly implements Cipher {
+  static readonly noiseName = "ChaChaPoly";
   readonly #key: Uint8Array;
   #counter = 0n;
-  #imported?: Promise<CryptoKey | undefined>;
 
   constructor(key: Uint8Array) {
     this.#key = key;
@@ -172,20 +181,6 @@ export class Cipher {
     } catch {
       throw new Violation("Decryption");
     }
-  }
-
-  /** WebCrypto's way to open the next message, if it has one. */
-  async native(): Promise<((ciphertext: Uint8Array) => Promise<Uint8Array>) | undefined> {
-    const name = "ChaCha20-Poly1305";
-    this.#imported ??= crypto.subtle
-      .importKey("raw-secret" as "raw", this.#key as Bytes, name, false, ["decrypt"])
-      .catch(() => undefined);
-    const key = await this.#imported;
-    return (
-      key &&
-      (async (ciphertext) =>
-        new Uint8Array(await crypto.subtle.decrypt({ name, iv: this.#nextNonce() }, key, ciphertext as Bytes)))
-    );
   }
 
   #nextNonce(): Bytes {
@@ -218,5 +213,3 @@ const PATTERNS: Record<"IK" | "X" | "XXpsk3", Token[][]> = {
 };
 const KEY_LEN = 32;
 const TAG_LEN = 16;
-/** Below this, handing a message to WebCrypto takes longer than opening it here. */
-const LARGE = 4096;

@@ -319,6 +319,7 @@ export const listedApp: Schema<wire.ListedApp> = v.object({
   access: oneOf(["interact"], "view"),
   network: upTo(MAX_NETWORK, short),
   is_folder: v.optional(v.boolean()),
+  channel_v2: v.optional(v.boolean()),
 });
 
 const base64Url = (most: number) => v.pipe(string, v.maxLength(most), v.regex(/^[\w-]+$/));

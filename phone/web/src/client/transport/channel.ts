@@ -1,6 +1,6 @@
 /** Messages over an established Noise session. */
 
-import type { FromDevice, OpenApp, PairFromDevice, ToRun } from "../../generated/protocol";
+import type { FromDevice, PairFromDevice, ToRun } from "../../generated/protocol";
 import type { Random } from "../../protocol/bytes";
 import { encodeMessage, MessageReader } from "../../protocol/messages";
 import type { Session } from "../../protocol/noise";
@@ -21,8 +21,8 @@ export class Channel {
     if (first) this.#reader.push(session.open(first));
   }
 
-  send(message: FromDevice | PairFromDevice | OpenApp | ToRun): void {
-    for (const piece of encodeMessage(message)) this.sendBytes(piece);
+  send(message: FromDevice | PairFromDevice | ToRun): void {
+    for (const piece of encodeMessage(message)) this.pipe.send(this.session.seal(piece));
   }
 
   async receive<T>(schema: Schema<T>, timeoutMs?: number): Promise<T> {
@@ -31,15 +31,5 @@ export class Channel {
       if (json !== undefined) return parseJson(schema, json);
       this.#reader.push(this.session.open(await this.pipe.receive(timeoutMs)));
     }
-  }
-
-  /** At most `MAX_PLAINTEXT` bytes, for a channel whose messages have given way to another protocol. */
-  sendBytes(bytes: Uint8Array): void {
-    this.pipe.send(this.session.seal(bytes));
-  }
-
-  async receiveBytes(timeoutMs: number): Promise<Uint8Array> {
-    const rest = this.#reader.rest();
-    return rest.length > 0 ? rest : this.session.openLarge(await this.pipe.receive(timeoutMs));
   }
 }

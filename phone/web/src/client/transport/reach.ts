@@ -10,7 +10,7 @@ import { toNoiseSecret } from "../device-key";
 import type { KnownHost } from "../keyring";
 import { Channel, random } from "./channel";
 import { ConnectionError, type Pipe } from "./pipe";
-import { race } from "./race";
+import { type Opening, race, type Winner } from "./race";
 import { RelayPipe } from "./relay-pipe";
 
 export interface Address extends Routes {
@@ -26,12 +26,18 @@ export function addressOf({ card, key }: KnownHost): Address {
 
 /** Opens a channel, which `signal` closes. */
 export async function dial(address: Address, signal: AbortSignal, purpose: Purpose = "control"): Promise<Channel> {
-  const begin = async (origin: string) => ({
-    target: await targetAt(origin, address),
-    ...(await startDialling(address.secret, fromBase64Url(address.noiseKey), random, purpose)),
-  });
-  const { pipe, finished } = await race(address, begin, signal);
+  const start = () => startDialling(address.secret, fromBase64Url(address.noiseKey), random, purpose);
+  const { pipe, finished } = await dialWith(address, signal, start);
   return new Channel(pipe, finished);
+}
+
+/** Runs a handshake from `start` on each of the host's routes, until one finishes. */
+export function dialWith<T>(
+  address: Address,
+  signal: AbortSignal,
+  start: () => Promise<Omit<Opening<T>, "target">>,
+): Promise<Winner<T>> {
+  return race(address, async (origin) => ({ target: await targetAt(origin, address), ...(await start()) }), signal);
 }
 
 export type Posting = "posted" | "no_slot" | "failed";

@@ -26,6 +26,7 @@ export function PreviewPage({ phone }: { phone: Phone }): JSX.Element | null {
     icon: null,
     access: "interact",
     network: [],
+    channel_v2: true,
   };
   return <AppScreen host={host} app={app} kind="Preview · Not deployed" onBack={toInbox} />;
 }

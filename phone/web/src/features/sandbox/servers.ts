@@ -21,5 +21,14 @@ export function openServer({ host }: Conversation, run: string, port: number): v
 /** As the host describes it. */
 export function serverAsApp(run: string, port: number): ListedApp {
   const name = `run/${run}/${port}`;
-  return { name, id: name, version: "", title: `localhost:${port}`, icon: null, access: "interact", network: [] };
+  return {
+    name,
+    id: name,
+    version: "",
+    title: `localhost:${port}`,
+    icon: null,
+    access: "interact",
+    network: [],
+    channel_v2: true,
+  };
 }
