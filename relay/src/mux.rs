@@ -318,8 +318,8 @@ fn wake(waker: &mut Option<Waker>) {
     }
 }
 
-/// About one full frame waits per lane: enough to keep the socket busy.
-const MAX_OUTBOX: u32 = 64 * 1024;
+/// Two full frames wait per lane, so that they share a system call. More would leave the other half of the window idle.
+const MAX_OUTBOX: u32 = WINDOW / 2;
 
 #[cfg(test)]
 mod tests;

@@ -4,7 +4,7 @@
 //! needs a system call for every few kilobytes. Here all connections of a thread read through one large buffer, and
 //! one that is idle holds none.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::io::Cursor;
 use std::pin::Pin;
@@ -67,6 +67,9 @@ impl<S: AsyncRead + AsyncWrite + Unpin> WebSocket<S> {
     fn queue(&mut self, opcode: OpCode, parts: [&[u8]; 2]) -> Result<(), Error> {
         let mask = (self.reader.side == Side::Client).then(rand::random);
         let length = parts[0].len() + parts[1].len();
+        if self.unwritten.capacity() == 0 {
+            self.unwritten = SPARE.take();
+        }
         self.unwritten.reserve(MAX_HEADER + length);
         let header = FrameHeader { opcode, mask, ..FrameHeader::default() };
         header.format(length as u64, &mut self.unwritten).map_err(|_| Error::Closed)?;
@@ -80,8 +83,11 @@ impl<S: AsyncRead + AsyncWrite + Unpin> WebSocket<S> {
             let written = ready!(Pin::new(&mut self.stream).poll_write(context, &self.unwritten[self.written..]));
             self.written += written.ok().filter(|written| *written > 0).ok_or(Error::Closed)?;
         }
-        self.unwritten = Vec::new();
-        self.written = 0;
+        if self.written > 0 {
+            self.unwritten.clear();
+            SPARE.set(std::mem::take(&mut self.unwritten));
+            self.written = 0;
+        }
         Pin::new(&mut self.stream).poll_flush(context).map_err(|_| Error::Closed)
     }
 
@@ -242,6 +248,8 @@ fn append(to: &mut Vec<u8>, bytes: &[u8], mask: Option<[u8; 4]>, offset: usize) 
 
 thread_local! {
     static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; 2 * BATCH]);
+    /// The write buffer that was emptied last. Allocating one of that size for each write costs page faults.
+    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
 const BROKEN: Error = Error::Violation("a WebSocket frame that is malformed or too long");

@@ -5,7 +5,9 @@ mod frames;
 mod framing;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod lazy_closes;
 mod meter;
+mod opener;
 mod paced;
 mod window;
 
@@ -14,16 +16,14 @@ use std::future::poll_fn;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::sync::{mpsc, oneshot};
 use tokio_util::compat::{Compat, TokioAsyncReadCompatExt};
-use tokio_util::task::AbortOnDropHandle;
 use wicket_pairing::Violation;
 use wicket_pairing::app::{MAX_HEAD, MAX_STREAMS};
 use yamux::{Config, Connection, Mode};
 
 pub use frames::{Frame, FrameError, FrameReader, FrameWriter, Stream};
+pub use opener::Opener;
 
-use self::coalesced::Coalesced;
 use self::meter::{Meter, Metered};
 use self::paced::Paced;
 use crate::messages::cause;
@@ -33,12 +33,6 @@ use crate::{Channel, Error};
 pub struct Acceptor {
     connection: Connection<Compat<Metered<Paced<Channel>>>>,
     meter: Meter,
-}
-
-/// The device's end, once the app is open. Dropping it closes the channel.
-pub struct Opener {
-    orders: mpsc::Sender<oneshot::Sender<Stream>>,
-    _driver: AbortOnDropHandle<()>,
 }
 
 /// Sends the one message that comes before the streams.
@@ -69,34 +63,6 @@ impl Acceptor {
         let stream = poll_fn(|context| self.connection.poll_next_inbound(context)).await?.ok()?;
         let account = self.meter.account(stream.id().val());
         Some(Stream::new(stream, Some(account)))
-    }
-}
-
-impl Opener {
-    /// Starts a task that moves the streams.
-    pub fn new(channel: Channel) -> Self {
-        let mut connection = multiplex(Coalesced::new(channel), Mode::Client);
-        let (orders, mut queue) = mpsc::channel::<oneshot::Sender<Stream>>(1);
-        let driver = tokio::spawn(async move {
-            loop {
-                let order = tokio::select! {
-                    // A host never opens a stream, so any result here means that the channel has ended.
-                    _ = poll_fn(|context| connection.poll_next_inbound(context)) => None,
-                    order = queue.recv() => order,
-                };
-                let Some(order) = order else { return };
-                let Ok(stream) = poll_fn(|context| connection.poll_new_outbound(context)).await else { return };
-                let _ = order.send(Stream::new(stream, None));
-            }
-        });
-        Self { orders, _driver: AbortOnDropHandle::new(driver) }
-    }
-
-    /// Opens a stream. The host learns of it with its first frame.
-    pub async fn open(&self) -> Result<Stream, Error> {
-        let (order, stream) = oneshot::channel();
-        self.orders.send(order).await.map_err(|_| Error::Closed)?;
-        stream.await.map_err(|_| Error::Closed)
     }
 }
 

@@ -41,4 +41,5 @@ pub(super) const WINDOW_UPDATE: u8 = 1;
 pub(super) const PING: u8 = 2;
 pub(super) const SYN: u8 = 1;
 pub(super) const ACK: u8 = 2;
+pub(super) const FIN: u8 = 4;
 pub(super) const RST: u8 = 8;
