@@ -97,11 +97,11 @@ pub enum Refusal {
     #[error("The relay is too busy. Try again in a moment.")]
     Busy,
     /// The login's signature is wrong.
-    #[error("The relay did not accept this host's signature. Update wicket here and on the relay.")]
+    #[error("The relay did not accept this computer's signature. Update wicket here and on the relay.")]
     Signature,
     /// The host is unknown and brought no invite.
     #[error(
-        "The relay admits hosts by invite. Run `wicket relay invite` on the relay's server, then \
+        "The relay admits computers by invite. Run `wicket relay invite` on the relay's server, then \
          `wicket init --relay URL --invite TOKEN` here. Paired devices are kept."
     )]
     NotAdmitted,
@@ -118,7 +118,7 @@ pub enum Refusal {
     )]
     Origin,
     /// The same host logged in again.
-    #[error("Another daemon logged in with this host's keys. Run one daemon for each home, and do not copy homes.")]
+    #[error("Another daemon logged in with this computer's keys. Run one daemon for each home, and do not copy homes.")]
     Replaced,
     /// No host holds the nameplate.
     #[error(
@@ -133,7 +133,7 @@ pub enum Refusal {
         seconds: Option<u32>,
     },
     /// A letter's ticket is not one that its host has registered.
-    #[error("Its relay takes no letter from here: that host has not told it of this sender.")]
+    #[error("Its relay takes no letter from here: that computer has not told it of this sender.")]
     NoSlot,
     /// A reason of a later version.
     #[error("The relay refused, for a reason that this version does not know. Update wicket.")]

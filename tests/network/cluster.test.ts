@@ -121,7 +121,7 @@ test("the operator's commands act on the whole cluster, from any node's folder",
     { name: "one", online: false },
   ]);
   await b.run("remove", "laptop").all();
-  await expect.poll(() => host.daemon?.stderr).toContain("admits hosts by invite");
+  await expect.poll(() => host.daemon?.stderr).toContain("admits computers by invite");
   expect(await a.run("hosts").all()).toMatchObject([{ name: "one" }]);
   await host.daemon?.stop();
   await host.run(["init", "--relay", url, "--invite", await a.invite()]).all();
@@ -163,7 +163,7 @@ test("a node that is cut off from NATS serves its own hosts, and learns afterwar
   expect(await host.status()).toMatchObject({ connected: true });
 
   wire.cut(false);
-  await expect.poll(() => host.daemon?.stderr).toContain("admits hosts by invite");
+  await expect.poll(() => host.daemon?.stderr).toContain("admits computers by invite");
   expect(await a.readiness()).toBe("ready\n");
 });
 
@@ -225,7 +225,7 @@ test("a NATS that has lost its disk loses no pairing", async () => {
   await nats.running?.stop();
   rmSync(nats.folder, { recursive: true });
   await nats.start();
-  await expect.poll(() => host.daemon?.stderr).toContain("admits hosts by invite");
+  await expect.poll(() => host.daemon?.stderr).toContain("admits computers by invite");
   await host.daemon?.stop();
   await host.run(["init", "--invite", await a.invite()]).all();
   await host.up();

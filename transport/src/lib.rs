@@ -46,7 +46,7 @@ pub enum Error {
     Silent,
     /// One of two hosts is not linked with the other.
     #[error(
-        "The two hosts are not linked, or one was restored and has not confirmed the link. See `wicket link list`."
+        "The two computers are not linked, or one was restored and has not confirmed the link. See `wicket link list`."
     )]
     NotLinked,
     /// The host's card lists no route that this version can take.

@@ -19,7 +19,7 @@ async fn an_unreachable_relay_or_a_refused_invite_loses_nothing() {
     init(&relay["http://".len()..], &invite).fails_with(&["does not speak HTTPS", "http://"]).await;
     init(relay, &invite[1..]).fails_with(&["32 letters"]).await;
     init(relay, &"0".repeat(32)).fails_with(&["refused the invite", "wicket relay invite"]).await;
-    world.host(&["init", "--relay", relay]).fails_with(&["admits hosts by invite"]).await;
+    world.host(&["init", "--relay", relay]).fails_with(&["admits computers by invite"]).await;
     for command in ["up", "pair", "status", "devices"] {
         world.host(&[command]).fails_with(&["not set up", "wicket init"]).await;
     }
