@@ -43,7 +43,7 @@ use crate::output::Output;
 #[derive(Parser)]
 #[command(name = "wicket", version)]
 pub(crate) struct Cli {
-    /// The folder with this host's keys and state [default: the platform's state folder]
+    /// The folder with this computer's keys and state [default: the platform's state folder]
     #[arg(long, global = true, env = "WICKET_HOME", value_name = "DIR", display_order = 100)]
     pub(crate) home: Option<PathBuf>,
     /// Print one JSON object per line, as things happen
@@ -56,11 +56,11 @@ pub(crate) struct Cli {
 // `wicket --help` shows the first sentence of each description, under the heading that `manual::help` gives it.
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Try wicket with sample prompts. It uses a scratch relay and a scratch host, and keeps nothing
+    /// Try wicket with sample prompts. It uses a scratch relay and a scratch home, and keeps nothing
     Demo(demo::DemoArgs),
     /// Get started, step by step. It sets up a route, the daemon, your agents and a phone, and sends a test prompt
     Setup,
-    /// Set this computer up as a host, or change its settings
+    /// Set wicket up on this computer, or change its settings
     #[command(after_help = host::INIT_EXAMPLES)]
     Init(host::InitArgs),
     /// Run the daemon, in the foreground
@@ -84,7 +84,7 @@ pub(crate) enum Command {
     Pair(pair::PairArgs),
     /// List the paired devices, or change what one may do
     Devices(devices::DevicesArgs),
-    /// Shut a device out of every linked host, at once and for good
+    /// Shut a device out of every linked computer, at once and for good
     #[command(after_help = "Examples:\n  wicket revoke Pixel --wait\n  wicket revoke Pixel --fleet work")]
     Revoke(revoke::RevokeArgs),
     /// Give a device another 90 days
@@ -109,16 +109,16 @@ pub(crate) enum Command {
         #[command(subcommand)]
         command: Option<passkey::PasskeyCommand>,
     },
-    /// Make a link that signs all your phones out. Keep it in a password manager
+    /// Make a recovery link, which signs all your phones out. Keep it in a password manager
     Recovery,
-    /// Connect another computer to this one. It shows a one-time link, and waits for that computer to join with it
+    /// Link another computer to this one. It shows a one-time join link, and waits for that computer to use it
     Link {
         #[command(subcommand)]
         command: Option<link::LinkCommand>,
     },
-    /// Save this host to an encrypted file. The file holds its keys, fleets, devices and linked hosts
+    /// Save wicket's state to an encrypted file. The file holds this computer's keys, fleets, devices and linked computers
     Backup(backup::BackupArgs),
-    /// Restore a backup. Its devices and links stay suspended until you confirm each
+    /// Restore a backup. Its devices and linked computers stay suspended until you confirm each
     Restore(backup::RestoreArgs),
     /// Admit a device again after a restore
     Confirm {
@@ -181,7 +181,7 @@ pub(crate) enum Command {
     /// Be a phone, from this terminal
     #[command(subcommand)]
     Phone(phone::PhoneCommand),
-    /// Run a relay, and say which hosts it admits
+    /// Run a relay, and say which computers it admits
     #[command(subcommand)]
     Relay(relay::RelayCommand),
     /// Publish the web app on a static host, or export its files

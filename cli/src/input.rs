@@ -28,7 +28,7 @@ pub(crate) fn passphrase(file: Option<&Path>, is_new: bool) -> Result<Zeroizing<
     let is_long = passphrase.chars().count() >= MIN_PASSPHRASE;
     ensure!(
         is_long || !is_new,
-        "A backup holds this host's keys. Use a passphrase of at least {MIN_PASSPHRASE} characters."
+        "A backup holds this computer's keys. Use a passphrase of at least {MIN_PASSPHRASE} characters."
     );
     ensure!(!is_new || file.is_some() || ask_hidden("Once more: ")? == passphrase, "The two differ. Run this again.");
     Ok(passphrase)

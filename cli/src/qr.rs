@@ -18,7 +18,7 @@ impl Qr {
     /// A screen is never torn or stained, so the lowest error correction, and the smallest size, will do.
     pub(crate) fn new(link: &str) -> Result<Self> {
         let code = QrCode::with_error_correction_level(link, EcLevel::L);
-        code.map(Self).map_err(|_| anyhow!("The link is too long for a QR. Use a shorter --web-url."))
+        code.map(Self).map_err(|_| anyhow!("The pairing link is too long for a QR. Use a shorter --web-url."))
     }
 
     pub(crate) fn columns(&self) -> usize {

@@ -185,7 +185,7 @@ test("the doctor names each broken link", async () => {
   const host = await world.host({ webUrl: await serveExportedApp(world) });
   await host.pairNative();
   for (const agent of ["claude", "codex", "copilot", "opencode"]) await host.run(["connect", agent]).all();
-  const asks = says(/^ok.*asks this host/);
+  const asks = says(/^ok.*asks this computer/);
   expect(await doctor(host)).toMatchObject({
     exit: "0",
     claude: asks,

@@ -52,7 +52,7 @@ pub(crate) struct Codex;
 impl Adapter for Codex {
     fn traits(&self) -> Traits {
         let advice = "One step is left: start Codex, type /hooks, and trust wicket's. Until then it skips them silently.\n\
-                      A plain `codex` asks at the desk and on the phone at once, and takes your messages as your own words.\n\
+                      A plain `codex` asks at the computer and on the phone at once, and takes your messages as your own words.\n\
                       Without its background server, as with `--no-daemon` or `codex exec`, its prompts go to the phone\n\
                       only while you are away, and a message arrives after its next tool call.";
         Traits { id: "codex", name: "Codex", hides_dialog: true, reply_wait: Some(REPLY_WAIT), advice }

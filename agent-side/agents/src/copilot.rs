@@ -32,8 +32,8 @@ pub(crate) struct Copilot;
 
 impl Adapter for Copilot {
     fn traits(&self) -> Traits {
-        let advice = "Copilot cannot ask at the desk and on the phone at once. Its prompts go to the phone after\n\
-                      `wicket away`, and to the desk after `wicket back`.";
+        let advice = "Copilot cannot ask at the computer and on the phone at once. Its prompts go to the phone after\n\
+                      `wicket away`, and stay at the computer after `wicket back`.";
         Traits { id: "copilot", name: "Copilot CLI", hides_dialog: true, reply_wait: Some(REPLY_WAIT), advice }
     }
 

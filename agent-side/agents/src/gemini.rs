@@ -23,7 +23,7 @@ pub(crate) struct Gemini;
 impl Adapter for Gemini {
     fn traits(&self) -> Traits {
         let advice = "Your phone cannot answer Gemini CLI's own prompts, because it lets a hook deny a call but not allow one.\n\
-                      With guard mode on, start it with --yolo, or it will ask again at the desk.\n\
+                      With guard mode on, start it with --yolo, or it will ask again at the computer.\n\
                       In a folder that you have not trusted, Gemini CLI runs no hooks, so wicket sees nothing there.";
         Traits { id: "gemini", name: "Gemini CLI", hides_dialog: true, reply_wait: None, advice }
     }

@@ -24,9 +24,9 @@ pub(crate) struct Qwen;
 
 impl Adapter for Qwen {
     fn traits(&self) -> Traits {
-        let advice = "Qwen Code's prompts go to the phone after `wicket away`, and to the desk after `wicket back`.\n\
+        let advice = "Qwen Code's prompts go to the phone after `wicket away`, and stay at the computer after `wicket back`.\n\
                       It waits only a minute for a hook, so you have 45 seconds to answer. After that, a prompt\n\
-                      moves to the desk, and guard mode denies the call.";
+                      moves to the computer, and guard mode denies the call.";
         Traits { id: "qwen", name: "Qwen Code", hides_dialog: true, reply_wait: None, advice }
     }
 

@@ -22,24 +22,26 @@ pub enum Error {
     )]
     NotInitialised(PathBuf),
     #[error(
-        "A host needs a relay or iroh. Run `wicket init --relay URL --invite TOKEN` or `wicket init --iroh`, or try `wicket demo`."
+        "A computer needs a relay or iroh. Run `wicket init --relay URL --invite TOKEN` or `wicket init --iroh`, or try `wicket demo`."
     )]
     NoRelay,
     #[error(
         "The web app has been changed on its server, so no phone should pair with it now. Run `wicket doctor`, and mend that first."
     )]
     WebAppChanged,
-    #[error("A host takes at most {} iroh relays. Name fewer.", wicket_pairing::card::MAX_IROH_RELAYS)]
+    #[error("A computer takes at most {} iroh relays. Name fewer.", wicket_pairing::card::MAX_IROH_RELAYS)]
     TooManyIrohRelays,
-    #[error("A host takes up to {} relays, each once. Name fewer.", wicket_pairing::card::MAX_RELAYS)]
+    #[error("A computer takes up to {} relays, each once. Name fewer.", wicket_pairing::card::MAX_RELAYS)]
     TooManyRelays,
-    #[error("Neither {0} nor {1} has admitted this host. Add one at a time, each with its own --invite.")]
+    #[error("Neither {0} nor {1} has admitted this computer. Add one at a time, each with its own --invite.")]
     TwoNeedInvites(String, String),
     #[error("{relay}: {cause}")]
     AtRelay { relay: String, cause: String },
-    #[error("This host does not use iroh yet. Add --iroh.")]
+    #[error("This computer does not use iroh yet. Add --iroh.")]
     IrohIsOff,
-    #[error("Other users can open {0}, which holds this host's keys. Run `chmod 700` on it, or choose another --home.")]
+    #[error(
+        "Other users can open {0}, which holds this computer's keys. Run `chmod 700` on it, or choose another --home."
+    )]
     HomeExposed(PathBuf),
     #[error(
         "{0} is on a Windows drive, where WSL cannot make the daemon's sockets. Choose a folder on WSL's own disk, \
@@ -59,7 +61,7 @@ pub enum Error {
     SandboxSettings { path: PathBuf, cause: String },
     #[error(
         "Cannot read {path} ({cause}), so nobody is admitted. Run `wicket restore FILE` if you have a backup. \
-         Otherwise move it away, then run `wicket init`, and link and pair again."
+         Otherwise move it away, then run `wicket init`, link your computers and pair again."
     )]
     Damaged { path: PathBuf, cause: String },
     #[error("The disk that holds {0} is full, so a revocation or a pairing may not be saved. Free some space.")]
@@ -117,10 +119,10 @@ pub enum Error {
     )]
     TooManyFleets(usize),
 
-    #[error("Several hosts have a fleet named \"{name}\". Give one of: {}.", fleets.join(", "))]
+    #[error("Several computers have a fleet named \"{name}\". Give one of: {}.", fleets.join(", "))]
     AmbiguousFleet { name: String, fleets: Vec<String> },
     #[error(
-        "Only the desk hands out other hosts' fleets, such as {0}. Run `wicket pair` there, or on that fleet's host."
+        "Only the desk hands out other computers' fleets, such as {0}. Run `wicket pair` there, or on that fleet's computer."
     )]
     NotTheDesk(String),
     #[error("{fleet} is not offered to this desk. Run `wicket link offer` on {host}, or pair there.")]
@@ -130,18 +132,18 @@ pub enum Error {
     NoSuchDevice(String),
     #[error("Several devices are named \"{name}\". Give the id of one: {}. See `wicket devices`.", ids.join(", "))]
     AmbiguousDevice { name: String, ids: Vec<String> },
-    #[error("This host has as many devices as it can hold. Revoke one with `wicket revoke`, then pair again.")]
+    #[error("This computer has as many devices as it can hold. Revoke one with `wicket revoke`, then pair again.")]
     TooManyDevices,
     #[error("The ledger took no entry: {0}. Update wicket.")]
     Ledger(#[from] wicket_pairing::ledger::EntryError),
     #[error(
-        "That is in force but is NOT stored. A restart would undo it, and linked hosts were not told. Run this command again. {0}"
+        "That is in force but is NOT stored. A restart would undo it, and linked computers were not told. Run this command again. {0}"
     )]
     RemovalNotStored(Box<Error>),
     #[error("{device} was never paired with {fleet}. See `wicket devices`.")]
     NeverHeld { device: String, fleet: String },
     #[error(
-        "{0} holds no fleet that this host can renew. Renew it on the desk or on its fleets' host, or pair it again."
+        "{0} holds no fleet that this computer can renew. Renew it on the desk or on its fleets' computer, or pair it again."
     )]
     NothingToRenew(String),
     #[error("{0} is a guest's device. It has only the apps that you share with `wicket app share`, and no rights.")]
@@ -150,7 +152,7 @@ pub enum Error {
     HoldsNoFleet(String),
     #[error("{device} does not hold {fleet}. Pair it with `wicket pair --fleet {fleet}`, or see `wicket devices`.")]
     FleetNotHeld { device: String, fleet: String },
-    #[error("The rights in {fleet} are unchanged, because this host may not grant that fleet. Run this on {host}.")]
+    #[error("The rights in {fleet} are unchanged, because this computer may not grant that fleet. Run this on {host}.")]
     RightsNotOffered { fleet: String, host: String },
     #[error(
         "The rights in {fleet} are unchanged, because wicket on {host} is too old to check them. Update it there, or \
@@ -161,7 +163,7 @@ pub enum Error {
     RightsWithheld { rights: String, fleet: String, host: String },
     #[error(
         "No right was given. Those taken away are gone, but that is NOT stored: a restart would undo it, and linked \
-         hosts were not told. Run this command again. {0}"
+         computers were not told. Run this command again. {0}"
     )]
     RightsNotStored(Box<Error>),
     #[error("{0} is not suspended here. See `wicket devices`; if it holds no fleet, pair it again.")]
@@ -196,14 +198,14 @@ pub enum Error {
     AppSecretMissing { app: String, name: String },
     #[error("Nothing was proposed. {0}")]
     Proposal(String),
-    #[error("A host holds at most {MAX_APPS} apps. Remove one with `wicket app remove`.")]
+    #[error("A computer holds at most {MAX_APPS} apps. Remove one with `wicket app remove`.")]
     TooManyApps,
     #[error("There is no app named \"{0}\". See `wicket app list`, or make it with `wicket app deploy`.")]
     NoSuchApp(String),
-    #[error("Several hosts offer an app named \"{name}\". Give one of: {}.", apps.join(", "))]
+    #[error("Several computers offer an app named \"{name}\". Give one of: {}.", apps.join(", "))]
     AmbiguousApp { name: String, apps: Vec<String> },
     #[error(
-        "{app} is not this host's to share. Run this on {host}, or on the desk after `wicket link offer --app` there."
+        "{app} is not this computer's to share. Run this on {host}, or on the desk after `wicket link offer --app` there."
     )]
     AppNotOffered { app: String, host: String },
     #[error("{0} is damaged, and was left as it is. Restore a backup, or delete it to start that app empty.")]
@@ -218,39 +220,41 @@ pub enum Error {
     OwnerIsNoGuest,
     #[error("That phone was paired as your own. To hand it on, run `wicket revoke {0}`, and then pair it again.")]
     OwnersDevice(String),
-    #[error("A linked host has blocked this share for good. Deploy the app under another name.")]
+    #[error("A linked computer has blocked this share for good. Deploy the app under another name.")]
     ShareBlocked,
 
-    #[error("No linked host has the id or name \"{0}\". See `wicket link list`.")]
+    #[error("No linked computer has the id or name \"{0}\". See `wicket link list`.")]
     NoSuchHost(String),
-    #[error("Several hosts are named \"{name}\". Give the id of one: {}. See `wicket link list`.", ids.join(", "))]
+    #[error("Several computers are named \"{name}\". Give the id of one: {}. See `wicket link list`.", ids.join(", "))]
     AmbiguousHost { name: String, ids: Vec<String> },
-    #[error("This host has joined the desk {0}, and only a desk does that. Run the command there.")]
+    #[error("This computer has joined the desk {0}, and only a desk does that. Run the command there.")]
     OnlyOnTheDesk(String),
     #[error(
-        "This host has already joined the desk {desk}. Change its fleets with `wicket link offer`, or leave with \
+        "This computer has already joined the desk {desk}. Change its fleets with `wicket link offer`, or leave with \
          `wicket link remove {own}`."
     )]
     AlreadyJoined { desk: String, own: String },
-    #[error("This host is a desk, and a desk joins no other. Remove its links first; see `wicket link list`.")]
+    #[error(
+        "This computer is a desk, and a desk joins no other. Unlink the computers that joined it first; see `wicket link list`."
+    )]
     DeskCannotJoin,
-    #[error("This host follows no desk. Run `wicket link` on the desk, then `wicket link join` here.")]
+    #[error("This computer has joined no desk. Run `wicket link` on the desk, then `wicket link join` here.")]
     NotJoined,
-    #[error("A desk cannot leave. Remove the hosts that joined it instead; see `wicket link list`.")]
+    #[error("A desk cannot leave. Remove the computers that joined it instead; see `wicket link list`.")]
     DeskCannotLeave,
-    #[error("At most {MAX_HOSTS} hosts can be linked. Remove one with `wicket link remove`.")]
+    #[error("At most {MAX_HOSTS} computers can be linked. Remove one with `wicket link remove`.")]
     TooManyHosts,
-    #[error("This link pairs a phone, and cannot link a host. Run `wicket link` on the desk for one that does.")]
+    #[error("That is a pairing link, which is for a phone. Run `wicket link` on the desk for a join link.")]
     PhonesLink,
-    #[error("The desk did not accept this code. Copy the link from `wicket link` there, and try again.")]
+    #[error("The desk did not accept this code. Copy the join link from `wicket link` there, and try again.")]
     WrongCode,
     #[error("This code has expired or was used. Run `wicket link` on the desk for a new one.")]
     DeadCode,
     #[error("The desk could not finish linking. Its screen says why.")]
     LinkFailed,
-    #[error("The host that joined showed a card that is not its own, and was not linked. Run `wicket link` again.")]
+    #[error("The computer that joined showed a card that is not its own, and was not linked. Run `wicket link` again.")]
     ForeignCard,
-    #[error("A host cannot join itself. Run `wicket link join` on the other computer.")]
+    #[error("A computer cannot join itself. Run `wicket link join` on the other one.")]
     JoinsItself,
     #[error(transparent)]
     Link(#[from] wicket_pairing::link::LinkError),
@@ -260,7 +264,7 @@ pub enum Error {
 
     #[error("The daemon is running. Stop `wicket up`, then restore.")]
     RestoreWhileRunning,
-    #[error("{0} belongs to another host than the backup, and was left as it is. Restore into a new --home.")]
+    #[error("{0} holds other keys than the backup, and was left as it is. Restore into a new --home.")]
     OtherHostsHome(PathBuf),
     #[error("Nothing was restored from {path}, because {cause}.")]
     Backup { path: PathBuf, cause: &'static str },
@@ -320,7 +324,7 @@ pub enum Error {
     )]
     RunRuleNotSaved,
     #[error(
-        "The audit log is not intact: {0}. Keep a copy of its folder, and consider this host compromised unless you changed it."
+        "The audit log is not intact: {0}. Keep a copy of its folder, and consider this computer compromised unless you changed it."
     )]
     Audit(String),
     #[error("Cannot start {program}: {cause}. Check its name, and that it is installed.")]
@@ -328,7 +332,7 @@ pub enum Error {
 
     #[error("Nothing was changed, because {0}.")]
     Notifier(String),
-    #[error("{0} holds no fleet on this host. Choose one of your own devices from `wicket devices`.")]
+    #[error("{0} holds no fleet on this computer. Choose one of your own devices from `wicket devices`.")]
     NoFleetHere(String),
     #[error("The time for setting a passkey up is over. Run `wicket passkey enrol DEVICE`.")]
     NotEnrolling,

@@ -15,7 +15,7 @@ pub(super) fn checked(source: Source, home: &Home) -> Result<Source, Error> {
             let folder = folder.ok_or_else(|| refuse("it is not a folder. Give the one with the app's index.html"))?;
             if home.starts_with(&folder) || folder.starts_with(&home) {
                 return Err(refuse(
-                    "it overlaps wicket's home, which holds this host's keys. Give the app's own folder",
+                    "it overlaps wicket's home, which holds this computer's keys. Give the app's own folder",
                 ));
             }
             Ok(Source::Folder(folder))

@@ -165,7 +165,7 @@ fn welcome(Paired { device, check_words, namesakes, unmailed, has_recovery_link 
         page.say(WARNING, format!("! No letter could be left for {}: {}", host.name, host.problem));
     }
     if !has_recovery_link {
-        page.say(PLAIN, "Next: `wicket recovery`. It gives a link that signs this phone out if it is stolen.");
+        page.say(PLAIN, "Next: `wicket recovery`. It gives a recovery link that signs this phone out if it is stolen.");
     }
     page
 }

@@ -33,7 +33,7 @@ pub(super) fn confirm(device: &DeviceInfo) -> Next {
     let who = format!("{} ({})", device.name, device.id);
     let mut page = Page::default();
     page.say(BOLD, format!("Revoke {who}?"))
-        .say(PLAIN, "It is shut out of every linked host, at once and for good.")
+        .say(PLAIN, "It is shut out of every linked computer, at once and for good.")
         .say(PLAIN, format!("It holds: {}", format::devices::holdings(device)));
     ask(page, "revoke it", Target::Device { device: device.id.clone(), fleets: Vec::new() }, device.id.clone(), who)
 }
@@ -41,7 +41,7 @@ pub(super) fn confirm(device: &DeviceInfo) -> Next {
 pub(super) fn confirm_person(person: &PersonInfo) -> Next {
     let mut page = Page::default();
     page.say(BOLD, format!("Remove {}?", person.name))
-        .say(PLAIN, "Their devices are shut out of every linked host, at once and for good.")
+        .say(PLAIN, "Their devices are shut out of every linked computer, at once and for good.")
         .say(PLAIN, format!("Their devices: {}", format::people::devices_of(person)));
     ask(page, "remove them", Target::Person(person.id.clone()), person.id.clone(), format!("{}'s devices", person.name))
 }
@@ -84,7 +84,7 @@ impl Dialog for Report {
         }
         match &self.spread {
             Some(spread) => progress(&mut page, spread),
-            None if self.problem.is_none() => _ = page.say(PLAIN, "Telling the hosts…"),
+            None if self.problem.is_none() => _ = page.say(PLAIN, "Telling the computers…"),
             None => {}
         }
         if !self.rules().is_empty() {
@@ -148,11 +148,11 @@ fn progress(page: &mut Page, RemovalProgress { fleets, unmailed, .. }: &RemovalP
         page.say(DANGER, format!("No letter could be left for {}: {}", host.name, host.problem));
     }
     if pending.iter().any(|row| !row.mailed) {
-        page.say(DANGER, "Until it is told, that host admits as before. Run `wicket revoke` again, or there.");
+        page.say(DANGER, "That computer admits the device until it is told. Run `wicket revoke` again, or there.");
     } else if pending.is_empty() {
-        page.say(PLAIN, "Done on every linked host.");
+        page.say(PLAIN, "Done on every linked computer.");
     } else {
-        page.say(PLAIN, "A letter waits for each pending host, which reads its mail when it returns.");
+        page.say(PLAIN, "A letter waits for each pending computer, which reads its mail when it returns.");
     }
 }
 

@@ -44,7 +44,7 @@ pub(crate) enum AppCommand {
     },
     /// Let a guest open an app. They can only look, unless you add --interact
     Share {
-        #[arg(value_name = "[HOST/]NAME")]
+        #[arg(value_name = "[COMPUTER/]NAME")]
         name: String,
         /// From `wicket people`
         person: String,
@@ -54,7 +54,7 @@ pub(crate) enum AppCommand {
     },
     /// Take an app from a guest, and close it on their phones
     Unshare {
-        #[arg(value_name = "[HOST/]NAME")]
+        #[arg(value_name = "[COMPUTER/]NAME")]
         name: String,
         /// From `wicket people`
         person: String,
@@ -131,7 +131,7 @@ fn share(home: &Home, app: &str, person: &str, access: Option<Access>, out: Outp
             out.say("They can send no form. If the app has a sign-in form, name it in app.toml: login = [\"/login\"].");
         }
         if let Some(link) = &shared.link {
-            out.say(format!("On their phone, this link opens it: {link}"));
+            out.say(format!("On their phone, this address opens it: {link}"));
         }
     }
     if access.is_some() && !is_reachable {

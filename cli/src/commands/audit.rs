@@ -24,7 +24,7 @@ pub(crate) struct AuditArgs {
     /// Only this fleet's records
     #[arg(long, value_name = "NAME")]
     fleet: Option<String>,
-    /// Only what this device did, by id or name; or desk, policy or guard
+    /// Only what this device did, by id or name; or policy, guard or desk (answers at this computer)
     #[arg(long, alias = "device", value_name = "WHO")]
     by: Option<String>,
     /// Only records of this kind

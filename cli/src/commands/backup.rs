@@ -55,7 +55,7 @@ pub(super) fn save(home: &Home, args: BackupArgs, out: Output) -> Result<()> {
     let Saved { host, entries, left_out } = backup::save(home, &args.file, args.force, lock)?;
     out.data(json!({ "file": args.file.to_string_lossy(), "host": host, "entries": entries, "left_out": left_out }));
     out.say(format!("Backed up {host} to {}.", args.file.display()));
-    out.say("Whoever can open it can act as this host. Keep it away from this computer.");
+    out.say("Whoever can open it can act as this computer. Keep it somewhere else.");
     if !left_out.is_empty() {
         let (lacks, folder) = (left_out.join(", "), home.apps_folder());
         let limit = "A backup has room for 1 GiB of apps";
@@ -92,7 +92,7 @@ pub(super) fn restore(home: &Home, args: RestoreArgs, out: Output) -> Result<()>
         out.say(format!("- {step}"));
     }
     if !status.links.is_empty() {
-        out.say("Confirm links first: those hosts know what was revoked since.");
+        out.say("Confirm linked computers first, because they know what was revoked since.");
     }
     if status.recovery.is_some() {
         out.say("If you have replaced the recovery link since, the older one may work again.\nEnd it with `wicket recovery`.");

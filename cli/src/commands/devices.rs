@@ -44,7 +44,7 @@ struct RightsArgs {
     #[arg(value_name = "RIGHT", value_delimiter = ',', ignore_case = true)]
     rights: Vec<RightArg>,
     /// Only in this fleet [default: in all that it holds]
-    #[arg(long = "fleet", value_name = "[HOST/]NAME")]
+    #[arg(long = "fleet", value_name = "[COMPUTER/]NAME")]
     fleets: Vec<String>,
 }
 
@@ -81,7 +81,7 @@ pub(super) fn renew(home: &Home, device: &str, out: Output) -> Result<()> {
     let Changed { what: device, unmailed } = admin::renew(home, device)?;
     out.tell(describe(&device), format!("Renewed {} ({}): {}.", device.name, device.id, access(&device)));
     if device.ends_soon(now().wall) {
-        output::print_error("Some of its fleets are not this host's to renew. Run this on their hosts too.");
+        output::print_error("This computer cannot renew some of its fleets. Run this on their computers too.");
     }
     warn_unmailed(&unmailed);
     Ok(())
@@ -165,7 +165,7 @@ fn show_or_set_rights(home: &Home, args: RightsArgs, out: Output) -> Result<()> 
     let wanted = wanted_rights(&args.rights)?;
     let fleets = args.fleets.into_iter().map(Into::into).collect();
     let Changed { what: RightsReport { device, fleets, refusals }, unmailed } =
-        out.waiting("Telling the linked hosts", || admin::rights(home, &args.device, fleets, wanted))?;
+        out.waiting("Telling the linked computers", || admin::rights(home, &args.device, fleets, wanted))?;
     out.data(describe(&device));
     out.say(format!("{} ({}) has these rights:", device.name, device.id));
     for RightsInfo { fleet, rights, is_pending } in &fleets {

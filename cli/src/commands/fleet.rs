@@ -37,7 +37,7 @@ pub(crate) enum FleetCommand {
     },
     /// Sign every device out of a fleet
     Rotate {
-        #[arg(value_name = "[HOST/]NAME")]
+        #[arg(value_name = "[COMPUTER/]NAME")]
         name: String,
         #[command(flatten)]
         until: WaitFlag,

@@ -93,7 +93,7 @@ pub(super) fn initialise(home: &Home, init: Init, out: Output) -> Result<Config>
         out.waiting("Connecting", || process::block_on(async { Ok(init.run(home).await?) }))?;
     out.data(describe(home, &new));
     for relay in new.relays() {
-        out.say(format!("The relay at {relay} has admitted this host, {}.\n", new.name));
+        out.say(format!("The relay at {relay} has admitted this computer, {}.\n", new.name));
     }
     if let Some(iroh) = &new.iroh {
         out.say(about_iroh(&new.name, iroh));

@@ -14,17 +14,17 @@ use crate::{format, input};
 
 #[derive(Subcommand)]
 pub(crate) enum LinkCommand {
-    /// Join a desk, from the other computer
+    /// Join the desk, which is the computer that ran `wicket link`
     Join {
-        /// From `wicket link` on the desk; `-` reads it from standard input
+        /// The join link from `wicket link` on the desk; `-` reads it from standard input
         link: String,
         /// A fleet that the desk may hand out [default: the current folder's]
         #[arg(long = "fleet", value_name = "NAME")]
         fleets: Vec<String>,
     },
-    /// List the linked hosts
+    /// List the linked computers
     List,
-    /// Unlink a host and end the grants that it issued. Naming this host leaves its desk
+    /// Unlink a computer and end the grants that it issued. Naming this computer leaves its desk
     Remove {
         /// Its id or name, from `wicket link list`
         host: String,
@@ -32,7 +32,7 @@ pub(crate) enum LinkCommand {
         #[arg(long)]
         yes: bool,
     },
-    /// Set which of this host's fleets, or apps, the desk may hand out. Its grants of the others end
+    /// Set which of this computer's fleets, or apps, the desk may hand out. Its grants of the others end
     Offer {
         #[arg(value_name = "FLEET", required_unless_present_any = ["none", "apps", "no_apps"])]
         fleets: Vec<String>,
@@ -46,7 +46,7 @@ pub(crate) enum LinkCommand {
         #[arg(long, conflicts_with = "apps")]
         no_apps: bool,
     },
-    /// Hear a host again after a restore
+    /// Trust a linked computer again after a restore
     Confirm {
         /// Its id or name
         host: String,
@@ -73,11 +73,11 @@ pub(super) fn run(home: &Home, command: Option<LinkCommand>, out: Output) -> Res
             out.data(describe(&host));
             out.say(match host.link_status {
                 LinkStatus::Unlinked => {
-                    format!("{} has unlinked this host since the backup. Link them anew.", host.name)
+                    format!("{} has unlinked this computer since the backup. Link them anew.", host.name)
                 }
                 _ if host.reached == Some(true) => format!("{} is linked again, and synced.", host.name),
                 _ => format!(
-                    "{} is linked again, but not synced: it may know of revocations that this host does not.",
+                    "{} is linked again, but not synced: it may know of revocations that this computer does not.",
                     host.name
                 ),
             });
@@ -89,7 +89,7 @@ pub(super) fn run(home: &Home, command: Option<LinkCommand>, out: Output) -> Res
 pub(super) fn table(hosts: &[HostInfo], out: Output) {
     let row = |host: &HostInfo| {
         let state = match host.reached {
-            _ if host.is_own => "this host",
+            _ if host.is_own => "this computer",
             _ if host.link_status == LinkStatus::Suspended => "suspended",
             None => "not yet tried",
             Some(false) if host.behind => "not reached; behind",
@@ -100,7 +100,7 @@ pub(super) fn table(hosts: &[HostInfo], out: Output) {
         let offered = if host.is_desk { "(the desk)".into() } else { offers(host) };
         [host.id.clone(), host.name.clone(), state.into(), offered]
     };
-    out.table(["ID", "HOST", "STATE", "OFFERS"], hosts.iter().map(row));
+    out.table(["ID", "COMPUTER", "STATE", "OFFERS"], hosts.iter().map(row));
 }
 
 /// What the owner should do about a link, if anything.
@@ -108,7 +108,7 @@ pub(super) fn advice(host: &HostInfo) -> Option<String> {
     let HostInfo { id, name, .. } = host;
     if host.link_status == LinkStatus::Suspended {
         return Some(format!(
-            "The link to {name} is suspended. If it is still yours: `wicket link confirm {id}`. If not: `wicket link remove {id}`."
+            "The linked computer {name} is suspended. If it is still yours: `wicket link confirm {id}`. If not: `wicket link remove {id}`."
         ));
     }
     (host.is_own && host.disowned)
@@ -164,10 +164,10 @@ fn invite(home: &Home, out: Output) -> Result<()> {
     out.say(format!("It should show these words: {check_words}"));
     out.say(format!("If it does not, run `wicket link remove {id}`."));
     if let Some(fleet) = offered.first() {
-        out.say(format!("\nNext: `wicket pair --fleet HOST/NAME`, such as {name}/{fleet}."));
+        out.say(format!("\nNext: `wicket pair --fleet COMPUTER/NAME`, such as {name}/{fleet}."));
     }
     if has_recovery_link {
-        out.say("Your recovery link does not name this host. Make a new one with `wicket recovery`.");
+        out.say("Your recovery link does not name this computer. Make a new one with `wicket recovery`.");
     }
     Ok(())
 }
@@ -180,14 +180,14 @@ fn join(home: &Home, link: &str, fleets: Vec<String>, out: Output) -> Result<()>
     out.say(format!("The desk should show these words: {check_words}"));
     out.say(format!("If it does not, run `wicket link remove {}`.", own.id));
     if !takes_mail {
-        output::print_error("No mail can be left for this host until `wicket up` has connected here.");
+        output::print_error("No mail can be left for this computer until `wicket up` has connected here.");
     }
     Ok(())
 }
 
 fn list(hosts: &[HostInfo], out: Output) {
     if hosts.is_empty() {
-        return out.say("No host is linked. Run `wicket link` on the computer that you sit at.");
+        return out.say("No computer is linked. Run `wicket link` on the computer that you sit at.");
     }
     for host in hosts.iter() {
         out.data(describe(host));
@@ -207,8 +207,8 @@ fn remove(home: &Home, host: &str, yes: bool, out: Output) -> Result<()> {
         || admin::status(home).ok()?.links.into_iter().find(|link| link.is_desk && !link.is_own && is_named(link));
     if let Some(HostInfo { name, .. }) = (!yes).then(desk).flatten() {
         let question = format!(
-            "{name} is the desk. Removing it ends all that it granted, on every linked host.\n\
-             To leave it instead, name this host. Remove the desk?"
+            "{name} is the desk. Removing it ends all that it granted, on every linked computer.\n\
+             To leave it instead, name this computer. Remove the desk?"
         );
         if input::asks_person(&question)? == Some(false) {
             bail!("Nothing was changed.");
@@ -217,7 +217,7 @@ fn remove(home: &Home, host: &str, yes: bool, out: Output) -> Result<()> {
     let Unlinked { host, spread } = admin::unlink(home, host)?;
     out.data(json!({ "id": host.id, "host": host.name, "state": LinkStatus::Unlinked }));
     if host.is_own {
-        out.say("This host has left its desk. What the desk granted here has ended; what was\npaired here stays.");
+        out.say("This computer has left its desk. What the desk granted here has ended; what was\npaired here stays.");
         return Ok(());
     }
     out.say(format!("Unlinked {} ({}). The grants that it issued end, and phones forget it.", host.name, host.id));

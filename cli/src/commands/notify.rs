@@ -51,10 +51,10 @@ pub(crate) struct AddNotifier {
     /// Tell only of this fleet; repeat for more
     #[arg(long = "fleet", value_name = "NAME")]
     fleets: Vec<String>,
-    /// How long the desk may answer first
+    /// How long to wait first, in case you answer at the computer
     #[arg(long, value_name = "SECONDS", default_value_t = USUAL_DELAY, value_parser = value_parser!(u32).range(..=i64::from(MAX_DELAY)))]
     delay: u32,
-    /// Link to the web app, which tells the notifier that address
+    /// Add the web app's address to each message. The notifier then knows that address
     #[arg(long)]
     link: bool,
 }

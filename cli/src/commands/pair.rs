@@ -23,7 +23,7 @@ use crate::web_app;
 #[derive(Args)]
 pub(crate) struct PairArgs {
     /// A fleet that the code covers; up to eight [default: the current folder's]
-    #[arg(long = "fleet", value_name = "[HOST/]NAME")]
+    #[arg(long = "fleet", value_name = "[COMPUTER/]NAME")]
     fleets: Vec<String>,
     /// Pair a phone of this person's, which gets only the apps that you share with them
     #[arg(long, value_name = "PERSON", conflicts_with = "fleets")]
@@ -45,7 +45,7 @@ pub(super) fn run(home: &Home, args: PairArgs, out: Output) -> Result<()> {
         let project = project_unless_named(&args.fleets)?;
         let code_for = CodeFor::Device { project, fleets: args.fleets.into_iter().map(Into::into).collect() };
         if !pair(home, code_for, image, out)?.has_recovery_link {
-            out.say("\nNext: `wicket recovery`. It gives a link that signs this phone out if it is\nstolen while you are away from your computers.");
+            out.say("\nNext: `wicket recovery`. It gives a recovery link that signs this phone out\nif it is stolen while you are away from your computers.");
         }
         return Ok(());
     };
@@ -107,7 +107,7 @@ pub(super) fn pair_without_advice(home: &Home, code_for: CodeFor, image: Option<
 /// The same for a link that only this computer can open, and that a phone's camera would scan in vain.
 pub(super) fn pair_browser_here(home: &Home, code_for: CodeFor, out: Output) -> Result<Paired> {
     let (pairing, offered) = web_app::start_pairing(home, code_for)?;
-    out.say(format!("Open this link in a browser on this computer:\n\n  {}\n", offered.link));
+    out.say(format!("Open this pairing link in a browser on this computer:\n\n  {}\n", offered.link));
     wait_for_device(pairing, &offered, out).inspect(|paired| advise(paired, out))
 }
 
@@ -174,7 +174,7 @@ fn show(link: &str, qr: &Qr, text: &[String], image: Option<&Path>) {
     let out = Output { json: false };
     let (rows, columns) = terminal_size().unwrap_or((usize::MAX, usize::MAX));
     let lines = qr.lines();
-    out.say(format!("Open this link on the phone:\n{link}"));
+    out.say(format!("Open this pairing link on the phone:\n{link}"));
     if let Some(path) = image {
         out.say(format!("The QR is also in {}.", path.display()));
     }

@@ -68,7 +68,10 @@ pub(super) fn run(home: &Home, command: Option<PasskeyCommand>, out: Output) -> 
 }
 
 fn list(Passkeys { of_all, devices }: &Passkeys, out: Output) {
-    out.say(format!("In the fleets that this host hands out, every device needs a passkey for {}.", words(*of_all)));
+    out.say(format!(
+        "In the fleets that this computer hands out, every device needs a passkey for {}.",
+        words(*of_all)
+    ));
     for device in devices.iter() {
         out.data(describe(device));
     }

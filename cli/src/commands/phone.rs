@@ -28,19 +28,19 @@ use crate::{format, input};
 
 #[derive(Subcommand)]
 pub(crate) enum PhoneCommand {
-    /// Pair with a host
+    /// Pair with a computer
     Pair {
-        /// The link from `wicket pair`, or its code; `-` reads either from standard input
+        /// The pairing link from `wicket pair`, or its code; `-` reads either from standard input
         #[arg(value_name = "LINK|CODE", required = true)]
         link_or_code: Vec<String>,
-        /// The host's relay, needed with a code
+        /// The computer's relay, needed with a code
         #[arg(long, value_name = "URL")]
         relay: Option<Origin>,
-        /// What the host calls this device [default: the name that it has there, or else Terminal]
+        /// What the computer calls this device [default: the name that it has there, or else Terminal]
         #[arg(long)]
         name: Option<String>,
     },
-    /// Show the hosts that this device paired with, and whether they admit it
+    /// Show the computers that this device paired with, and whether they admit it
     Status,
     /// List the prompts that wait
     Prompts {
@@ -81,9 +81,9 @@ pub(crate) enum PhoneCommand {
         #[arg(allow_hyphen_values = true)]
         run: String,
     },
-    /// Tell every host that you are away from the desk
+    /// Tell every computer that you are away from the desk
     Away,
-    /// Tell every host that you are back
+    /// Tell every computer that you are back
     Back,
     /// Show the latest decisions in this device's fleets
     History,
@@ -91,21 +91,21 @@ pub(crate) enum PhoneCommand {
     Apps,
     /// Write what an app answers to a GET. It fails on a status of 400 or more
     Get {
-        #[arg(value_name = "[HOST/]APP")]
+        #[arg(value_name = "[COMPUTER/]APP")]
         app: String,
         #[arg(default_value = "/")]
         path: String,
     },
     /// List the owner's devices
     Devices,
-    /// Revoke a device everywhere, by mail where a host is offline
+    /// Revoke a device everywhere, by mail where a computer is offline
     Revoke {
         /// Its id or name, from `wicket phone devices`
         device: String,
         #[command(flatten)]
         until: WaitFlag,
     },
-    /// Revoke this device, and forget its hosts
+    /// Revoke this device, and forget its computers
     SignOut,
 }
 
@@ -178,7 +178,8 @@ fn link(given: &str, relay: Option<Origin>) -> Result<Link> {
         return Ok(Link::parse(&text)?);
     }
     let code = text.parse()?;
-    let relay = relay.context("A code does not say where its host is. Add --relay URL, or give the link.")?;
+    let relay =
+        relay.context("A code does not say where its computer is. Add --relay URL, or give the pairing link.")?;
     Ok(Link { code, relay: Some(relay.into()), iroh: None, joiner: Joiner::Device, is_for_guest: false })
 }
 
@@ -388,7 +389,7 @@ fn show(Waiting { host, prompt, words, .. }: &Waiting, out: Output) {
     match request.action {
         Action::Questions { .. } => out.say("  Answer with `allow --choice TEXT`."),
         Action::Finished { no_reply: true, .. } | Action::AtDesk { .. } => {
-            out.say("  It can go on only at the desk. Dismiss this with `deny`.")
+            out.say("  It can go on only at the computer. Dismiss this with `deny`.")
         }
         Action::Finished { .. } => out.say("  Reply with `allow --feedback TEXT`."),
         _ => {}

@@ -54,7 +54,7 @@ pub(crate) enum PolicyCommand {
     },
     /// Suggest rules for what was allowed again and again
     Suggest,
-    /// Print the policy that a new host starts with
+    /// Print the policy that wicket starts with
     Defaults,
 }
 

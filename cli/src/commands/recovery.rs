@@ -14,10 +14,10 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
     let start = if out.json {
         format!("{{\"link\":{}", json!(link))
     } else {
-        format!("{link}\n\nKeep this link in a password manager that you can open without your phone.\n")
+        format!("{link}\n\nKeep this recovery link in a password manager that you can open without your phone.\n")
     };
     output::secret(&start).map_err(|error| {
-        anyhow!("Cannot write the new recovery link: {error}. Nothing was changed, so any earlier link still works.")
+        anyhow!("Cannot write the new recovery link: {error}. Nothing was changed, so any earlier one still works.")
     })?;
     let adopted = admin::adopt_recovery(home, key);
     if out.json {

@@ -21,11 +21,11 @@ pub(crate) enum RelayCommand {
     /// Run a relay, with HTTPS of its own or behind a proxy
     #[command(after_help = SERVE_EXAMPLES)]
     Serve(Box<ServeArgs>),
-    /// Make an invite that admits one host, within seven days
+    /// Make an invite that admits one computer, within seven days
     Invite {
         #[command(flatten)]
         data: DataFolder,
-        /// What to call that host in `wicket relay hosts`
+        /// What to call that computer in `wicket relay hosts`
         #[arg(long)]
         name: Option<String>,
     },
@@ -38,9 +38,9 @@ pub(crate) enum RelayCommand {
         #[command(flatten)]
         data: DataFolder,
     },
-    /// List the admitted hosts
+    /// List the admitted computers
     Hosts(DataFolder),
-    /// Cut a host off, and drop its mail. A new invite lets it back in
+    /// Cut a computer off, and drop its mail. A new invite lets it back in
     Remove {
         /// Its id or name, from `wicket relay hosts`
         #[arg(allow_hyphen_values = true)]
@@ -86,7 +86,10 @@ pub(super) fn run(command: RelayCommand, out: Output) -> Result<()> {
         }),
         RelayCommand::Withdraw { invite, data } => operate(&data.folder, async |operator| {
             let invite = find("invite", &invite, operator.invites().await?, |it| (&it.id, &it.name))?;
-            ensure!(operator.withdraw(&invite).await?, "A host has just used that invite. See `wicket relay hosts`.");
+            ensure!(
+                operator.withdraw(&invite).await?,
+                "A computer has just used that invite. See `wicket relay hosts`."
+            );
             out.tell(describe_invite(&invite), "That invite admits nobody now.");
             Ok(())
         }),
@@ -99,7 +102,7 @@ pub(super) fn run(command: RelayCommand, out: Output) -> Result<()> {
             Ok(())
         }),
         RelayCommand::Remove { host, data } => operate(&data.folder, async |operator| {
-            let host = find("host", &host, operator.hosts().await?, |it| (&it.id, &it.name))?;
+            let host = find("computer", &host, operator.hosts().await?, |it| (&it.id, &it.name))?;
             operator.remove(&host).await?;
             let said = format!("Removed {}. A new invite lets it back in.", host.name.as_ref().unwrap_or(&host.id));
             out.tell(json!({ "id": host.id, "name": host.name }), said);
@@ -119,7 +122,7 @@ pub(super) fn operate(folder: &Path, work: impl AsyncFnOnce(Operator<'_>) -> Res
 }
 
 impl Operator<'_> {
-    /// The invite, and the line to paste on a host.
+    /// The invite, and the line to paste on a computer.
     pub(super) async fn invite(self, name: Option<String>) -> Result<(String, String)> {
         let invite = match self.1 {
             Some(cluster) => cluster.invite_named(name).await?.expose(),

@@ -21,7 +21,7 @@ pub(crate) struct RevokeArgs {
     #[arg(required_unless_present = "all")]
     device: Option<String>,
     /// Take only this fleet from it
-    #[arg(long = "fleet", value_name = "[HOST/]NAME")]
+    #[arg(long = "fleet", value_name = "[COMPUTER/]NAME")]
     fleets: Vec<String>,
     /// Sign every device out of every fleet
     #[arg(long, conflicts_with_all = ["device", "fleets"])]
@@ -88,7 +88,8 @@ pub(super) fn remove(home: &Home, target: Target, until: WaitFlag, out: Output) 
 }
 
 fn start(home: &Home, target: Target, out: Output) -> Result<(Vec<Removal>, Report)> {
-    let Removed { device, spread } = out.waiting("Telling the linked hosts", || admin::remove(home, target.clone()))?;
+    let Removed { device, spread } =
+        out.waiting("Telling the linked computers", || admin::remove(home, target.clone()))?;
     let who = device.as_ref().map(|device| format!("{} ({})", device.name, device.id)).unwrap_or_default();
     out.say(match target {
         Target::Device { fleets, .. } if fleets.is_empty() => format!("Revoking {who}:"),
@@ -160,7 +161,7 @@ impl Report {
         let problems = self.problems();
         if !problems.is_empty() {
             bail!(
-                "No letter could be left for {}\nUntil it is told, that host admits as before. Run this again, or \
+                "No letter could be left for {}\nThat computer admits the device until it is told. Run this again, or \
                  run it there. {how_to_look}",
                 problems.join("\nNo letter could be left for ")
             );
@@ -169,16 +170,16 @@ impl Report {
         let waiting: BTreeSet<_> = waiting.map(|row| &row.host_name).collect();
         for host in &waiting {
             output::print_error(format!(
-                "{host} has no mailbox. It admits as before until it is online together with a host that knows, so \
+                "{host} has no mailbox. It admits the device until it is online together with a computer that knows, so \
                  keep one running."
             ));
         }
         self.out.say(if !waiting.is_empty() {
             how_to_look.into()
         } else if self.is_pending() {
-            format!("A letter waits for each pending host, which reads its mail when it returns.\n{how_to_look}")
+            format!("A letter waits for each pending computer, which reads its mail when it returns.\n{how_to_look}")
         } else if self.rows.iter().any(|row| row.state == Progress::Unlinked && row.fleet.is_some()) {
-            "Done on every linked host.".into()
+            "Done on every linked computer.".into()
         } else {
             "Done.".into()
         });
@@ -190,7 +191,7 @@ impl Report {
             let known =
                 self.unmailed.iter().find(|it| it.host == row.host).map(|it| format!("{}: {}", it.name, it.problem));
             known.unwrap_or_else(|| {
-                format!("{}: It has to be told by another host, and none has done so.", row.host_name)
+                format!("{}: It has to be told by another computer, and none has done so.", row.host_name)
             })
         };
         let unmailed =

@@ -29,9 +29,12 @@ pub(super) fn run(home: &Home, out: Output) -> Result<()> {
         None => "connecting".into(),
     };
     let server = if config.relay_serves_web_app() { "served by the relay" } else { "not served by the relay" };
-    let recovery =
-        if status.recovery.is_some() { "a link was made" } else { "no link. Make one with `wicket recovery`." };
-    out.say(format!("Host      {} ({})", config.name, home.path().display()));
+    let recovery = if status.recovery.is_some() {
+        "a recovery link was made"
+    } else {
+        "no recovery link. Make one with `wicket recovery`."
+    };
+    out.say(format!("Computer  {} ({})", config.name, home.path().display()));
     out.say(format!("Daemon    {state}"));
     if let Some(relay) = &config.relay {
         out.say(format!("Relay     {relay}"));

@@ -19,7 +19,7 @@ pub(crate) fn people_with(app: &AppInfo) -> String {
 
 pub(crate) fn source_of(app: &AppInfo) -> String {
     match &app.deployment {
-        None => "another host".into(),
+        None => "another computer".into(),
         Some(_) if app.lacks_files => "missing; deploy it again".into(),
         Some(Deployment { source: Source::Folder(_), deployed_at, .. }) => {
             format!("snapshot, {}", super::ago(now().wall.since(*deployed_at)))

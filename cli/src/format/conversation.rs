@@ -69,7 +69,7 @@ pub(crate) fn arrival(steering: Steering, state: RunState) -> &'static str {
     match (steering.arrives, state) {
         (Arrival::Never, _) => "The agent has exited.",
         (Arrival::TurnEnd | Arrival::NextCall, RunState::Finished) => {
-            "Nothing can wake this run from here, so it arrives only if a turn is started at the desk within an hour."
+            "Nothing can wake this run from here, so it arrives only if a turn is started at the computer within an hour."
         }
         (_, RunState::Waiting) => "The run waits for an answer first.",
         (Arrival::AnyTime | Arrival::NextCall, _) => "It arrives at the agent's next step.",

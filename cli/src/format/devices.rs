@@ -41,7 +41,7 @@ pub(crate) fn right_names(rights: &[Right], separator: &str) -> String {
 pub(crate) fn pending_rights<'a>(device: &str, fleets: impl IntoIterator<Item = &'a RightsInfo>) -> Vec<String> {
     let warning = |RightsInfo { fleet, .. }: &RightsInfo| {
         format!(
-            "The change in {fleet} is pending. Until its host has stored it, {device} keeps its earlier rights there."
+            "The change in {fleet} is pending. Until its computer has stored it, {device} keeps its earlier rights there."
         )
     };
     fleets.into_iter().filter(|fleet| fleet.is_pending).map(warning).collect()

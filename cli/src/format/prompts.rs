@@ -11,11 +11,11 @@ pub(crate) fn ending(outcome: &Outcome) -> String {
     match outcome {
         Outcome::Answered { by, decision: Decision::Allow, .. } => format!("Allowed by {}.", visible_line(by)),
         Outcome::Answered { by, decision: Decision::Deny, .. } => format!("Denied by {}.", visible_line(by)),
-        Outcome::Desk => "It was answered at the desk.".into(),
+        Outcome::Desk => "It was answered at the computer.".into(),
         Outcome::Cancelled => "The agent stopped waiting.".into(),
         Outcome::TimedOut => "Nobody answered in time.".into(),
         Outcome::NoDevice => "No device may answer in its fleet.".into(),
-        Outcome::Back => "The owner is at the desk, where the agent asks instead.".into(),
+        Outcome::Back => "The owner is at the computer, where the agent asks instead.".into(),
         Outcome::Outdated => "It no longer applies.".into(),
         Outcome::Unknown => "It has ended.".into(),
     }
@@ -37,7 +37,7 @@ pub(crate) fn describe(action: &Action) -> (String, String) {
             ("wants to connect, out of its sandbox, to".into(), host_with_port(host, *port))
         }
         Action::Finished { message, .. } => ("has finished its turn".into(), message.clone()),
-        Action::AtDesk { reason } => ("is waiting at the desk".into(), reason.clone()),
+        Action::AtDesk { reason } => ("is waiting at the computer".into(), reason.clone()),
         Action::Tool { name, input } => (format!("wants to use {name}"), input.clone()),
         Action::Confirm { question } => ("asks".into(), question.clone()),
         Action::Plan { plan } => ("has a plan".into(), plan.clone()),

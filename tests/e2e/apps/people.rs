@@ -144,7 +144,7 @@ async fn the_board_shares_an_app_and_removes_a_person() {
 
     board.press("6", "Apps       list (view only)").await;
     board.press("r", "Remove Grandma?").await;
-    board.press("y", "Done on every linked host").await;
+    board.press("y", "Done on every linked computer").await;
     world.phone("tablet", &["apps"]).fails_with(&["revoked"]).await;
 }
 

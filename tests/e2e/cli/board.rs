@@ -331,7 +331,9 @@ async fn a_prompt_leads_to_its_conversation_and_a_wait_at_the_desk_can_only_be_d
     let mut run = Follower::start(&world, "shop");
     run.append([words("why", "I need to log in.")]);
     run.report(RunEvent::Blocked("A server asks a question.".into()));
-    board.shows(&["It is waiting at the desk:\n│ A server asks a question.", "project shop", "Mend the tests"]).await;
+    board
+        .shows(&["It is waiting at the computer:\n│ A server asks a question.", "project shop", "Mend the tests"])
+        .await;
     assert!(board.showing("d dismiss").await.contains("\nd dismiss\n"));
     board.press("c", "│ I need to log in.").await;
     // Out of sight, a prompt takes no answer.

@@ -63,7 +63,7 @@ async fn a_recovery_link_that_nobody_got_leaves_the_earlier_one_working() {
     for target in [full, read_only, closed_pipe, Stdio::null] {
         for command in [world.plain("host", &["recovery"]), world.command("host", &["recovery"])] {
             let (code, said) = run_into(target(), command).await;
-            assert!(code == Some(1) && said.contains("earlier link still works"), "{code:?} {said}");
+            assert!(code == Some(1) && said.contains("earlier one still works"), "{code:?} {said}");
         }
     }
     let link = KnownHost { key, ..phone.clone() };

@@ -61,14 +61,14 @@ async fn hosts_form_a_star() {
     let offer = linking.next().await;
     other.host(&["link", "join", text(&offer["link"])]).fails_with(&["cannot join itself"]).await;
     server.host(&["link", "join", text(&offer["link"]), "--fleet", "typo"]).fails_with(&["no fleet named"]).await;
-    server.host(&["link", "offer", "default"]).fails_with(&["follows no desk"]).await;
+    server.host(&["link", "offer", "default"]).fails_with(&["has joined no desk"]).await;
     desk.link(&server, &[]).await;
     for command in ["link", "recovery"] {
         server.host(&[command]).fails_with(&["joined the desk laptop"]).await;
     }
     desk.host(&["link", "join", text(&offer["link"])]).fails_with(&["a desk joins no other"]).await;
     desk.host(&["link", "remove", "laptop"]).fails_with(&["A desk cannot leave"]).await;
-    desk.host(&["link", "remove", "typo"]).fails_with(&["No linked host", "wicket link list"]).await;
+    desk.host(&["link", "remove", "typo"]).fails_with(&["No linked computer", "wicket link list"]).await;
 }
 
 #[tokio::test]
@@ -79,8 +79,8 @@ async fn a_fleet_is_named_by_its_host_where_that_is_needed_and_a_host_by_its_id(
     desk.link(&two, &["api"]).await;
     let id = text(&two.host(&["link", "list"]).ok().await.iter().find(|host| host["self"] == true).unwrap()["id"])
         .to_owned();
-    desk.host(&["pair", "--fleet", "api"]).fails_with(&["Several hosts have a fleet", &format!("{id}/api")]).await;
-    desk.host(&["pair", "--fleet", "vm/jobs"]).fails_with(&["Several hosts are named", &id]).await;
+    desk.host(&["pair", "--fleet", "api"]).fails_with(&["Several computers have a fleet", &format!("{id}/api")]).await;
+    desk.host(&["pair", "--fleet", "vm/jobs"]).fails_with(&["Several computers are named", &id]).await;
     assert_eq!(desk.offer(&[&format!("{id}/api")]).await.1["fleets"], json!([format!("{id}/api")]));
 }
 

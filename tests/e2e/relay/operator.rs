@@ -24,7 +24,7 @@ async fn a_removed_host_is_cut_off_and_only_an_invite_brings_it_back() {
     };
     until(async || listed(&world).await == json!(["Ana's", true, 1])).await;
 
-    world.operator(&["remove", "Bo's"]).fails_with(&["No host", "wicket relay hosts"]).await;
+    world.operator(&["remove", "Bo's"]).fails_with(&["No computer", "wicket relay hosts"]).await;
     world.operator(&["remove", "Ana's"]).ok().await;
     until(async || world.host(&["status"]).one().await["problem"].to_string().contains("invite")).await;
     world.phone("a", &["prompts"]).fails_with(&["offline"]).await;

@@ -133,7 +133,7 @@ async fn a_backup_that_is_damaged_foreign_or_newer_changes_nothing() {
 
     other.kill_daemon().await;
     let mut command = other.command("host", &["restore", "backup.age", "--identity", "key"]);
-    Running::start(command.current_dir(world.path("project"))).fails_with(&["another host"]).await;
+    Running::start(command.current_dir(world.path("project"))).fails_with(&["other keys"]).await;
 }
 
 #[tokio::test]

@@ -103,7 +103,7 @@ impl Login {
         } else if builder.private_home.read_object(CREDENTIALS)[SUBSCRIPTION.name].is_object() {
             builder.note_login("The Claude login that you made in this project's sandbox is readable inside it.");
         } else if launch.is_detached {
-            return Err(Error::CannotConfine("Claude Code is not logged in. Log in at the desk first.".into()));
+            return Err(Error::CannotConfine("Claude Code is not logged in. Log in at the computer first.".into()));
         }
         Ok(login)
     }

@@ -158,7 +158,9 @@ impl Session {
             Activity::Suspended => holds_work_up.then_some("It is suspended. Run `fg` in its terminal."),
             Activity::Waiting(kind) => match kind.as_str() {
                 "dialog open" => holds_work_up.then_some("A menu or a dialog is open in its terminal."),
-                "permission prompt" => Some("It asks for permission in a dialog that only the desk can answer."),
+                "permission prompt" => {
+                    Some("It asks for permission in a dialog that can be answered only at the computer.")
+                }
                 "input needed" => Some("It or an MCP server asks a question in its terminal."),
                 "sandbox request" => Some(SANDBOX),
                 "worker request" => Some(TEAMMATE),

@@ -4,7 +4,7 @@ use wicket_pairing::text;
 
 pub(crate) const NOTHING_TO_TYPE: &str = "It has no characters that can be typed.";
 pub(crate) const NOT_SUBMITTED: &str =
-    "It was typed at the desk but not sent, because the input box showed something else. It may still be there.";
+    "It was typed at the computer but not sent, because the input box showed something else. It may still be there.";
 
 /// The words without hidden characters, and with no control character but line feeds.
 pub(crate) fn printable(words: &str) -> String {

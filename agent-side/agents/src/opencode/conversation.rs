@@ -289,7 +289,8 @@ fn refusal(cause: &str) -> Delivery {
 }
 
 const EXITED: &str = "opencode exited before it showed the message.";
-const NO_AGENT: &str = "opencode did not say which of its agents the session uses. Send one message at the desk first.";
+const NO_AGENT: &str =
+    "opencode did not say which of its agents the session uses. Send one message at the computer first.";
 /// opencode answers within milliseconds, unless the machine is overloaded.
 const ANSWER_TIME: Duration = Duration::from_secs(30);
 /// How long a message can still appear after an error that may be about it.

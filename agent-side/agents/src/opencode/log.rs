@@ -101,7 +101,7 @@ impl Log {
             "message.part.delta" if about["field"] == "text" && self.open_texts.get(field("partID")).is_some() => {
                 feed.push(Item::Words { id: field("partID").into(), text: field("delta").into(), replaces: false });
             }
-            "message.removed" => self.notice("The last messages were undone at the desk.".into(), feed),
+            "message.removed" => self.notice("The last messages were undone at the computer.".into(), feed),
             "session.error" => {
                 if let Some(text) = entries::error_text(&about["error"]) {
                     self.notice(text, feed);

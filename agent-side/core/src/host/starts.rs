@@ -310,7 +310,7 @@ impl Host {
 const NOT_OPENED: &str =
     "That project is not open for starting runs. Run `wicket project open` in it, on the computer.";
 const AGENT_NOT_OPENED: &str = "That project is not open for this agent. See `wicket project` on the computer.";
-const EXITED_EARLY: &str = "The agent exited before it began. To see why, start it at the desk with `wicket run`.";
+const EXITED_EARLY: &str = "The agent exited before it began. To see why, start it at the computer with `wicket run`.";
 /// A finished run loses nothing by being ended, since it can be resumed.
 const FINISHED_TIMEOUT: Duration = Duration::from_hours(4);
 /// After this long a run is no longer listed, and so no phone could end it.

@@ -61,7 +61,9 @@ impl Peers {
         for member in ledger.current_members().filter(|member| ledger.is_behind(&member.card.id)) {
             let (host, is_suspended) = (member.card.id, member.link_status == LinkStatus::Suspended);
             let problem = match self.retries.get(&(host, Method::Mail)) {
-                _ if is_suspended => Some("Its link is suspended. See `wicket link confirm`.".to_owned()),
+                _ if is_suspended => {
+                    Some("It has been suspended since a restore. See `wicket link confirm`.".to_owned())
+                }
                 Some(retry) if retry.has_ended(generation) => retry.problem.clone(),
                 _ => Some("Its relay did not answer in time.".to_owned()),
             };

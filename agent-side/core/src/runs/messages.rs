@@ -230,7 +230,7 @@ fn log(run: RunId, item: Item) -> Output {
     Output::Log(run, LogChange::Append(LogEvent { at: None, subagent: None, item }))
 }
 
-pub(super) const HAS_EXITED: &str = "The agent has exited. Resume the run at the desk.";
+pub(super) const HAS_EXITED: &str = "The agent has exited. Resume the run at the computer.";
 pub(super) const WAS_STOPPED: &str = "The run was stopped before it took the message.";
 const NOT_TAKEN: &str = "The agent did not take it within an hour.";
 const UNCONFIRMED: &str = "Nothing shows that it arrived. Read the conversation before you send it again.";

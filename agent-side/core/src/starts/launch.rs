@@ -205,7 +205,7 @@ impl Launch {
 
 pub(super) const NOT_STORED: &str = "The computer could not write to its disk. Check its free space.";
 const SILENT: &str = "The agent did not begin within two minutes, and was ended. It may be waiting for a login: start it \
-                      once at the desk with `wicket run`.";
+                      once at the computer with `wicket run`.";
 /// Enough to check a large repository out.
 const START_TIMEOUT: Duration = Duration::from_mins(2);
 const END_TIMEOUT: Duration = Duration::from_secs(10);

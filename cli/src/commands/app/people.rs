@@ -15,7 +15,7 @@ use crate::output::Output;
 pub(crate) enum PeopleCommand {
     /// List the guests, their devices and their apps
     List,
-    /// Remove a guest and revoke all of their devices, on every linked host
+    /// Remove a guest and revoke all of their devices, on every linked computer
     Remove {
         /// Their name or id
         #[arg(allow_hyphen_values = true)]

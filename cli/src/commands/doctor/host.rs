@@ -21,7 +21,7 @@ pub(super) fn daemon(home: &Home, status: &Status, report: &mut Report) {
         _ if !status.running => report.fault("daemon", Error::NotRunning),
         _ if status.synced => report.ok("daemon", "It is running and connected."),
         _ if status.connected => {
-            report.warn("daemon", "It has not yet read its mail at each relay, or reached its linked hosts.")
+            report.warn("daemon", "It has not yet read its mail at each relay, or reached its linked computers.")
         }
         Some(problem) => report.fault("daemon", format!("It is not connected. {problem} {OTHER_ENVIRONMENT}")),
         None => report.warn("daemon", "It is still connecting. Try again."),
@@ -56,7 +56,7 @@ pub(super) fn agents(home: &Home, report: &mut Report) -> Result<()> {
         let (id, name) = (adapter.traits().id, adapter.traits().name);
         match hook_status(adapter, &program, home) {
             Ok(HookStatus::Absent) => continue,
-            Ok(HookStatus::Connected) => report.ok(id, format!("{name} asks this host.")),
+            Ok(HookStatus::Connected) => report.ok(id, format!("{name} asks this computer.")),
             Ok(HookStatus::Unconnected) => report.warn(id, format!("{name} has no hook. Run `wicket connect {id}`.")),
             Ok(HookStatus::Broken(hook)) => report.fault(id, stored_paths::broken(adapter, &hook, home)),
             Ok(HookStatus::Versioned(hook)) => {
@@ -107,13 +107,19 @@ pub(super) fn devices(status: &Status, report: &mut Report) {
     report.advise("push", notify::advice(&status.notifying).chain(silence), "No notification has failed.");
 
     let pending = status.pending.iter().map(format::status::pending_row);
-    let pending = pending.map(|[what, fleets]| format!("Still pending on {fleets}: {what}. Bring that host online."));
+    let pending =
+        pending.map(|[what, fleets]| format!("Still pending on {fleets}: {what}. Bring that computer online."));
     report.advise("revocations", pending, "None is pending.");
     if !status.links.is_empty() {
         report.advise("links", status.links.iter().filter_map(link::advice), "None needs you.");
     }
-    let missing = status.recovery.is_none().then(|| "No link was made. Make one with `wicket recovery`.".into());
-    report.advise("recovery", status.recovery.iter().flat_map(recovery::advice).chain(missing), "A link was made.");
+    let missing =
+        status.recovery.is_none().then(|| "No recovery link was made. Make one with `wicket recovery`.".into());
+    report.advise(
+        "recovery",
+        status.recovery.iter().flat_map(recovery::advice).chain(missing),
+        "A recovery link was made.",
+    );
 }
 
 const OTHER_ENVIRONMENT: &str = "If the checks below pass, restart it from this shell, whose variables it may lack.";

@@ -59,7 +59,7 @@ async fn relay(home: &Home, route: &Route, origin: &Origin, report: &mut Report)
 
     let connection_kind =
         try_route(home, route).await.map_err(|error| report.fault("admission", format!("{origin}: {error}"))).ok()?;
-    report.ok("admission", format!("{origin} admits this host."));
+    report.ok("admission", format!("{origin} admits this computer."));
     match connection_kind {
         Some(ConnectionKind::Polling(cause)) => report.warn(
             "websocket",

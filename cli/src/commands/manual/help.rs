@@ -28,7 +28,7 @@ const GROUPS: [(&str, &str); 9] = [
     ("If a phone is lost", "revoke recovery"),
     ("Share mini apps", "app people"),
     ("Look after this computer", "init up service logs link backup restore confirm uninstall"),
-    ("Host the relay and the web app", "relay web"),
+    ("Serve the relay and the web app", "relay web"),
     ("Other", "phone hook outside completions man"),
 ];
 /// That of `completions`.

@@ -22,7 +22,7 @@ pub(super) async fn list(phone: &Phone, out: Output) -> Result<()> {
         rows.push([name.clone(), with_access(title, *access), host.clone()]);
     }
     if !rows.is_empty() {
-        out.table(["NAME", "TITLE", "HOST"], rows);
+        out.table(["NAME", "TITLE", "COMPUTER"], rows);
     } else if missed.is_empty() {
         out.say("This device has no app.");
     }

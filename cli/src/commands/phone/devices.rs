@@ -56,17 +56,17 @@ pub(super) async fn sign_out(phone: &Phone, out: Output) -> Result<()> {
     let SignOut { missed, pending } = phone.sign_out().await?;
     if !missed.is_empty() {
         bail!(
-            "This device is still paired with hosts that could not be told. Run this again.\n{}",
+            "This device is still paired with computers that could not be told. Run this again.\n{}",
             describe_failures(&missed)
         );
     }
     out.data(json!({ "signed_out": pending.is_empty(), "pending": pending }));
     if pending.is_empty() {
-        out.say("This device is signed out, and has forgotten its hosts.");
+        out.say("This device is signed out, and has forgotten its computers.");
     } else {
         out.say(format!(
-            "This device has forgotten its hosts, but signing out is still pending on: {}\n\
-             Each admits its key until it has read its mail, or heard from a linked host.\n\
+            "This device has forgotten its computers, but signing out is still pending on: {}\n\
+             Each admits its key until it has read its mail, or heard from a linked computer.\n\
              `wicket devices` there shows how it stands.",
             visible_line(&format::list(&Vec::from_iter(pending)))
         ));

@@ -31,10 +31,10 @@ pub(crate) struct ServeArgs {
     /// Where to listen; port 0 picks a free one [default: 127.0.0.1:7466, or with --domain, its port on every address]
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
-    /// Admit any host, without an invite
+    /// Admit any computer, without an invite
     #[arg(long)]
     open: bool,
-    /// An address that hosts dial; logins for any other are refused
+    /// An address that computers dial; logins for any other are refused
     #[arg(long = "public-url", value_name = "URL")]
     public_urls: Vec<Origin>,
     #[command(flatten)]
@@ -175,7 +175,7 @@ async fn join(args: &ServeArgs, store: &Store) -> Result<Option<Cluster>> {
     let Some(nats) = args.nats.as_deref().map(str::parse).transpose()? else {
         ensure!(
             store.nats()?.is_none(),
-            "{} belongs to a cluster's node, and its hosts are in NATS. Give --nats again, or another --data.",
+            "{} belongs to a cluster's node, and its computers are in NATS. Give --nats again, or another --data.",
             args.data.folder.display()
         );
         return Ok(None);
@@ -216,12 +216,12 @@ async fn advise(
         out.say("");
     }
     match &public {
-        _ if args.open => out.say("It admits any host."),
+        _ if args.open => out.say("It admits any computer."),
         Some(_) if is_first_start => out.say(operator.invite(None).await?.1 + "\n"),
         _ => {}
     }
     if !args.open {
-        out.say(format!("To admit a host: wicket relay invite --data {}", args.data.folder.display()));
+        out.say(format!("To admit a computer: wicket relay invite --data {}", args.data.folder.display()));
     }
     if args.origins.pattern().is_none() {
         out.say("If phones are to load the web app from this relay, add --app-domain for mini apps.");

@@ -130,7 +130,7 @@ fn remove_home(home: &Home, yes: bool, out: Output) -> Result<&'static str> {
     if yes {
         ensure!(
             pending.is_empty(),
-            "{shown} was kept, because a linked host has not confirmed {}, and might never hear of it. Run `wicket up` \
+            "{shown} was kept, because a linked computer has not confirmed {}, and might never hear of it. Run `wicket up` \
              until `wicket status` shows nothing pending, or run this at a terminal without --yes.",
             pending.join("; ")
         );
@@ -143,7 +143,7 @@ fn remove_home(home: &Home, yes: bool, out: Output) -> Result<&'static str> {
     out.say(format!("Deleted {shown}."));
     if let Some(status) = status.filter(|status| status.devices > 0 || !status.links.is_empty()) {
         out.say(format!(
-            "Paired phones and linked hosts show {} as offline until you remove it there.",
+            "Paired phones and linked computers show {} as offline until you remove it there.",
             status.config.name
         ));
     }

@@ -45,7 +45,7 @@ fn show(status: &Status, activity: &Activity, out: Output) {
         Status { connected: false, .. } => "running, but not connected",
         _ => "connected",
     };
-    out.say(format!("Host      {}", status.config.name));
+    out.say(format!("Computer  {}", status.config.name));
     out.say(format!("Daemon    {daemon}"));
     out.say(format!("Paired    {}", count(status.devices, "device")));
     activity.show(out);
@@ -78,7 +78,7 @@ fn next_step(home: &Home, status: &Status, activity: &Activity) -> NextStep {
         return step("needs_restart", "wicket status", "see how to restart the daemon, which runs an old binary");
     }
     if !status.pending.is_empty() {
-        return step("pending", "wicket status", "see which revocation a linked host has not confirmed");
+        return step("pending", "wicket status", "see which revocation a linked computer has not confirmed");
     }
     // A guest's devices hold no fleet.
     let has_no_phone = status.fleets.iter().all(|fleet| fleet.devices.is_empty());
@@ -89,7 +89,7 @@ fn next_step(home: &Home, status: &Status, activity: &Activity) -> NextStep {
         return step("no_device", "wicket pair", "pair your phone");
     }
     if status.recovery.is_none() {
-        return step("no_recovery_link", "wicket recovery", "get a link that signs a stolen phone out");
+        return step("no_recovery_link", "wicket recovery", "get a recovery link that signs a stolen phone out");
     }
     let agent = activity.agent(AgentState::Connected).or(activity.agent(AgentState::Unconnected));
     let command = format!("wicket run {}", agent.map_or("AGENT", |adapter| adapter.traits().id));

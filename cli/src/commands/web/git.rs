@@ -65,7 +65,7 @@ pub(super) fn upload(
 
     let hint = match on_forge {
         Some(repository) => repository.hint(&branch, &address.url()),
-        None => format!("The host must serve the branch {branch} there, unchanged."),
+        None => format!("The static host must serve the branch {branch} there, unchanged."),
     };
     Ok(Upload { address, pool, host: StaticHost::Git { repository, branch }, hint })
 }

@@ -61,7 +61,11 @@ pub(in crate::commands) fn run(home: &Home, args: PublishArgs, out: Output) -> R
         json!({ "web_url": address.as_str(), "app_origins": pool.apps() }),
         format!("Published the web app at {address}\nEvery file has been checked, and phones now load it from there."),
     );
-    out.say(if pool.apps().is_empty() { "Mini apps do not open on this host." } else { "Mini apps are ready too." });
+    out.say(if pool.apps().is_empty() {
+        "Mini apps do not open on this static host."
+    } else {
+        "Mini apps are ready too."
+    });
     note_move(home, &old, &new)
 }
 

@@ -103,7 +103,7 @@ impl Reader {
             _ if !is_persons => return,
             Said::Context => return,
             Said::Request(text) => Item::Request { text },
-            Said::LocalCommand(command) => notice(&format!("{command} was run at the desk.")),
+            Said::LocalCommand(command) => notice(&format!("{command} was run at the computer.")),
             Said::Interruption => {
                 self.end_streams(line);
                 notice("The turn was interrupted.")
@@ -169,7 +169,7 @@ impl Reader {
                 }
             }
             "local_command" => match requests::classify(content, false) {
-                Said::LocalCommand(command) => format!("{command} was run at the desk."),
+                Said::LocalCommand(command) => format!("{command} was run at the computer."),
                 _ => return,
             },
             _ if !content.is_empty() && (record["level"] == "warning" || record["level"] == "error") => content.into(),

@@ -113,7 +113,7 @@ fn only_what_a_person_typed_is_a_request() {
         ),
         (
             user("<command-name>/clear</command-name><command-args></command-args>"),
-            Some(notice("/clear was run at the desk.")),
+            Some(notice("/clear was run at the computer.")),
         ),
         (user("<task-notification><summary>Built</summary></task-notification>"), Some(notice("Built"))),
         (from("peer", "Another Claude session sent a message"), Some(notice("Another session sent it a message."))),
