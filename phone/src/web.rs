@@ -5,7 +5,7 @@ mod pool;
 
 use std::borrow::Cow;
 
-pub use genuine::{app_origins, build, is_genuine, is_page};
+pub use genuine::{app_origins, build, build_of, is_genuine, is_page};
 pub use pool::{Pool, PoolError};
 
 /// One built file, with a pool's origins in it.

@@ -193,3 +193,31 @@ test("an older web app is told from a changed one", async () => {
   await host.run(["web", "publish"]).all();
   expect([(await host.status()).web_app_problem, await finding()]).toEqual([null, says(/^ok/)]);
 });
+
+test("a computer that did not publish refuses a newer web app, names the likely cause, and takes it once upgraded", async () => {
+  const { world, host } = await withRemoteRelay();
+  const { site, url } = await gitHost(world);
+  await host.run(["web", "export", site]).all();
+  await host.run(["init", "--web-url", url]).all();
+  await host.up();
+  const finding = async () => (await doctor(host))["web-app"];
+  expect(await finding()).toMatch(/^ok/);
+
+  const page = join(site, "index.html");
+  const current = readFileSync(page, "utf8");
+  writeFileSync(page, current.replace(/(name="wicket-build" content=")[^"]*/, "$1newer"));
+  expect(await finding()).toMatch(/^fault.*another version.*install that version here.*wicket revoke --all/);
+  expect(await refusal(host.run(["pair"]))).toMatch(/no phone should pair.*newer version, install it here/);
+
+  // As if the binary had been upgraded since it verified a version with one more file.
+  writeFileSync(page, current);
+  const file = join(world.dir, "laptop/web-app.json");
+  const record = JSON.parse(readFileSync(file, "utf8"));
+  record.digests[`${url}retired.js`] = createHash("sha256").update("older").digest("hex");
+  writeFileSync(file, JSON.stringify({ ...record, build: "earlier" }));
+  writeFileSync(join(site, "retired.js"), "older, and changed");
+  expect(await finding()).toMatch(/^fault.*has been changed: retired\.js\./);
+  rmSync(join(site, "retired.js"));
+  expect(await finding()).toMatch(/^ok/);
+  expect((await host.offer()).link).toContain(`${url}#c=`);
+});

@@ -29,6 +29,11 @@ pub enum Error {
         "The web app has been changed on its server, so no phone should pair with it now. Run `wicket doctor`, and mend that first."
     )]
     WebAppChanged,
+    #[error(
+        "The web app is now from another version of wicket, which this computer cannot verify, so no phone should pair \
+         with it. If you published a newer version, install it here too. In either case, run `wicket doctor` next."
+    )]
+    WebAppOfOtherVersion,
     #[error("A computer takes at most {} iroh relays. Name fewer.", wicket_pairing::card::MAX_IROH_RELAYS)]
     TooManyIrohRelays,
     #[error("A computer takes up to {} relays, each once. Name fewer.", wicket_pairing::card::MAX_RELAYS)]

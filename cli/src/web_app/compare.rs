@@ -62,8 +62,10 @@ pub(crate) async fn compare(address: &Url, record: &Record, is_published: bool) 
     }
 
     let is_expected = !record.digests.is_empty() || page.contains(web::build());
+    let names_new_build = web::build_of(&page).is_some_and(|build| build != web::build() && build != record.build);
     let failure = verdicts.values().find(|it| matches!(it, Verdict::Failed(_))).and_then(Verdict::cause);
     let finding = match (different.is_empty(), failure) {
+        (false, _) if is_expected && names_new_build && !is_published => Finding::OtherVersion(different),
         (false, _) if is_expected => Finding::Changed(different),
         (false, _) => Finding::Unverified(different),
         (true, Some(cause)) => Finding::Unreachable(cause),
@@ -81,8 +83,9 @@ pub(crate) async fn compare(address: &Url, record: &Record, is_published: bool) 
         }
         (record.build, record.app_origins) = (web::build().into(), app_origins.clone());
     }
-    // A server that stops answering must not clear the warning that it has changed the files.
-    if !matches!((&record.finding, &finding), (Finding::Changed(_), Finding::Unreachable(_))) {
+    // A server must not clear the warning that it has changed the files by making them impossible to judge.
+    let is_inconclusive = matches!(finding, Finding::Unreachable(_) | Finding::Unverified(_));
+    if !(record.finding.is_change() && is_inconclusive) {
         record.finding = finding.clone();
     }
     Comparison { finding, app_origins, failing_origins, record }
@@ -91,9 +94,10 @@ pub(crate) async fn compare(address: &Url, record: &Record, is_published: bool) 
 impl Reference<'_> {
     /// Judges these files under `base`, and any others that the record has there. Also returns the text of `base` itself.
     async fn site(&self, base: &Url, files: &[WebFile], needs_policy: bool) -> (BTreeMap<Url, Verdict>, String) {
-        let own = files.iter().filter(|file| file.is_served()).map(|file| address_of(base, file.name));
+        let served = files.iter().filter(|file| file.is_served());
+        let own: BTreeSet<Url> = served.map(|file| address_of(base, file.name)).collect();
         let recorded = self.record.digests.keys().filter(|url| url.starts_with(folder_of(base).as_str()));
-        let urls: BTreeSet<Url> = own.chain(recorded.filter_map(|url| url.parse().ok())).collect();
+        let urls: BTreeSet<Url> = own.iter().cloned().chain(recorded.filter_map(|url| url.parse().ok())).collect();
         let (fetcher, mut verdicts, mut text) = (Fetcher::new(base), BTreeMap::new(), String::new());
         for url in urls {
             let fetched = match &fetcher {
@@ -116,6 +120,12 @@ impl Reference<'_> {
                     return ([(url, Verdict::Failed(cause))].into(), text);
                 }
             }
+            // Without a `404.html`, Cloudflare Pages answers for a file that it lacks with the page.
+            let is_gone = is_absent(&page) || (page.status.is_success() && web::is_genuine(web::PAGE, &page.body));
+            if is_gone && !own.contains(&url) {
+                // Only an earlier version had this file, and publishing this version has removed it.
+                continue;
+            }
             let verdict = self.judge(&url, &page, needs_policy);
             verdicts.insert(url, verdict);
         }
@@ -126,10 +136,9 @@ impl Reference<'_> {
         let (name, recorded) = (name(url), self.record.digests.get(url.as_str()));
         let is_of_another_build = !self.record.digests.is_empty() && self.record.build != web::build();
         if !page.status.is_success() {
-            let is_absent = matches!(page.status, StatusCode::NOT_FOUND | StatusCode::GONE);
             return match recorded {
-                None if is_absent && is_of_another_build => Verdict::Recorded,
-                _ if is_absent || page.status.is_redirection() => Verdict::Different(format!("it lacks {name}")),
+                None if is_absent(page) && is_of_another_build => Verdict::Recorded,
+                _ if is_absent(page) || page.status.is_redirection() => Verdict::Different(format!("it lacks {name}")),
                 _ => Verdict::Failed(page.refusal()),
             };
         }
@@ -147,7 +156,7 @@ impl Reference<'_> {
                 name != web::PAGE || web::app_origins(&String::from_utf8_lossy(&page.body)) == self.record.app_origins
             }
         };
-        // Without a `404.html`, Cloudflare Pages answers for a file that it lacks with the page.
+        // The same answer of Cloudflare Pages, from a version that did not have this file yet.
         let is_fallback =
             recorded.is_none() && is_of_another_build && self.record.digests.values().any(|it| *it == digest);
         if has_expected_origins && web::is_genuine(&name, &page.body) {
@@ -177,6 +186,10 @@ impl Verdict {
 fn reachable_origins(page: &str, address: &Url) -> Vec<Origin> {
     let is_local = address.origin().ascii_serialization().parse().is_ok_and(|origin: Origin| origin.is_loopback());
     web::app_origins(page).into_iter().filter(|origin| is_local || !origin.is_loopback()).collect()
+}
+
+fn is_absent(page: &Page) -> bool {
+    matches!(page.status, StatusCode::NOT_FOUND | StatusCode::GONE)
 }
 
 fn name(url: &Url) -> String {

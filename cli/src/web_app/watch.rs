@@ -37,10 +37,11 @@ async fn check(home: &Home) -> Result<bool> {
     }
 
     let mut is_settled = !matches!(finding, Finding::Unreachable(_));
-    if !matches!(record.finding, Finding::Changed(_)) {
+    if !record.finding.is_change() {
         record.announced = None;
     } else if record.announced.as_ref() != Some(&record.finding) {
-        let sent = join_all(config.notify.to.iter().map(|notifier| send_warning(&notifier.via, WARNING))).await;
+        let text = if matches!(record.finding, Finding::OtherVersion(_)) { VERSION_WARNING } else { WARNING };
+        let sent = join_all(config.notify.to.iter().map(|notifier| send_warning(&notifier.via, text))).await;
         let are_all_told = sent.iter().all(|is_taken| *is_taken);
         record.announced = are_all_told.then(|| record.finding.clone());
         is_settled &= are_all_told;
@@ -56,6 +57,8 @@ async fn check(home: &Home) -> Result<bool> {
 /// Notifiers are not encrypted, so this names no address and no computer.
 const WARNING: &str =
     "wicket's web app has been changed on its server. Do not open it. Run `wicket doctor` on your computer.";
+const VERSION_WARNING: &str = "wicket's web app has been replaced on its server. If you did not publish a new version, do not \
+                               open it. In either case, run `wicket doctor` on your computer.";
 /// After a login, the network may not be up yet.
 const FIRST_PAUSE: Duration = Duration::from_mins(5);
 /// A comparison downloads about 4 MB.

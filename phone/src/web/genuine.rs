@@ -16,8 +16,12 @@ pub fn is_genuine(name: &str, served: &[u8]) -> bool {
 /// The digest that names this build of the web app. Its page holds it.
 pub fn build() -> &'static str {
     let page = unfilled_files().into_iter().find(|file| file.0 == PAGE).and_then(|file| str::from_utf8(file.1).ok());
-    let marked = page.and_then(|page| page.split_once(r#"name="wicket-build" content=""#));
-    marked.and_then(|(_, rest)| rest.split('"').next()).expect("the build puts its digest in the page")
+    page.and_then(build_of).expect("the build puts its digest in the page")
+}
+
+/// The build that a page says it is of. Nothing vouches for that.
+pub fn build_of(page: &str) -> Option<&str> {
+    page.split_once(r#"name="wicket-build" content=""#)?.1.split('"').next()
 }
 
 /// Whether this looks like the web app's page, of any version.

@@ -45,6 +45,7 @@ impl Error {
             Self::NotInitialised(..)
             | Self::NoRelay
             | Self::WebAppChanged
+            | Self::WebAppOfOtherVersion
             | Self::TooManyIrohRelays
             | Self::TooManyRelays
             | Self::IrohIsOff

@@ -18,7 +18,7 @@ pub(super) async fn check(home: &Home, config: &Config, report: &mut Report) {
     match (&comparison.finding, comparison.finding.advice(config)) {
         (_, None) => report.ok("web-app", format!("The files at {address} are those of this wicket.")),
         (Finding::Unreachable(_), Some(advice)) => return report.fault("web-app", advice),
-        (Finding::Changed(_), Some(advice)) => report.fault("web-app", advice),
+        (finding, Some(advice)) if finding.is_change() => report.fault("web-app", advice),
         (_, Some(advice)) => report.warn("web-app", advice),
     }
     app_origins(&comparison, config, report);

@@ -21,7 +21,7 @@ pub(super) fn pair(setup: &mut Setup) -> Result<()> {
     if own_devices > 0 {
         setup.out.say(format!("Paired: {}.", format::count(own_devices, "device")));
     } else if status.config.web_app().is_none() || web_app::has_changed(setup.home, &status.config) {
-        setup.out.say("A phone can pair once the web app is published.");
+        setup.out.say("A phone can pair once the web app is published and has been verified.");
         setup.close_with("Then, to pair a phone: wicket setup");
         return Ok(());
     } else if let Some(device) = pair_first(setup)? {

@@ -122,7 +122,7 @@ fn shortfall(Comparison { finding, failing_origins, .. }: Comparison) -> Option<
         Finding::Current | Finding::Older => {
             failing_origins.first().map(|(origin, cause)| format!("{origin}: {cause}"))
         }
-        Finding::Changed(files) | Finding::Unverified(files) => {
+        Finding::Changed(files) | Finding::OtherVersion(files) | Finding::Unverified(files) => {
             files.first().map(|file| format!("{file} is missing or is not the uploaded file"))
         }
         Finding::Unreachable(cause) => Some(cause),
