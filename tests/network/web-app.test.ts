@@ -2,7 +2,7 @@
 
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -220,4 +220,20 @@ test("a computer that did not publish refuses a newer web app, names the likely 
   rmSync(join(site, "retired.js"));
   expect(await finding()).toMatch(/^ok/);
   expect((await host.offer()).link).toContain(`${url}#c=`);
+});
+
+test("publishing keeps a branch's README, but no folder or symlink that has a starter file's name", async () => {
+  const { world, host } = await withRemoteRelay();
+  const { repository, git, flags } = await gitHost(world);
+  write(join(world.project, "index.html"), "<title>wicket</title>");
+  write(join(world.project, "README.md"), "Mine");
+  write(join(world.project, "LICENSE/page.html"), "<script></script>");
+  symlinkSync("../config.toml", join(world.project, ".nojekyll"));
+  const commit = "git -c user.name=Dev -c user.email=dev@example.com commit -qm Start";
+  const push = `git init -q && git add . && ${commit} && git push -q "$0" HEAD:refs/heads/pages`;
+  execFileSync("sh", ["-c", push, repository], { cwd: world.project, env: world.env, stdio: "pipe" });
+
+  await host.run(["web", "publish", ...flags]).all();
+  const names = git("ls-tree", "--name-only", "pages").split("\n");
+  expect(["README.md", "LICENSE", ".nojekyll"].filter((name) => names.includes(name))).toEqual(["README.md"]);
 });

@@ -60,7 +60,8 @@ impl Project {
 pub(super) fn upload(project: Project, account: Option<&str>, scratch: &Path, out: Output) -> Result<Upload> {
     let mut wrangler = Wrangler { folder: scratch, account: None, has_logged_in: false };
     let accounts = wrangler.log_in(out)?;
-    let account = match account.map(String::from).or_else(|| std::env::var("CLOUDFLARE_ACCOUNT_ID").ok()) {
+    let from_variable = std::env::var("CLOUDFLARE_ACCOUNT_ID").ok().filter(|id| !id.is_empty());
+    let account = match account.map(String::from).or(from_variable) {
         Some(account) => account,
         None => choose_account(accounts, out)?,
     };

@@ -37,14 +37,14 @@ pub(super) fn upload(
     if !git(&["ls-remote", "--", &repository, &reference])?.is_empty() {
         git(&["fetch", "--quiet", "--depth=1", "--", &repository, &reference])?;
         git(&["update-ref", "HEAD", "FETCH_HEAD"])?;
-        let names = git(&["ls-tree", "--name-only", "HEAD"])?;
-        let is_unused = names.lines().all(|name| STARTER_FILES.contains(&name));
+        let entries = git(&["ls-tree", "HEAD"])?;
+        let is_unused = entries.lines().all(|entry| starter_file(entry).is_some());
         let is_ours = git(&["show", &format!("HEAD:{}", web::PAGE)]).is_ok_and(|page| web::is_page(&page));
         ensure!(
             is_unused || is_ours,
             "The branch {branch} holds other files, which this would replace. Choose another with --branch."
         );
-        for name in names.lines().filter(|name| STARTER_FILES.contains(name)) {
+        for name in entries.lines().filter_map(starter_file) {
             git(&["checkout", "HEAD", "--", name])?;
         }
     }
@@ -68,6 +68,13 @@ pub(super) fn upload(
         None => format!("The static host must serve the branch {branch} there, unchanged."),
     };
     Ok(Upload { address, pool, host: StaticHost::Git { repository, branch }, hint })
+}
+
+/// The name in a line of `git ls-tree`, if it is a plain file to keep. Under such a name, a folder could hold pages,
+/// and a symlink would make wicket write to a file of the repository's choosing.
+fn starter_file(entry: &str) -> Option<&str> {
+    let (kind, name) = entry.split_once('\t')?;
+    (kind.starts_with(PLAIN_FILE_MODE) && STARTER_FILES.contains(&name)).then_some(name)
 }
 
 fn address(on_forge: Option<&Repository>, url: Option<WebUrl>) -> Result<WebUrl> {
@@ -111,5 +118,7 @@ const SETTINGS: [&str; 6] = [
     "user.name=wicket",
     "user.email=wicket@localhost",
 ];
+/// The start of the modes 100644 and 100755.
+const PLAIN_FILE_MODE: &str = "100";
 /// What a forge puts in a new repository, or writes for a custom domain. These are kept.
 const STARTER_FILES: [&str; 6] = ["README.md", "LICENSE", ".gitignore", ".nojekyll", "CNAME", ".domains"];
