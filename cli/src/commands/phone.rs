@@ -229,14 +229,7 @@ fn held(fleets: &[String], guest: Option<&str>) -> String {
 }
 
 async fn list(phone: &Phone, out: Output) -> Result<()> {
-    let Inbox { reached, missed } = match phone.inbox().await {
-        // A guest's device has no inbox, which is no failure.
-        Err(error @ Error::GuestsDevice) => {
-            output::print_error(error);
-            return Ok(());
-        }
-        inbox => inbox?,
-    };
+    let Inbox { reached, missed } = phone.inbox().await?;
     let prompts: Vec<_> = reached.iter().flat_map(|connection| connection.prompts()).collect();
     for waiting in prompts.iter() {
         show(waiting, out);

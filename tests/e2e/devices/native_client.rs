@@ -108,7 +108,7 @@ async fn only_a_pairing_for_the_owner_makes_a_guests_device_the_owners() {
     as_guest.fails_with(&["is for a guest"]).await;
     let _asker = world.ask("make");
     world.until_status("prompts", 1).await;
-    assert_eq!(world.phone("a", &["prompts"]).ok().await, [Value::Null; 0]);
+    world.phone("a", &["prompts"]).fails_with(&["a guest's", "pair again"]).await;
     world.phone("a", &["prompts", "--wait"]).fails_with(&["a guest's", "pair again"]).await;
     world.pair("a", &[]).await;
     assert_eq!(world.phone("a", &["prompts"]).one().await["command"], "make");
