@@ -44,6 +44,7 @@ pub use adapter::status::hook_status;
 pub use adapter::{Adapter, ForcedPrompt, HookEvent, MessageCarrier, Printed, Reply, Traits};
 pub use call::crossing::crossing_prompt;
 pub use client::denial_reason;
+pub use client::screen::HOLD_DEADLINE;
 pub use codex::CodexVersion;
 pub use confined::{ConfinedLaunch, LoginMirror, Mount, Profile, Secret};
 pub use follow::spawn::Start;

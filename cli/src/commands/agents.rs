@@ -11,7 +11,9 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde_json::json;
-use wicket_agents::{self as agents, ADAPTERS, Adapter, Change, Connection, HOOK_TIMEOUT, Options, Printed};
+use wicket_agents::{
+    self as agents, ADAPTERS, Adapter, Change, Connection, HOLD_DEADLINE, HOOK_TIMEOUT, Options, Printed,
+};
 use wicket_api::{Error, Home};
 use wicket_daemon::admin;
 
@@ -31,9 +33,8 @@ pub(crate) struct Guard {
     /// when that fails
     #[arg(long)]
     guard: bool,
-    /// How long guard mode waits for an answer before it denies
-    #[arg(long, value_name = "TIME", default_value = "1h", requires = "guard", value_parser = deadline)]
-    deadline: Duration,
+    #[arg(long, value_name = "TIME", help = deadline_help(), requires = "guard", value_parser = deadline)]
+    deadline: Option<Duration>,
 }
 
 #[derive(Args)]
@@ -189,13 +190,17 @@ pub(super) fn describe_presence(away: bool) -> &'static str {
 impl Guard {
     /// The deadline, if guard mode is on.
     fn get(self) -> Option<Duration> {
-        self.guard.then_some(self.deadline)
+        self.guard.then_some(self.deadline.unwrap_or(HOLD_DEADLINE))
     }
 }
 
 fn adapter() -> impl TypedValueParser<Value = &'static dyn Adapter> {
     let names = ADAPTERS.map(|adapter| PossibleValue::new(adapter.traits().id).help(adapter.traits().name));
     PossibleValuesParser::new(names).try_map(|id| ADAPTERS.into_iter().find(|it| it.traits().id == id).ok_or("unknown"))
+}
+
+fn deadline_help() -> String {
+    format!("How long guard mode waits for an answer before it denies [default: {}h]", HOLD_DEADLINE.as_secs() / 3600)
 }
 
 /// An agent runs the call when its own timeout comes first.

@@ -12,8 +12,8 @@ use wicket_api::Error;
 use wicket_api::ask::{AnalysedCall, AskMode, Ruling, RunEvent};
 use wicket_api::policy::offline;
 
-/// How long a call is held for an answer without guard mode. It is guard mode's default.
-pub(crate) const HOLD_DEADLINE: Duration = Duration::from_secs(60 * 60);
+/// How long a call is held for an answer, unless guard mode has been given another deadline.
+pub const HOLD_DEADLINE: Duration = Duration::from_hours(1);
 
 /// What is to happen to a call.
 pub(crate) enum Screened {

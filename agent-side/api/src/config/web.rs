@@ -43,6 +43,12 @@ pub enum StaticHost {
 pub struct WebUrl(Url);
 
 impl WebUrl {
+    /// The domain under which GitHub serves each account's sites.
+    pub const GITHUB_PAGES: &str = "github.io";
+    /// The same for Codeberg.
+    pub const CODEBERG_PAGES: &str = "codeberg.page";
+    const GITLAB_PAGES: &str = "gitlab.io";
+
     /// The address.
     pub fn url(&self) -> Url {
         self.0.clone()
@@ -50,8 +56,13 @@ impl WebUrl {
 
     /// Whether it is a folder on an origin where a forge serves all of one account's sites.
     pub fn is_among_other_sites(&self) -> bool {
-        let is_of_a_forge = |name: &str| FORGE_DOMAINS.iter().any(|domain| name.ends_with(domain));
-        self.0.domain().is_some_and(is_of_a_forge) && self.0.path().matches('/').count() > 1
+        let forges = [Self::GITHUB_PAGES, Self::CODEBERG_PAGES, Self::GITLAB_PAGES];
+        forges.iter().any(|domain| self.is_under(domain)) && self.0.path().matches('/').count() > 1
+    }
+
+    /// Whether its name is below this domain.
+    pub fn is_under(&self, domain: &str) -> bool {
+        self.0.domain().and_then(|name| name.strip_suffix(domain)).is_some_and(|start| start.ends_with('.'))
     }
 
     /// The origin that it is on.
@@ -89,8 +100,6 @@ impl From<WebUrl> for String {
         url.0.into()
     }
 }
-
-const FORGE_DOMAINS: [&str; 3] = [".github.io", ".codeberg.page", ".gitlab.io"];
 
 #[cfg(test)]
 mod tests {

@@ -1,9 +1,7 @@
 //! How each installed agent is to be run.
 
-use std::time::Duration;
-
 use anyhow::Result;
-use wicket_agents::{ADAPTERS, Adapter, HookStatus, hook_status};
+use wicket_agents::{ADAPTERS, Adapter, HOLD_DEADLINE, HookStatus, hook_status};
 
 use super::{Setup, menu};
 use crate::commands::agents::{add_hooks, import};
@@ -65,7 +63,7 @@ fn connect_one(setup: &mut Setup, adapter: &dyn Adapter) -> Result<Way> {
         setup.close_with(format!("To start {name} in the sandbox, go to a project and run: wicket run {id}"));
     }
     if way == Way::Guard || (way != Way::No && adapter.can_grant()) {
-        match add_hooks(setup.home, adapter, (way == Way::Guard).then_some(DEFAULT_DEADLINE), setup.out) {
+        match add_hooks(setup.home, adapter, (way == Way::Guard).then_some(HOLD_DEADLINE), setup.out) {
             Ok(()) => import::offer(setup.home, adapter, setup.out),
             Err(error) => output::print_error(error),
         }
@@ -106,8 +104,6 @@ const INSTALLERS: [&[&str]; 3] = [
     &["pacman", "--sync", "--noconfirm", "bubblewrap"],
 ];
 
-/// As for `wicket connect --guard`.
-const DEFAULT_DEADLINE: Duration = Duration::from_hours(1);
 const WAYS: &str = "\
 There are three ways to run an agent:
 

@@ -112,9 +112,7 @@ impl Repository {
 impl Forge {
     /// The forge under whose own domain this address is.
     pub(super) fn serving(address: &WebUrl) -> Option<Self> {
-        let url = address.url();
-        let is_under = |forge: &Self| url.domain().is_some_and(|name| name.ends_with(&format!(".{}", forge.domain())));
-        [Self::GitHub, Self::Codeberg].into_iter().find(is_under)
+        [Self::GitHub, Self::Codeberg].into_iter().find(|forge| address.is_under(forge.domain()))
     }
 
     pub(super) fn name(self) -> &'static str {
@@ -126,8 +124,8 @@ impl Forge {
 
     fn domain(self) -> &'static str {
         match self {
-            Self::GitHub => "github.io",
-            Self::Codeberg => "codeberg.page",
+            Self::GitHub => WebUrl::GITHUB_PAGES,
+            Self::Codeberg => WebUrl::CODEBERG_PAGES,
         }
     }
 
