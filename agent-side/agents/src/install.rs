@@ -1,5 +1,7 @@
 //! Puts wicket's hooks in an agent's settings, and finds them there.
 
+mod entries;
+mod json_text;
 pub(crate) mod settings;
 pub(crate) mod status;
 
