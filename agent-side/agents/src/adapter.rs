@@ -11,6 +11,7 @@ use serde_json::Value;
 use wicket_pairing::prompt::Answer;
 
 use crate::call::ToolCall;
+use crate::call::paths::normalise;
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::follow::Conversation;
 use crate::follow::spawn::{self, Start};
@@ -178,6 +179,13 @@ pub struct HookEvent {
     /// Where the run began, if the agent says so apart from `cwd`.
     pub(crate) began_in: Option<PathBuf>,
     pub(crate) event: Event,
+}
+
+impl HookEvent {
+    /// For an agent that stays in `began_in`, and whose shell tool may name another `folder` for one command.
+    pub(crate) fn in_folder(self, began_in: PathBuf, folder: Option<&str>) -> Self {
+        Self { cwd: normalise(&began_in.join(folder.unwrap_or_default())), began_in: Some(began_in), ..self }
+    }
 }
 
 pub(crate) enum Event {

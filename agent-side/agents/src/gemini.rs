@@ -10,7 +10,6 @@ use wicket_api::Error;
 use wicket_api::ask::RunEvent;
 
 use crate::adapter::{Adapter, Event, ForcedPrompt, HookEvent, Printed, Reply, Traits, caller_has_option};
-use crate::call::paths::normalise;
 use crate::claude::{hook_event, with_stop};
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::install::settings::{Change, Dialect, Wait};
@@ -84,8 +83,7 @@ impl Adapter for Gemini {
             _ => return None,
         };
         let folder = payload["tool_input"]["dir_path"].as_str().filter(|_| payload["tool_name"] == tools::SHELL);
-        let cwd = normalise(&began_in.join(folder.unwrap_or_default()));
-        Some(HookEvent { cwd, began_in: Some(began_in), ..hook_event(payload, event) })
+        Some(hook_event(payload, event).in_folder(began_in, folder))
     }
 
     fn print(&self, _: &Value, reply: Reply) -> Printed {

@@ -13,7 +13,6 @@ use wicket_api::Error;
 use wicket_api::ask::RunEvent;
 
 use crate::adapter::{Adapter, Event, HookEvent, Printed, Reply, Traits, caller_has_option};
-use crate::call::paths::normalise;
 use crate::claude::{behavior, block, decide, hook_event, parse_claude_event, permission_decision, with_stop};
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::install::settings::{Change, Dialect, Wait};
@@ -88,8 +87,7 @@ impl Adapter for Qwen {
             }
         };
         let folder = payload["tool_input"]["directory"].as_str().filter(|_| tools::SHELLS.contains(&tool));
-        let cwd = normalise(&began_in.join(folder.unwrap_or_default()));
-        Some(HookEvent { cwd, began_in: Some(began_in), ..hook_event(payload, event) })
+        Some(hook_event(payload, event).in_folder(began_in, folder))
     }
 
     fn print(&self, _: &Value, reply: Reply) -> Printed {

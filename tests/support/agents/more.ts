@@ -28,6 +28,16 @@ const QUIET = {
   privacy: { usageStatisticsEnabled: false },
 };
 
+/** Qwen Code is a fork of Gemini CLI. */
+const LIKE_GEMINI = {
+  skipPrompts: ["--yolo"],
+  interactive: ["-i", "go"],
+  waitsForCommands: true,
+  shell: (command) => ({ tool: "run_shell_command", input: { command, description } }),
+  create: (file_path, content) => ({ tool: "write_file", input: { file_path, content } }),
+  read: (file_path) => ({ tool: "read_file", input: { file_path } }),
+} satisfies Partial<MoreAgent>;
+
 export const MORE_AGENTS = {
   grok: {
     packages,
@@ -56,12 +66,7 @@ context_window = 200000
   gemini: {
     packages,
     args: ["gemini", "-i", "go"],
-    skipPrompts: ["--yolo"],
-    interactive: ["-i", "go"],
-    waitsForCommands: true,
-    shell: (command) => ({ tool: "run_shell_command", input: { command, description } }),
-    create: (file_path, content) => ({ tool: "write_file", input: { file_path, content } }),
-    read: (file_path) => ({ tool: "read_file", input: { file_path } }),
+    ...LIKE_GEMINI,
     setUp(url) {
       requireOnlyLoopback();
       const auth = { selectedType: "gemini-api-key" };
@@ -80,12 +85,7 @@ context_window = 200000
   qwen: {
     packages,
     args: ["qwen", "-i", "go"],
-    skipPrompts: ["--yolo"],
-    interactive: ["-i", "go"],
-    waitsForCommands: true,
-    shell: (command) => ({ tool: "run_shell_command", input: { command, description } }),
-    create: (file_path, content) => ({ tool: "write_file", input: { file_path, content } }),
-    read: (file_path) => ({ tool: "read_file", input: { file_path } }),
+    ...LIKE_GEMINI,
     setUp(url) {
       requireOnlyLoopback();
       const settings = {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use wicket_policy::Call;
 
+use super::paths::unsplit_glob;
 use super::{ToolAction, ToolCall};
 use crate::json::text;
 
@@ -45,6 +46,18 @@ impl Input<'_> {
         let of_type = FILE_TYPES.iter().find(|(name, _)| self.fields["type"] == *name).map(|(_, glob)| (*glob).into());
         let tool_action = ToolAction::Search { path: self.folder("path")?, glob: self.optional("glob")?.or(of_type) };
         Some(self.whole(tool_action, &["pattern", "path", "glob", "type", "output_mode"]))
+    }
+
+    /// A search by a tool that hands its glob to ripgrep in one piece.
+    pub(crate) fn ripgrep(&self) -> Option<ToolCall> {
+        let glob = unsplit_glob(self.optional("glob")?.as_deref());
+        Some(self.whole(ToolAction::Search { path: self.folder("path")?, glob }, &["pattern", "path", "glob"]))
+    }
+
+    /// A listing of the names that match `pattern`, below the folder in `folder_field`.
+    pub(crate) fn list(&self, folder_field: &str) -> Option<ToolCall> {
+        let tool_action = ToolAction::List { path: self.folder(folder_field)?, pattern: self.text("pattern")? };
+        Some(self.whole(tool_action, &[folder_field, "pattern"]))
     }
 
     pub(crate) fn write(&self) -> Option<ToolCall> {

@@ -37,6 +37,19 @@ impl<'a> ProfileBuilder<'a> {
         self.profile
     }
 
+    /// Ends with the command line that Gemini CLI and its fork, Qwen Code, both take.
+    pub(crate) fn finish_with_gemini_options(mut self, may_skip_prompts: bool) -> Profile {
+        let launch = self.launch;
+        if may_skip_prompts && !self.has_user_option(&["--approval-mode", "--yolo", "-y"]) {
+            self.arguments(["--approval-mode=yolo"]);
+        }
+        self.option("--model", launch.model);
+        self.option("--resume", launch.resume);
+        self.option("--prompt-interactive", self.task().as_deref());
+        self.arguments(launch.arguments);
+        self.finish()
+    }
+
     pub(crate) fn arguments(&mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) {
         self.profile.command.extend(arguments.into_iter().map(Into::into));
     }

@@ -55,14 +55,7 @@ pub(super) fn profile(launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
 
     // It runs no hooks in a folder that it does not trust. Whatever the project's own settings start is confined too.
     builder.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
-    if may_skip_prompts && !builder.has_user_option(&["--approval-mode", "--yolo", "-y"]) {
-        builder.arguments(["--approval-mode=yolo"]);
-    }
-    builder.option("--model", launch.model);
-    builder.option("--resume", launch.resume);
-    builder.option("--prompt-interactive", builder.task().as_deref());
-    builder.arguments(launch.arguments);
-    Ok(builder.finish())
+    Ok(builder.finish_with_gemini_options(may_skip_prompts))
 }
 
 const FOLDER: &str = ".gemini";

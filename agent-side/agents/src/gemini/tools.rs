@@ -36,10 +36,7 @@ fn known(input: &Input<'_>, cwd: &Path) -> Option<ToolCall> {
         }
         "read_file" => input.whole(ToolAction::Read(input.path("file_path")?), &["file_path"]),
         "list_directory" => input.whole(ToolAction::Read(input.folder("dir_path")?), &["dir_path", "ignore"]),
-        "glob" => {
-            let tool_action = ToolAction::List { path: input.folder("dir_path")?, pattern: input.text("pattern")? };
-            input.whole(tool_action, &["dir_path", "pattern"])
-        }
+        "glob" => input.list("dir_path")?,
         "grep_search" | "search_file_content" => {
             let glob = unsplit_glob(input.optional("include_pattern")?.as_deref());
             let tool_action = ToolAction::Search { path: input.folder("dir_path")?, glob };

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::call::input::Input;
-use crate::call::paths::{unsplit_glob, with_node_paths};
+use crate::call::paths::with_node_paths;
 use crate::call::{ToolAction, ToolCall};
 use crate::json::text;
 
@@ -26,14 +26,8 @@ fn known(input: &Input<'_>) -> Option<ToolCall> {
         "powershell" => input.call(ToolAction::ForeignShell(input.text("command")?), &["command"]),
         "read" => input.whole(ToolAction::Read(input.path("path")?), &["path"]),
         "ls" => input.whole(ToolAction::Read(input.folder("path")?), &["path"]),
-        "find" => {
-            let tool_action = ToolAction::List { path: input.folder("path")?, pattern: input.text("pattern")? };
-            input.whole(tool_action, &["path", "pattern"])
-        }
-        "grep" => {
-            let glob = unsplit_glob(input.optional("glob")?.as_deref());
-            input.whole(ToolAction::Search { path: input.folder("path")?, glob }, &["pattern", "path", "glob"])
-        }
+        "find" => input.list("path")?,
+        "grep" => input.ripgrep()?,
         "write" => {
             let tool_action = ToolAction::Write { path: input.path("path")?, content: input.text("content")? };
             input.call(tool_action, &["path", "content"])

@@ -44,14 +44,7 @@ pub(super) fn profile(launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
     builder.share(&folder, FOLDER, &SHARED)?;
     builder.share(&builder.inside(".agents"), ".agents", &["skills"])?;
 
-    if !builder.has_user_option(&["--approval-mode", "--yolo", "-y"]) {
-        builder.arguments(["--approval-mode=yolo"]);
-    }
-    builder.option("--model", launch.model);
-    builder.option("--resume", launch.resume);
-    builder.option("--prompt-interactive", builder.task().as_deref());
-    builder.arguments(launch.arguments);
-    Ok(builder.finish())
+    Ok(builder.finish_with_gemini_options(true))
 }
 
 /// The user's own files, either of which can set variables.

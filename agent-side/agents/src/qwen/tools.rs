@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::call::input::{COMMAND_FIELDS, Input};
-use crate::call::paths::{unsplit_glob, with_node_paths};
+use crate::call::paths::with_node_paths;
 use crate::call::{ToolAction, ToolCall};
 
 pub(super) const SHELLS: [&str; 2] = ["run_shell_command", "monitor"];
@@ -31,14 +31,8 @@ fn known(input: &Input<'_>) -> Option<ToolCall> {
         }
         "read_file" => input.whole(ToolAction::Read(input.path("file_path")?), &["file_path", "pages"]),
         "list_directory" => input.whole(ToolAction::Read(input.folder("path")?), &["path", "ignore"]),
-        "glob" => {
-            let tool_action = ToolAction::List { path: input.folder("path")?, pattern: input.text("pattern")? };
-            input.whole(tool_action, &["path", "pattern"])
-        }
-        "grep_search" => {
-            let glob = unsplit_glob(input.optional("glob")?.as_deref());
-            input.whole(ToolAction::Search { path: input.folder("path")?, glob }, &["pattern", "path", "glob"])
-        }
+        "glob" => input.list("path")?,
+        "grep_search" => input.ripgrep()?,
         "write_file" => input.write()?,
         "edit" => input.replace("replace_all")?,
         "notebook_edit" => input.touch("notebook_path")?,
