@@ -12,11 +12,11 @@ import {
   setUpAgent,
   USERS_INSTRUCTION,
 } from "../support/agents/confined";
-import { MORE_AGENTS } from "../support/agents/more";
+import { MORE_CONFINED_AGENTS } from "../support/agents/more";
 import { registry, sandboxHost } from "../support/sandbox";
 
 const SLOW = { timeout: 90_000 };
-const AGENTS = process.env.MODE === "full" ? MORE_AGENTS : CONFINED_AGENTS;
+const AGENTS = process.env.MODE === "full" ? MORE_CONFINED_AGENTS : CONFINED_AGENTS;
 
 describe.for(Object.entries<ConfinedAgent>(AGENTS))("%s", ([, agent]) => {
   test("installs, edits, tests, commits and pushes, and only the push is asked about", async () => {

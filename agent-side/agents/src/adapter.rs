@@ -35,6 +35,11 @@ pub trait Adapter: Sync {
         true
     }
 
+    /// Whether `wicket run` can start it. If not, [`Self::confine`] says why.
+    fn can_confine(&self) -> bool {
+        true
+    }
+
     /// How long a person may take to answer, if the agent soon stops waiting for a hook whatever its settings say.
     fn answer_limit(&self) -> Option<Duration> {
         None

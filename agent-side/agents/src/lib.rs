@@ -4,6 +4,7 @@
 //!
 //! | modules                                   | job                                                        |
 //! | ----------------------------------------- | ---------------------------------------------------------- |
+//! | `omp`                                     | the [`Adapter`] of oh-my-pi, which reuses `pi`'s events    |
 //! | `gemini`, `grok`, `pi`, `qwen`            | one [`Adapter`] each, with no conversation to follow       |
 //! | `claude`, `codex`, `copilot`, `opencode`  | one [`Adapter`] each. The others reuse `claude`'s format   |
 //! | `hooks`, [`acp`]                          | the two programs that an agent talks to                    |
@@ -35,6 +36,7 @@ mod hooks;
 mod import;
 mod install;
 mod json;
+mod omp;
 mod opencode;
 mod pi;
 mod qwen;
@@ -57,7 +59,7 @@ pub use install::status::{HookStatus, InstalledHook, has_hooks};
 pub use install::{Connection, HOOK_TIMEOUT};
 
 /// Every agent that has hooks.
-pub const ADAPTERS: [&dyn Adapter; 8] = [
+pub const ADAPTERS: [&dyn Adapter; 9] = [
     &claude::Claude,
     &codex::Codex,
     &opencode::Opencode,
@@ -66,7 +68,13 @@ pub const ADAPTERS: [&dyn Adapter; 8] = [
     &gemini::Gemini,
     &qwen::Qwen,
     &pi::Pi,
+    &omp::Omp,
 ];
+
+/// The agents that `wicket run` can start.
+pub fn confinable() -> impl Iterator<Item = &'static dyn Adapter> {
+    ADAPTERS.into_iter().filter(|adapter| adapter.can_confine())
+}
 
 #[cfg(test)]
 mod tests;

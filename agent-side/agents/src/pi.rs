@@ -10,6 +10,7 @@ use wicket_api::Error;
 use wicket_api::ask::RunEvent;
 
 use crate::adapter::{Adapter, Event, ForcedPrompt, HookEvent, Printed, Reply, Traits};
+use crate::call::ToolCall;
 use crate::claude::parse_claude_event;
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::install::settings::{self, Change};
@@ -56,15 +57,7 @@ impl Adapter for Pi {
 
     fn parse_event(&self, payload: &Value, _: Option<&str>) -> Option<HookEvent> {
         let cwd = Path::new(payload["cwd"].as_str()?);
-        let parsed = parse_claude_event(payload, |id, tool, fields| tools::call(id, tool, fields, cwd))?;
-        let event = match parsed.event {
-            Event::Finished(message) => Event::Report(RunEvent::TurnEnded(message)),
-            Event::Report(RunEvent::TurnBegan(_)) if payload["source"] == "extension" => {
-                Event::Report(RunEvent::TurnResumed)
-            }
-            event => event,
-        };
-        Some(HookEvent { event, ..parsed })
+        parse_event(payload, |id, tool, fields| tools::call(id, tool, fields, cwd))
     }
 
     fn print(&self, _: &Value, reply: Reply) -> Printed {
@@ -76,11 +69,27 @@ impl Adapter for Pi {
     }
 }
 
+/// An event from the extension, with a call as `tool_call` reads it.
+pub(crate) fn parse_event(
+    payload: &Value,
+    tool_call: impl Fn(Option<String>, &str, &Value) -> ToolCall,
+) -> Option<HookEvent> {
+    let parsed = parse_claude_event(payload, tool_call)?;
+    let event = match parsed.event {
+        Event::Finished(message) => Event::Report(RunEvent::TurnEnded(message)),
+        Event::Report(RunEvent::TurnBegan(_)) if payload["source"] == "extension" => {
+            Event::Report(RunEvent::TurnResumed)
+        }
+        event => event,
+    };
+    Some(HookEvent { event, ..parsed })
+}
+
 /// The extension's text, unless the hooks are to be taken out.
 fn extension(connection: &Connection<'_>, file: &Path) -> Result<Option<String>, Error> {
     connection.plugin("pi", file, MARK, include_str!("pi/extension.js"))
 }
 
-const HOME_VARIABLE: &str = "PI_CODING_AGENT_DIR";
+pub(crate) const HOME_VARIABLE: &str = "PI_CODING_AGENT_DIR";
 const FOLDER: &str = ".pi/agent";
 const MARK: &str = "// Written by `wicket connect pi`, and removed by `wicket disconnect pi`.";

@@ -112,9 +112,13 @@ pub(super) fn add_hooks(home: &Home, adapter: &dyn Adapter, guard: Option<Durati
         let id = adapter.traits().id;
         out.say(format!(
             "wicket's denials now apply, but few calls will reach your phone. To approve the risky ones there:\n  \
-             wicket connect {id} --guard   asks your phone before each risky call\n  \
-             wicket run {id}               works in the sandbox, and asks your phone before it leaves it"
+             wicket connect {id} --guard   asks your phone before each risky call"
         ));
+        if adapter.can_confine() {
+            out.say(format!(
+                "  wicket run {id}               works in the sandbox, and asks your phone before it leaves it"
+            ));
+        }
     }
     // A confined fleet's folder holds nothing but its socket and its rules.
     if let (Err(error), false) = (home.require_initialised(), home.ask_socket().exists()) {

@@ -199,7 +199,7 @@ const OPEN_ENDED: &str = "dash ksh fish perl php lua pwsh deno osascript awk gaw
     doas su npx bunx uvx pipx uv pip make just mise go cargo docker podman kubectl helm glab tmux screen at crontab \
     parallel watch ssh scp sftp rsync nc ncat socat telnet curl wget http https xh psql mysql sqlite mongosh redis-cli \
     duckdb vi vim nvim emacs ed ex less more man gdb lldb cp mv ln install tee dd tar zip unzip patch chmod export \
-    unset read claude codex copilot opencode gemini grok qwen pi open xdg-open";
+    unset read claude codex copilot opencode gemini grok qwen pi omp open xdg-open";
 /// Subcommands that take a command or code.
 const RUNS: &str = "run exec execute eval evaluate x dlx shell sh ssh send script call do spawn launch repl console \
     runner query sql api request config alias plugin extension install";

@@ -29,7 +29,7 @@ pub(crate) fn refine(name: &str, args: &[Arg], usage: &mut Usage) {
         let paths = take_paths(text, usage);
         paths.iter().for_each(|(path, _)| usage.path(path, Access::Name));
     }
-    if among(name, "claude codex copilot opencode gemini grok qwen pi")
+    if among(name, "claude codex copilot opencode gemini grok qwen pi omp")
         && matches!(texts.as_slice(), ["mcp" | "plugin", "add" | "add-json" | "install", ..])
     {
         // Wherever it is stored, this adds a program that the agent starts later.

@@ -1,4 +1,4 @@
-/** What must hold alike for Grok, Gemini CLI, Qwen Code and pi, each with its own prompts skipped. */
+/** What must hold alike for Grok, Gemini CLI, Qwen Code, pi and oh-my-pi, each with its own prompts skipped. */
 
 import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -35,7 +35,7 @@ describe.for(NAMES)("%s", (name) => {
     expect(agent.allResults()).not.toContain("hunter2");
     const [run, ...others] = await runs();
     expect([run, others]).toMatchObject([{ state: "finished", request: "go", message: "Finished." }, []]);
-    expect(run.agent.toLowerCase()).toContain(name);
+    expect(run.agent.toLowerCase()).toContain(name === "omp" ? "oh-my-pi" : name);
   });
 
   test("guard mode passes the harmless, asks about the risky, and denies when nobody answers", async () => {

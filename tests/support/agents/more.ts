@@ -1,4 +1,4 @@
-/** The real Grok, Gemini CLI, Qwen Code and pi, which only `tests/agents/full/run` starts. */
+/** The real Grok, Gemini CLI, Qwen Code, pi and oh-my-pi, which only `tests/agents/full/run` starts. */
 
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
@@ -7,6 +7,8 @@ import { model, terminal, write } from "./common";
 import { API_KEY, type ConfinedAgent, REFUSED_PROGRAM, USERS_INSTRUCTION } from "./confined";
 
 const packages = join(ROOT, "tests/agents/full/node_modules");
+/** oh-my-pi runs on Bun, whose package links no program. */
+const BUN_FOLDER = join(packages, `@oven/bun-linux-${process.arch === "arm64" ? "aarch64" : "x64"}/bin`);
 const description = "A summary";
 
 export interface MoreAgent extends ConfinedAgent {
@@ -38,7 +40,8 @@ const LIKE_GEMINI = {
   read: (file_path) => ({ tool: "read_file", input: { file_path } }),
 } satisfies Partial<MoreAgent>;
 
-export const MORE_AGENTS = {
+/** Those that `wicket run` can start. */
+export const MORE_CONFINED_AGENTS = {
   grok: {
     packages,
     args: ["grok", "go"],
@@ -130,6 +133,29 @@ context_window = 200000
   },
 } satisfies Record<string, MoreAgent>;
 
+export const MORE_AGENTS = {
+  ...MORE_CONFINED_AGENTS,
+  omp: {
+    ...MORE_CONFINED_AGENTS.pi,
+    args: ["omp", "go"],
+    setUp(url) {
+      requireOnlyLoopback();
+      const own = { baseUrl: url, api: "anthropic-messages", apiKey: API_KEY, models: [{ id: "own" }] };
+      const settings = {
+        modelRoles: { default: "own/own" },
+        startup: { checkUpdate: false, setupWizard: false },
+        bash: { patterns: [{ match: `${REFUSED_PROGRAM} *`, approval: "deny" }] },
+      };
+      // JSON is YAML too.
+      const files = {
+        ".omp/agent/models.yml": JSON.stringify({ providers: { own } }),
+        ".omp/agent/config.yml": JSON.stringify(settings),
+      };
+      return { files, env: {} };
+    },
+  },
+} satisfies Record<string, MoreAgent>;
+
 /** Sets an agent up for a model that makes these calls, and connects it with these options. */
 export async function connected(host: Host, name: keyof typeof MORE_AGENTS, steps: object[], ...connect: string[]) {
   const { world } = host;
@@ -139,7 +165,7 @@ export async function connected(host: Host, name: keyof typeof MORE_AGENTS, step
   for (const [path, text] of Object.entries(files)) write(join(world.env.HOME, path), text);
   await host.run(["connect", name, ...connect]).all();
   const program = join(packages, ".bin", name);
-  const env = { ...world.env, ...own, PATH: `${join(packages, ".bin")}:/usr/bin:/bin` };
+  const env = { ...world.env, ...own, PATH: `${join(packages, ".bin")}:${BUN_FOLDER}:/usr/bin:/bin` };
   return {
     ...told,
     /** All that the model was told of its calls. */

@@ -39,15 +39,21 @@ pub fn hook_status(adapter: &dyn Adapter, program: &Path, home: &Home) -> Result
         Some(hook) => match adapter.setup_problem(&path, &text, hook) {
             Some(setup_problem) => setup_problem,
             None if hook.program == real_path && program != real_path => HookStatus::Versioned(hook.clone()),
-            None if hook.guard.is_none() && !adapter.can_grant() => HookStatus::Unfinished(format!(
-                "{} obeys wicket's denials, but your phone cannot answer its prompts. To approve risky calls there, run \
-                 `wicket connect {id} --guard`, or start it with `wicket run {id}`.",
-                adapter.traits().name
-            )),
+            None if hook.guard.is_none() && !adapter.can_grant() => HookStatus::Unfinished(only_denials(adapter)),
             None => HookStatus::Connected,
         },
         None if !hooks.is_empty() => HookStatus::Elsewhere,
         None if std::env::split_paths(&folders).any(|folder| folder.join(id).is_file()) => HookStatus::Unconnected,
         None => HookStatus::Absent,
     })
+}
+
+fn only_denials(adapter: &dyn Adapter) -> String {
+    let (id, name) = (adapter.traits().id, adapter.traits().name);
+    let in_sandbox =
+        if adapter.can_confine() { format!(", or start it with `wicket run {id}`") } else { String::new() };
+    format!(
+        "{name} obeys wicket's denials, but your phone cannot answer its prompts. To approve risky calls there, run \
+         `wicket connect {id} --guard`{in_sandbox}."
+    )
 }

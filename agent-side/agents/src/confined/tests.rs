@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use wicket_api::{Error, Home};
 
 use super::*;
-use crate::ADAPTERS;
+use crate::confinable;
 use crate::install::status::installed_hooks;
 
 const KEY: &str = "real-key-one";
@@ -54,7 +54,7 @@ impl User {
 
     fn confine(&self, agent: &str) -> Result<Profile, Error> {
         let home = Home::locate(Some(Path::new("/inside"))).unwrap();
-        ADAPTERS.into_iter().find(|adapter| adapter.traits().id == agent).unwrap().confine(&ConfinedLaunch {
+        confinable().find(|adapter| adapter.traits().id == agent).unwrap().confine(&ConfinedLaunch {
             connection: Connection { program: Path::new("/inside/wicket"), home: Some(&home), guard: None },
             user_home: &self.root.join("home"),
             private_home: &self.root.join("private"),
@@ -98,7 +98,7 @@ fn key_urls(profile: &Profile, key: &str) -> Vec<String> {
 }
 
 fn agents() -> impl Iterator<Item = &'static str> {
-    ADAPTERS.into_iter().map(|adapter| adapter.traits().id)
+    confinable().map(|adapter| adapter.traits().id)
 }
 
 #[test]

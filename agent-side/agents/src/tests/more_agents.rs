@@ -1,4 +1,4 @@
-//! Grok, Gemini CLI, Qwen Code and pi. tests/agents/full runs the real programs.
+//! Grok, Gemini CLI, Qwen Code, pi and oh-my-pi. tests/agents/full runs the real programs.
 
 use std::fs;
 
@@ -21,14 +21,16 @@ fn check(agent: &str, recorded: &str, cases: &[(&str, Value, Fate)]) {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().canonicalize().unwrap();
     let (home, project) = (root.join("home"), root.join("project"));
-    for path in ["project/.env", "project/notes", "project/@types/a", "home/.ssh/id"].map(|path| root.join(path)) {
+    for path in ["project/.env", "project/notes", "project/@types/a", "project/src/[id] a.ts", "home/.ssh/id"]
+        .map(|path| root.join(path))
+    {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, "text").unwrap();
     }
     let rule_roots = RuleRoots { user_home: Some(home.clone()), wicket_home: root.join("wicket") };
     let policy = Policy::parse(DEFAULTS.as_bytes(), &rule_roots).unwrap();
     let fate = |tool: &str, input: &Value| {
-        let mut payload = payload(agent, recorded);
+        let mut payload = payload(if agent == "omp" { "pi" } else { agent }, recorded);
         (payload["cwd"], payload["tool_name"], payload["tool_input"]) = (json!(project), json!(tool), input.clone());
         let HookEvent { cwd, event: Event::BeforeCall { call, .. }, .. } =
             adapter(agent).parse_event(&payload, None).unwrap()
@@ -107,6 +109,79 @@ fn pis_tools_are_judged_by_what_they_touch() {
         ("edit", json!({"path": ".env", "edits": [edit, edit]}), Denied),
     ];
     check("pi", "pre-tool-use-shell", &cases);
+}
+
+#[test]
+fn oh_my_pis_paths_pass_only_where_their_meaning_is_certain() {
+    let read = |path: &str, fate| ("read", json!({ "path": path }), fate);
+    let grep = |path: &str, fate| ("grep", json!({ "pattern": "KEY", "path": path }), fate);
+    let write = |path: &str, fate| ("write", json!({ "path": path, "content": "" }), fate);
+    let mut cases = vec![
+        read("notes:5-9,20+3", Allowed),
+        read("src/[id] a.ts:raw:2-4", Allowed),
+        read("missing.txt", Allowed),
+        read(".env:1-5", Denied),
+        read("none/../.env:raw", Denied),
+        read("~/.omp/agent/agent.db", Denied),
+        read("skill://deploy", Passes),
+        grep("src/**/*.{ts,tsx}; notes:1-5", Allowed),
+        grep("src; .env", Denied),
+        grep("../home/.ssh/*", Denied),
+        ("grep", json!({"pattern": "KEY", "path": "src", "gitignore": false}), MustAsk),
+        ("glob", json!({"path": "src/**/*.ts"}), Allowed),
+        ("glob", json!({"path": "src; ~/.ssh"}), Denied),
+        write("new notes", Passes),
+        write("xd://lsp", Passes),
+        write(".omp/config.yml", Denied),
+        write("~/.omp/agent/extensions/wicket-omp.js", Denied),
+    ];
+    let unclear = ["\"secret\"", "notes;secret", "notes secret", "notes:1,..", "a.zip:secret", "~secret", ":/secret"];
+    cases.extend(unclear.map(|path| read(path, MustAsk)));
+    let addresses = ["ssh://server/a", "file:///a", "local://../a", "https://a.example;secret", "www.example.com"];
+    cases.extend(addresses.map(|path| read(path, MustAsk)));
+    cases.extend(["src,secret", "src/*/../../*", "{src,/etc}/*", "[\"secret\"]"].map(|path| grep(path, MustAsk)));
+    cases.extend(["[secret#1A2B]", "a.db:users", "vault://a"].map(|path| write(path, MustAsk)));
+    check("omp", "pre-tool-use-shell", &cases);
+}
+
+#[test]
+fn oh_my_pis_tools_are_judged_by_what_they_touch() {
+    let edit = |text: &str, fate| ("edit", json!({ "input": text, "path": "notes" }), fate);
+    let cases = [
+        ("bash", json!({"command": "ls", "cwd": "src", "pty": true}), Allowed),
+        ("bash", json!({"command": "ls", "env": {"PATH": "."}}), Passes),
+        ("bash", json!({"command": "cat id", "cwd": "../home/.ssh"}), Denied),
+        ("bash", json!({"command": "cat id", "cwd": "~/.ssh"}), MustAsk),
+        ("bash", json!({"command": "cd src && ls"}), Allowed),
+        ("bash", json!({"command": "cd / && cat secret"}), MustAsk),
+        (
+            "edit",
+            json!({"input": "[notes#1A2B]\nREM", "path": "secret", "old_string": "a", "new_string": "b"}),
+            MustAsk,
+        ),
+        ("bash", json!({"command": "cat skill://deploy/key"}), MustAsk),
+        edit("*** Begin Patch\n[notes#1A2B]\nPUT 1.=1:\n+[.env#1A2B]\n*** End Patch\n", Passes),
+        edit("[notes#1A2B]\nCUT 1.=1\n[.env#1A2B]\nREM", Denied),
+        edit("[notes#1A2B]\nMV .omp/extensions/new.js", Denied),
+        edit("[*** Update File: secret#1A2B]\nREM", MustAsk),
+        edit("[missing#1A2B]\nREM", MustAsk),
+        edit("[notes#1A2B]\n  MV secret", MustAsk),
+        edit("*** Begin Patch\n*** Add File: .env.local\n+a\n*** End Patch", Denied),
+        ("edit", json!({"path": ".env", "old_string": "a", "new_string": "b"}), Denied),
+        ("edit", json!({"path": "notes", "edits": [{"rename": "secret"}]}), MustAsk),
+        ("eval", json!({"language": "py", "code": "print(1)"}), Passes),
+        ("hub", json!({"op": "start", "application": "cat", "args": ["secret"]}), MustAsk),
+        ("ast_edit", json!({"paths": ["*"]}), MustAsk),
+        ("later_tool", json!({"file": ".env"}), Denied),
+    ];
+    check("omp", "pre-tool-use-shell", &cases);
+}
+
+#[test]
+fn only_a_person_allows_a_tool_of_oh_my_pis_that_wicket_does_not_know() {
+    let mut unknown = payload("pi", "pre-tool-use-shell");
+    unknown["tool_name"] = json!("later_tool");
+    assert!(call("omp", &unknown, None).1.needs_person);
 }
 
 #[test]

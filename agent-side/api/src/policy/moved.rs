@@ -59,13 +59,14 @@ fn stored(home: &Home) -> Vec<Link> {
 
 const GEMINI_PARENT: &str = "GEMINI_CLI_HOME";
 /// Each with the path below the home that it replaces.
-const VARIABLES: [(&str, &str); 23] = [
+const VARIABLES: [(&str, &str); 24] = [
     ("CLAUDE_CONFIG_DIR", ".claude"),
     ("CODEX_HOME", ".codex"),
     ("COPILOT_HOME", ".copilot"),
     ("GROK_HOME", ".grok"),
     ("QWEN_HOME", ".qwen"),
     ("PI_CODING_AGENT_DIR", ".pi/agent"),
+    ("PI_CODING_AGENT_DIR", ".omp/agent"),
     ("OPENCODE_CONFIG_DIR", ".config/opencode"),
     ("OPENCODE_CONFIG", ".config/opencode/opencode.json"),
     ("XDG_CONFIG_HOME", ".config"),

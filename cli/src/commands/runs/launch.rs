@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use wicket_agents::ADAPTERS;
+use wicket_agents::{ADAPTERS, confinable};
 use wicket_api::Home;
 use wicket_api::start::StartOrder;
 use wicket_runner::crossing::{self, Asked};
@@ -48,7 +48,7 @@ pub(crate) fn run(home: Home, RunArgs { detached, words }: RunArgs) -> Result<Ex
         let launched = wicket_runner::start::run_detached(&home, |order, cwd| launch_order(&home, order, cwd));
         return launched.map(|()| ExitCode::SUCCESS).map_err(anyhow::Error::msg);
     }
-    let names = ADAPTERS.map(|adapter| adapter.traits().id).join(", ");
+    let names = confinable().map(|adapter| adapter.traits().id).collect::<Vec<_>>().join(", ");
     let Some((first, arguments)) = words.split_first() else {
         bail!("Name an agent ({names}), or put -- before another program.");
     };

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Subcommand;
 use clap::builder::PossibleValuesParser;
 use serde_json::{Value, json};
-use wicket_agents::{ADAPTERS, Adapter, Traits};
+use wicket_agents::{Adapter, Traits, confinable};
 use wicket_api::Home;
 use wicket_api::start::{OpenedProject, ProjectInfo, StartFiles};
 use wicket_daemon::admin;
@@ -27,7 +27,7 @@ pub(crate) enum ProjectCommand {
         folder: PathBuf,
         /// Only for this agent; can be repeated [default: each one on the PATH]
         #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
-        #[arg(value_parser = PossibleValuesParser::new(ADAPTERS.map(|adapter| adapter.traits().id)))]
+        #[arg(value_parser = PossibleValuesParser::new(confinable().map(|adapter| adapter.traits().id)))]
         agents: Vec<String>,
     },
     /// Let no phone start runs in a project, and forget its PATH and keys
@@ -103,7 +103,7 @@ fn choose_agents(named: &[String]) -> Result<Vec<&'static dyn Adapter>> {
         bail!("`{missing}` is not on the PATH. Install it, or run this in a shell that finds it.");
     }
     let is_chosen = |id: &str| if named.is_empty() { is_installed(id) } else { named.iter().any(|it| it == id) };
-    let chosen: Vec<_> = ADAPTERS.into_iter().filter(|adapter| is_chosen(adapter.traits().id)).collect();
+    let chosen: Vec<_> = confinable().filter(|adapter| is_chosen(adapter.traits().id)).collect();
     ensure!(!chosen.is_empty(), "No coding agent is on the PATH. Install one, or run this in a shell that finds it.");
     Ok(chosen)
 }

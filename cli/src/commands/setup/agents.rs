@@ -58,6 +58,10 @@ fn connect_one(setup: &mut Setup, adapter: &dyn Adapter) -> Result<Way> {
         setup.out.say(format!("A phone cannot answer the prompts of {name}, so `ask` does not work for it."));
         ways.retain(|(_, way)| *way != Way::Ask);
     }
+    if !adapter.can_confine() {
+        setup.out.say(format!("wicket cannot start {name} in the sandbox."));
+        ways.retain(|(_, way)| *way != Way::Sandbox);
+    }
     let way = menu::choose(&format!("How will you run {name}?"), &ways)?;
     if way == Way::Sandbox {
         setup.close_with(format!("To start {name} in the sandbox, go to a project and run: wicket run {id}"));

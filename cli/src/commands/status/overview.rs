@@ -92,6 +92,7 @@ fn next_step(home: &Home, status: &Status, activity: &Activity) -> NextStep {
         return step("no_recovery_link", "wicket recovery", "get a recovery link that signs a stolen phone out");
     }
     let agent = activity.agent(AgentState::Connected).or(activity.agent(AgentState::Unconnected));
+    let agent = agent.filter(|adapter| adapter.can_confine());
     let command = format!("wicket run {}", agent.map_or("AGENT", |adapter| adapter.traits().id));
     step("ready", &command, "start an agent in a project's folder, in the sandbox")
 }
