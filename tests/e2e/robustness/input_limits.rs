@@ -196,7 +196,7 @@ async fn linked_hosts() {
         run(&["link", "join", text(&desk.next().await["link"])]).await;
         desk.ok().await;
     }
-    world.host(&["link"]).fails_with(&["At most 16 hosts"]).await;
+    world.host(&["link"]).fails_with(&["At most 16 computers"]).await;
     assert_eq!(world.host(&["link", "list"]).ok().await.len(), 16);
 }
 
