@@ -85,7 +85,7 @@ pub(super) fn run(command: RelayCommand, out: Output) -> Result<()> {
             Ok(())
         }),
         RelayCommand::Withdraw { invite, data } => operate(&data.folder, async |operator| {
-            let invite = find("invite", &invite, operator.invites().await?, |it| (&it.id, &it.name))?;
+            let invite = find("invite", "invites", &invite, operator.invites().await?, |it| (&it.id, &it.name))?;
             ensure!(
                 operator.withdraw(&invite).await?,
                 "A computer has just used that invite. See `wicket relay hosts`."
@@ -102,7 +102,7 @@ pub(super) fn run(command: RelayCommand, out: Output) -> Result<()> {
             Ok(())
         }),
         RelayCommand::Remove { host, data } => operate(&data.folder, async |operator| {
-            let host = find("computer", &host, operator.hosts().await?, |it| (&it.id, &it.name))?;
+            let host = find("computer", "hosts", &host, operator.hosts().await?, |it| (&it.id, &it.name))?;
             operator.remove(&host).await?;
             let said = format!("Removed {}. A new invite lets it back in.", host.name.as_ref().unwrap_or(&host.id));
             out.tell(json!({ "id": host.id, "name": host.name }), said);
@@ -160,14 +160,20 @@ fn instruction(store: &Store, invite: &str) -> Result<String> {
 }
 
 /// An id wins over a name, which may be anything.
-fn find<T>(noun: &str, given: &str, mut all: Vec<T>, names: fn(&T) -> (&String, &Option<String>)) -> Result<T> {
+fn find<T>(
+    noun: &str,
+    list_command: &str,
+    given: &str,
+    mut all: Vec<T>,
+    names: fn(&T) -> (&String, &Option<String>),
+) -> Result<T> {
     let has_id = all.iter().any(|it| names(it).0 == given);
     all.retain(|it| if has_id { names(it).0 == given } else { names(it).1.as_deref() == Some(given) });
     match (all.pop(), all.len()) {
         (Some(only), 0) => Ok(only),
-        (Some(_), _) => bail!("Several {noun}s have that name. Give an id from `wicket relay {noun}s`."),
+        (Some(_), _) => bail!("Several {noun}s have that name. Give an id from `wicket relay {list_command}`."),
         // Not repeated, since it may be an invite's secret.
-        (None, _) => bail!("No {noun} has that id or name. See `wicket relay {noun}s`."),
+        (None, _) => bail!("No {noun} has that id or name. See `wicket relay {list_command}`."),
     }
 }
 

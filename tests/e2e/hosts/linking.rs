@@ -43,7 +43,7 @@ async fn a_phones_code_links_no_host_and_a_hosts_code_pairs_no_phone() {
     let mut linking = desk.host(&["link"]);
     let for_host = linking.next().await;
     let (phones, hosts) = (text(&for_phone["link"]), text(&for_host["link"]));
-    server.host(&["link", "join", phones]).fails_with(&["pairs a phone", "wicket link"]).await;
+    server.host(&["link", "join", phones]).fails_with(&["is for a phone", "wicket link"]).await;
     desk.phone("a", &["pair", hosts]).fails_with(&["another computer", "wicket pair"]).await;
     // The links only say whom they are for. The codes themselves must hold to it.
     server.host(&["link", "join", &format!("{phones}&for=host")]).fails_with(&["wicket link"]).await;
