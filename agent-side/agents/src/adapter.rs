@@ -11,6 +11,7 @@ use serde_json::Value;
 use wicket_pairing::prompt::Answer;
 
 use crate::call::ToolCall;
+use crate::call::paths::normalise;
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::follow::Conversation;
 use crate::follow::spawn::{self, Start};
@@ -31,6 +32,11 @@ pub trait Adapter: Sync {
 
     /// Whether a hook's allow answers the agent's own prompt. If not, only guard mode and the sandbox ask the phone.
     fn can_grant(&self) -> bool {
+        true
+    }
+
+    /// Whether `wicket run` can start it. If not, [`Self::confine`] says why.
+    fn can_confine(&self) -> bool {
         true
     }
 
@@ -178,6 +184,13 @@ pub struct HookEvent {
     /// Where the run began, if the agent says so apart from `cwd`.
     pub(crate) began_in: Option<PathBuf>,
     pub(crate) event: Event,
+}
+
+impl HookEvent {
+    /// For an agent that stays in `began_in`, and whose shell tool may name another `folder` for one command.
+    pub(crate) fn in_folder(self, began_in: PathBuf, folder: Option<&str>) -> Self {
+        Self { cwd: normalise(&began_in.join(folder.unwrap_or_default())), began_in: Some(began_in), ..self }
+    }
 }
 
 pub(crate) enum Event {

@@ -10,7 +10,6 @@ use wicket_api::Error;
 use wicket_api::ask::RunEvent;
 
 use crate::adapter::{Adapter, Event, ForcedPrompt, HookEvent, Printed, Reply, Traits, caller_has_option};
-use crate::call::paths::normalise;
 use crate::claude::{hook_event, with_stop};
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::install::settings::{Change, Dialect, Wait};
@@ -23,7 +22,7 @@ pub(crate) struct Gemini;
 impl Adapter for Gemini {
     fn traits(&self) -> Traits {
         let advice = "Your phone cannot answer Gemini CLI's own prompts, because it lets a hook deny a call but not allow one.\n\
-                      With guard mode on, start it with --yolo, or it will ask again at the desk.\n\
+                      With guard mode on, start it with --yolo, or it will ask again at the computer.\n\
                       In a folder that you have not trusted, Gemini CLI runs no hooks, so wicket sees nothing there.";
         Traits { id: "gemini", name: "Gemini CLI", hides_dialog: true, reply_wait: None, advice }
     }
@@ -84,8 +83,7 @@ impl Adapter for Gemini {
             _ => return None,
         };
         let folder = payload["tool_input"]["dir_path"].as_str().filter(|_| payload["tool_name"] == tools::SHELL);
-        let cwd = normalise(&began_in.join(folder.unwrap_or_default()));
-        Some(HookEvent { cwd, began_in: Some(began_in), ..hook_event(payload, event) })
+        Some(hook_event(payload, event).in_folder(began_in, folder))
     }
 
     fn print(&self, _: &Value, reply: Reply) -> Printed {

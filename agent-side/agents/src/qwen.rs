@@ -13,7 +13,6 @@ use wicket_api::Error;
 use wicket_api::ask::RunEvent;
 
 use crate::adapter::{Adapter, Event, HookEvent, Printed, Reply, Traits, caller_has_option};
-use crate::call::paths::normalise;
 use crate::claude::{behavior, block, decide, hook_event, parse_claude_event, permission_decision, with_stop};
 use crate::confined::{ConfinedLaunch, Profile};
 use crate::install::settings::{Change, Dialect, Wait};
@@ -24,9 +23,9 @@ pub(crate) struct Qwen;
 
 impl Adapter for Qwen {
     fn traits(&self) -> Traits {
-        let advice = "Qwen Code's prompts go to the phone after `wicket away`, and to the desk after `wicket back`.\n\
+        let advice = "Qwen Code's prompts go to the phone after `wicket away`, and stay at the computer after `wicket back`.\n\
                       It waits only a minute for a hook, so you have 45 seconds to answer. After that, a prompt\n\
-                      moves to the desk, and guard mode denies the call.";
+                      moves to the computer, and guard mode denies the call.";
         Traits { id: "qwen", name: "Qwen Code", hides_dialog: true, reply_wait: None, advice }
     }
 
@@ -88,8 +87,7 @@ impl Adapter for Qwen {
             }
         };
         let folder = payload["tool_input"]["directory"].as_str().filter(|_| tools::SHELLS.contains(&tool));
-        let cwd = normalise(&began_in.join(folder.unwrap_or_default()));
-        Some(HookEvent { cwd, began_in: Some(began_in), ..hook_event(payload, event) })
+        Some(hook_event(payload, event).in_folder(began_in, folder))
     }
 
     fn print(&self, _: &Value, reply: Reply) -> Printed {

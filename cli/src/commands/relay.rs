@@ -21,11 +21,11 @@ pub(crate) enum RelayCommand {
     /// Run a relay, with HTTPS of its own or behind a proxy
     #[command(after_help = SERVE_EXAMPLES)]
     Serve(Box<ServeArgs>),
-    /// Make an invite that admits one host, within seven days
+    /// Make an invite that admits one computer, within seven days
     Invite {
         #[command(flatten)]
         data: DataFolder,
-        /// What to call that host in `wicket relay hosts`
+        /// What to call that computer in `wicket relay hosts`
         #[arg(long)]
         name: Option<String>,
     },
@@ -38,9 +38,9 @@ pub(crate) enum RelayCommand {
         #[command(flatten)]
         data: DataFolder,
     },
-    /// List the admitted hosts
+    /// List the admitted computers
     Hosts(DataFolder),
-    /// Cut a host off, and drop its mail. A new invite lets it back in
+    /// Cut a computer off, and drop its mail. A new invite lets it back in
     Remove {
         /// Its id or name, from `wicket relay hosts`
         #[arg(allow_hyphen_values = true)]
@@ -85,8 +85,11 @@ pub(super) fn run(command: RelayCommand, out: Output) -> Result<()> {
             Ok(())
         }),
         RelayCommand::Withdraw { invite, data } => operate(&data.folder, async |operator| {
-            let invite = find("invite", &invite, operator.invites().await?, |it| (&it.id, &it.name))?;
-            ensure!(operator.withdraw(&invite).await?, "A host has just used that invite. See `wicket relay hosts`.");
+            let invite = find("invite", "invites", &invite, operator.invites().await?, |it| (&it.id, &it.name))?;
+            ensure!(
+                operator.withdraw(&invite).await?,
+                "A computer has just used that invite. See `wicket relay hosts`."
+            );
             out.tell(describe_invite(&invite), "That invite admits nobody now.");
             Ok(())
         }),
@@ -99,7 +102,7 @@ pub(super) fn run(command: RelayCommand, out: Output) -> Result<()> {
             Ok(())
         }),
         RelayCommand::Remove { host, data } => operate(&data.folder, async |operator| {
-            let host = find("host", &host, operator.hosts().await?, |it| (&it.id, &it.name))?;
+            let host = find("computer", "hosts", &host, operator.hosts().await?, |it| (&it.id, &it.name))?;
             operator.remove(&host).await?;
             let said = format!("Removed {}. A new invite lets it back in.", host.name.as_ref().unwrap_or(&host.id));
             out.tell(json!({ "id": host.id, "name": host.name }), said);
@@ -119,7 +122,7 @@ pub(super) fn operate(folder: &Path, work: impl AsyncFnOnce(Operator<'_>) -> Res
 }
 
 impl Operator<'_> {
-    /// The invite, and the line to paste on a host.
+    /// The invite, and the line to paste on a computer.
     pub(super) async fn invite(self, name: Option<String>) -> Result<(String, String)> {
         let invite = match self.1 {
             Some(cluster) => cluster.invite_named(name).await?.expose(),
@@ -157,14 +160,20 @@ fn instruction(store: &Store, invite: &str) -> Result<String> {
 }
 
 /// An id wins over a name, which may be anything.
-fn find<T>(noun: &str, given: &str, mut all: Vec<T>, names: fn(&T) -> (&String, &Option<String>)) -> Result<T> {
+fn find<T>(
+    noun: &str,
+    list_command: &str,
+    given: &str,
+    mut all: Vec<T>,
+    names: fn(&T) -> (&String, &Option<String>),
+) -> Result<T> {
     let has_id = all.iter().any(|it| names(it).0 == given);
     all.retain(|it| if has_id { names(it).0 == given } else { names(it).1.as_deref() == Some(given) });
     match (all.pop(), all.len()) {
         (Some(only), 0) => Ok(only),
-        (Some(_), _) => bail!("Several {noun}s have that name. Give an id from `wicket relay {noun}s`."),
+        (Some(_), _) => bail!("Several {noun}s have that name. Give an id from `wicket relay {list_command}`."),
         // Not repeated, since it may be an invite's secret.
-        (None, _) => bail!("No {noun} has that id or name. See `wicket relay {noun}s`."),
+        (None, _) => bail!("No {noun} has that id or name. See `wicket relay {list_command}`."),
     }
 }
 
