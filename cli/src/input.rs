@@ -72,9 +72,19 @@ pub(crate) fn answer(question: &str) -> Result<Zeroizing<String>> {
 
 /// A yes or no, where Enter alone is yes.
 pub(crate) fn agrees(question: &str) -> Result<bool> {
+    yes_or_no(&format!("{question} [Y/n]"), true)
+}
+
+/// A yes or no that must be typed, for a check that pressing Enter out of habit must not pass.
+pub(crate) fn confirms(question: &str) -> Result<bool> {
+    yes_or_no(&format!("{question} [type y or n]"), false)
+}
+
+fn yes_or_no(question: &str, enter_is_yes: bool) -> Result<bool> {
     loop {
-        match answer(&format!("{question} [Y/n]"))?.to_lowercase().as_str() {
-            "" | "y" | "yes" => return Ok(true),
+        match answer(question)?.to_lowercase().as_str() {
+            "" if enter_is_yes => return Ok(true),
+            "y" | "yes" => return Ok(true),
             "n" | "no" => return Ok(false),
             _ => {}
         }

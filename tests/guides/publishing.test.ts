@@ -8,7 +8,7 @@ import { write } from "../support/agents/common";
 import { addItem, button, inApp, pairByLink, sees } from "../support/browser";
 import { doctor } from "../support/doctor";
 import type { Running } from "../support/process";
-import { Host, SHOPPING_LIST, World } from "../support/world";
+import { Host, SHOPPING_LIST, WICKET, World } from "../support/world";
 import { Cloudflare, TOKEN } from "./support/cloudflare";
 import { realPhone } from "./support/desk";
 import { internet, relayLine, type Site } from "./support/internet";
@@ -25,6 +25,19 @@ async function refusal(running: Running) {
   expect(await running.exit).toBe(1);
   return running.stderr;
 }
+
+test("Cloudflare: a login is ended even if wicket is killed before it has published", async () => {
+  const { world, sites } = await newHost();
+  const cloudflare = new Cloudflare(world, sites);
+  const publish = world.spawn(WICKET, ["web", "publish", "--home", join(world.dir, "laptop")]);
+  const slow = { timeout: 120_000 };
+  await expect.poll(() => publish.stdout, slow).toMatch(/https:..dash.cloudflare.com\S+\s/);
+  await cloudflare.logIn(publish.stdout);
+  await expect.poll(() => cloudflare.projects.length, slow).toBeGreaterThan(0);
+  expect(cloudflare.logins).toEqual(["in"]);
+  publish.child.kill("SIGKILL");
+  await expect.poll(() => cloudflare.logins, slow).toEqual(["in", "out"]);
+});
 
 test("Cloudflare: each obstacle is named, another site is left alone, and a second run goes to the same place", async () => {
   const { world, sites, host } = await newHost();

@@ -31,7 +31,7 @@ test("setup leads from a pasted line to an answered prompt, and then has nothing
     world.spawn(WICKET, ["setup", "--home", join(world.dir, "laptop")], { input: `${answers.join("\n")}\n` });
   const [, address = "", ...invite] = flags;
   const route = ["what?", "relay", `  wicket init --relay URL ${invite.join(" ")}`, "127.0.0.1:1", address];
-  const [awake, service, claude, codex, pair, words, notifications] = ["", "", "gu", "n", "", "", "skip"];
+  const [awake, service, claude, codex, pair, words, notifications] = ["", "", "gu", "n", "", "y", "skip"];
   // A phone cannot answer its prompts, so the first answer is not taken.
   const gemini = ["ask", "guard"];
   const setup = run(
@@ -87,7 +87,8 @@ test("setup takes the relay's copy only after a typed yes, and revokes a device 
   await expect.poll(() => setup.stdout + setup.stderr).toMatch(/#c=/);
   expect(setup.stderr).toMatch(/cannot be loaded.*will not serve/s);
   await world.wicket("thief", ["phone", "pair", /http\S+#c=\S+/.exec(setup.stdout)?.[0] ?? ""]).all();
-  setup.child.stdin.end("n\nn\n");
+  // Enter alone does not confirm the words.
+  setup.child.stdin.end("\nn\nn\n");
   expect([await setup.exit, setup.stdout]).toEqual([0, says(/approve any command.*now revoked.*To pair a phone/s)]);
   expect(await host.run(["devices", "--all"]).all()).toMatchObject([{ state: "revoked" }]);
 

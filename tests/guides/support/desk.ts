@@ -125,7 +125,7 @@ export async function answerSetup(desk: Desk, cloudflare: Cloudflare, { relay, a
   await phone.goto(await desk.link(/#c=/));
   await phone.getByLabel("Name of this phone").fill("Pixel");
   await button(phone, "Pair").tap();
-  await desk.answer(/show those words.*\]/);
+  await desk.answer(/show those words.*\]/, "y");
   if (push) {
     const notifications = phone.getByRole("switch", { name: "Notifications", exact: true });
     await notifications.tap();

@@ -11,7 +11,7 @@ use wicket_pairing::push::PushState;
 use super::Setup;
 use crate::commands::ask::{self, AskArgs, Subject};
 use crate::commands::{pair, recovery};
-use crate::input::{agrees, answer};
+use crate::input::{agrees, answer, confirms};
 use crate::process::project_unless_named;
 use crate::{format, web_app};
 
@@ -79,7 +79,7 @@ fn pair_first(&Setup { home, out, .. }: &Setup) -> Result<Option<DeviceInfo>> {
             }
             Err(error) => return Err(error),
         };
-        if agrees("Does your phone show those words?")? {
+        if confirms("Does your phone show those words?")? {
             return Ok(Some(device));
         }
         admin::remove(home, Target::Device { device: device.id, fleets: Vec::new() })?;

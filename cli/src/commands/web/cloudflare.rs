@@ -4,8 +4,9 @@
 //! their names would be below the web app's, where a page can ask for its passkeys.
 
 use std::io::ErrorKind;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use data_encoding::HEXLOWER;
@@ -33,7 +34,8 @@ pub(super) enum Project {
 struct Wrangler<'a> {
     folder: &'a Path,
     account: Option<String>,
-    has_logged_in: bool,
+    /// Logs out once its input ends, which also happens when wicket is interrupted or killed.
+    logout: Option<Child>,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +60,7 @@ impl Project {
 }
 
 pub(super) fn upload(project: Project, account: Option<&str>, scratch: &Path, out: Output) -> Result<Upload> {
-    let mut wrangler = Wrangler { folder: scratch, account: None, has_logged_in: false };
+    let mut wrangler = Wrangler { folder: scratch, account: None, logout: None };
     let accounts = wrangler.log_in(out)?;
     let from_variable = std::env::var("CLOUDFLARE_ACCOUNT_ID").ok().filter(|id| !id.is_empty());
     let account = match account.map(String::from).or(from_variable) {
@@ -128,6 +130,7 @@ impl Wrangler<'_> {
             "You are not logged in to Cloudflare. Leave --json out to log in, or set CLOUDFLARE_API_TOKEN to a token \
              that may edit Pages."
         );
+        self.logout = Some(self.start_waiting_logout().context("Cannot start `sh`.")?);
         out.say("Log in to Cloudflare in the browser that opens now, or sign up there for free.");
         let mut login = self.command(&["login", "--scopes", "account:read", "user:read", "pages:write"]);
         // The usual login ends at a port on this computer, which a browser elsewhere cannot reach.
@@ -137,8 +140,14 @@ impl Wrangler<'_> {
             "The login to Cloudflare did not finish. On a computer with no browser, set CLOUDFLARE_API_TOKEN to a \
              token that may edit Pages."
         );
-        self.has_logged_in = true;
         self.accounts()
+    }
+
+    fn start_waiting_logout(&self) -> std::io::Result<Child> {
+        let mut shell = self.command_for("sh");
+        shell.args(["-c", r#"read -r _; exec npx --yes "$0" logout"#, WRANGLER]);
+        // Ctrl-C does not reach a process group of its own.
+        shell.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
     }
 
     fn accounts(&self) -> Result<Vec<Account>> {
@@ -181,8 +190,15 @@ impl Wrangler<'_> {
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new("npx");
-        command.args(["--yes", WRANGLER]).args(arguments).current_dir(self.folder).stdin(Stdio::null());
+        let mut command = self.command_for("npx");
+        command.args(["--yes", WRANGLER]).args(arguments).stdin(Stdio::null());
+        command
+    }
+
+    /// A program with wrangler's folder and environment.
+    fn command_for(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.folder);
         command.envs([("WRANGLER_SEND_METRICS", "false"), ("WRANGLER_SEND_ERROR_REPORTS", "false")]);
         command.envs([("NO_COLOR", "1"), ("FORCE_COLOR", "0")]).env("WRANGLER_CACHE_DIR", self.folder.join("cache"));
         // Otherwise wrangler sends Cloudflare the last commit message of any repository around the home.
@@ -195,10 +211,11 @@ impl Wrangler<'_> {
 impl Drop for Wrangler<'_> {
     /// Any program that read the stored login could publish a changed web app.
     fn drop(&mut self) {
-        if self.has_logged_in
-            && let Err(error) = self.run(&["logout"])
-        {
-            output::print_error(format!("This computer is still logged in to Cloudflare. {error}"));
+        // Waiting closes the process's input.
+        if self.logout.as_mut().is_some_and(|logout| !logout.wait().is_ok_and(|status| status.success())) {
+            output::print_error(format!(
+                "This computer is still logged in to Cloudflare. Run `npx {WRANGLER} logout`."
+            ));
         }
     }
 }
