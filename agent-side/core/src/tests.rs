@@ -12,6 +12,7 @@ mod messages;
 mod notices;
 mod passkeys;
 mod requests;
+mod revocation_model;
 mod simulation;
 mod starts;
 mod support;

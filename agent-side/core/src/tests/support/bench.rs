@@ -17,7 +17,7 @@ use wicket_pairing::right::Right;
 use super::{Node, ask};
 use crate::{AskSocket, ChannelId, Output, Submitted};
 
-pub(crate) struct Bench(Node);
+pub(crate) struct Bench(pub(crate) Node);
 
 pub(crate) struct Device {
     pub(crate) secret: NoiseSecret,

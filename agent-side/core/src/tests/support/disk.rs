@@ -15,12 +15,14 @@ use crate::storage::{AuditLog, Checkpoint, Logged, PolicyFile, RunStore, Snapsho
 #[derive(Clone, Default)]
 pub(crate) struct Disk(Arc<Mutex<Contents>>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Contents {
     pub(crate) is_full: bool,
     /// The ledger's log.
     pub(crate) entries: Vec<Entry>,
     pub(crate) records: Vec<Logged>,
+    /// How many of those would survive a power cut.
+    pub(crate) flushed_records: usize,
     values: BTreeMap<(Table, String), Vec<u8>>,
     /// What each key held before its first unflushed write.
     undo: BTreeMap<(Table, String), Option<Vec<u8>>>,
@@ -51,6 +53,13 @@ impl Disk {
             policy_file: Box::new(PolicyText { text, policy }),
             snapshots: Box::new(self.clone()),
         }
+    }
+
+    /// Another disk, with what would be left of this one after a crash.
+    pub(crate) fn image(&self) -> Self {
+        let image = Self(Arc::new(Mutex::new(self.contents().clone())));
+        image.crash();
+        image
     }
 
     pub(crate) fn crash(&self) {
@@ -178,6 +187,8 @@ impl AuditLog for Disk {
     }
 
     fn flush(&mut self) -> Result<Checkpoint, Error> {
+        let mut contents = self.contents();
+        contents.flushed_records = contents.records.len();
         Ok(Checkpoint::default())
     }
 

@@ -45,6 +45,14 @@ impl Node {
         Self { host, keys, disk, config, clocks, rng }
     }
 
+    /// The same host, started anew on an image of its disk. It is not connected yet.
+    pub(crate) fn start_copy(&self) -> Self {
+        let (keys, disk, config, clocks) = (self.keys.clone(), self.disk.image(), self.config.clone(), self.clocks);
+        let mut rng = rng(0);
+        let host = open(&keys, &config, &disk, &mut rng, clocks).unwrap();
+        Self { host, keys, disk, config, clocks, rng }
+    }
+
     pub(crate) fn route(&self) -> Route {
         self.config.routes().remove(0)
     }
