@@ -32,6 +32,17 @@ pub enum Error {
          and `Edit` rules name folders instead of many files, or remove worktrees that you no longer use."
     )]
     TooManyPaths { count: usize, limit: usize },
+    #[error(
+        "{path:?} is a hard link, probably into your package cache, which the sandbox must not change. It could not be \
+         replaced with a copy: {source}. Mend that, or delete the installed packages and install them in the sandbox."
+    )]
+    SharedFile { path: PathBuf, source: io::Error },
+    #[error(
+        "{path:?} holds a password or a token, in an address or in `http.extraHeader`, and the sandbox could read it. \
+         Move it to a git credential helper: a push from the sandbox still works with that. Or, to let the sandbox \
+         have it, give that file to `wicket sandbox allow-read`."
+    )]
+    LoginInGitConfig { path: PathBuf },
     #[error("The sandbox was stopped: {0}")]
     Stopped(String),
     #[error("Cannot {action} {}: {source}", path.display())]

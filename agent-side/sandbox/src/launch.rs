@@ -19,7 +19,7 @@ use crate::error::Error;
 use crate::init::SIGNALLED;
 use crate::no_follow::Entry;
 use crate::probes::CanarySetup;
-use crate::project::{Finding, Sweeper};
+use crate::project::{Finding, Sweeper, Swept};
 use crate::records::Lease;
 use crate::spec::{Spec, Stdio, check_writable, real};
 use crate::system;
@@ -187,11 +187,12 @@ impl Sandbox {
         let Some(sweeper) = &self.sweeper else { return Vec::new() };
         let mut sweeper = lock(sweeper);
         let has_ended = self.has_ended();
-        let (findings, mut hidden) = sweeper.sweep();
+        let Swept { findings, mut hidden, sockets } = sweeper.sweep();
         if has_ended {
             self.lease.note_final_sweep();
         } else {
             hidden.extend(system::sockets_outside().into_iter().filter(|socket| sweeper.covers(socket)));
+            hidden.extend(system::relative_sockets_outside(sockets));
             let hidden = hidden.into_iter().map(Into::into).collect();
             if self.request(&Request::Protect { hidden }).is_err() {
                 self.kill();

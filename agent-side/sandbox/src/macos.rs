@@ -45,6 +45,10 @@ pub(crate) fn sockets_outside() -> Vec<PathBuf> {
     Vec::new()
 }
 
+pub(crate) fn relative_sockets_outside(_: Vec<PathBuf>) -> Vec<PathBuf> {
+    Vec::new()
+}
+
 /// macOS has no private mounts. `HOME` names the private home, and links there lead to what would be mounted.
 fn link_into_private_home(spec: &Spec) -> Result<(), Error> {
     let home = real(&spec.folders.private_home());

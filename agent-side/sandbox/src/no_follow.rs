@@ -2,9 +2,10 @@
 //! moment, so each path is opened one name at a time, and no link is followed.
 
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path};
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Stat};
@@ -95,6 +96,22 @@ impl<'a> Entry<'a> {
         let mut file = self.open(OFlags::WRONLY | OFlags::CREATE)?;
         file.write_all(bytes)?;
         file.set_len(bytes.len() as u64)
+    }
+
+    /// Gives this name a file of its own, with the same bytes, permissions and time. Other names keep the old file.
+    pub(crate) fn replace_with_copy(&self) -> io::Result<()> {
+        let mut original = self.open(OFlags::RDONLY)?;
+        let found = original.metadata()?;
+        let name = aside_name(self.name);
+        let draft = Entry { folder: self.folder.try_clone()?, name: name.as_ref() };
+        let mut copy = draft.open(OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+        let mut replace = || {
+            copy.set_permissions(Permissions::from_mode(found.mode() & 0o777))?;
+            io::copy(&mut original, &mut copy)?;
+            copy.set_modified(found.modified()?)?;
+            Ok(fs::renameat(&self.folder, draft.name, &self.folder, self.name)?)
+        };
+        replace().inspect_err(|_| drop(draft.remove()))
     }
 
     /// Removes a file, a link or an empty folder.

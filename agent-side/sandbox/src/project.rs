@@ -3,6 +3,7 @@
 mod git_config;
 mod git_folders;
 mod git_settings;
+mod hard_links;
 mod sweep;
 mod toolchains;
 mod walk;
@@ -12,7 +13,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use sweep::Finding;
-pub(crate) use sweep::{Baseline, Sweeper};
+pub(crate) use sweep::{Baseline, Sweeper, Swept};
 use wicket_policy::{Policy, Restriction};
 
 use self::git_config::GitConfig;
@@ -73,7 +74,7 @@ impl Spec {
         // What a crashed launch left must go before this one takes it for the user's own.
         let mut findings = Vec::new();
         records::for_each_abandoned(&self.folders.state, |baseline| {
-            findings.extend(Sweeper::new(policy, baseline, Vec::new()).sweep().0);
+            findings.extend(Sweeper::new(policy, baseline, Vec::new()).sweep().findings);
         });
 
         let git = find_trusted("git", &self.outside, &self.writable_sources());
@@ -87,11 +88,15 @@ impl Spec {
             return Err(Error::Setup("the project could not be examined".into()));
         };
         let config = config?;
+        findings.extend(hard_links::replace_with_copies(&survey.manifests, &roots)?);
 
         let mut placeholders: Vec<_> = project.worktrees.iter().flat_map(|top| well_known::placeholders(top)).collect();
         placeholders.extend(config.placeholders(&project.worktrees, &self.folders.user_home));
         let mut read_only = [survey.read_only.clone(), survey.git_pointers.clone()].concat();
         for folder in survey.all_git_folders(&roots) {
+            if project.git_folder.as_ref().is_some_and(|own| folder.starts_with(own)) {
+                self.refuse_login_in(&folder)?;
+            }
             read_only.extend(git_folders::CONTROL_FILES.map(|name| folder.join(name)));
             placeholders.extend(git_folders::placeholders(&folder));
             if Some(&folder) != project.git_folder.as_ref() && git_settings::may_name_files(&folder) {
@@ -122,6 +127,13 @@ impl Spec {
         self.hidden.extend(hidden);
         toolchains.add_to(self);
         Ok(())
+    }
+
+    /// Git inside needs its configuration, so that cannot be hidden. The user can allow it by naming the file.
+    fn refuse_login_in(&self, git_folder: &Path) -> Result<(), Error> {
+        let is_allowed = |file: &PathBuf| self.readable.iter().any(|named| real(named) == *file);
+        let exposed = git_settings::files_with_login(git_folder).find(|file| !is_allowed(file));
+        exposed.map_or(Ok(()), |path| Err(Error::LoginInGitConfig { path }))
     }
 
     /// The toolchains, and what the rules restrict outside the project's own tree.

@@ -21,6 +21,8 @@ pub(super) struct Desk {
     pub(super) project: PathBuf,
     pub(super) environment: Environment,
     pub(super) policy: String,
+    /// As from `wicket sandbox allow-read`.
+    pub(super) readable: Vec<PathBuf>,
 }
 
 /// A shell in a sandbox, which runs one script after another.
@@ -58,7 +60,8 @@ impl Desk {
     fn new(root: TempDir) -> Self {
         let home = root.path().canonicalize().unwrap().join("home");
         let environment = [("HOME".into(), home.clone().into()), ("PATH".into(), "/usr/bin:/bin".into())].into();
-        let desk = Self { root, project: home.join("shop"), home, environment, policy: DEFAULTS.into() };
+        let desk =
+            Self { root, project: home.join("shop"), home, environment, policy: DEFAULTS.into(), readable: Vec::new() };
         desk.write("~/.gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n");
         desk.write("~/.local/state/wicket/key", "secret");
         desk.write("README.md", "# Shop\n");
@@ -110,6 +113,7 @@ impl Desk {
             Folders { user_home: self.home.clone(), state: wicket_home.join("sandboxes/1"), wicket_home, tmp };
         let command = command.iter().map(Into::into).collect();
         let mut spec = Spec::new(command, cwd.into(), folders, self.path("//wicket"), self.environment.clone());
+        spec.readable.extend(self.readable.iter().cloned());
         spec.add_project(&project, &Policy::parse(self.policy.as_bytes(), &roots).unwrap())?;
         Ok(spec)
     }

@@ -1,6 +1,6 @@
 //! What can be read and written.
 
-use wicket_sandbox::{Error, Mount};
+use wicket_sandbox::{Error, Finding, Mount};
 
 use super::desk::{Shell, at_a_desk};
 
@@ -119,6 +119,36 @@ fn a_file_that_is_replaced_from_outside_is_protected_again() {
         assert_eq!(shell.sandbox.sweep(), []);
         shell.refuses(&["cat sub/.env.local"]);
         assert_eq!(desk.read("sub/.env.local"), "secret");
+    });
+}
+
+#[test]
+fn packages_that_are_hard_linked_from_a_cache_can_be_changed_only_in_the_project() {
+    at_a_desk(|desk| {
+        let (npm, python) = ("node_modules/.pnpm/pad@1/node_modules/pad", ".venv/lib/python3/site-packages");
+        for name in ["npm/package.json", "npm/bin/pad", "python/pad-1.dist-info/METADATA", "python/pad.py"] {
+            desk.write(&format!("~/.cache/{name}"), "#!/bin/sh\necho cached");
+        }
+        desk.outside(&format!(
+            "touch -d 2020-01-01 ~/.cache/python/pad.py; mkdir -p {npm} {python}
+             cp -al ~/.cache/npm/. {npm}; cp -al ~/.cache/python/. {python}"
+        ));
+        let listing = "find node_modules .venv -type f -printf '%p %m %s %T@\\n' | sort";
+        let before = desk.outside(listing);
+
+        let mut shell = desk.shell();
+        assert_eq!(desk.outside(listing), before);
+        let copied = |name| Finding::Copied { folder: desk.path(name), files: 2 };
+        assert_eq!(shell.sandbox.sweep(), [copied(python), copied("node_modules")]);
+        assert_eq!(shell.ok(&format!("{npm}/bin/pad")), "cached");
+        shell.ok(&format!("echo changed | tee {npm}/bin/pad {npm}/package.json {python}/pad.py"));
+        assert_eq!(desk.outside("grep -rl changed ~/.cache || true"), "");
+        drop(shell);
+        assert_eq!(desk.shell().sandbox.sweep(), []);
+
+        desk.outside(&format!("ln -f ~/.cache/npm/package.json {npm}; chmod 555 {npm}"));
+        assert!(matches!(desk.spec_in(&desk.project, &["sh"]), Err(Error::SharedFile { .. })));
+        desk.outside(&format!("chmod 755 {npm}"));
     });
 }
 

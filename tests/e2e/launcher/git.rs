@@ -1,6 +1,6 @@
 //! Git works inside, and cannot be made to run something outside.
 
-use wicket_sandbox::Project;
+use wicket_sandbox::{Error, Project};
 
 use super::desk::{Shell, at_a_desk};
 
@@ -26,6 +26,34 @@ fn commits_and_worktrees_work_with_the_users_identity_and_no_credentials() {
             desk.outside("git fsck --no-dangling; git log -1 --format=%s try; git rev-parse --show-toplevel"),
             format!("tried\n{}", desk.project.display())
         );
+    });
+}
+
+#[test]
+fn a_login_in_the_repositorys_configuration_stops_the_launch_unless_that_file_is_allowed() {
+    at_a_desk(|desk| {
+        let clean = desk.read(".git/config");
+        for (setting, is_refused) in [
+            ("remote.origin.url https://ada:hunter2@example.com/shop.git", true),
+            ("remote.origin.pushurl https://hunter2hunter2hunter2@example.com/shop.git", true),
+            ("url.https://ada:hunter2@example.com/.insteadOf https://example.com/", true),
+            ("http.https://example.com/.extraHeader 'Authorization: basic hunter2'", true),
+            ("remote.origin.url https://ada@example.com/shop.git", false),
+            ("remote.origin.url git@example.com:ada/shop.git", false),
+            ("remote.origin.url ssh://a-rather-long-name-of-a-user@example.com:22/shop.git", false),
+        ] {
+            desk.write(".git/config", &clean);
+            desk.outside(&format!("git config {setting}"));
+            let refusal = desk.spec_in(&desk.project, &["sh"]).err();
+            assert_eq!(matches!(refusal, Some(Error::LoginInGitConfig { .. })), is_refused, "{setting}");
+            assert!(!format!("{refusal:?}").contains("hunter2"));
+        }
+
+        desk.outside("git config remote.origin.url https://ada:hunter2@example.com/shop.git");
+        desk.readable.push(desk.path(".git/config"));
+        let mut shell = desk.shell();
+        assert!(shell.ok("git remote get-url origin").contains("hunter2"));
+        shell.refuses(&["git config core.pager x"]);
     });
 }
 

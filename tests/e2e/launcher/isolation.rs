@@ -6,6 +6,7 @@ use std::net::TcpListener;
 use std::os::fd::AsRawFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
+use std::process::{self, Command};
 
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::pty::{self, OpenptFlags};
@@ -44,6 +45,38 @@ fn only_the_socket_that_was_handed_in_can_be_reached() {
         let _late = UnixListener::bind(desk.path("late.sock")).unwrap();
         shell.sandbox.sweep();
         shell.refuses(&[&to("late.sock")]);
+    });
+}
+
+#[test]
+fn a_socket_that_is_bound_outside_by_a_relative_path_is_hidden_and_the_programs_own_is_not() {
+    at_a_desk(|desk| {
+        let serve = |path| {
+            format!(
+                "import socket, sys; server = socket.socket(socket.AF_UNIX); server.bind(\"{path}\"); server.listen()"
+            )
+        };
+        let mut shell = desk.shell();
+        desk.write("tmp/file", "");
+        // The server ends when its input closes.
+        let script = serve("./tmp/my db.sock") + "; print(flush=True); sys.stdin.read()";
+        let mut python = Command::new("/usr/bin/python3");
+        python
+            .args(["-c", &script])
+            .current_dir(&desk.project)
+            .stdin(process::Stdio::piped())
+            .stdout(process::Stdio::piped());
+        let mut server = python.spawn().unwrap();
+        server.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        shell.ok(&format!("python3 -c '{}; import signal; signal.pause()' >/dev/null &", serve("own.sock")));
+        let (outer, own) = (connect("AF_UNIX", "\"tmp/my db.sock\""), connect("AF_UNIX", "\"own.sock\""));
+        shell.ok(&format!("until {own}; do sleep 0.01; done"));
+
+        shell.sandbox.sweep();
+        shell.refuses(&[&outer]);
+        shell.ok(&own);
+        desk.outside(&outer);
+        server.wait().unwrap();
     });
 }
 

@@ -11,12 +11,19 @@ use std::path::{Path, PathBuf};
 /// The Unix sockets that programs outside have bound by an absolute path. A read-only mount does not stop `connect`.
 pub(crate) fn sockets_outside() -> Vec<PathBuf> {
     let table = fs::read("/proc/net/unix").unwrap_or_default();
-    let paths = table.split(|byte| *byte == b'\n').filter_map(|line| {
-        let start = line.windows(2).position(|pair| pair == b" /")?;
-        Some(Path::new(OsStr::from_bytes(&line[start + 1..])))
-    });
+    let paths = table.split(|byte| *byte == b'\n').skip(1).filter_map(bound_path).filter(|path| path.is_absolute());
     let real = paths.collect::<BTreeSet<_>>().into_iter().filter_map(|path| path.canonicalize().ok());
     real.filter(|path| path.metadata().is_ok_and(|it| it.file_type().is_socket())).collect()
+}
+
+/// Those among `found` that a program outside may have bound by a relative path. The kernel does not say from which
+/// folder, so only the last name is compared.
+pub(crate) fn relative_sockets_outside(mut found: Vec<PathBuf>) -> Vec<PathBuf> {
+    let table = fs::read("/proc/net/unix").unwrap_or_default();
+    let paths = table.split(|byte| *byte == b'\n').skip(1).filter_map(bound_path);
+    let names: BTreeSet<_> = paths.filter(|path| path.is_relative()).filter_map(Path::file_name).collect();
+    found.retain(|socket| socket.file_name().is_some_and(|name| names.contains(name)));
+    found
 }
 
 pub(super) fn listening_ports() -> io::Result<Vec<u16>> {
@@ -33,6 +40,17 @@ pub(super) fn listening_ports() -> io::Result<Vec<u16>> {
     Ok(ports.into_iter().take(MAX_PORTS).collect())
 }
 
+/// The path in a line of the table of Unix sockets. It is the last column, and may hold spaces.
+fn bound_path(line: &[u8]) -> Option<&Path> {
+    let mut rest = line;
+    for _ in 0..COLUMNS_BEFORE_PATH {
+        rest = rest.trim_ascii_start();
+        rest = &rest[rest.iter().position(|byte| *byte == b' ')? + 1..];
+    }
+    Some(Path::new(OsStr::from_bytes(rest)))
+}
+
+const COLUMNS_BEFORE_PATH: usize = 7;
 const LISTEN: &str = "0A";
 /// The program decides how many there are.
 const MAX_PORTS: usize = 256;

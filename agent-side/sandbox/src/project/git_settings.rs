@@ -1,7 +1,9 @@
 //! Reads the text of a git configuration, to tell the settings that cannot run a program. What it does not understand
 //! counts as able to.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use url::Url;
 
 use crate::no_follow;
 
@@ -54,6 +56,17 @@ impl Setting<'_> {
         format!("{}.{}", self.section(), key.to_ascii_lowercase())
     }
 
+    /// Whether it is a header for git to send, or has a password or a token in a web address.
+    fn has_login(&self) -> bool {
+        let is_header = self.name() == "http.extraheader" && !self.value().is_empty();
+        let mut addresses = self.line.split([' ', '\t', '"', '=']).filter_map(|word| Url::parse(word).ok());
+        let has_secret = |address: Url| {
+            let is_token = address.scheme().starts_with("http") && address.username().len() >= MIN_TOKEN;
+            is_token || address.password().is_some()
+        };
+        is_header || addresses.any(has_secret)
+    }
+
     fn section(&self) -> String {
         self.header.trim_start_matches('[').split([' ', '.', ']']).next().unwrap_or_default().to_ascii_lowercase()
     }
@@ -78,6 +91,12 @@ pub(super) fn may_name_files(folder: &Path) -> bool {
     texts.iter().any(|text| text.contains("hookspath") || text.contains("[include"))
 }
 
+/// The files of a git folder's configuration that hold a login.
+pub(super) fn files_with_login(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let files = ["config", "config.worktree"].map(|name| folder.join(name));
+    files.into_iter().filter(|file| parse(&read(file)).iter().any(Setting::has_login))
+}
+
 fn value_in(folder: &Path, name: &str) -> Option<String> {
     parse(&read(&folder.join("config"))).iter().rfind(|setting| setting.name() == name).map(|it| it.value().to_owned())
 }
@@ -86,6 +105,8 @@ fn read(path: &Path) -> String {
     String::from_utf8_lossy(&no_follow::read(path).unwrap_or_default()).into_owned()
 }
 
+/// A token can stand in an address in place of the user's name. Few names are this long.
+const MIN_TOKEN: usize = 20;
 /// Whole sections, and single settings.
 const HARMLESS: &str = "advice branch color commit feature fetch index log pull push rerere status tag user \
     core.autocrlf core.bare core.eol core.filemode core.ignorecase core.logallrefupdates core.precomposeunicode \

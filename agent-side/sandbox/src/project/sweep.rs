@@ -35,6 +35,21 @@ pub enum Finding {
         /// Why.
         reason: String,
     },
+    /// At the launch, installed packages shared their files with a cache outside the project.
+    Copied {
+        /// The folder of packages.
+        folder: PathBuf,
+        /// How many files now have a copy of their own.
+        files: usize,
+    },
+}
+
+pub(crate) struct Swept {
+    pub(crate) findings: Vec<Finding>,
+    /// The new files that the policy denies reading.
+    pub(crate) hidden: Vec<PathBuf>,
+    /// Every socket and named pipe in the project, whoever made it.
+    pub(crate) sockets: Vec<PathBuf>,
 }
 
 pub(crate) struct Sweeper {
@@ -122,8 +137,7 @@ impl Sweeper {
         is_within(path, &self.roots)
     }
 
-    /// Returns what it did, and the new files that the policy denies reading.
-    pub(crate) fn sweep(&mut self) -> (Vec<Finding>, Vec<PathBuf>) {
+    pub(crate) fn sweep(&mut self) -> Swept {
         let survey = self.survey();
         // A link that was replaced by a folder, or a placeholder by a file, may match no rule by its own name.
         let is_git_file = |path: &Path| path.parent().is_some_and(|it| survey.git_folders.iter().any(|git| git == it));
@@ -147,7 +161,7 @@ impl Sweeper {
         let hidden = survey.hidden.iter().map(|path| real(path));
         let hidden =
             hidden.filter(|path| self.covers(path) && !self.is_users_own(path) && !self.is_copy(path)).collect();
-        (std::mem::take(&mut self.findings), hidden)
+        Swept { findings: std::mem::take(&mut self.findings), hidden, sockets: survey.sockets }
     }
 
     /// Git can use a folder that may be entered and not listed, so such a folder is made listable again.
@@ -282,6 +296,11 @@ impl fmt::Display for Finding {
             Self::Unchecked { path, reason } => write!(
                 f,
                 "{path:?} could not be made safe: {reason}. Look at it before you run git or an agent in this project."
+            ),
+            Self::Copied { folder, files } => write!(
+                f,
+                "{folder:?} had hard links, as pnpm and uv make to their caches. wicket replaced {files} of them with \
+                 copies, so that the sandbox cannot change your other projects. You need do nothing."
             ),
         }
     }

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use wicket_policy::{PathRules, Policy, Restriction};
 
 use super::git_folders::{self, CONTROL_FILES};
+use super::hard_links::{PACKAGE_FOLDERS, is_manifest};
 use crate::spec::{is_within, real};
 
 /// What is in some writable folders. Any of these paths may be a link.
@@ -26,6 +27,8 @@ pub(super) struct Survey {
     pub(super) git_folders: Vec<PathBuf>,
     /// Links to folders, through which a rule leads to something below.
     pub(super) links_on_the_way: Vec<PathBuf>,
+    /// The files that may describe installed packages.
+    pub(super) manifests: Vec<PathBuf>,
     /// Folders that could not be listed.
     pub(super) unlisted: Vec<PathBuf>,
 }
@@ -87,6 +90,7 @@ impl Survey {
         self.git_pointers.extend(other.git_pointers);
         self.git_folders.extend(other.git_folders);
         self.links_on_the_way.extend(other.links_on_the_way);
+        self.manifests.extend(other.manifests);
         self.unlisted.extend(other.unlisted);
     }
 }
@@ -149,6 +153,9 @@ impl Walk<'_> {
                 (Restriction::ReadOnly, Scope::Git) => !is_one_of(name, &CONTROL_FILES),
                 (Restriction::ReadOnly, Scope::NoEdits) => false,
             });
+            if scope == Scope::NoEdits && is_manifest(name) {
+                found.manifests.push(folder.join(name));
+            }
             let is_git = name.eq_ignore_ascii_case(".git");
             if kind.is_file() && restriction.is_none() && !is_git {
                 continue;
@@ -161,7 +168,7 @@ impl Walk<'_> {
                 let scope = match restriction {
                     Some(_) => Scope::NoEdits,
                     None if is_git => Scope::Git,
-                    None if is_one_of(name, &["node_modules", "site-packages"]) => Scope::NoEdits,
+                    None if is_one_of(name, &PACKAGE_FOLDERS) => Scope::NoEdits,
                     None => scope,
                 };
                 if !self.roots.contains(&path) {
