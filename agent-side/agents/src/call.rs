@@ -3,6 +3,7 @@
 pub(crate) mod crossing;
 pub(crate) mod edit;
 pub(crate) mod input;
+mod look_alikes;
 pub(crate) mod patch;
 pub(crate) mod paths;
 
@@ -201,6 +202,8 @@ impl ToolCall {
     /// The request as a person is asked it, with what a `git push` in it would push. Only such a call runs git.
     pub(crate) fn prompt(&self, home: &Home, cwd: &Path, analysis: &Analysis) -> Request {
         let mut request = self.request(cwd);
+        // First, since a prompt keeps only so many details.
+        request.details.splice(..0, look_alikes::warning(&request.action));
         if let ToolAction::Shell(command) | ToolAction::ForeignShell(command) = &self.tool_action {
             let has_doubt = self.has_concern && self.details.iter().any(|it| DOUBT_LABELS.contains(&it.label.as_str()));
             let is_understood = matches!(self.tool_action, ToolAction::Shell(_)) && !has_doubt;
