@@ -3,11 +3,12 @@
 mod pending_ask;
 
 use std::os::fd::BorrowedFd;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use wicket_pairing::prompt::{Answer, Decision, Outcome, PromptId, Request};
 use wicket_pairing::sandbox::{LaunchId, SandboxInfo};
+use wicket_pairing::time::Timestamp;
 use wicket_platform::hang_up::has_hung_up;
 use wicket_policy::{Analysis, CallContext, analyse};
 
@@ -269,6 +270,37 @@ pub fn report(home: &Home, report: Report) -> Result<Reported, Error> {
     reported
 }
 
+/// A call that was denied while no daemon ran. It waits on the disk for the audit log, so it holds no secret.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MissedDenial {
+    /// When it was denied.
+    pub at: Timestamp,
+    /// The agent's name.
+    pub agent: String,
+    /// The folder that decides the fleet.
+    pub project: String,
+    /// The start of what the call does.
+    pub what: String,
+    /// The rules that denied it, or `None` if guard mode did, because it could not check the call.
+    pub rules: Option<Vec<String>>,
+}
+
+/// Leaves a denial for the audit log, unless the daemon was only slow: that one still reads the call, and records it.
+pub fn note_denial(home: &Home, source: &Source, call: &AnalysedCall, rules: Option<&[String]>, cause: &Error) {
+    if !cause.is_daemon_absent() {
+        return;
+    }
+    let denial = MissedDenial {
+        at: SystemTime::now().into(),
+        agent: source.agent.clone(),
+        project: source.project.clone(),
+        what: mask(&call.what).into_owned(),
+        rules: rules.map(|rules| rules.iter().map(|rule| mask(rule).into_owned()).collect()),
+    };
+    // A confined hook cannot write there.
+    let _ = RunFiles::of(home.path()).note_denial(&denial);
+}
+
 /// Leaves a report for the daemon's next start. It is kept on the disk, so it holds no secret.
 fn note_missed(home: &Home, Report { source, event }: Report) {
     let event = match event {
@@ -285,8 +317,11 @@ fn note_missed(home: &Home, Report { source, event }: Report) {
         event => event,
     };
     let Some(run) = source.name_in_files() else { return };
+    // Any of the reports that are dropped could have been the reason for the warning "possible leak".
+    let worst = RunEvent::CallMissed { reads_private: true, reads_untrusted: true };
+    let for_dropped = Report { source: source.clone(), event: worst };
     // A confined hook cannot write there.
-    let _ = RunFiles::of(home.path()).note_missed(&run, &Report { source, event });
+    let _ = RunFiles::of(home.path()).note_missed(&run, &Report { source, event }, &for_dropped);
 }
 
 /// Tries again while no daemon runs, until that time or until the other end of `cancel_fd` closes.

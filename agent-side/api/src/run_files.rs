@@ -69,8 +69,9 @@ impl RunFiles {
         fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(read).collect()
     }
 
-    /// Leaves a report for the daemon's next start, if the daemon knows the run.
-    pub fn note_missed(&self, run: &str, report: &impl Serialize) -> io::Result<()> {
+    /// Leaves a report for the daemon's next start, if the daemon knows the run. If too many wait, `for_dropped` takes
+    /// the place of the earlier ones.
+    pub fn note_missed(&self, run: &str, report: &impl Serialize, for_dropped: &impl Serialize) -> io::Result<()> {
         let name = file_name(run);
         if !self.path(&name, RUN).exists() {
             return Ok(());
@@ -79,8 +80,19 @@ impl RunFiles {
         if file.metadata()?.len() > MAX_MISSED {
             // The latest reports say what the run is doing now.
             file.set_len(0)?;
+            append_line(&mut file, for_dropped)?;
         }
-        file.write_all((serde_json::to_string(report)? + "\n").as_bytes())
+        append_line(&mut file, report)
+    }
+
+    /// Leaves a denial for the audit log, which the daemon writes at its next start.
+    pub fn note_denial(&self, denial: &impl Serialize) -> io::Result<()> {
+        self.create()?;
+        let mut file = private(File::options().append(true)).open(self.path("all", DENIED))?;
+        if file.metadata()?.len() > MAX_DENIED {
+            return Err(ErrorKind::FileTooLarge.into());
+        }
+        append_line(&mut file, denial)
     }
 
     /// How long ago a hook first missed the daemon. `None` if none has run here, or that cannot be noted.
@@ -129,6 +141,11 @@ pub fn fingerprint(request: &str) -> String {
     file_name(&mask(request.trim()).chars().take(MAX_FINGERPRINTED).collect::<String>())
 }
 
+/// In one write, since several hooks may append at once.
+fn append_line(file: &mut File, value: &impl Serialize) -> io::Result<()> {
+    file.write_all((serde_json::to_string(value)? + "\n").as_bytes())
+}
+
 fn private(options: &mut fs::OpenOptions) -> &mut fs::OpenOptions {
     // A confined agent whose folder is mounted writable could have put a link or a pipe there.
     options.create(true).mode(0o600).custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed())
@@ -146,9 +163,13 @@ pub const PROMPT: &str = "prompt";
 pub const LAUNCH: &str = "launch";
 /// The kind of file that holds reports to an absent daemon.
 pub const MISSED: &str = "missed";
+/// The kind of file that holds the denials made without a daemon.
+pub const DENIED: &str = "denied";
 const STOPPED: &str = "stopped";
 const ABSENT: &str = "absent";
 const NAME_BYTES: usize = 16;
 const MAX_FINGERPRINTED: usize = 200;
 /// Bytes for one run: about a thousand reports.
 const MAX_MISSED: u64 = 256 * 1024;
+/// Bytes for all runs: several thousand denials. Later ones are dropped, so that a flood cannot erase the first.
+const MAX_DENIED: u64 = 1024 * 1024;

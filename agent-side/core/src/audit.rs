@@ -27,14 +27,18 @@ use crate::storage::{AUDIT_ENDS, AuditLog, Checkpoint, Logged, Table};
 pub(crate) struct Audit {
     log: Box<dyn AuditLog>,
     allowances: Allowances,
+    /// Whether something that a person decided is not on the disk yet.
+    has_unflushed_decision: bool,
     /// Read from the log at the first need.
     recent: Option<Recent>,
     /// For the changes to the ledger that go to the daemon's own log too.
     news: LogLimit,
 }
 
-/// Something that is happening now. Its texts are masked and cut when it is written.
+/// Something to record. Its texts are masked and cut when it is written.
 pub(crate) struct Event {
+    /// Only for something that happened while no daemon ran.
+    at: Option<Timestamp>,
     kind: RecordKind,
     what: String,
     by: Decider,
@@ -67,6 +71,7 @@ impl Event {
     pub(crate) fn new(kind: RecordKind, what: &str, by: &Decider) -> Self {
         let what = masked_start(what, MAX_WHAT);
         Self {
+            at: None,
             kind,
             what,
             by: by.clone(),
@@ -78,6 +83,10 @@ impl Event {
             run: None,
             project: None,
         }
+    }
+
+    pub(crate) fn made_at(self, at: Timestamp) -> Self {
+        Self { at: Some(at), ..self }
     }
 
     pub(crate) fn in_fleet(self, fleet: &FleetRef) -> Self {
@@ -114,16 +123,22 @@ impl Event {
 
 impl Audit {
     pub(crate) fn new(log: Box<dyn AuditLog>) -> Self {
-        Self { log, allowances: Allowances::default(), recent: None, news: LogLimit::default() }
+        Self {
+            log,
+            allowances: Allowances::default(),
+            has_unflushed_decision: false,
+            recent: None,
+            news: LogLimit::default(),
+        }
     }
 
     /// A log that cannot be written must not keep the owner from denying or revoking, so that is only reported.
     pub(crate) fn write(&mut self, env: &mut Env, fleets: &Fleets, event: Event) {
-        let Event { kind, what, by, fleet, epoch, agent, rules, feedback, run, project } = event;
+        let Event { at, kind, what, by, fleet, epoch, agent, rules, feedback, run, project } = event;
         let is_rationed = !by.is_person() && fleet.as_deref().is_some_and(|fleet| fleets.is_listening(fleet));
         let device = by.device_id().map(String::from);
         let mut record = Record {
-            at: env.now.wall,
+            at: at.map_or(env.now.wall, |at| at.min(env.now.wall)),
             kind,
             what,
             fleet,
@@ -138,6 +153,7 @@ impl Audit {
         if is_rationed && !self.allowances.admit(&mut record) {
             return;
         }
+        self.has_unflushed_decision |= by.is_person();
         match (self.log.append(&record, epoch), &mut self.recent) {
             (Ok(seq), Some(recent)) => recent.remember(Logged { seq, epoch, record }),
             (Ok(_), None) => {}
@@ -171,8 +187,18 @@ impl Audit {
         }
     }
 
+    /// Called at each tick, so that no answer waits for the disk, and a power cut loses at most a second of them.
+    pub(crate) fn flush_decisions(&mut self, env: &mut Env) -> Result<(), Error> {
+        if self.has_unflushed_decision {
+            self.flush(env)?;
+        }
+        Ok(())
+    }
+
     /// Puts the log on the disk, and its ends in the store.
     pub(crate) fn flush(&mut self, env: &mut Env) -> Result<Checkpoint, Error> {
+        // After a failure, the host's regular flush tries again.
+        self.has_unflushed_decision = false;
         let ends = self.log.flush()?;
         env.store.put_if_changed(Table::Host, AUDIT_ENDS, &ends)?;
         Ok(ends)

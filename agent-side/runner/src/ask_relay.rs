@@ -103,7 +103,10 @@ fn report_or_judge(gate: &Gate, report: Report) -> Result<Reported, Error> {
         }
         RunEvent::CallBegan { .. } if files.is_stopped(&run) => Ruling::Stop,
         RunEvent::CallBegan { call, .. } => match offline::judge(home, &call.analysis, &report.source.project) {
-            Some(judgement) if judgement.inside == Verdict::Deny => Ruling::Deny(judgement.reason),
+            Some(judgement) if judgement.inside == Verdict::Deny => {
+                ask::note_denial(home, &report.source, call, Some(&judgement.rules), &error);
+                Ruling::Deny(judgement.reason)
+            }
             Some(judgement) if judgement.inside == Verdict::Allow && !call.has_hidden => Ruling::Pass,
             Some(judgement) => Ruling::MustAsk(judgement.reason),
             None => return Err(error),

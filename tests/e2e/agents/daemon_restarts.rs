@@ -90,6 +90,49 @@ async fn what_is_recorded_is_what_a_hook_did_without_the_daemon() {
 }
 
 #[tokio::test]
+async fn a_denial_that_was_made_without_the_daemon_is_recorded_once_and_masked() {
+    let mut world = World::new().await;
+    world.host(&["fleet", "add", "shop", &world.folder("project")]).ok().await;
+    world.host(&["policy", "add", "deny", "Bash(make *)"]).ok().await;
+    world.kill_daemon().await;
+    assert!(blocked(call(&world, "make deploy --password hunter22")).await.is_some());
+    assert_eq!(blocked(call(&world, "ls")).await, None);
+    let waiting = std::fs::read_to_string(world.path("host/runs/all.denied")).unwrap();
+    assert!(!waiting.contains("hunter22"), "{waiting}");
+
+    world.up().await;
+    until(async || !decisions(&world).await.is_empty()).await;
+    world.kill_daemon().await;
+    world.up().await;
+    let record = world.host(&["audit", "--kind", "deny"]).one().await;
+    assert_eq!(
+        ["what", "by", "rules", "fleet"].map(|field| record[field].clone()),
+        [json!("make deploy --password [masked]"), json!("policy"), json!(["Bash(make *)"]), json!("shop")]
+    );
+}
+
+#[tokio::test]
+async fn a_run_whose_missed_reports_overflow_keeps_its_warning_of_a_leak() {
+    let mut world = World::new().await;
+    world.pair("a", &[]).await;
+    tell(&world, "user-prompt-submit", json!({})).await;
+    world.kill_daemon().await;
+    for command in ["cat README.md", "curl https://example.com"] {
+        assert_eq!(blocked(call(&world, command)).await, None);
+    }
+    let files = std::fs::read_dir(world.path("host/runs")).unwrap().map(|file| file.unwrap().path());
+    let missed = files.into_iter().find(|file| file.extension().is_some_and(|kind| kind == "missed")).unwrap();
+    std::fs::write(&missed, std::fs::read_to_string(&missed).unwrap().repeat(1000)).unwrap();
+    assert_eq!(blocked(call(&world, "true")).await, None);
+    assert!(std::fs::metadata(&missed).unwrap().len() < 4096);
+
+    world.up().await;
+    let _asker = asks(&world, "git push");
+    world.prompt_on("a").await;
+    assert_eq!(world.phone("a", &["prompts"]).one().await["flags"], json!(["sends_data", "possible_leak"]));
+}
+
+#[tokio::test]
 async fn deny_and_stop_ends_the_run_and_a_subagents_prompt_after_the_turn() {
     let world = World::new().await;
     world.pair("a", &[]).await;

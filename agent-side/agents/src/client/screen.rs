@@ -9,7 +9,7 @@ use wicket_policy::{Judgement, Verdict};
 use super::{HookClient, RESTART_TIME_LIMIT, denial};
 use crate::call::ToolCall;
 use wicket_api::Error;
-use wicket_api::ask::{AnalysedCall, AskMode, Ruling, RunEvent};
+use wicket_api::ask::{AnalysedCall, AskMode, Ruling, RunEvent, note_denial};
 use wicket_api::policy::offline;
 
 /// How long a call is held for an answer without guard mode. It is guard mode's default.
@@ -42,7 +42,10 @@ impl HookClient<'_> {
             Ok(Ruling::Caught) => Screened::Caught,
             Ok(Ruling::MustAsk(reason)) => Screened::MustAsk { reason, can_hold: true },
             Err(_) if self.is_stopped() => Screened::Denied(stop()),
-            Err(error) if guarded => Screened::Denied(unchecked(&error)),
+            Err(error) if guarded => {
+                note_denial(self.home, &self.source, call, None, &error);
+                Screened::Denied(unchecked(&error))
+            }
             Err(error) => self.screen_offline(call, &error),
         }
     }
@@ -74,7 +77,10 @@ impl HookClient<'_> {
         // The runner answers for a daemon that is away, so a sandbox's hook that got no answer has nothing to go by.
         let is_rejected = matches!(error, Error::Daemon(_) | Error::Payload(_)) || self.home.is_in_sandbox();
         match offline::judge(self.home, &call.analysis, &self.source.project) {
-            Some(Judgement { verdict: Verdict::Deny, reason, .. }) => Screened::Denied(denial(reason)),
+            Some(Judgement { verdict: Verdict::Deny, reason, rules, .. }) => {
+                note_denial(self.home, &self.source, call, Some(&rules), error);
+                Screened::Denied(denial(reason))
+            }
             Some(Judgement { must_ask: true, reason, .. }) => must_ask(format!("{reason} {error}")),
             Some(_) if !is_rejected => Screened::Passed,
             _ => must_ask(format!("wicket could not check this call against the user's rules. {error}")),

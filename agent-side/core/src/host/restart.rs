@@ -1,14 +1,15 @@
 //! Runs and prompts across a restart of the daemon.
 
-use wicket_api::ask::Report;
-use wicket_api::run_files::MISSED;
+use wicket_api::ask::{MissedDenial, Report};
+use wicket_api::run_files::{DENIED, MISSED};
+use wicket_pairing::activity::RecordKind;
 use wicket_pairing::prompt::Outcome;
 
 use super::Host;
-use crate::audit::Decider;
+use crate::audit::{Decider, Event};
 use crate::fleets::AskSocket;
 use crate::prompts::Prompts;
-use crate::runs::Runs;
+use crate::runs::{Runs, project_name};
 
 impl Host {
     /// For a daemon that is starting: reads what the last one knew, and what hooks have reported since.
@@ -33,6 +34,7 @@ impl Host {
     pub fn finish_resuming(&mut self) {
         // A hook may have left a report just before the socket opened.
         self.replay_missed_reports();
+        self.record_missed_denials();
         for saved in self.prompts.take_lost() {
             // The agent has gone, or has fallen back to its own dialog. Nothing says which.
             self.end_expected(saved, &Decider::lost_in_restart(), Outcome::Cancelled);
@@ -44,6 +46,22 @@ impl Host {
     pub fn shut_down(&mut self) {
         self.runs.save_all(&mut self.env, &self.fleets);
         self.flush();
+    }
+
+    fn record_missed_denials(&mut self) {
+        for (name, denials) in self.env.run_store.lines::<MissedDenial>(DENIED) {
+            for MissedDenial { at, agent, project, what, rules } in denials {
+                let by = if rules.is_some() { Decider::Policy } else { Decider::Guard };
+                let mut event = Event::new(RecordKind::Deny, &what, &by).of_agent(&agent).made_at(at);
+                if let Ok(fleet) = self.fleets.of_project(&project) {
+                    event = event.in_fleet(&fleet);
+                }
+                self.record(event.in_project(&project_name(&project), None).with_rules(&rules.unwrap_or_default()));
+            }
+            if let Err(error) = self.env.run_store.remove(&name, DENIED) {
+                self.env.log_refusal("the file of missed denials", error);
+            }
+        }
     }
 
     fn replay_missed_reports(&mut self) {

@@ -46,6 +46,7 @@ impl Host {
         self.end_dead_codes();
         self.tick_runs();
         self.tick_launches();
+        log_error(self.audit.flush_decisions(&mut self.env));
         if now.since(self.flushed_at) >= FLUSH_INTERVAL {
             for device in self.channels.online_devices() {
                 self.renew_guest(&device);

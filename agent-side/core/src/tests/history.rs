@@ -52,6 +52,23 @@ fn history_is_paged_and_filtered_within_a_devices_fleets_and_has_a_denials_words
 }
 
 #[test]
+fn a_persons_decision_is_flushed_at_the_next_tick_and_an_automatic_one_is_not() {
+    let mut bench = Bench::new();
+    let phone = bench.pair(&["a"]);
+    let channel = bench.open(&phone);
+    let unflushed_after_tick = |bench: &mut Bench| {
+        bench.step().tick();
+        let disk = bench.disk.contents();
+        disk.records.len() - disk.flushed_records
+    };
+    bench.step().submit(&AskSocket::Home, ask("a", "Look"), None).unwrap();
+    assert_eq!(unflushed_after_tick(&mut bench), 1);
+    let text = bench.raise("a");
+    bench.send(channel, Bench::answer(&text, Answer::new(Decision::Allow)));
+    assert_eq!(unflushed_after_tick(&mut bench), 0);
+}
+
+#[test]
 fn a_phone_removes_only_allows_and_only_those_that_hold_in_its_own_fleets_alone() {
     let mut bench = Bench::new();
     for (fleet, verdict, rule) in
