@@ -111,3 +111,21 @@ fn the_core_links_no_io_and_the_hooks_link_no_daemon() {
         assert!(forbidden.iter().all(|it| !linked.contains(*it)), "{name} links {linked:?}");
     }
 }
+
+/// The page cites a test as a list item with its file, and words from its name.
+#[test]
+fn each_promise_cites_tests_that_exist() {
+    let page = fs::read_to_string(root().join("docs/security.md")).expect("the page exists");
+    let promises: Vec<_> = page.split("\n### ").filter(|section| section.starts_with(char::is_numeric)).collect();
+    assert_eq!(promises.len(), 9);
+    for promise in promises {
+        let cited =
+            promise.lines().filter_map(|line| line.strip_prefix("  - `")?.strip_suffix('`')?.split_once("`: `"));
+        let cited: Vec<_> = cited.collect();
+        assert!(!cited.is_empty(), "no test is cited for {promise}");
+        for (file, words) in cited {
+            let source = fs::read_to_string(root().join(file)).unwrap_or_default();
+            assert!(source.contains(words), "docs/security.md cites a test that {file} does not have: {words}");
+        }
+    }
+}

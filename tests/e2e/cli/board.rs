@@ -10,6 +10,7 @@ use wicket_pairing::prompt::Action;
 
 use crate::support::follower::{Follower, words};
 use crate::support::process::{Running, text, until};
+use crate::support::relay::sockets;
 use crate::support::terminal::{Terminal, board};
 use crate::support::world::World;
 
@@ -38,6 +39,19 @@ async fn decision(hook: Running) -> Value {
 
 fn policy(world: &World) -> String {
     fs::read_to_string(world.path("host/policy.toml")).unwrap()
+}
+
+#[tokio::test]
+async fn the_board_has_no_network_socket() {
+    let world = World::new().await;
+    let board = Terminal::running(&world, 80, 24, r#"sh -c 'echo $$ >pid; exec "$WICKET" board'"#);
+    board.showing("q quit").await;
+    let _asker = fetch(&world);
+    board.showing(READY).await;
+    let pid = fs::read_to_string(world.path("project/pid")).unwrap().trim().parse().unwrap();
+    assert_eq!(sockets(pid, &["tcp", "tcp6", "udp", "udp6", "udplite", "raw", "raw6"]), [""; 0]);
+    let open = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().filter_map(|it| it.ok()?.path().read_link().ok());
+    assert!(open.into_iter().any(|file| file.to_string_lossy().starts_with("socket:")), "this is the board's process");
 }
 
 #[tokio::test]

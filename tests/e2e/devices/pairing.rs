@@ -3,13 +3,15 @@
 use futures_util::future::join_all;
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
 use wicket_pairing::keys::NoiseSecret;
 use wicket_pairing::link::Link;
 use wicket_pairing::message::{Introduction, MAX_HOST_MESSAGE, PairFromDevice, PairFromHost, PairRefusal};
 use wicket_pairing::pair::{Joiner, Joining};
 use wicket_transport::{Channel, Messages, send_first_pairing_message};
 
-use crate::support::process::{Running, text, until};
+use crate::support::process::{Running, soon, text, until};
 use crate::support::world::World;
 
 fn with_wrong_secret(offer: &Value) -> String {
@@ -124,6 +126,19 @@ async fn a_mistyped_code_is_explained_and_spends_nothing() {
     typed(&format!("{}/", world.relay_url)).fails_with(&["after the #"]).await;
     world.phone("a", &["pair", code]).fails_with(&["--relay"]).await;
     Running::with_input(&mut world.command("a", &["phone", "pair", "-"]), text(&offer["link"]).into()).ok().await;
+}
+
+#[tokio::test]
+async fn only_the_admin_socket_makes_a_code() {
+    let world = World::new().await;
+    let request = json!({"Code": {"Device": {"fleets": ["default"], "project": ""}}});
+    for (socket, makes_code) in [("ask.sock", false), ("admin.sock", true)] {
+        let mut stream = BufReader::new(UnixStream::connect(world.path("host").join(socket)).await.unwrap());
+        stream.write_all(format!("{request}\n").as_bytes()).await.unwrap();
+        let mut reply = String::new();
+        soon(stream.read_line(&mut reply)).await.unwrap();
+        assert_eq!(reply.contains("#c="), makes_code, "{socket}: {reply}");
+    }
 }
 
 #[tokio::test]
