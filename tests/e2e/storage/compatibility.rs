@@ -1,11 +1,14 @@
 //! What each release stored and said, which every later one must open and speak. See `CONTRIBUTING.md`.
 
+mod since_first_release;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use futures_util::{SinkExt, StreamExt};
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use tokio::process::Command;
 use tokio_tungstenite::tungstenite::Message;
 use wicket_pairing::channel::{Dialling, Purpose};
 use wicket_pairing::mail::Letter;
@@ -17,61 +20,94 @@ use crate::support::process::{Running, soon, text, until};
 use crate::support::raw_channel::RawChannel;
 use crate::support::world::World;
 
+/// Grants and invites end, so an archive's programs run on the day that it was made.
+#[derive(Clone, Copy)]
+struct Then {
+    seconds_ahead: i128,
+}
+
+impl Then {
+    fn command(self, world: &World, home: &str, args: &[&str]) -> Command {
+        let mut command = world.command(home, args);
+        // The files' times are of that day already.
+        world.on_fake_clock_at(&mut command, false, self.seconds_ahead).env("NO_FAKE_STAT", "1");
+        command.env("HOME", since_first_release::USER);
+        command
+    }
+
+    fn run(self, world: &World, home: &str, args: &[&str]) -> Running {
+        Running::start(&mut self.command(world, home, args))
+    }
+}
+
 #[tokio::test]
 async fn what_each_release_stored_opens_whole_and_what_it_said_gets_the_same_replies() {
-    let archives = files_in(&folder());
-    assert!(!archives.is_empty());
+    let mut archives = files_in(&folder());
+    // The browser's archives are in a folder below.
+    archives.retain(|archive| archive.parent() == Some(&folder()));
+    assert!(archives.len() >= 2);
     for archive in archives {
-        let mut world = at_fixed_address();
-        Running::start(world.program("tar").arg("-xf").arg(&archive).arg("-C").arg(world.path(""))).ok().await;
-        let then: Value = serde_json::from_slice(&fs::read(world.path("then.json")).unwrap()).unwrap();
-        // Grants and invites end, so all runs on the day that they were made.
-        let behind = i128::from(then["at"].as_u64().unwrap()) - i128::from(wicket_daemon::now().wall.seconds());
-        let then_running = |world: &World, home: &str, args: &[&str]| {
-            let mut command = world.command(home, args);
-            world.on_fake_clock_at(&mut command, false, behind);
-            command
-        };
-        let (data, listen) = (world.folder("relay"), &ADDRESS["http://".len()..]);
-        let serve = ["relay", "serve", "--data", &data, "--listen", listen];
-        world.relay.insert(Running::start(&mut then_running(&world, "none", &serve))).next().await;
-        for case in then["commands"].as_array().unwrap() {
-            let args: Vec<_> = case["args"].as_array().unwrap().iter().map(text).collect();
-            let mut lines = Running::start(&mut then_running(&world, "host", &args)).ok().await;
-            // A later release adds default rules to the stored ones.
-            lines.retain(|line| line["added_by"] != "wicket");
-            assert_holds(&json!(lines), &case["lines"]);
-        }
-
-        world.start_daemon(&mut then_running(&world, "host", &["up"])).await;
-        for (phone, verdict) in
-            [("own", json!(["default", "shop"])), ("lost", json!("revoked")), ("mailed", json!("revoked"))]
-        {
-            assert_eq!(RawChannel::verdict(&RawChannel::host_of(&world, phone)).await, verdict, "{phone}");
-        }
-        let only_answer = json!({"default": ["answer"], "shop": ["answer"]});
-        assert_eq!(world.host(&["devices", "rights", "own"]).one().await["rights"], only_answer);
-        assert_holds(&converse(&world).await, &then["transcript"]);
-        assert_eq!(world.page("guest", "list", "/").await, "page");
-        assert_eq!(world.page("guest", "list", "/.wicket/data/items").await, r#"["milk"]"#);
-        let asker = world.ask("make");
-        world.phone("own", &["answer", &world.prompt_on("own").await, "allow"]).ok().await;
-        assert_eq!(asker.finish().await.code, Some(0));
-
-        let _vm = Running::start(&mut then_running(&world, "vm", &["up"]));
-        until(async || world.host(&["status"]).one().await["pending"] == json!([])).await;
-        let invited = ["init", "--relay", ADDRESS, "--invite", text(&then["invite"])];
-        Running::start(&mut then_running(&world, "invited", &invited)).ok().await;
-        let restore = ["restore", "backup.age", "--identity", "key"];
-        assert_eq!(Running::start(&mut then_running(&world, "restored", &restore)).one().await["host"], "laptop");
-        let restored = Running::start(&mut then_running(&world, "restored", &["devices", "rights", "own"])).one().await;
-        assert_eq!(restored["rights"], only_answer);
-        assert_eq!(world.host(&["renew", "own"]).one().await["rights"], only_answer);
-        let upgraded = world.host(&["devices", "rights", "own", "all"]).one().await;
-        assert_eq!(upgraded["rights"]["shop"], json!(["answer", "read", "send"]));
-        world.kill_daemon().await;
-        world.relay.take().unwrap().stop(Signal::KILL).await;
+        check_archive(&archive).await;
     }
+}
+
+async fn check_archive(archive: &Path) {
+    let is_first_release = archive.ends_with("0.1.0.tar.gz");
+    let mut world = at_fixed_address();
+    let _fixed_folder = RemovedAfterwards(since_first_release::FIXED);
+    Running::start(world.program("tar").arg("-xf").arg(archive).arg("-C").arg(world.path(""))).ok().await;
+    let recorded: Value = serde_json::from_slice(&fs::read(world.path("then.json")).unwrap()).unwrap();
+    let now = wicket_daemon::now().wall.seconds();
+    let then = Then { seconds_ahead: i128::from(recorded["at"].as_u64().unwrap()) - i128::from(now) };
+    let (data, listen) = (world.folder("relay"), &ADDRESS["http://".len()..]);
+    let relay = then.run(&world, "none", &["relay", "serve", "--data", &data, "--listen", listen]);
+    world.relay.insert(relay).next().await;
+    for case in recorded["commands"].as_array().unwrap() {
+        let args: Vec<_> = case["args"].as_array().unwrap().iter().map(text).collect();
+        assert_holds(&json!(own_lines(then.run(&world, "host", &args)).await), &case["lines"]);
+    }
+
+    world.start_daemon(&mut then.command(&world, "host", &["up"])).await;
+    for (phone, verdict) in
+        [("own", json!(["default", "shop"])), ("lost", json!("revoked")), ("mailed", json!("revoked"))]
+    {
+        assert_eq!(RawChannel::verdict(&RawChannel::host_of(&world, phone)).await, verdict, "{phone}");
+    }
+    let usual_rights = json!(["answer", "read", "send"]);
+    let granted = if is_first_release { json!(["answer"]) } else { usual_rights.clone() };
+    let rights = json!({"default": granted, "shop": granted});
+    assert_eq!(world.host(&["devices", "rights", "own"]).one().await["rights"], rights);
+    assert_holds(&converse(&world).await, &recorded["transcript"]);
+    assert_eq!(world.page("guest", "list", "/").await, "page");
+    assert_eq!(world.page("guest", "list", "/.wicket/data/items").await, r#"["milk"]"#);
+    let asker = world.ask("make");
+    world.phone("own", &["answer", &world.prompt_on("own").await, "allow"]).ok().await;
+    assert_eq!(asker.finish().await.code, Some(0));
+    if !is_first_release {
+        since_first_release::check(&world, then).await;
+    }
+
+    let vm = then.run(&world, "vm", &["up"]);
+    until(async || world.host(&["status"]).one().await["pending"] == json!([])).await;
+    let has_no_pending_rights = |device: &Value| device["rights_pending"] == json!([]);
+    until(async || world.host(&["devices"]).ok().await.iter().all(has_no_pending_rights)).await;
+    vm.stop(Signal::KILL).await;
+    then.run(&world, "invited", &["init", "--relay", ADDRESS, "--invite", text(&recorded["invite"])]).ok().await;
+    assert_eq!(world.host(&["renew", "own"]).one().await["rights"], rights);
+    assert_eq!(world.host(&["devices", "rights", "own", "all"]).one().await["rights"]["shop"], usual_rights);
+    world.kill_daemon().await;
+
+    let restored = then.run(&world, "restored", &["restore", "backup.age", "--identity", "key"]).one().await;
+    assert_eq!(restored["host"], "laptop");
+    assert_eq!(then.run(&world, "restored", &["devices", "rights", "own"]).one().await["rights"], rights);
+    if !is_first_release {
+        let mut daemon = then.run(&world, "restored", &["up"]);
+        daemon.next().await;
+        until(async || then.run(&world, "restored", &["status"]).one().await["synced"] == true).await;
+        since_first_release::check_restored(&world, then).await;
+        daemon.stop(Signal::KILL).await;
+    }
+    world.relay.take().unwrap().stop(Signal::KILL).await;
 }
 
 #[tokio::test]
@@ -105,7 +141,12 @@ async fn a_later_protocol_is_refused_as_such_and_changes_nothing() {
 #[tokio::test]
 #[ignore = "it adds this version's archive, once for each release that changes a format"]
 async fn freeze_this_version() {
-    let mut world = at_fixed_address().start().await;
+    let mut world = at_fixed_address();
+    let _fixed_folder = RemovedAfterwards(since_first_release::FIXED);
+    world.start_relay().await;
+    world.init(ADDRESS).await;
+    since_first_release::store_old_record(&world).await;
+    world.up().await;
     let in_home = |world: &World, home: &str, args: &[&str]| Running::start(&mut world.command(home, args));
     world.host(&["fleet", "add", "shop", "/srv"]).ok().await;
     in_home(&world, "vm", &["init", "--name", "vm", "--relay", ADDRESS, "--invite", &world.invite().await]).ok().await;
@@ -121,6 +162,7 @@ async fn freeze_this_version() {
     let asker = world.ask("cargo test");
     world.phone("own", &["answer", &world.prompt_on("own").await, "deny", "--feedback", "Later"]).ok().await;
     asker.finish().await;
+    since_first_release::store(&world).await;
     for change in [
         &["app", "share", "list", "Grandma"][..],
         &["policy", "add", "deny", "Bash(shutdown *)"],
@@ -151,18 +193,35 @@ async fn freeze_this_version() {
         "policy",
         "audit",
         "audit verify",
+        "runs",
+        "project",
+        "app logs probe",
     ] {
         let args: Vec<_> = args.split(' ').collect();
-        commands.push(json!({"lines": world.host(&args).ok().await, "args": args}));
+        commands.push(json!({"lines": own_lines(world.host(&args)).await, "args": args}));
     }
     let (invite, at) = (world.invite().await, wicket_daemon::now().wall.seconds() + 1);
     let then = json!({"at": at, "invite": invite, "commands": commands, "transcript": transcript});
     fs::write(world.path("then.json"), format!("{then:#}")).unwrap();
     world.relay.take().unwrap().stop(Signal::TERM).await;
-    let (archive, mut tar) = (folder().join(format!("{}.tar.gz", env!("CARGO_PKG_VERSION"))), world.program("tar"));
-    assert!(!archive.exists(), "an archive is never made again");
-    tar.arg("-czf").arg(archive).args(["--owner=0", "--group=0", "--numeric-owner", "-C"]).arg(world.path(""));
-    Running::start(tar.args("then.json host vm relay own lost mailed guest project".split(' '))).ok().await;
+    let mut tar = world.program("tar");
+    tar.arg("-czf").arg(new_archive()).args(["--owner=0", "--group=0", "--numeric-owner", "-C"]).arg(world.path(""));
+    let parts = "then.json host vm publisher relay own lost mailed guest steering reader project";
+    Running::start(tar.args(parts.split(' '))).ok().await;
+}
+
+/// `VERSION.tar.gz`. An archive is never made again, so formats that come before the next version number get `+1`, `+2`…
+fn new_archive() -> PathBuf {
+    let version = env!("CARGO_PKG_VERSION");
+    let names = std::iter::once(version.to_owned()).chain((1..=99).map(|count| format!("{version}+{count}")));
+    names.map(|name| folder().join(format!("{name}.tar.gz"))).find(|path| !path.exists()).unwrap()
+}
+
+/// A command's lines, without the default rules, which a later release may change.
+async fn own_lines(command: Running) -> Vec<Value> {
+    let mut lines = command.ok().await;
+    lines.retain(|line| line["added_by"] != "wicket");
+    lines
 }
 
 /// What a phone says on a control channel, each with the replies, less what changes by itself.
@@ -208,6 +267,14 @@ async fn last_reply(world: &World, path: &str, frame: Frame) -> Frame {
         last = Some(Frame::decode(bytes).unwrap());
     }
     last.unwrap()
+}
+
+struct RemovedAfterwards(&'static str);
+
+impl Drop for RemovedAfterwards {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(self.0);
+    }
 }
 
 fn at_fixed_address() -> World {
