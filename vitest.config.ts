@@ -31,6 +31,9 @@ const full = {
 /** They all listen on port 443 of one network namespace. tests/guides/run starts them. */
 const guides = { include: ["tests/guides/*.test.ts"], maxWorkers: 1, testTimeout: 600_000 };
 
+/** They need the released binary, which tests/released/run builds. */
+const released = { include: ["tests/released/*.test.ts"], maxWorkers: main.maxWorkers };
+
 // A measurement wants the machine to itself.
 const measure = { include: ["benches/*.ts"], maxWorkers: 1 };
 
@@ -38,5 +41,6 @@ export default defineConfig(({ mode }) => {
   if (mode === "measure") return { test: { ...common, ...measure } };
   if (mode === "full") return { test: { ...common, ...full } };
   if (mode === "guides") return { test: { ...common, ...guides } };
+  if (mode === "released") return { test: { ...common, ...released } };
   return { test: { projects: [main, latency].map((project) => ({ test: { ...common, ...project } })) } };
 });

@@ -1,0 +1,3 @@
+import { testMixesThrough } from "./support/mix-test";
+
+testMixesThrough("released");
