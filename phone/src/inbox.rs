@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::{join_all, select_ok};
 use wicket_pairing::activity::RunState;
 use wicket_pairing::message::{FromDevice, FromHost, Receipt};
-use wicket_pairing::prompt::{Answer, PromptId, RejectReason};
+use wicket_pairing::prompt::{Action, Answer, Decision, PromptId, RejectReason};
 use wicket_pairing::right::Right;
 use wicket_transport::Backoff;
 
@@ -76,6 +76,13 @@ impl Phone {
             return Ok(Receipt::Rejected { reason: RejectReason::TooLong });
         }
         let Inbox { mut reached, mut missed } = self.inbox().await?;
+        let is_unreadable = |connection: &Connection| {
+            let mut prompts = connection.prompts().iter().map(|waiting| &waiting.prompt);
+            prompts.any(|prompt| prompt.id == id && matches!(prompt.request.action, Action::Unknown))
+        };
+        if answer.decision == Decision::Allow && reached.iter().any(is_unreadable) {
+            return Err(Error::UnreadablePrompt);
+        }
         // Where no host shows the prompt, each is asked, since one may know how it ended.
         let shows = |connection: &Connection| connection.prompts().iter().any(|waiting| waiting.prompt.id == id);
         let was_shown = reached.iter().any(shows);

@@ -83,6 +83,8 @@ pub enum Error {
     StopUnconfirmed(Box<Self>),
     #[error("The computer no longer knows that prompt.")]
     PromptForgotten,
+    #[error("This version of wicket cannot show that prompt, so it can only deny it. Update wicket on this device.")]
+    UnreadablePrompt,
     #[error("No run has that id. See `wicket phone runs`.")]
     NoSuchRun,
     #[error("That run's turn is already over.")]

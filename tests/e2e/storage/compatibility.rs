@@ -3,6 +3,8 @@
 mod since_first_release;
 
 use std::fs;
+use std::io::Write;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use futures_util::{SinkExt, StreamExt};
@@ -136,6 +138,21 @@ async fn a_later_protocol_is_refused_as_such_and_changes_nothing() {
     assert_eq!(last_reply(&world, "dial", post).await, Frame::Posted);
     assert_eq!(RawChannel::verdict(&known).await, json!(["default"]));
     assert!(world.daemon.unwrap().stop(Signal::TERM).await.stderr.contains("another version of the protocol"));
+}
+
+#[tokio::test]
+async fn the_native_client_can_only_deny_a_prompt_of_a_later_kind() {
+    let world = World::new().await;
+    world.pair("a", &[]).await;
+    let folder = world.folder("project");
+    let source = json!({"agent": "Agent", "folder": folder, "project": folder});
+    let request = json!({"action": {"kind": "later"}, "details": [], "cut": 0});
+    let mut asker = UnixStream::connect(world.path("host/ask.sock")).unwrap();
+    writeln!(asker, "{}", json!({"Ask": {"source": source, "request": request, "mode": "BesideDialog"}})).unwrap();
+
+    let prompt = world.prompt_on("a").await;
+    world.phone("a", &["answer", &prompt, "allow"]).fails_with(&["cannot show", "Update wicket"]).await;
+    world.phone("a", &["answer", &prompt, "deny"]).ok().await;
 }
 
 #[tokio::test]
