@@ -137,4 +137,5 @@ fn show(connection: &Connection, project: &ListedProject, out: Output) {
     }
 }
 
-const NO_PROJECT: &str = "No project is open for starting runs. On the computer, run `wicket project open` in one.";
+const NO_PROJECT: &str = "No project is open for starting runs. On the computer, run `wicket project open` in one. \
+    If that command is unknown, update wicket there.";
