@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { siblingSite } from "../../apps/site";
-import { newPhone, openDevices, pairAsGuest, pairedPhone, revoke, sees, tiles } from "../../support/browser";
+import { button, newPhone, openDevices, pairAsGuest, pairedPhone, revoke, sees, tiles } from "../../support/browser";
 import type { World } from "../../support/world";
 import {
   deployFolder,
@@ -82,7 +82,7 @@ async function useApps({ laptop, tablet, page, nativeGuest, webGuest }: Devices)
 /** The joined host never runs while the desk does, so it can learn of each revocation only from a letter. */
 async function revokeByMail({ laptop, server, tablet, lost, page, nativeGuest, webGuest }: Devices) {
   await tablet("devices").all();
-  await page.evaluate(() => history.back());
+  await button(page, "Back to inbox").tap();
   await openDevices(page);
   await sees(page, "Stolen");
   await Promise.all([laptop.daemon?.stop(), server.daemon?.stop()]);
@@ -91,6 +91,7 @@ async function revokeByMail({ laptop, server, tablet, lost, page, nativeGuest, w
   await sees(page, "A message is waiting for each");
   await expect.poll(() => countLetters(laptop.world)).toBe(before + 2);
   // A phone that is still open would repeat the revocation on its next connection.
+  const address = page.url();
   await page.goto("about:blank");
   expect(await tablet("revoke", "Stolen").all()).toMatchObject([{ mailed: true }, { mailed: true }]);
   await server.up();
@@ -108,12 +109,13 @@ async function revokeByMail({ laptop, server, tablet, lost, page, nativeGuest, w
   await expect.poll(() => states(server)).toMatchObject({ Tablet: "revoked", Pixel: "active" });
   await expect(tablet("prompts").all()).rejects.toThrow("was revoked");
   expect(await nativeGuest("get", "server/films").exit).toBe(1);
-  await sees(webGuest, /removed/);
 
   await laptop.up();
-  await page.goBack();
+  await page.goto(address);
   await laptop.run(["revoke", "Pixel", "--wait"]).all();
   await sees(page, /no longer lets this phone connect/);
+  await webGuest.reload();
+  await sees(webGuest, "This phone was removed");
   await expect.poll(() => laptop.status()).toMatchObject({ pending: [] });
   expect(Object.values(await states(laptop))).toEqual(Array(6).fill("revoked"));
 }
