@@ -113,7 +113,7 @@ async function revokeByMail({ laptop, server, tablet, lost, page, nativeGuest, w
   await laptop.up();
   await page.goto(address);
   await laptop.run(["revoke", "Pixel", "--wait"]).all();
-  await sees(page, /no longer lets this phone connect/);
+  await sees(page, "This phone was revoked");
   await webGuest.reload();
   await sees(webGuest, "This phone was removed");
   await expect.poll(() => laptop.status()).toMatchObject({ pending: [] });
