@@ -14,7 +14,7 @@ use bytes::Bytes;
 use futures_util::{Sink, Stream};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tungstenite::protocol::frame::FrameHeader;
-use tungstenite::protocol::frame::coding::{Control, Data, OpCode};
+use tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
 
 use crate::Error;
 use crate::frame::Frame;
@@ -85,6 +85,23 @@ impl<S: AsyncRead + AsyncWrite + Unpin> WebSocket<S> {
         Pin::new(&mut self.stream).poll_flush(context).map_err(|_| Error::Closed)
     }
 
+    fn poll_message(&mut self, context: &mut Context<'_>) -> Poll<Result<Vec<u8>, Error>> {
+        loop {
+            if let Some(message) = self.reader.whole.pop_front() {
+                return Poll::Ready(Ok(message));
+            }
+            self.reader.whole.shrink_to(KEPT_SLOTS);
+            if let Some(error) = self.reader.ended.clone() {
+                self.answer(context, Control::Close, &u16::from(close_code(&error)).to_be_bytes());
+                return Poll::Ready(Err(error));
+            }
+            self.reader.ended = ready!(self.poll_take(context)).err();
+            if let Some(ping) = self.reader.ping.take() {
+                self.answer(context, Control::Pong, &ping);
+            }
+        }
+    }
+
     fn poll_take(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Error>> {
         if std::mem::take(&mut self.must_yield) {
             context.waker().wake_by_ref();
@@ -118,23 +135,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Stream for WebSocket<S> {
     type Item = Result<Frame, Error>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let this = &mut *self;
-        loop {
-            if let Some(message) = this.reader.whole.pop_front() {
-                return Poll::Ready(Some(Frame::decode(message.into())));
-            }
-            this.reader.whole.shrink_to(KEPT_SLOTS);
-            if let Some(error) = this.reader.ended.clone() {
-                if error == Error::Closed {
-                    this.answer(context, Control::Close, NORMAL_CLOSURE);
-                }
-                return Poll::Ready(Some(Err(error)));
-            }
-            this.reader.ended = ready!(this.poll_take(context)).err();
-            if let Some(ping) = this.reader.ping.take() {
-                this.answer(context, Control::Pong, &ping);
-            }
-        }
+        self.poll_message(context).map(|message| Some(message.and_then(|message| Frame::decode(message.into()))))
     }
 }
 
@@ -188,7 +189,7 @@ impl Reader {
                 OpCode::Data(_) => {}
                 OpCode::Control(Control::Ping) => self.ping = Some(std::mem::take(&mut self.control)),
                 OpCode::Control(Control::Pong) => self.control = Vec::new(),
-                OpCode::Control(_) => return Err(Error::Closed),
+                OpCode::Control(_) => return Err(if is_valid_close(&self.control) { Error::Closed } else { BROKEN }),
             }
             self.frame = None;
         }
@@ -215,15 +216,35 @@ impl Reader {
         let length = usize::try_from(length).unwrap_or(usize::MAX);
         match (header.opcode, &mut self.message) {
             (OpCode::Control(_), _) if header.is_final && length <= MAX_CONTROL => {}
-            (OpCode::Data(Data::Text), _) => return Err(Error::Violation("a text message")),
+            (OpCode::Data(Data::Text), _) => return Err(TEXT),
             (OpCode::Data(Data::Binary), None) if length <= MAX_FRAME => {
                 self.message = Some(Vec::with_capacity(length))
             }
             (OpCode::Data(Data::Continue), Some(message)) if length <= MAX_FRAME - message.len() => {}
+            (OpCode::Data(Data::Binary), None) | (OpCode::Data(Data::Continue), Some(_)) => return Err(TOO_LONG),
             _ => return Err(BROKEN),
         }
         self.frame = Some((header, 0, length));
         Ok(true)
+    }
+}
+
+/// A close is empty, or has a code that may be sent and a reason in UTF-8.
+fn is_valid_close(payload: &[u8]) -> bool {
+    match payload.split_first_chunk() {
+        Some((code, reason)) => {
+            CloseCode::from(u16::from_be_bytes(*code)).is_allowed() && str::from_utf8(reason).is_ok()
+        }
+        None => payload.is_empty(),
+    }
+}
+
+fn close_code(error: &Error) -> CloseCode {
+    match error {
+        Error::Closed => CloseCode::Normal,
+        error if *error == TEXT => CloseCode::Unsupported,
+        error if *error == TOO_LONG => CloseCode::Size,
+        _ => CloseCode::Protocol,
     }
 }
 
@@ -244,7 +265,9 @@ thread_local! {
     static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; 2 * BATCH]);
 }
 
-const BROKEN: Error = Error::Violation("a WebSocket frame that is malformed or too long");
+const BROKEN: Error = Error::Violation("a malformed WebSocket frame");
+const TOO_LONG: Error = Error::Violation("a WebSocket message that is too long");
+const TEXT: Error = Error::Violation("a text message");
 /// Frames gather up to this before they are written.
 const BATCH: usize = 128 * 1024;
 const FRAMES_A_TURN: usize = 256;

@@ -64,7 +64,29 @@ async fn fragments_count_together_towards_the_limit() {
     let (mut ours, mut theirs) = pair(Side::Relay, 1 << 20).await;
     theirs.send(fragment(&data(MAX_DATA).encode(), Data::Binary, false)).await.unwrap();
     theirs.send(fragment(b"x", Data::Continue, true)).await.unwrap();
-    assert_eq!(ours.next().await, Some(Err(BROKEN)));
+    assert_eq!(ours.next().await, Some(Err(TOO_LONG)));
+}
+
+#[tokio::test]
+async fn the_peer_is_told_why_the_connection_closes() {
+    for (bytes, code) in [
+        (&[0x88, 0][..], 1000),
+        (&[0x88, 3, 0x03, 0xe9, b'a'], 1000),
+        (&[0x88, 1, 0x03], 1002),
+        (&[0x88, 2, 0x03, 0xed], 1002),
+        (&[0x88, 3, 0x03, 0xe8, 0xff], 1002),
+        (&[0x83, 1], 1002),
+        (&[0x81, 1], 1003),
+        (&[0x82, 127, 0, 0, 0, 0, 0, 1, 0, 5], 1009),
+        (&[0x02, 1, 0, 0x80, 127, 255, 255, 255, 255, 255, 255, 255, 255], 1009),
+    ] {
+        let (mut ours, mut theirs) = pair(Side::Client, 256).await;
+        theirs.get_mut().write_all(bytes).await.unwrap();
+        assert!(ours.next().await.unwrap().is_err());
+        drop(ours);
+        let Some(Ok(Message::Close(Some(close)))) = theirs.next().await else { panic!("no close for {bytes:?}") };
+        assert_eq!(u16::from(close.code), code, "{bytes:?}");
+    }
 }
 
 #[test]
@@ -81,8 +103,6 @@ fn a_bad_header_is_refused_before_its_payload() {
         (&[0x02, 0, 0x82, 1], "starts within another"),
         (&[0x09, 1], "a ping in fragments"),
         (&[0x89, 126, 0, 126], "a long ping"),
-        (&[0x82, 127, 0, 0, 0, 0, 0, 1, 0, 5], "past the limit"),
-        (&[0x02, 1, 0, 0x80, 127, 255, 255, 255, 255, 255, 255, 255, 255], "past any limit"),
     ] {
         assert_eq!(first_of(bytes, Side::Client), Some(Err(BROKEN)), "{fault}");
     }
