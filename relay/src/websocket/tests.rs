@@ -1,3 +1,5 @@
+mod autobahn;
+
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use proptest::prelude::*;
 use tokio::io::{AsyncWriteExt, DuplexStream, duplex};
