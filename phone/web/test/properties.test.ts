@@ -3,6 +3,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { parseContact } from "../src/apps/contact";
+import { joinObject, splitObject } from "../src/apps/offline/json";
+import { applyOperations, parseOperations, WrongKind } from "../src/apps/offline/operations";
+import { findFile, parseRange } from "../src/apps/offline/paths";
+import { Transcript } from "../src/client/runs/transcript";
 import { ALPHABET } from "../src/generated/protocol";
 import { INVISIBLE } from "../src/generated/text-samples";
 import { ByteQueue } from "../src/protocol/byte-queue";
@@ -13,6 +18,7 @@ import { delimit, Splitter } from "../src/protocol/iroh";
 import { encodeMessage, MessageReader } from "../src/protocol/messages";
 import { parseRecovery } from "../src/protocol/recovery";
 import { parseOrigin } from "../src/protocol/routes";
+import { fromRun } from "../src/protocol/run-schemas";
 import * as schemas from "../src/protocol/schemas";
 import { encodePart, readPart } from "../src/protocol/stream-frames";
 import { visible } from "../src/protocol/text";
@@ -195,5 +201,74 @@ test("no hidden character is shown, and no other is lost", () => {
     expect(shown.replace(/⟨U\+(\w+)⟩/g, (_, hex) => String.fromCodePoint(Number.parseInt(hex, 16)))).toBe(
       pieces.join(""),
     );
+  });
+});
+
+test("a damaged page of a conversation is refused, or gives rows that a repeat does not change", () => {
+  const { runs } = JSON.parse(readFileSync(new URL("../fuzz/seeds.json", VECTORS), "utf8"));
+  const texts = runs.filter((it: object) => "entries" in it || "changes" in it).map((it: object) => JSON.stringify(it));
+  let pages = 0;
+  holds(damaged(texts), (text) => {
+    const read = unlessRefused(() => schemas.parseJson(fromRun, text));
+    if (read) expect(schemas.parseJson(fromRun, JSON.stringify(read))).toEqual(read);
+    if (read?.kind !== "later") return;
+    const transcript = new Transcript();
+    const rows = () => structuredClone(transcript.groups.flatMap((group) => group.rows));
+    transcript.apply({ kind: "latest", entries: read.entries, has_earlier: false, usage: null });
+    const first = rows();
+    if (read.entries.some(({ seq }, index) => seq !== index + 1)) return;
+    transcript.apply(read);
+    expect(rows()).toEqual(first);
+    pages++;
+  });
+  expect(pages).toBeGreaterThan(0);
+});
+
+test("any operations are refused, do not fit, or give JSON, and leave the old value as it was", () => {
+  const item = fc.record({ id: fc.oneof(fc.nat(2), fc.constantFrom("0", "a")), done: fc.jsonValue({ maxDepth: 1 }) });
+  const value = fc.oneof(fc.jsonValue({ maxDepth: 2 }), item, fc.array(item, { maxLength: 3 }), fc.nat(2));
+  const name = fc.constantFrom("add", "update", "remove", "merge", "increment", "set", "__proto__");
+  const operation = fc.tuple(name, value).map(([name, argument]) => `{"${name}":${JSON.stringify(argument)}}`);
+  holds(value, fc.array(operation, { maxLength: 3 }), (held, texts) => {
+    const [before, operations] = [JSON.stringify(held), parseOperations(`[${texts.join()}]`)];
+    try {
+      const after = JSON.stringify(applyOperations(held, operations ?? []));
+      expect(JSON.stringify(JSON.parse(after))).toBe(after);
+    } catch (error) {
+      if (!(error instanceof WrongKind)) throw error;
+    }
+    expect([JSON.stringify(held), Object.keys(Object.prototype)]).toEqual([before, []]);
+  });
+});
+
+test("any object splits into its members, and joins to the same value", () => {
+  const key = fc.oneof(anyText, fc.constantFrom('"', "\\", "{", ":", ",", "]"));
+  holds(fc.dictionary(key, fc.oneof(fc.jsonValue(), key)), fc.nat(2), (object, indent) => {
+    const text = JSON.stringify(object, null, indent);
+    expect(JSON.parse(joinObject(splitObject(text)))).toEqual(JSON.parse(text));
+  });
+});
+
+test("any path leads to a file of the offline copy, to a folder of the same origin, or nowhere", () => {
+  const files = new Map(["/index.html", "/a/index.html", "/a/b.js", "/c.html"].map((name) => [name, true]));
+  holds(damaged(["/a", "/a/b.js?x=1", "/c", "/%61/"]), fc.boolean(), (target, wantsPage) => {
+    const found = findFile(files, `/${target.slice(1)}`, wantsPage);
+    if (found && "file" in found) expect(files.has(found.file)).toBe(true);
+    else if (found) expect(new URL(found.redirect, "https://app.test").origin).toBe("https://app.test");
+  });
+  holds(damaged(["bytes=0-9", "bytes=-5", "bytes=5-"]), fc.nat(20), (header, size) => {
+    const { start = 0, end = size } = parseRange(header, size) ?? {};
+    expect(start >= 0 && end <= size).toBe(true);
+  });
+});
+
+test("a damaged link of an app calls or writes to nobody but those who are shown", () => {
+  holds(damaged(["tel:+1 (555) 010-0199", "mailto:a@b.test,c@d.test?subject=Hi&body=x&bcc=e@f.test"]), (url) => {
+    const contact = parseContact(url);
+    if (!contact) return;
+    const { protocol, pathname, searchParams } = new URL(contact.href);
+    const shown = contact.shown.replace(contact.kind === "call" ? /[ ()./-]/g : / /g, "");
+    expect([protocol, pathname]).toEqual([contact.kind === "call" ? "tel:" : "mailto:", shown]);
+    expect([...searchParams.keys()].filter((name) => name !== "subject" && name !== "body")).toEqual([]);
   });
 });
