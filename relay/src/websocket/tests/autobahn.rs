@@ -72,8 +72,8 @@ async fn as_a_client() {
 
 impl Suite {
     fn start(folder: &Path, mut spec: Value, text: Text) -> Self {
-        // Section 6 is about UTF-8, and 12 and 13 are about compression, so binary messages would show nothing new.
-        let excluded: &[&str] = if text == Text::AsBinary { &["6.*", "12.*", "13.*"] } else { &[] };
+        // Section 6 is about UTF-8, 10 counts the text frames that were sent, and 12 and 13 are about compression.
+        let excluded: &[&str] = if text == Text::AsBinary { &["6.*", "10.*", "12.*", "13.*"] } else { &[] };
         (spec["cases"], spec["exclude-cases"], spec["outdir"]) = (json!(["*"]), json!(excluded), json!("reports"));
         let mut python = Command::new(env::var_os("WICKET_AUTOBAHN").expect("WICKET_AUTOBAHN names its Python"));
         python.args(["-c", include_str!("autobahn.py2"), &spec.to_string(), &format!("{text:?}")]);
@@ -148,6 +148,8 @@ fn judge(folder: &Path, role: &str, text: Text) {
 fn outcome(id: &str, report: &Value, text: Text) -> Option<&'static str> {
     let is_good = |field: &str| ["OK", "NON-STRICT", "INFORMATIONAL"].iter().any(|good| report[field] == *good);
     let closed_with = |code: u16| report["remoteCloseCode"] == code;
+    let was_reset = report["remoteCloseCode"].is_null() && report["droppedByMe"] == false;
+    let is_oversized = ("9.1.2".."9.7").contains(&id) && id != "9.2.1";
     let section = id.split('.').next()?;
     match () {
         () if text == Text::AsWritten && closed_with(1003) => Some("by design: no text messages, closed with 1003"),
@@ -158,7 +160,9 @@ fn outcome(id: &str, report: &Value, text: Text) -> Option<&'static str> {
         {
             Some("by design: no compression, closed cleanly")
         }
-        () if section == "9" && closed_with(1009) => Some("by design: over the size limit, closed with 1009"),
+        () if is_oversized && closed_with(1009) => Some("by design: over the size limit, closed with 1009"),
+        // The rest of the message is never read, so the system resets the connection, which can overtake the close.
+        () if is_oversized && was_reset => Some("by design: over the size limit, reset while the peer was sending"),
         // RFC 6455, 5.5.3, allows this.
         () if ["2.10", "2.11"].contains(&id) && report["wasClean"] == true => {
             Some("by design: of several pings at once only the last is answered, closed cleanly")
