@@ -18,5 +18,6 @@ pub(crate) mod raw_channel;
 pub(crate) mod relay;
 pub(crate) mod revocation;
 pub(crate) mod service;
+pub(crate) mod starts;
 pub(crate) mod terminal;
 pub(crate) mod world;

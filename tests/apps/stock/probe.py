@@ -25,6 +25,11 @@ def start_threads(count: str) -> None:
         threading.Thread(target=threading.Event().wait, daemon=True).start()
 
 
+def append(text: str) -> None:
+    with open("appended", "a") as appended:
+        print(text, file=appended)
+
+
 def connect_unix(path: str) -> None:
     socket.socket(socket.AF_UNIX).connect(path)
 
@@ -33,6 +38,7 @@ ACTIONS: dict[str, Callable[..., object]] = {
     "/": lambda: Path("version.txt").read_text(),
     "/read": lambda path: Path(os.path.expandvars(path)).read_text(),
     "/write": lambda path, text: Path(os.path.expandvars(path)).write_text(text),
+    "/append": append,
     "/link": lambda path, to: Path(path).symlink_to(to),
     "/env": lambda name: os.environ[name],
     "/print": lambda name: print("the value is", os.environ[name]),

@@ -1,5 +1,7 @@
 //! Input at and just past the documented limits that no other test reaches, with the programs' memory capped.
 
+mod runs_and_apps;
+
 use std::fs;
 use std::os::unix::fs::DirBuilderExt;
 

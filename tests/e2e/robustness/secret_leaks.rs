@@ -1,5 +1,7 @@
 //! Keys, codes and tokens are planted, used and misused, and then looked for in all that others may get to see.
 
+mod runs_and_apps;
+
 use std::fs;
 
 use data_encoding::{BASE64URL_NOPAD, HEXLOWER};
@@ -47,6 +49,24 @@ impl Watch {
 
     fn note_arguments(&mut self, running: &Running) {
         self.seen += &fs::read_to_string(format!("/proc/{}/cmdline", running.pid())).unwrap();
+    }
+
+    fn note_files(&mut self, world: &World, folders: &[&str]) {
+        for file in folders.iter().flat_map(|folder| files_in(&world.path(folder))) {
+            self.seen += &format!("{file:?} {}", String::from_utf8_lossy(&fs::read(&file).unwrap()));
+        }
+    }
+
+    /// The expected texts show that the right things were watched.
+    #[track_caller]
+    fn check(&self, expected: &[&str]) {
+        for expected in expected {
+            assert!(self.seen.contains(expected), "what was watched lacks {expected:?}");
+        }
+        for secret in &self.secrets {
+            let leaks: Vec<_> = self.seen.lines().filter(|line| reveals(line.as_bytes(), secret)).collect();
+            assert_eq!(leaks, [""; 0]);
+        }
     }
 }
 
@@ -141,14 +161,6 @@ async fn no_log_error_metric_argument_or_debug_output_holds_a_secret() {
         watch.observe(world.host(&["up"]), 1).await;
     }
 
-    let kept = [files_in(&world.path("relay")), files_in(&world.path("host/audit"))].concat();
-    kept.iter()
-        .for_each(|file| watch.seen += &format!("{file:?} {}", String::from_utf8_lossy(&fs::read(file).unwrap())));
-    for expected in ["a host is admitted", "connected to", "hosts_online", "--metrics", "<redacted>", "pairing"] {
-        assert!(watch.seen.contains(expected), "what was watched lacks {expected:?}");
-    }
-    for secret in &watch.secrets {
-        let leaks: Vec<_> = watch.seen.lines().filter(|line| reveals(line.as_bytes(), secret)).collect();
-        assert_eq!(leaks, [""; 0]);
-    }
+    watch.note_files(&world, &["relay", "host/audit"]);
+    watch.check(&["a host is admitted", "connected to", "hosts_online", "--metrics", "<redacted>", "pairing"]);
 }

@@ -1,5 +1,7 @@
 //! The daemon, the relay or the command is killed at work. What was acknowledged must stand, and nothing half done.
 
+mod runs_and_apps;
+
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -8,7 +10,7 @@ use rand::{RngExt, SeedableRng};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::process::{Finished, Running, setting, text, until};
+use crate::support::process::{Finished, Running, setting, soon, text, until};
 use crate::support::raw_channel::RawChannel;
 use crate::support::world::World;
 
@@ -26,10 +28,7 @@ struct Run {
 
 #[tokio::test]
 async fn nothing_acknowledged_is_lost_and_no_revoked_device_returns() {
-    let (world, rng) = (World::new().await, StdRng::seed_from_u64(setting("WICKET_SEED", 0)));
-    world.pair("own", &[]).await;
-    let (usual, counts, active, revoked, page) = Default::default();
-    let mut run = Run { world, rng, usual, counts, active, revoked, page };
+    let mut run = Run::new(setting("WICKET_SEED", 0)).await;
     // The first of each kind only takes its time.
     for round in 0..setting("WICKET_CRASHES", 24) + 4 {
         let name = format!("p{round}");
@@ -49,6 +48,13 @@ async fn nothing_acknowledged_is_lost_and_no_revoked_device_returns() {
 }
 
 impl Run {
+    async fn new(seed: u64) -> Self {
+        let (world, rng) = (World::new().await, StdRng::seed_from_u64(seed));
+        world.pair("own", &[]).await;
+        let (usual, counts, active, revoked, page) = Default::default();
+        Self { world, rng, usual, counts, active, revoked, page }
+    }
+
     async fn pair(&mut self, name: &str) {
         let (desk, offer) = self.world.offer(&[]).await;
         let phone = self.world.phone(name, &["pair", text(&offer["link"]), "--name", name]);
@@ -113,12 +119,37 @@ impl Run {
             return finished;
         };
         tokio::time::sleep(usual.mul_f64(self.rng.random_range(0.1..1.2))).await;
-        let (kills_daemon, kills_relay) =
-            [(true, false), (true, false), (false, true), (true, true)][self.rng.random_range(0..4)];
         // A deployment is the command's own work, and outlives the daemon.
-        if self.rng.random_ratio(if kind == "deploying" { 3 } else { 1 }, 4) {
+        if self.rng.random_ratio(if kind.starts_with("deploying") { 3 } else { 1 }, 4) {
             work.signal(Signal::KILL);
         }
+        self.crash_servers().await;
+        let finished = work.finish().await;
+        self.recover(kind, finished.code == Some(0)).await;
+        finished
+    }
+
+    /// The same for work that the test does itself, and that returns whether it was acknowledged.
+    async fn crash_beside(&mut self, kind: &'static str, work: impl Future<Output = bool>) -> bool {
+        let Some(usual) = self.usual.get(kind) else {
+            let began = Instant::now();
+            assert!(work.await);
+            self.usual.insert(kind, began.elapsed());
+            return true;
+        };
+        let delay = usual.mul_f64(self.rng.random_range(0.0..1.2));
+        let crash = async {
+            tokio::time::sleep(delay).await;
+            self.crash_servers().await;
+        };
+        let (is_acknowledged, ()) = tokio::join!(soon(work), crash);
+        self.recover(kind, is_acknowledged).await;
+        is_acknowledged
+    }
+
+    async fn crash_servers(&mut self) {
+        let (kills_daemon, kills_relay) =
+            [(true, false), (true, false), (false, true), (true, true)][self.rng.random_range(0..4)];
         let victims = [self.world.daemon.take_if(|_| kills_daemon), self.world.relay.take_if(|_| kills_relay)];
         victims.iter().flatten().for_each(|victim| victim.signal(Signal::KILL));
         for victim in victims.into_iter().flatten() {
@@ -131,11 +162,12 @@ impl Run {
         if kills_daemon {
             self.world.up().await;
         }
-        let finished = work.finish().await;
+    }
+
+    async fn recover(&mut self, kind: &'static str, was_acknowledged: bool) {
         // Only a phone that gets through shows that the daemon has noticed the new relay.
         until(async || self.world.phone("own", &["prompts"]).finish().await.code == Some(0)).await;
-        self.counts.entry(kind).or_default()[usize::from(finished.code != Some(0))] += 1;
-        finished
+        self.counts.entry(kind).or_default()[usize::from(!was_acknowledged)] += 1;
     }
 
     async fn check_devices(&self) {

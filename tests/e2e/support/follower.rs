@@ -11,6 +11,7 @@ use wicket_pairing::conversation::Item;
 use wicket_pairing::steering::{Arrival, Steering};
 use wicket_platform::hang_up::Waited;
 
+use super::process::until;
 use super::world::World;
 
 pub(crate) const AS_USER: Steering = Steering { arrives: Arrival::AnyTime, as_user: true, takes_images: true };
@@ -26,23 +27,44 @@ pub(crate) struct Follower {
 impl Follower {
     /// Begins a run in this folder of the world, with the folder's name as the agent's id for it.
     pub(crate) fn start(world: &World, folder: &str) -> Self {
+        let mut follower = Self::unattached(world, folder);
+        follower.attach();
+        follower
+    }
+
+    pub(crate) fn unattached(world: &World, folder: &str) -> Self {
         let home = Home::locate(Some(world.path("host").as_ref())).unwrap();
         let path = world.folder(folder);
         let thread = Some(Thread { run: folder.into(), subagent: None });
         let project = project_of(path.as_ref());
         let source = Source { agent: "Agent".into(), project, folder: path, thread, ..Source::default() };
-        let mut follower = Self { home, source, id: FollowerId(1), orders: None, batches: 0 };
+        let follower = Self { home, source, id: FollowerId(1), orders: None, batches: 0 };
         follower.report(RunEvent::TurnBegan("Mend the tests".into()));
-        follower.attach();
         follower
     }
 
     /// Returns the cursor that the daemon has.
     pub(crate) fn attach(&mut self) -> Cursor {
+        self.try_attach().expect("the follower was not taken")
+    }
+
+    /// Attaches again, whether or not the daemon has been restarted.
+    pub(crate) async fn reattach(&mut self) -> Cursor {
+        self.orders = None;
+        let mut cursor = None;
+        until(async || {
+            cursor = self.try_attach();
+            cursor.is_some()
+        })
+        .await;
+        cursor.unwrap()
+    }
+
+    pub(crate) fn try_attach(&mut self) -> Option<Cursor> {
         let mut call = follow::start(&self.home, &self.source, FollowRequest::Attach(self.id, AS_USER)).unwrap();
-        let Attachment::Attached(cursor) = call.reply().unwrap() else { panic!("the follower was not taken") };
+        let Attachment::Attached(cursor) = call.reply().unwrap() else { return None };
         self.orders = Some(call);
-        cursor
+        Some(cursor)
     }
 
     pub(crate) fn report(&self, event: RunEvent) {
@@ -65,9 +87,9 @@ impl Follower {
 
     /// Waits for the order that `pick` picks.
     pub(crate) fn order<T>(&mut self, pick: impl Fn(Order) -> Option<T>) -> T {
-        let (call, until) = (self.orders.as_mut().unwrap(), Instant::now() + Duration::from_secs(60));
+        let (call, deadline) = (self.orders.as_mut().unwrap(), Instant::now() + Duration::from_secs(60));
         loop {
-            assert!(call.wait(Some(until), None).unwrap() == Waited::Ready, "no such order came");
+            assert!(call.wait(Some(deadline), None).unwrap() == Waited::Ready, "no such order came");
             if let Some(picked) = pick(call.reply().unwrap()) {
                 return picked;
             }
