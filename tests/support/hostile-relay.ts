@@ -11,7 +11,10 @@ import { fromSecretBytes } from "../../phone/web/src/protocol/keys";
 import { encodeMessage } from "../../phone/web/src/protocol/messages";
 import { listen } from "./ports";
 
-const ON_DATA = ["drop", "delay", "repeat", "reorder", "truncate", "alter", "splice"] as const;
+const { WICKET_SEED, WICKET_SEEDS = 1 } = process.env;
+export const SEEDS = WICKET_SEED ? [WICKET_SEED] : Array.from({ length: Number(WICKET_SEEDS) }, (_, seed) => `${seed}`);
+
+export const ON_DATA = ["drop", "delay", "repeat", "reorder", "truncate", "alter", "splice"] as const;
 const ON_DIALS = ["play host", "replay host", "say offline", "play phone", "replay phone"] as const;
 export const TRICKS = [...ON_DATA, ...ON_DIALS, "guess code", "swallow letter", "old mail", "cut host"] as const;
 type Trick = (typeof TRICKS)[number];
@@ -26,6 +29,8 @@ interface Call {
 export class HostileRelay {
   url = "";
   isHostile = false;
+  /** It meddles with one data frame in so many. */
+  framesPerTrick = 10;
   readonly used = new Map<Trick, number>();
   /** Every frame, in both directions. */
   readonly seen: Buffer[] = [];
@@ -120,7 +125,7 @@ export class HostileRelay {
   #meddler(send: Send, cutSoon: () => void): Send {
     let [queue, held] = [Promise.resolve(), [] as Uint8Array[]];
     return (frame) => {
-      const trick = frame[0] === DATA ? this.#choose(ON_DATA, 10) : undefined;
+      const trick = frame[0] === DATA ? this.#choose(ON_DATA, this.framesPerTrick) : undefined;
       const at = 5 + this.below(Math.max(frame.length - 5, 1));
       const instead = {
         drop: () => [],

@@ -2,12 +2,10 @@ import { expect, test } from "vitest";
 import { fromBase64Url } from "../../../phone/web/src/protocol/bytes";
 import { openCard } from "../../../phone/web/src/protocol/card";
 import { button, card, pairedPhone, sees, stored } from "../../support/browser";
-import { HostileRelay, TRICKS } from "../../support/hostile-relay";
+import { HostileRelay, SEEDS, TRICKS } from "../../support/hostile-relay";
 import { serveExportedApp } from "../../support/servers";
 import { type Host, World } from "../../support/world";
 
-const { WICKET_SEED, WICKET_SEEDS = 1 } = process.env;
-const SEEDS = WICKET_SEED ? [WICKET_SEED] : Array.from({ length: Number(WICKET_SEEDS) }, (_, seed) => `${seed}`);
 const LONG_WAIT = { timeout: 120_000 };
 
 async function stateOf(host: Host, name: string) {

@@ -89,8 +89,12 @@ export class Follower {
   async settleNext(failure?: string) {
     let message = await this.take();
     await expect.poll(async () => (message ??= await this.take())).not.toBeNull();
-    await this.#follow({ Settle: [message?.id, failure ? { Failed: failure } : "Delivered"] });
+    await this.settle(message?.id, failure);
     return message;
+  }
+
+  settle(id?: string, failure?: string) {
+    return this.#follow({ Settle: [id, failure ? { Failed: failure } : "Delivered"] });
   }
 
   #follow(request: object | string) {
