@@ -12,6 +12,7 @@ pub use self::entries::entries;
 use crate::app::{AppOpening, OpenApp, RequestHead, ResponseHead};
 use crate::card::Card;
 use crate::code::Code;
+use crate::conversation::{FromRun, ToRun};
 use crate::encoding::to_json;
 use crate::ledger::SyncMessage;
 use crate::link::Link;
@@ -53,6 +54,8 @@ pub fn messages(bytes: &[u8]) -> bool {
         read(bytes).is_some_and(|message: PairFromDevice| message != PairFromDevice::Unknown),
         read(bytes).is_some_and(|message: PairFromHost| message != PairFromHost::Unknown),
         read(bytes).is_some_and(|message: SyncMessage| message != SyncMessage::Unknown),
+        read(bytes).is_some_and(|message: ToRun| message != ToRun::Unknown),
+        read(bytes).is_some_and(|message: FromRun| message != FromRun::Unknown),
         read::<Letter>(bytes).is_some(),
         read::<Card>(bytes).is_some(),
         read::<OpenApp>(bytes).is_some(),

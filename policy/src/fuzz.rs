@@ -53,6 +53,14 @@ pub fn shell(bytes: &[u8]) -> bool {
     !judgement.caught
 }
 
+/// Git's index.
+pub fn index(bytes: &[u8]) -> bool {
+    let Some(files) = crate::repository::files_in_index(bytes, PROJECT.as_ref()) else { return false };
+    let stated = bytes[8..].first_chunk().map(|count| u32::from_be_bytes(*count) as usize);
+    assert_eq!(Some(files.len()), stated, "a tracked file is left out");
+    true
+}
+
 fn rules(text: &str) -> Vec<(Option<String>, Verdict, String)> {
     let policy = Policy::parse(text.as_bytes(), &rule_roots()).expect("a change leaves the file readable");
     policy.rules().into_iter().map(|listed| (listed.fleet, listed.verdict, listed.rule)).collect()
@@ -91,4 +99,5 @@ const PROJECT: &str = "/fuzz/shop";
 fn the_targets_tell_input_from_rubbish() {
     assert!(policy(DEFAULTS.as_bytes()) && !policy(b"allow = [1]"));
     assert!(shell(b"echo hello") && !shell(b"echo ("));
+    assert!(index(b"DIRC\0\0\0\x02\0\0\0\0") && !index(b"DIRC\0\0\0\x02\0\0\0\x01"));
 }

@@ -9,6 +9,8 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+#[cfg(any(test, fuzzing))]
+pub(crate) use self::index::files_in_index;
 pub(crate) use self::index::tracked_files;
 use crate::paths::resolve;
 

@@ -2,6 +2,8 @@
 //! have two programs to choose from.
 #![no_main]
 
+mod mutate;
+
 use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, fs};
@@ -15,15 +17,40 @@ libfuzzer_sys::fuzz_target!(init: start(), |bytes: &[u8]| {
     run(bytes);
 });
 
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    match mutate::json(&data[..size], seed).filter(|changed| changed.len() <= max_size) {
+        Some(changed) => {
+            data[..changed.len()].copy_from_slice(&changed);
+            changed.len()
+        }
+        None => libfuzzer_sys::fuzzer_mutate(data, size, max_size),
+    }
+});
+
 /// Returns whether it took the input for one of its kind.
 type Parser = fn(&[u8]) -> bool;
 
 static TARGET: LazyLock<&[Parser]> = LazyLock::new(|| match env::var("TARGET").unwrap_or_default().as_str() {
     "frames" => &[wicket_relay::fuzz::frames, wicket_transport::app::fuzz::streams],
     "links" => &[wicket_pairing::fuzz::links, wicket_relay::fuzz::addresses],
-    "messages" => &[wicket_pairing::fuzz::messages, apps::fuzz::requests],
+    "messages" => &[wicket_pairing::fuzz::messages, apps::fuzz::requests, wicket_api::fuzz::submissions],
     "entries" => &[wicket_pairing::fuzz::entries],
-    "hooks" => &[agents::fuzz::hooks],
+    "hooks" => &[agents::fuzz::hooks, agents::fuzz::requests],
+    "transcripts" => &[agents::fuzz::transcripts],
+    "screens" => &[agents::fuzz::screens],
+    "settings" => &[agents::fuzz::user_files],
+    "git" => &[
+        agents::fuzz::git,
+        wicket_policy::fuzz::index,
+        wicket_runner::fuzz::crossings,
+        wicket_sandbox::fuzz::git_settings,
+    ],
+    "secrets" => &[wicket_api::fuzz::secrets, wicket_apps::fuzz::logs],
+    "terminal" => &[wicket_runner::fuzz::terminals],
+    "proxy" => &[wicket_sandbox::fuzz::proxy],
+    "manifests" => &[wicket_apps::fuzz::files],
+    "archives" => &[wicket_apps::fuzz::archives],
+    "operations" => &[apps::fuzz::operations],
     "policy" => &[wicket_policy::fuzz::policy],
     "shell" => &[wicket_policy::fuzz::shell],
     other => panic!("there is no target {other:?}"),

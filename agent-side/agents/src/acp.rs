@@ -9,6 +9,8 @@ pub(crate) mod calls;
 mod delegation;
 mod events;
 mod following;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod lines;
 mod log;
 mod pipes;

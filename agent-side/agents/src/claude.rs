@@ -5,6 +5,8 @@ mod config;
 mod confined;
 mod conversation;
 mod definitions;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod grok;
 pub(crate) mod import;
 mod markdown;

@@ -6,6 +6,8 @@ mod confined;
 mod conversation;
 mod dialogs;
 mod folder;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 pub(crate) mod import;
 mod messages;
 mod records;

@@ -2,6 +2,8 @@
 
 mod confined;
 mod conversation;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod messages;
 mod records;
 mod session;

@@ -4,6 +4,8 @@
 //! hooks, a copy of the index, and links to the refs and the objects. So no filter, driver, monitor or remote exists for
 //! it, whatever the repository's attributes name, and what it writes or locks is in the temporary folder.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 pub(crate) mod history;
 mod location;
 mod process;

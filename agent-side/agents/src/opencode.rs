@@ -5,6 +5,8 @@ mod config;
 mod confined;
 mod conversation;
 mod entries;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod history;
 pub(crate) mod import;
 mod log;

@@ -7,6 +7,8 @@ pub mod ask;
 pub mod config;
 pub mod diff;
 pub mod follow;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod home;
 pub mod policy;
 pub mod ports;

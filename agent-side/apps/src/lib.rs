@@ -6,6 +6,8 @@
 pub mod archive;
 pub mod changes;
 pub mod folders;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod manifest;
 mod prepare;
 mod public;

@@ -1,5 +1,7 @@
 //! An app's own server, confined: started on the first request, restarted when it fails, and stopped when idle.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod launch;
 pub mod log;
 mod process;

@@ -1,5 +1,7 @@
 //! A folder app's shared data: JSON values under keys, in one file that outlives its deployments.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod operations;
 
 use std::collections::{BTreeMap, HashMap};

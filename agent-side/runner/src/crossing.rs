@@ -10,6 +10,8 @@
 //! | `process`    | outside       | the command's process                                            |
 //! | `git_words`  | both          | which git commands can cross                                     |
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod git_words;
 mod process;
 mod serve;

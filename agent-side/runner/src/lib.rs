@@ -11,6 +11,8 @@
 //! | `gate`                 | asking the owner's rules and phones before either                |
 
 pub mod crossing;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod start;
 pub mod terminal;
 

@@ -6,6 +6,8 @@
 mod client;
 mod filter;
 mod frames;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod keys;
 mod modes;
 mod osc;

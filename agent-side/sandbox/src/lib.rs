@@ -7,6 +7,8 @@
 mod control;
 mod environment;
 mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod init;
 mod launch;
 mod limits;

@@ -1,5 +1,7 @@
 //! What a sandbox for a project holds.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod git_config;
 mod git_folders;
 mod git_settings;

@@ -8,6 +8,8 @@ mod authority;
 mod client;
 mod destination;
 mod exchange;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod limits;
 mod log;
 mod mask;
@@ -94,7 +96,7 @@ impl Proxy {
 
     /// Serves the HTTP proxy. It returns only if the listener is unusable. Dropping the future closes its connections.
     pub async fn serve(&self, listener: std::net::TcpListener) -> io::Result<()> {
-        self.accept(listener, |client| session::serve_proxy(self.clone(), client)).await
+        self.accept(listener, |client| session::serve_proxy(self.clone(), Box::new(client))).await
     }
 
     /// Passes each connection to `destination`, which is one of [`Self::loopback_destinations`].

@@ -12,7 +12,10 @@ pub(crate) fn tracked_files(folder: &Path) -> Option<Vec<PathBuf>> {
     let path = git_folder(&top)?.join("index");
     // Opening a named pipe would block.
     fs::metadata(&path).ok().filter(|file| file.is_file() && file.len() <= MAX_INDEX)?;
-    let bytes = fs::read(path).ok()?;
+    files_in_index(&fs::read(path).ok()?, &top)
+}
+
+pub(crate) fn files_in_index(bytes: &[u8], top: &Path) -> Option<Vec<PathBuf>> {
     let (header, mut rest) = bytes.split_first_chunk::<12>()?;
     let [b'D', b'I', b'R', b'C', 0, 0, 0, 2 | 3, count @ ..] = *header else { return None };
     let mut files = Vec::new();

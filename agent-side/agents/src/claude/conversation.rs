@@ -1,6 +1,8 @@
 //! Claude Code's side of a follower.
 
 mod calls;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod records;
 mod streams;
 mod transcripts;

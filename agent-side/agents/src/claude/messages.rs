@@ -4,6 +4,8 @@
 //! those out for the moment after it. So what is typed holds neither Enter nor a line feed: see [`typing`].
 
 mod flight;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod inbox;
 mod input_box;
 mod typing;

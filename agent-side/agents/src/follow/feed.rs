@@ -184,15 +184,15 @@ impl Feed {
     }
 
     /// The events that the daemon has not stored.
-    #[cfg(test)]
+    #[cfg(any(test, fuzzing))]
     pub(crate) fn take_pending(&mut self) -> Vec<LogEvent> {
         self.batches.drain(..).flat_map(|pending| pending.batch.events).collect()
     }
 
     /// A feed that no daemon reads.
-    #[cfg(test)]
+    #[cfg(any(test, fuzzing))]
     pub(crate) fn detached() -> Self {
-        let home = Home::locate(Some(std::path::Path::new("/nonexistent"))).unwrap();
+        let home = Home::locate(Some(std::path::Path::new("/nonexistent"))).expect("the path is short");
         Self::new(Link::new(home, Source::default()), Cursor::default())
     }
 

@@ -5,6 +5,8 @@
 //! would keep a correction until the end, so there the hooks carry messages.
 
 mod composer;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 #[cfg(test)]
 mod tests;
 

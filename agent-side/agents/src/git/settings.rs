@@ -111,7 +111,7 @@ impl Settings {
     }
 
     /// `unfollowed` is how the names of the includes begin that git has left out of the listing.
-    fn parse(listed: &[u8], unfollowed: &str) -> Self {
+    pub(super) fn parse(listed: &[u8], unfollowed: &str) -> Self {
         let (listed, mut settings) = (String::from_utf8_lossy(listed), Self::default());
         let mut fields = listed.split('\0');
         while let (Some(origin), Some(entry)) = (fields.next(), fields.next()) {

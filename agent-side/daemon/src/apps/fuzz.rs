@@ -35,8 +35,14 @@ pub fn requests(bytes: &[u8]) -> bool {
     }
 }
 
+/// Operations on an app's shared data.
+pub fn operations(bytes: &[u8]) -> bool {
+    crate::app_data::fuzz::operations(bytes)
+}
+
 #[test]
 fn the_target_tells_input_from_rubbish() {
     let get = |target: &str| format!(r#"{{"kind":"http","method":"GET","target":"{target}","headers":[]}}"#);
     assert!(requests(get("/a").as_bytes()) && !requests(get("/../a").as_bytes()));
+    assert!(operations(br#"{"add": 1}"#) && !operations(br#"{"update": 1}"#));
 }

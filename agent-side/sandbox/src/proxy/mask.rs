@@ -41,7 +41,7 @@ impl Mask {
     }
 
     /// What can be passed on now. No key holds a line break, so a server-sent event never waits for the next one.
-    fn chunk(&mut self, chunk: &[u8]) -> Vec<u8> {
+    pub(super) fn chunk(&mut self, chunk: &[u8]) -> Vec<u8> {
         let mut bytes = std::mem::take(&mut self.held);
         bytes.extend_from_slice(chunk);
         self.whole(&mut bytes);

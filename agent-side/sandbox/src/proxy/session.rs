@@ -15,7 +15,6 @@ use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
 use tokio::sync::Mutex;
 
-use super::client::Client;
 use super::destination::{HTTP_PORT, HTTPS_PORT};
 use super::exchange::{Body, Reply, Server};
 use super::limits::MAX_HEAD;
@@ -25,8 +24,8 @@ use super::tunnel::Tunnel;
 use super::{Destination, Proxy};
 
 /// Serves a client that knows that it speaks to a proxy.
-pub(super) async fn serve_proxy(proxy: Proxy, client: Client) {
-    serve(Box::new(client), Peer::Proxy { proxy, last_server: None }).await;
+pub(super) async fn serve_proxy(proxy: Proxy, client: Stream) {
+    serve(client, Peer::Proxy { proxy, last_server: None }).await;
 }
 
 /// Serves a client that believes that it speaks to the server. The future is boxed because a tunnel can lead here.

@@ -80,7 +80,7 @@ async fn carry_checked(proxy: &Proxy, destination: &Destination, client: Stream,
 
 /// The client's first bytes, unless they ask for another host. One address often serves many sites, and picks by the
 /// name in the TLS ClientHello.
-async fn checked_opening(
+pub(super) async fn checked_opening(
     client: &mut (impl AsyncRead + Unpin),
     destination: &Destination,
 ) -> io::Result<Option<Vec<u8>>> {
