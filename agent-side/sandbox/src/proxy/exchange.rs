@@ -128,7 +128,8 @@ impl Server {
             let hint = "to trust a private authority, the user can set WICKET_CA_FILE";
             stream = verified.map_err(|error| self.failed(format!("TLS failed ({error}); {hint}")))?;
         }
-        let handshake = http1::Builder::new().max_buf_size(MAX_HEAD).handshake(TokioIo::new(stream));
+        let handshake =
+            http1::Builder::new().max_buf_size(MAX_HEAD).max_header_size(MAX_HEAD).handshake(TokioIo::new(stream));
         let (sender, connection) = handshake.await.map_err(|error| self.failed(error))?;
         tokio::spawn(connection.with_upgrades());
         Ok(sender)

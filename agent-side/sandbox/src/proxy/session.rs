@@ -71,6 +71,8 @@ async fn serve(client: Stream, peer: Peer) {
     });
     let connection = http1::Builder::new()
         .max_buf_size(MAX_HEAD)
+        // One read can take the buffer past its limit.
+        .max_header_size(MAX_HEAD)
         .auto_date_header(false)
         .serve_connection(TokioIo::new(client), service)
         .with_upgrades();
