@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use wicket_api::Home;
 use wicket_daemon::admin::{self, RemovalProgress, Removed, Target, Unmailed};
 use wicket_pairing::activity::Aftermath;
-use wicket_pairing::ledger::{FleetReport, Progress, Removal};
+use wicket_pairing::ledger::{DeviceStatus, FleetReport, Progress, Removal};
 use wicket_pairing::text::visible_line;
 
 use crate::output::{self, Output};
@@ -54,7 +54,10 @@ pub(super) fn run(home: &Home, args: RevokeArgs, out: Output) -> Result<()> {
     let target = Target::Device { device, fleets: args.fleets.into_iter().map(Into::into).collect() };
     let (removals, report) = start(home, target, out)?;
     // Before any wait, and whether or not the other hosts could be told.
-    let looked_back = report.device.as_deref().map(|id| look_back(home, id, args.remove_rules, out));
+    let looked_back = report.device.as_deref().map(|id| {
+        look_back(home, id, args.remove_rules, out)?;
+        warn_of_namesakes(home, id, out)
+    });
     follow(home, &removals, report, args.until).and(looked_back.unwrap_or(Ok(())))
 }
 
@@ -78,6 +81,23 @@ fn look_back(home: &Home, device: &str, remove_rules: bool, out: Output) -> Resu
         out.say("They are removed.\n");
     } else {
         out.say(format!("To remove them: `wicket revoke {device} --remove-rules`.\n"));
+    }
+    Ok(())
+}
+
+/// A name stands for the newest device that has it, but the lost phone may be an earlier one.
+fn warn_of_namesakes(home: &Home, id: &str, out: Output) -> Result<()> {
+    let devices = admin::devices(home)?;
+    let Some(named) = devices.iter().find(|device| device.id == id) else { return Ok(()) };
+    let namesakes = devices.iter().filter(|other| other.name == named.name && other.id != id);
+    for other in namesakes.filter(|other| other.status == DeviceStatus::Revoked) {
+        if !admin::aftermath(home, &other.id, false)?.rules.is_empty() {
+            out.say(format!(
+                "Another revoked device has the same name, and its rules still allow calls unasked.\n\
+                 To remove them: `wicket revoke {} --remove-rules`.\n",
+                other.id
+            ));
+        }
     }
     Ok(())
 }

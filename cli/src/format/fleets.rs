@@ -3,7 +3,7 @@
 use wicket_pairing::text::visible_line;
 
 pub(crate) fn no_device_warning(fleet: &str) -> String {
-    format!("No device holds the fleet {fleet}. Pair one with `wicket pair --fleet {fleet}`.")
+    format!("No device can answer in the fleet {fleet}. Pair one with `wicket pair --fleet {fleet}`.")
 }
 
 pub(crate) fn missing_fleet_warning(fleet: &str) -> String {

@@ -77,7 +77,7 @@ test("a quick reply reaches the agent, and the focus follows each change of scre
   const asker = host.ask("deploy");
   await expect.poll(() => page.locator("header [aria-live]").textContent()).toBe("Connected, 1 prompt");
   await button(page.getByRole("article", { name: /wants to run/ }), "Deny").tap();
-  await expect.poll(focused).toBe("H2 Tell the agent why?");
+  await expect.poll(focused).toBe("H2 Say why?");
   await button(page, "Find a safer way").tap();
   await button(page.getByRole("dialog"), "Deny").tap();
   expect(await asker.next()).toMatchObject({ answer: "deny", feedback: "Find a safer way" });

@@ -290,7 +290,7 @@ async fn a_run_is_shown_and_stopped() {
     board.press("s", "Stop this run at its next tool call?").await;
     board.press("y", "stopping").await;
     assert_eq!(hook(&world, "PreToolUse", call).one().await["continue"], false);
-    board.press("3", "No device holds the fleet default").await;
+    board.press("3", "No device can answer in the fleet default").await;
 }
 
 #[tokio::test]

@@ -210,7 +210,7 @@ async fn a_new_fleet_of_an_old_name_inherits_no_device() {
     world.phone("a", &["answer", &id, "allow"]).fails_with(&["signed out"]).await;
 
     let added = Running::start(&mut world.plain("host", &["fleet", "add", "work"])).finish().await;
-    assert!(added.stderr.contains("No device holds the fleet work"), "{added:?}");
+    assert!(added.stderr.contains("No device can answer in the fleet work"), "{added:?}");
     assert_eq!(world.host(&["devices"]).one().await["fleets"], json!([]));
 }
 

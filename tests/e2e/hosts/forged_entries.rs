@@ -119,7 +119,7 @@ async fn a_phones_slot_serves_for_revocations_only_and_a_flood_of_rubbish_fills_
     world.phone("a", &["prompts"]).ok().await;
     let log = log_of(&mut world).await;
     let count = |words| log.matches(words).count();
-    assert_eq!([count("no right to say that"), count("not linked"), count("refused a letter")], [2, 1, 60], "{log}");
+    assert_eq!([count("may not ask for that"), count("not linked"), count("refused a letter")], [2, 1, 60], "{log}");
 }
 
 #[tokio::test]

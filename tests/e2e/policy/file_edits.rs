@@ -45,6 +45,23 @@ async fn all_of_a_devices_rules_go_and_each_is_recorded() {
 }
 
 #[tokio::test]
+async fn revoking_by_name_points_to_the_rules_of_an_earlier_device_of_that_name() {
+    let world = World::new().await;
+    let (first, file) = (world.pair("lost", &[]).await, world.path("host/policy.toml"));
+    let rule = format!("\n[fleet.default]\nallow = [\n  'Bash(make)', # added by {first}\n]\n");
+    fs::write(&file, fs::read_to_string(&file).unwrap() + &rule).unwrap();
+    world.host(&["revoke", "lost"]).ok().await;
+    fs::remove_dir_all(world.path("lost")).unwrap();
+    let second = world.pair("lost", &[]).await;
+
+    let advice = format!("wicket revoke {first} --remove-rules");
+    let said = world.typed(&["revoke", "lost", "--remove-rules"]).await.stdout;
+    assert!(said.contains(&second) && said.contains(&advice), "{said}");
+    world.host(&["revoke", &first, "--remove-rules"]).ok().await;
+    assert!(!world.typed(&["revoke", "lost"]).await.stdout.contains(&advice));
+}
+
+#[tokio::test]
 async fn rules_for_a_fleet_that_does_not_exist_are_shown_as_off() {
     let world = World::new().await;
     world.host(&["fleet", "add", "shop"]).ok().await;

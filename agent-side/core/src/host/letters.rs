@@ -35,7 +35,7 @@ impl Host {
         for (sender, letter) in letters {
             match self.authorize_letter(sender, letter) {
                 Ok(requests) => orders.push(self.draft_removals(sender, requests)),
-                Err(_) => self.env.log_refusal("a letter", "its sender has no right to say that"),
+                Err(_) => self.env.log_refusal("a letter", "its sender may not ask for that, as with a revoked phone or a replaced recovery link. Nothing was changed"),
             }
         }
         for (by, entries) in orders {

@@ -30,7 +30,7 @@ export function DenySheet({ waiting, onClose }: { waiting: Waiting; onClose(): v
   };
 
   return (
-    <Sheet title="Tell the agent why?" onClose={onClose}>
+    <Sheet title="Say why?" onClose={onClose}>
       <Summary of={waiting.prompt} />
       <fieldset class="replies" aria-label="Quick replies">
         {quickReplies(waiting.prompt.request.action).map((reply) => (
