@@ -33,9 +33,11 @@ const guides = { include: ["tests/guides/*.test.ts"], maxWorkers: 1, testTimeout
 
 // A measurement wants the machine to itself.
 const measure = { include: ["benches/*.ts"], maxWorkers: 1 };
+const link = { include: ["benches/link/*.bench.ts"], maxWorkers: 1 };
 
 export default defineConfig(({ mode }) => {
   if (mode === "measure") return { test: { ...common, ...measure } };
+  if (mode === "link") return { test: { ...common, ...link } };
   if (mode === "full") return { test: { ...common, ...full } };
   if (mode === "guides") return { test: { ...common, ...guides } };
   return { test: { projects: [main, latency].map((project) => ({ test: { ...common, ...project } })) } };

@@ -13,8 +13,13 @@ use crate::sized;
 use crate::world::WICKET;
 
 pub(crate) async fn run() {
+    vitest("measure", None).await;
+}
+
+/// Runs the files that `vitest.config.ts` gives this mode.
+pub(crate) async fn vitest(mode: &str, variable: Option<(&str, String)>) {
     let mut command = Command::new("npx");
-    command.args(["vitest", "run", "--mode", "measure"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    command.args(["vitest", "run", "--mode", mode]).envs(variable).current_dir(env!("CARGO_MANIFEST_DIR"));
     command
         .env("WICKET_BUILT", Path::new(WICKET).parent().unwrap())
         .env("WICKET_BENCH", sized("full", "token"))

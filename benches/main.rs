@@ -18,6 +18,7 @@ mod frames;
 mod gauge;
 mod growth;
 mod ledger;
+mod link;
 mod memory;
 mod peers;
 #[expect(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
@@ -74,6 +75,7 @@ async fn main() {
         ("ledger", Box::pin(ledger::run())),
         ("memory", Box::pin(memory::run())),
         ("browser", Box::pin(browser::run())),
+        ("link", Box::pin(link::run())),
         ("soak", Box::pin(soak::run())),
     ];
     let names: Vec<_> = parts.iter().map(|(name, _)| *name).collect();

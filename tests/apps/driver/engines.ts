@@ -13,6 +13,8 @@ interface Setting {
   env: Record<string, string>;
   /** The host and port of a proxy that serves nothing. */
   proxy: string;
+  /** More arguments for Chromium. */
+  flags: string[];
 }
 
 /** Each starts its driver on the port, and gives the capabilities to ask of it. */
@@ -26,23 +28,23 @@ export const BROWSERS = (process.env.WICKET_BROWSERS || "chromium").split(",").m
 });
 
 /** Starts a browser with an empty profile. Whatever it sends beyond loopback goes to a proxy that hangs up. */
-export async function launch(world: World, engine: Engine) {
+export async function launch(world: World, engine: Engine, flags: string[] = []) {
   // Now and then WebKit's driver never answers the request for a session.
   for (let spare = engine === "webkit" ? 3 : 0; spare > 0; spare--) {
     try {
-      return await launchOnce(world, engine, 10_000);
+      return await launchOnce(world, engine, flags, 10_000);
     } catch (fault) {
       if ((fault as Error).name !== "TimeoutError") throw fault;
     }
   }
-  return launchOnce(world, engine, 45_000);
+  return launchOnce(world, engine, flags, 45_000);
 }
 
-async function launchOnce(world: World, engine: Engine, timeout: number) {
+async function launchOnce(world: World, engine: Engine, flags: string[], timeout: number) {
   const proxy = `127.0.0.1:${await listen(createServer((socket) => socket.destroy()))}`;
   const port = await freePort();
   const env = { HOME: world.folder(`browser-${port}`), PATH: process.env.PATH ?? "" };
-  const capabilities = await ENGINES[engine]({ world, port, env, proxy });
+  const capabilities = await ENGINES[engine]({ world, port, env, proxy, flags });
   const driver = `http://127.0.0.1:${port}`;
   await vi.waitFor(() => fetch(`${driver}/status`), 30_000);
   return Session.start(
@@ -57,7 +59,7 @@ async function launchOnce(world: World, engine: Engine, timeout: number) {
   );
 }
 
-function chromium({ world, port, env, proxy }: Setting) {
+function chromium({ world, port, env, proxy, flags }: Setting) {
   world.spawn(onPath("chromedriver"), [`--port=${port}`], { env });
   const args = [
     "--headless",
@@ -69,6 +71,7 @@ function chromium({ world, port, env, proxy }: Setting) {
     ...NO_GPU,
     `--proxy-server=${proxy}`,
     "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+    ...flags,
   ];
   return { "goog:chromeOptions": { binary: chromiumPath(), args } };
 }

@@ -22,8 +22,8 @@ export class Phone {
     this.app = new Frame(session, 2);
   }
 
-  static async start(world: World, engine: Engine, size = { width: 500, height: 900 }) {
-    const phone = new Phone(await launch(world, engine), engine);
+  static async start(world: World, engine: Engine, size = { width: 500, height: 900 }, flags: string[] = []) {
+    const phone = new Phone(await launch(world, engine, flags), engine);
     await phone.session.post("window/rect", size);
     // Registered after the world's own hook, so it runs while the browser is still there.
     onTestFinished(({ task }) => phone.screenshot(task.name));
@@ -57,9 +57,17 @@ export class Phone {
 
   /** Chromium only. */
   async stopWorkers() {
-    for (const cmd of ["ServiceWorker.enable", "ServiceWorker.stopAllWorkers"]) {
-      await this.session.post("goog/cdp/execute", { cmd, params: {} });
-    }
+    for (const command of ["ServiceWorker.enable", "ServiceWorker.stopAllWorkers"]) await this.devtools(command);
+  }
+
+  /** Chromium only. */
+  devtools(cmd: string, params: object = {}) {
+    return this.session.post("goog/cdp/execute", { cmd, params });
+  }
+
+  /** Ends the browser before the test does. */
+  quit() {
+    return this.session.end();
   }
 
   /** Saves the screen, if WICKET_SCREENSHOTS names a folder. */

@@ -25,6 +25,10 @@ export class Session {
     return call("POST", `${this.url}/${path}`, body);
   }
 
+  end() {
+    return call("DELETE", this.url);
+  }
+
   onElement(element: ElementRef, command: "click" | "clear" | "value", body?: object) {
     return this.post(`element/${element[ELEMENT]}/${command}`, body);
   }
