@@ -1,6 +1,7 @@
 //! Mini apps: deploying one, and serving it to a device that may open it.
 
 mod channel;
+mod compress;
 pub(crate) mod deploy;
 mod exchange;
 mod failure;

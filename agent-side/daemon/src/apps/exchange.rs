@@ -22,7 +22,7 @@ use wicket_transport::app::{FrameError, FrameReader, FrameWriter, Stream};
 use super::failure::{Body, Failure, empty};
 use super::grant::Grant;
 use super::idle::Idle;
-use super::{folder, headers, reserved, socket, target, upstream};
+use super::{compress, folder, headers, reserved, socket, target, upstream};
 use crate::app_data::Data;
 use crate::driver::Driver;
 use crate::{notify, now};
@@ -124,6 +124,7 @@ impl Visit {
         if is_read && length != Some(0) {
             return Err(Failure::BadRequest.into());
         }
+        let wants_gzip = method == Method::GET && compress::is_wanted(&sent);
         let mut headers = self.headers(sent, &target, !is_read)?;
         headers.extend(length.filter(|_| !is_read).map(|length| (CONTENT_LENGTH, length.into())));
         let (upload, body) = upload(reader, length != Some(0));
@@ -132,6 +133,7 @@ impl Visit {
         let respond = async {
             let response = self.route(request).await.unwrap_or_else(Failure::response);
             let response = if method == Method::HEAD { response.map(|_| Body::default()) } else { response };
+            let response = if wants_gzip { compress::gzip(response, self.snapshot().is_some()) } else { response };
             self.reply(response, target.path(), writer).await
         };
         tokio::select! {
