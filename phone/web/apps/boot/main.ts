@@ -1,9 +1,11 @@
-/** The boot page. It wipes its origin or runs an app there, as the wicket page that frames it says. */
+/** The boot page. It wipes its origin, checks it or runs an app there, as the wicket page that frames it says. */
 
 import type { FromBoot, ToBoot } from "../../src/apps/boot-messages";
 import { POOL, WEB_ORIGINS } from "../../src/apps/origins";
-import { runApp } from "./run";
+import { isBuiltInBoot } from "../built-in-boot";
+import { isServedWithPolicy, runApp } from "./run";
 import { wipe } from "./wipe";
+import { startWorker } from "./worker";
 
 async function start(): Promise<void> {
   if (!POOL.includes(location.origin) || parent === window || parent !== top) return;
@@ -17,8 +19,16 @@ async function start(): Promise<void> {
         () => say("wiped"),
         () => say("not_wiped"),
       );
+    if (data.kind === "check") void check().then((hasPassed) => say(hasPassed ? "checked" : "not_checked"));
   });
   say("ready");
+}
+
+/** What `runApp` checks first. The worker's own boot page means that the server did not answer. */
+async function check(): Promise<boolean> {
+  if (isBuiltInBoot()) return false;
+  const [isConfined] = await Promise.all([isServedWithPolicy(), startWorker()]).catch(() => [false]);
+  return isConfined === true;
 }
 
 /** A browser that blocks a frame's storage may show the API and refuse its use. */

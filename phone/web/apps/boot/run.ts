@@ -136,7 +136,7 @@ async function isAnswered(stream: PortStream): Promise<boolean> {
 }
 
 /** An app can use this page's functions. On a static host that ignores `_headers`, nothing would confine those. */
-async function isServedWithPolicy(): Promise<boolean> {
+export async function isServedWithPolicy(): Promise<boolean> {
   if (isBuiltInBoot()) return true;
   const response = await fetch(BOOT_SCRIPT_PATH).catch(() => undefined);
   return response?.headers.get("content-security-policy")?.includes("default-src 'none'") ?? false;

@@ -15,6 +15,8 @@ interface Kept {
 let kept: Kept[] = [];
 
 export async function bodyOf(request: Request): Promise<Body> {
+  // Asking the browser for even an empty blob takes a trip to another process.
+  if (["GET", "HEAD"].includes(request.method)) return toBody(new ArrayBuffer(0));
   const given = await gather(request);
   const earlier = kept.find(({ method, url }) => method === request.method && url === withoutFragment(request.url));
   forget(earlier);

@@ -8,6 +8,7 @@ import type { WorkerNote } from "../worker-notes";
 declare const self: ServiceWorkerGlobalScope;
 
 const life = crypto.randomUUID();
+let listing: Promise<readonly WindowClient[]> | undefined;
 
 export async function openPortStream(request: HttpHead): Promise<PortStream> {
   const boots = await bootPages();
@@ -48,8 +49,12 @@ export function isBootPath(path: string): boolean {
   return path === BOOT_PATH || `${path}.html` === BOOT_PATH;
 }
 
+/** A page asks for its files all at once, and they share one trip to the browser's process. */
 async function bootPages(): Promise<WindowClient[]> {
-  const pages = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
+  listing ??= self.clients.matchAll({ type: "window", includeUncontrolled: true }).finally(() => {
+    listing = undefined;
+  });
+  const pages = await listing;
   return pages.filter((page) => page.frameType === "nested" && isBootPath(new URL(page.url).pathname));
 }
 

@@ -3,7 +3,7 @@
  * can write to its origin's caches: a boot page from there could lack the policy, or only pretend to wipe.
  */
 
-import { BOOT_SCRIPT_PATH, SHIM_PATH } from "../../src/apps/origins";
+import { BOOT_SCRIPT_PATH, FROM_WORKER, SHIM_PATH } from "../../src/apps/origins";
 import { BUILT_IN_BOOT_PATH } from "../built-in-boot";
 
 /** The build fills it in. `headers` is the text of `_headers`. */
@@ -11,7 +11,7 @@ declare const __BUILT_IN__: Record<"page" | "boot" | "shim" | "headers", string>
 
 /** For a GET of one of the origin's own files. None leaves the request to the browser. */
 export function builtInFile(request: Request, path: string): Response | Promise<Response> | undefined {
-  if (request.mode === "navigate") return bootPage(request);
+  if (request.mode === "navigate") return request.url.endsWith(FROM_WORKER) ? ownBootPage() : bootPage(request);
   if (path === BUILT_IN_BOOT_PATH) return respond(FILES.boot, "text/javascript");
   return path === SHIM_PATH && request.destination === "script" ? respond(FILES.shim, "text/javascript") : undefined;
 }
@@ -20,7 +20,10 @@ export function builtInFile(request: Request, path: string): Response | Promise<
 async function bootPage(request: Request): Promise<Response> {
   const timeout = new Promise<undefined>((resolve) => setTimeout(resolve, SERVER_WAIT_MS));
   const served = await Promise.race([fetch(request).catch(() => undefined), timeout]);
-  if (served?.ok || served?.type === "opaqueredirect") return served;
+  return served?.ok || served?.type === "opaqueredirect" ? served : ownBootPage();
+}
+
+function ownBootPage(): Response {
   return respond(FILES.page.replace(BOOT_SCRIPT_PATH, BUILT_IN_BOOT_PATH), "text/html");
 }
 

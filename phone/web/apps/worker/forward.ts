@@ -60,6 +60,7 @@ function headersOf(request: Request): [string, string][] {
   if (!headers.has("accept-language")) headers.set("accept-language", navigator.languages.join(","));
   if (!headers.has("user-agent")) headers.set("user-agent", navigator.userAgent);
   if (request.referrer.startsWith(`${location.origin}/`)) headers.set("referer", request.referrer);
+  if ("DecompressionStream" in globalThis) headers.set("accept-encoding", "gzip");
   return [...headers];
 }
 

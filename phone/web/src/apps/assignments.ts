@@ -8,6 +8,8 @@ const assignment = v.object({
   /** Left out while the origin may hold data that is nobody's. */
   owner: v.optional(v.object({ host: v.string(), app: v.string() })),
   usedAt: v.number(),
+  /** Set if it has no owner, and no app has run there since it was wiped. */
+  isWiped: v.optional(v.boolean()),
 });
 export type Assignment = v.InferOutput<typeof assignment>;
 export type Owner = NonNullable<Assignment["owner"]>;
@@ -20,6 +22,14 @@ export async function readAssignments(): Promise<Assignment[]> {
 
 export async function keepAssignment(record: Assignment): Promise<void> {
   await database.run("readwrite", (store) => store("origins").put(record));
+}
+
+/** The order in which origins are given out: a wiped one, then those that nobody owns, each used longest ago first. */
+export function rank(origins: string[], records: Assignment[]): Assignment[] {
+  const cost = ({ owner, isWiped }: Assignment): number => (owner ? 2 : isWiped ? 0 : 1);
+  return origins
+    .map((origin): Assignment => records.find((record) => record.origin === origin) ?? { origin, usedAt: 0 })
+    .sort((one, other) => cost(one) - cost(other) || one.usedAt - other.usedAt);
 }
 
 const FORMAT = 1;

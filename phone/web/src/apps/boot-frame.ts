@@ -18,43 +18,64 @@ export function createFrame(): HTMLIFrameElement {
   return frame;
 }
 
-/** Loads the boot page into `frame`, appends that to `parent`, and says `message` once the page is ready. */
+/** Loads the boot page at `url` into `frame`, appends that to `parent`, and resolves once the page is ready. */
 export async function boot(
   frame: HTMLIFrameElement,
   parent: HTMLElement,
-  origin: string,
-  message: ToBoot,
-  ports: MessagePort[] = [],
+  url: string,
+  signal?: AbortSignal,
 ): Promise<void> {
-  frame.src = origin + BOOT_PATH;
+  signal?.throwIfAborted();
+  frame.src = url;
   parent.append(frame);
-  if ((await nextMessage(frame, origin, REPLY_TIMEOUT_MS)) !== "ready") throw new Failure("no_worker");
-  frame.contentWindow?.postMessage(message, origin, ports);
+  if ((await nextMessage(frame, REPLY_TIMEOUT_MS, signal)) !== "ready") throw new Failure("no_worker");
+}
+
+export function tellBoot(frame: HTMLIFrameElement, message: ToBoot, ports: MessagePort[] = []): void {
+  frame.contentWindow?.postMessage(message, originOf(frame), ports);
 }
 
 /** Resolves only once the origin has said that it is empty. No app's code runs there meanwhile. */
-export async function wipeOrigin(origin: string): Promise<void> {
+export function wipeOrigin(origin: string, signal?: AbortSignal): Promise<void> {
+  return runHidden(origin, "wipe", "wiped", signal);
+}
+
+/** Resolves only if the origin's server sends the policy, and once the origin has that server's worker. */
+export function checkOrigin(origin: string, signal: AbortSignal): Promise<void> {
+  return runHidden(origin, "check", "checked", signal);
+}
+
+async function runHidden(origin: string, kind: "wipe" | "check", done: FromBoot, signal?: AbortSignal): Promise<void> {
   const frame = createFrame();
   frame.style.display = "none";
   try {
-    await boot(frame, document.body, origin, { kind: "wipe" });
-    if ((await nextMessage(frame, origin, WIPE_TIMEOUT_MS)) !== "wiped") throw new Failure("no_origin");
+    await boot(frame, document.body, origin + BOOT_PATH, signal);
+    tellBoot(frame, { kind });
+    if ((await nextMessage(frame, WIPE_TIMEOUT_MS, signal)) !== done) throw new Failure("no_origin");
   } finally {
     frame.remove();
   }
 }
 
-function nextMessage(frame: HTMLIFrameElement, origin: string, timeoutMs: number): Promise<FromBoot> {
+function nextMessage(frame: HTMLIFrameElement, timeoutMs: number, signal?: AbortSignal): Promise<FromBoot> {
   const done = new AbortController();
+  const origin = originOf(frame);
   return new Promise<FromBoot>((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Failure("no_origin")), timeoutMs);
+    const giveUp = (): void => reject(new Failure("no_origin"));
+    const timer = setTimeout(giveUp, timeoutMs);
     done.signal.onabort = () => clearTimeout(timer);
+    signal?.addEventListener("abort", giveUp, { signal: done.signal });
     const listener = (event: MessageEvent<unknown>): void => {
       const isFrame = event.source !== null && event.source === frame.contentWindow && event.origin === origin;
       if (isFrame && v.is(fromBoot, event.data)) resolve(event.data);
     };
     addEventListener("message", listener, { signal: done.signal });
   }).finally(() => done.abort());
+}
+
+/** The one that wicket has loaded, wherever the frame may have gone since. */
+function originOf(frame: HTMLIFrameElement): string {
+  return new URL(frame.src).origin;
 }
 
 /** An app may have stored a lot. */

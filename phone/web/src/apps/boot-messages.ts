@@ -4,11 +4,11 @@ import * as v from "valibot";
 import type { StorageItems } from "./page-messages";
 
 /** From the boot page's window to wicket's, before the app has run. */
-export const fromBoot = v.picklist(["ready", "no_worker", "wiped", "not_wiped"]);
+export const fromBoot = v.picklist(["ready", "no_worker", "wiped", "not_wiped", "checked", "not_checked"]);
 export type FromBoot = v.InferOutput<typeof fromBoot>;
 
 /** From wicket's window to the boot page's. "open" brings two ports: one for requests, and one about the page. */
-export type ToBoot = { kind: "wipe" } | ({ kind: "open" } & Opening);
+export type ToBoot = { kind: "wipe" | "check" } | ({ kind: "open" } & Opening);
 
 export interface Opening {
   title: string;

@@ -1,6 +1,7 @@
 /** Carries one request or WebSocket between a frame's port stream and a stream to the host. */
 
-import { encodeHead, encodePart, readHead, readPart } from "../protocol/stream-frames";
+import type { ResponseHead } from "../generated/protocol";
+import { encodeHead, encodePart, type Part, readHead, readPart } from "../protocol/stream-frames";
 import type { Stream } from "../protocol/yamux-stream";
 import type { CookieSync } from "./cookie-sync";
 import type { Link } from "./link";
@@ -8,12 +9,16 @@ import type { HttpHead, SocketHead } from "./messages";
 import { type PortStream, StreamError } from "./port-stream";
 import type { Tunnel } from "./tunnel";
 
+/** Sees each part of a response before the frame does. It must copy the bytes that it keeps. */
+export type Listener = (head: ResponseHead, link: Link, part: Part) => void;
+
 /** The request follows the cookie writes before it, and the frame has the response's cookies before the response. */
 export async function exchange(
   tunnel: Tunnel,
   request: HttpHead | SocketHead,
   portStream: PortStream,
   jar: CookieSync,
+  listener?: Listener,
 ): Promise<void> {
   const opening = encodeHead(request);
   if (!opening) throw new StreamError("too_large");
@@ -27,12 +32,14 @@ export async function exchange(
     await stream.write(opening);
     // A host may answer before it has read everything, so only the response decides how this ends.
     if (sends) upload(portStream, stream, link).catch(() => {});
-    const { status, headers, cookies } = await readHead(stream);
+    const head = await readHead(stream);
+    const { status, headers, cookies } = head;
     mayRepeat = false;
     await jar.update(cookies);
     portStream.sendHead({ status, headers, network: link.network });
     for (;;) {
       const part = await readPart(stream);
+      listener?.(head, link, part);
       await portStream.send(part);
       if (part.kind === "end") return;
     }

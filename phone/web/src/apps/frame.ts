@@ -3,11 +3,12 @@
 import type { KnownHost } from "../client/keyring";
 import { REPLY_TIMEOUT_MS } from "../client/transport/pipe";
 import type { ListedApp } from "../generated/protocol";
-import { openBackend } from "./backend";
-import { boot, createFrame, Failure } from "./boot-frame";
+import { isChecked } from "./ahead/prepare-origins";
+import { type Backend, openBackend } from "./backend";
+import { boot, createFrame, Failure, tellBoot } from "./boot-frame";
 import { claimOrigin } from "./claim";
 import { keepRoute, readRoute } from "./kept-route";
-import { appsAreSetUp, CLOSED_ORIGINS, ONLINE_ORIGINS } from "./origins";
+import { appsAreSetUp, BOOT_PATH, FROM_WORKER, originsFor } from "./origins";
 import type { ToPage } from "./page-messages";
 import { type PageListener, servePage } from "./page-port";
 import { copyWriter, readCopy } from "./storage-copy";
@@ -21,6 +22,8 @@ export type FrameState = { is: "opening" | "open" } | { is: "failed"; why: Failu
 export interface FrameOptions extends Pick<PageListener, "onContact" | "onBackDeclined"> {
   /** Names this stay in the app. A frame starts where the last one of the same visit was. */
   visit: string;
+  /** Whether the host is thought to be online. The origin is then started while the host is still being asked. */
+  isOnline: boolean;
   /** Called just before the frame is added to the page. */
   onFrame(): void;
   /** Called when the app says that it has navigated. */
@@ -38,7 +41,7 @@ export function openApp(
   container: HTMLElement,
   host: () => KnownHost,
   app: ListedApp,
-  { visit, onFrame, onNavigation, onState, onContact, onBackDeclined }: FrameOptions,
+  { visit, isOnline, onFrame, onNavigation, onState, onContact, onBackDeclined }: FrameOptions,
 ): OpenFrame {
   const frame = createFrame();
   frame.title = app.title;
@@ -60,18 +63,39 @@ export function openApp(
     onState({ is: "failed", why });
   }
 
+  function failWith(error: unknown): void {
+    fail(error instanceof Failure ? error.why : "no_origin");
+  }
+
   async function open(): Promise<void> {
     if (!appsAreSetUp()) throw new Failure("not_set_up");
     if (!navigator.locks) throw new Failure("no_worker");
-    // First, so that no other app loses its origin to one that cannot be opened.
-    const backend = await openBackend(host, app, signal, () => fail("gone"));
-    const candidates = app.network.length > 0 ? ONLINE_ORIGINS : CLOSED_ORIGINS;
+    const opening = openBackend(host, app, signal, () => fail("gone"));
+    opening.catch(failWith);
+    if (!isOnline) await opening;
+    // If the network is gone, that is the better explanation of an origin that does not answer.
+    await start(opening).catch((error: unknown) => opening.then(() => Promise.reject(error)));
+  }
+
+  async function start(opening: Promise<Backend>): Promise<void> {
     const owner = { host: host().card.id, app: app.id };
-    const origin = await claimOrigin(owner, candidates, signal);
-    const storage = await readCopy(owner);
+    const origin = await claimOrigin(owner, originsFor(app), opening, signal);
     signal.throwIfAborted();
 
+    // Only the app can make the boot page leave, and nothing that takes its place is given a port.
+    let loads = 0;
+    frame.onload = () => ++loads > 1 && fail("no_origin");
+    onFrame();
+    const booting = boot(frame, container, origin + BOOT_PATH + (isChecked(origin) ? FROM_WORKER : ""), signal);
+    const [storage] = await Promise.all([readCopy(owner), booting]);
     const { port1, port2 } = new MessageChannel();
+    const page = new MessageChannel();
+    // The app's requests wait in the port until it is served.
+    tellBoot(frame, { kind: "open", title: app.title, route: readRoute(owner, visit), storage }, [port2, page.port2]);
+    const backend = await opening;
+    signal.throwIfAborted();
+
+    starting = setTimeout(() => fail("no_worker"), 2 * REPLY_TIMEOUT_MS);
     backend.serve(port1, (report) => {
       if (report !== "running") return fail(report === "no_policy" ? "no_origin" : report);
       if (starting === undefined) return;
@@ -83,18 +107,10 @@ export function openApp(
       keepRoute(owner, visit, route);
       onNavigation();
     };
-    const page = new MessageChannel();
     tell = servePage(page.port1, { onRoute, onContact, onBackDeclined, onStorage: copyWriter(owner) }, signal);
-    // Only the app can make the boot page leave, and nothing that takes its place is given a port.
-    let loads = 0;
-    frame.onload = () => ++loads > 1 && fail("no_origin");
-    onFrame();
-    const opening = { title: app.title, route: readRoute(owner, visit), storage };
-    await boot(frame, container, origin, { kind: "open", ...opening }, [port2, page.port2]);
-    starting = setTimeout(() => fail("no_worker"), 2 * REPLY_TIMEOUT_MS);
   }
 
   onState({ is: "opening" });
-  open().catch((error: unknown) => fail(error instanceof Failure ? error.why : "no_origin"));
+  open().catch(failWith);
   return { tell: (message) => tell?.(message), close };
 }

@@ -3,7 +3,7 @@
 import * as v from "valibot";
 import type { ScriptCookie } from "../generated/protocol";
 import { CookieSync } from "./cookie-sync";
-import { exchange } from "./exchange";
+import { exchange, type Listener } from "./exchange";
 import { type FromFrame, fromFrame, type HttpHead, type SocketHead, type ToFrame } from "./messages";
 import { PortStream, StreamError } from "./port-stream";
 import type { Tunnel } from "./tunnel";
@@ -19,7 +19,7 @@ export interface LocalServer {
   /** Whether the request is still taken when the app has just been closed. */
   outlivesFrame(request: HttpHead): boolean;
   /** `passOn` sends the request to the host. */
-  answer(request: HttpHead, portStream: PortStream, passOn: () => Promise<void>): Promise<void>;
+  answer(request: HttpHead, portStream: PortStream, passOn: (listener?: Listener) => Promise<void>): Promise<void>;
 }
 
 export function serveFrame(
@@ -40,7 +40,8 @@ export function serveFrame(
 
   async function answer(request: HttpHead | SocketHead, portStream: PortStream): Promise<void> {
     if (request.kind === "socket") return exchange(tunnel, request, portStream, cookies);
-    const passOn = (): Promise<void> => exchange(tunnel, withoutChangeId(request), portStream, cookies);
+    const passOn = (listener?: Listener): Promise<void> =>
+      exchange(tunnel, withoutChangeId(request), portStream, cookies, listener);
     if (!local) return passOn();
     await hasCookies;
     return local.answer(request, portStream, passOn);

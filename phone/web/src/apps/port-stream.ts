@@ -40,7 +40,7 @@ export class PortStream {
   #head?: Head;
   #maySend = 0;
   #mayReceive = 0;
-  /** No credit is given before the first `receive`, so that a port stream in a queue holds nothing. */
+  /** No credit is given before something is awaited, so that a port stream in a queue holds nothing. */
   #owed = PORT_WINDOW;
 
   /** Only the end that asked, a client, takes a head. */
@@ -63,6 +63,8 @@ export class PortStream {
   }
 
   async receiveHead(): Promise<Head> {
+    // The body can then follow the head at once.
+    this.#giveCredit();
     while (!this.#head) await this.#change();
     return this.#head;
   }
@@ -80,11 +82,7 @@ export class PortStream {
     for (;;) {
       const part = this.#inbox.shift();
       if (part) this.#owed += part.bytes.length + PART_OVERHEAD;
-      if (this.#owed >= PORT_WINDOW / 2) {
-        this.port.postMessage({ kind: "credit", amount: this.#owed });
-        this.#mayReceive += this.#owed;
-        this.#owed = 0;
-      }
+      this.#giveCredit();
       if (part) return part;
       await this.#change();
     }
@@ -96,6 +94,13 @@ export class PortStream {
     this.port.postMessage({ kind: "close", why });
     this.port.onmessage = null;
     this.#break(why);
+  }
+
+  #giveCredit(): void {
+    if (this.#owed < PORT_WINDOW / 2) return;
+    this.port.postMessage({ kind: "credit", amount: this.#owed });
+    this.#mayReceive += this.#owed;
+    this.#owed = 0;
   }
 
   #take(data: unknown): void {

@@ -66,10 +66,12 @@ export interface PendingRevocation {
 export class Keyring {
   readonly #database = new Database("wicket", FORMAT, { hosts: {}, device: {} });
 
-  /** A record that the browser has lost is left out, and pairing again replaces it. */
-  async hosts(): Promise<KnownHost[]> {
+  /** A record that the browser has lost is left out, and pairing again replaces it. `onRead` sees each card unchecked. */
+  async hosts(onRead?: (card: Signed) => void): Promise<KnownHost[]> {
     const records: unknown[] = await this.run("hosts", "readonly", (store) => store.getAll());
-    return records.flatMap((record) => parseHost(record) ?? []).map(toKnown);
+    const stored = records.flatMap((record) => parseHost(record) ?? []);
+    for (const { card } of stored) onRead?.(card);
+    return stored.map(toKnown);
   }
 
   /** The key to pair with: the one in use, so that a phone stays one device, unless it must be renewed. */

@@ -3,10 +3,12 @@
 import { computed, signal } from "@preact/signals";
 import { wipeCopies } from "../apps/offline/database";
 import { forgetApps, isDevServer } from "../apps/pool";
-import type { ListedApp, ListedDevice, Outcome } from "../generated/protocol";
+import type { ListedApp, ListedDevice, Outcome, Signed } from "../generated/protocol";
 import { toBase64Url } from "../protocol/bytes";
 import type { Link } from "../protocol/code";
+import { relaysOf, routesOf } from "../protocol/routes";
 import { resolveFleetLabel } from "../protocol/rules";
+import * as schemas from "../protocol/schemas";
 import { isSameKey } from "./device-key";
 import { Host, type HostEvents, type Waiting } from "./host";
 import { introductions } from "./introductions";
@@ -15,9 +17,10 @@ import { LastKnown, type Snapshot } from "./last-known";
 import { Notifications } from "./notifications";
 import { lastName, rememberName } from "./own-name";
 import { type Paired, pair } from "./pair";
-import { Persistence } from "./persistence";
+import { attempt, Persistence } from "./persistence";
 import { reactive } from "./reactive";
 import { Revocations } from "./revocations";
+import { openAhead } from "./transport/relay-socket";
 
 export interface Ended {
   waiting: Waiting;
@@ -74,7 +77,7 @@ export class Phone {
 
   static async open(): Promise<Phone> {
     const phone = new Phone(new Keyring(), new LastKnown());
-    const known = await phone.keyring.hosts();
+    const known = await phone.keyring.hosts(connectAhead);
     const how = known.length === 0 && (await phone.keyring.departure());
     if (how) phone.revoked = { how };
     phone.#wasGuest.value = await phone.keyring.wasGuest();
@@ -327,6 +330,14 @@ export class Phone {
       this.#depart(teller, teller.known.isSigningOut || this.#leaving.has(teller) ? "signed_out" : "revoked");
     },
   };
+}
+
+/** On a slow phone, checking the cards and starting the handshakes takes a good part of the time that a socket needs. */
+function connectAhead({ body }: Signed): void {
+  attempt(() => {
+    const [relay] = relaysOf(routesOf(schemas.parseJson(schemas.card, body)));
+    if (relay) openAhead(relay);
+  });
 }
 
 /** Wipes what this host's apps have stored on the phone, except for those that are kept. */

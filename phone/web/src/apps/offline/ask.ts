@@ -38,9 +38,16 @@ export function ask<T>(
   });
 }
 
-/** Fails unless the status is 200, and the body has at most `most` bytes. */
-export async function readBody({ status, body }: Answer, most: number): Promise<Bytes> {
+/** Fails unless the status is 200, and the body has at most `most` bytes once it is unpacked. */
+export async function readBody({ status, headers, body }: Answer, most: number): Promise<Bytes> {
   requireOk(status);
+  const isPacked = headers.some(([name, value]) => name === "content-encoding" && value === "gzip");
+  if (!isPacked) return gather(body, most);
+  const packed = await gather(body, most + GZIP_GROWTH + most / 100);
+  return gather(unpack(packed), most);
+}
+
+async function gather(body: AsyncIterable<Bytes>, most: number): Promise<Bytes> {
   const pieces: Bytes[] = [];
   let length = 0;
   for await (const piece of body) {
@@ -49,6 +56,20 @@ export async function readBody({ status, body }: Answer, most: number): Promise<
     if (piece.length > 0) pieces.push(piece);
   }
   return concat(...pieces);
+}
+
+/** In small steps, since a browser unpacks all that it is given before a limit can apply. */
+async function* unpack(packed: Bytes): AsyncGenerator<Bytes> {
+  let at = 0;
+  const steps = new ReadableStream<BufferSource>({
+    pull(controller) {
+      if (at >= packed.length) return controller.close();
+      controller.enqueue(packed.subarray(at, at + UNPACK_STEP));
+      at += UNPACK_STEP;
+    },
+  });
+  const reader = steps.pipeThrough(new DecompressionStream("gzip")).getReader();
+  for (let part = await reader.read(); !part.done; part = await reader.read()) yield part.value;
 }
 
 /** The data of each event, which the host puts on one line. */
@@ -87,3 +108,7 @@ async function* piecesOf(stream: Stream): AsyncGenerator<Bytes> {
 }
 
 const DATA = "data: ";
+/** gzip makes a file that does not shrink longer by less than this and a hundredth. */
+const GZIP_GROWTH = 1024;
+/** It unpacks to 16 MB at most. */
+const UNPACK_STEP = 16 * 1024;

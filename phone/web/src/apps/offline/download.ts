@@ -10,6 +10,7 @@ import { type Answer, ask, readBody } from "./ask";
 import type { FileEntry } from "./copy";
 import { type CopyHandle, FILE_PIECE } from "./handle";
 import { MAX_COPY_BYTES, MAX_COPY_FILES } from "./limits";
+import type { SeenFiles } from "./seen-files";
 import { nameOf } from "./store";
 
 type ListedFile = v.InferOutput<typeof listing>["files"][number];
@@ -20,14 +21,17 @@ export async function downloadFiles(
   handle: CopyHandle,
   link: Link,
   signal: AbortSignal,
+  seen?: SeenFiles,
 ): Promise<void> {
   const { version } = link;
   if (handle.current?.files?.version === version) return;
+  await seen?.quiet();
+  signal.throwIfAborted();
   const waiting = { signal: AbortSignal.timeout(LOCK_WAIT_MS) };
   await navigator.locks.request(`wicket-copy ${nameOf(handle.key)}`, waiting, async () => {
     if (handle.current?.files?.version === version) return;
     await handle.sweepPieces();
-    const entries = await new Download(tunnel, handle, version, signal).run();
+    const entries = await new Download(tunnel, handle, version, signal, seen).run();
     await handle.edit((copy) => (copy.data ? { ...copy, files: { version, entries } } : copy));
     await handle.sweepPieces();
   });
@@ -46,6 +50,7 @@ class Download {
     private readonly handle: CopyHandle,
     private readonly version: string,
     private readonly signal: AbortSignal,
+    private readonly seen?: SeenFiles,
   ) {}
 
   /** Resolves to nothing if the app is too large. */
@@ -63,7 +68,7 @@ class Download {
   }
 
   #store({ path, size }: ListedFile): Promise<void> {
-    return this.#get(path.split("/").map(encodeURIComponent).join("/"), async (answer) => {
+    const store = async (answer: Answer): Promise<void> => {
       // The host refuses some odd names, to the app as well.
       if ([400, 404].includes(answer.status)) return;
       const bytes = await readBody(answer, size);
@@ -72,12 +77,14 @@ class Download {
         await this.handle.writePiece([this.version, path, start / FILE_PIECE], bytes.slice(start, start + FILE_PIECE));
       }
       this.#entries.set(path, { size, headers: answer.headers.filter(([name]) => KEPT_HEADERS.includes(name)) });
-    });
+    };
+    const seen = this.seen?.take(this.version, path);
+    return seen ? store(seen) : this.#get(path.split("/").map(encodeURIComponent).join("/"), store);
   }
 
   /** A deployment ends the channel, so all that comes on one link is of that link's version. */
   #get<T>(target: string, use: (answer: Answer) => Promise<T>): Promise<T> {
-    return ask(this.tunnel, { target }, this.signal, (answer) => {
+    return ask(this.tunnel, { target, headers: ACCEPTS_GZIP }, this.signal, (answer) => {
       if (answer.link.version !== this.version) throw new StreamError("cut");
       return use(answer);
     });
@@ -90,7 +97,8 @@ const listing = v.object({
 /** Room for the 20,000 files of the largest snapshot. */
 const MAX_LISTING = 8 * 1024 * 1024;
 /** It leaves most streams to the open app. */
-const PARALLEL_FILES = 4;
+const PARALLEL_FILES = 8;
 /** Time for the download of a frame that has just closed to stop. One in a frozen tab may never. */
 const LOCK_WAIT_MS = 3000;
+const ACCEPTS_GZIP: [string, string][] = "DecompressionStream" in globalThis ? [["accept-encoding", "gzip"]] : [];
 const KEPT_HEADERS = ["content-type", "etag", "last-modified"];

@@ -39,7 +39,7 @@ export class FolderApp implements LocalServer {
     return method === "POST" && DATA_PATH.exec(target)?.[1] !== undefined;
   }
 
-  answer(request: HttpHead, portStream: PortStream, passOn: () => Promise<void>): Promise<void> {
+  answer(request: HttpHead, portStream: PortStream, passOn: Reply["passOn"]): Promise<void> {
     const reply = new Reply(request, portStream, this.app.network, passOn);
     const data = DATA_PATH.exec(request.target);
     if (data) return this.#answerData(reply, data[1]);
@@ -67,11 +67,15 @@ export class FolderApp implements LocalServer {
   }
 
   #answerFile(reply: Reply): Promise<void> {
-    const { handle, state } = this.session;
+    const { handle, seen, state } = this.session;
     const files = handle.current?.files;
     const isUsable = files?.version === this.app.version || this.takesOldFiles;
     const isConditional = reply.request.headers.some(([name]) => /^if-/i.test(name));
-    if (!files?.entries || !isUsable || (isConditional && state === "current")) return reply.passOn();
+    const { method, target } = reply.request;
+    const isCopyDue = files?.version !== this.app.version;
+    if (!files?.entries || !isUsable)
+      return isCopyDue && method === "GET" ? seen.record(target, reply.passOn) : reply.passOn();
+    if (isConditional && state === "current") return reply.passOn();
     return serveFile(reply, handle, files.version, files.entries);
   }
 }

@@ -13,6 +13,8 @@ export const FILE_PIECE = 256 * 1024;
 export type PieceKey = [version: string, path: string, index: number];
 
 export class CopyHandle {
+  #nextReads?: { keys: PieceKey[]; pieces: Promise<(Bytes | undefined)[]> };
+
   /** Starts an empty copy if there is none. */
   static async open(host: string, { id, title }: ListedApp): Promise<CopyHandle> {
     const key: CopyKey = [host, id];
@@ -55,8 +57,24 @@ export class CopyHandle {
     }
   }
 
-  readPiece(piece: PieceKey): Promise<Bytes | undefined> {
-    return database.run("readonly", (store) => store("pieces").get([...this.key, ...piece]));
+  /** Transactions run in turn, so all the reads that are asked for during one share the next. */
+  async readPiece(piece: PieceKey): Promise<Bytes | undefined> {
+    if (!this.#nextReads) {
+      const keys: PieceKey[] = [];
+      const pieces = database.run("readonly", (store) => {
+        if (this.#nextReads?.keys === keys) this.#nextReads = undefined;
+        return Promise.all(keys.map((key) => store("pieces").get([...this.key, ...key])));
+      });
+      this.#nextReads = { keys, pieces };
+    }
+    const reads = this.#nextReads;
+    const count = reads.keys.push(piece);
+    try {
+      return (await reads.pieces)[count - 1];
+    } finally {
+      // The transaction may have failed before it began.
+      if (this.#nextReads === reads) this.#nextReads = undefined;
+    }
   }
 
   async writePiece(piece: PieceKey, bytes: Bytes): Promise<void> {

@@ -1,6 +1,7 @@
 /** A request that wicket answers in the host's place. */
 
 import { type Bytes, utf8 } from "../../protocol/bytes";
+import type { Listener } from "../exchange";
 import type { HttpHead } from "../messages";
 import { BODY_PIECE, type PortStream, StreamError } from "../port-stream";
 
@@ -15,7 +16,7 @@ export class Reply {
     readonly request: HttpHead,
     private readonly portStream: PortStream,
     private readonly network: string[],
-    readonly passOn: () => Promise<void>,
+    readonly passOn: (listener?: Listener) => Promise<void>,
   ) {
     this.path = request.target.split("?")[0] ?? "";
     this.isRead = ["GET", "HEAD"].includes(request.method);

@@ -8,6 +8,7 @@ import type { Tunnel } from "../tunnel";
 import { downloadFiles } from "./download";
 import type { CopyHandle } from "./handle";
 import { reachableApps } from "./review";
+import { SeenFiles } from "./seen-files";
 import { nameOf } from "./store";
 import { followData, sendChanges } from "./sync";
 
@@ -19,6 +20,7 @@ export class Session {
   state: "connecting" | "current" | "away" = "connecting";
   /** Why the last attempt ended. */
   failure: unknown;
+  readonly seen = new SeenFiles();
   readonly #attempts = new Condition();
   readonly #wakes = new Condition();
 
@@ -84,7 +86,7 @@ export class Session {
         this.#settle("current");
         this.#noteTimes(link, attempt.signal);
         void this.#sendAll(attempt.signal);
-        downloadFiles(this.tunnel, this.handle, link, attempt.signal).catch(() => {});
+        downloadFiles(this.tunnel, this.handle, link, attempt.signal, this.seen).catch(() => {});
       });
     } finally {
       end();

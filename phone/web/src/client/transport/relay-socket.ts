@@ -12,6 +12,13 @@ export interface Listener {
   onClose(error?: Error): void;
 }
 
+/** Starts the three round trips of a WebSocket's opening, for a `RelaySocket` that is about to be made. Nothing is sent. */
+export function openAhead(relay: string): void {
+  const early = { relay, websocket: openWebSocket(relay) };
+  openedAhead.add(early);
+  setTimeout(() => openedAhead.delete(early) && early.websocket.close(), AHEAD_MS);
+}
+
 export class RelaySocket {
   readonly #websocket: WebSocket;
   readonly #headStart = setTimeout(() => this.#poll(), HEAD_START_MS);
@@ -26,7 +33,7 @@ export class RelaySocket {
     private readonly listener: Listener,
   ) {
     try {
-      this.#websocket = new WebSocket(`${relay.replace(/^http/, "ws")}/v1/dial`);
+      this.#websocket = takeOpenedAhead(relay) ?? openWebSocket(relay);
     } catch {
       // An HTTPS page may not dial a plain relay.
       clearTimeout(this.#headStart);
@@ -42,6 +49,7 @@ export class RelaySocket {
       if (!this.#way) await this.#poll();
       if (!(this.#way instanceof PolledSession)) listener.onClose();
     };
+    if (this.#websocket.readyState === WebSocket.OPEN) this.#choose(this.#websocket);
   }
 
   send(frame: Bytes): void {
@@ -89,5 +97,18 @@ export class RelaySocket {
   }
 }
 
+function openWebSocket(relay: string): WebSocket {
+  return new WebSocket(`${relay.replace(/^http/, "ws")}/v1/dial`);
+}
+
+function takeOpenedAhead(relay: string): WebSocket | undefined {
+  const early = [...openedAhead].find((it) => it.relay === relay && it.websocket.readyState <= WebSocket.OPEN);
+  if (early) openedAhead.delete(early);
+  return early?.websocket;
+}
+
+const openedAhead = new Set<{ relay: string; websocket: WebSocket }>();
+/** Less than a relay waits for the first frame. */
+const AHEAD_MS = 5000;
 /** Some proxies swallow an upgrade and never answer. After this long, polling is tried beside it. */
 const HEAD_START_MS = 3000;

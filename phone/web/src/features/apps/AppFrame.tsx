@@ -35,6 +35,7 @@ export function AppFrame({ host, app, visit, controls, onGone }: FrameProps): JS
     if (!container.current) return;
     const opened = openApp(container.current, () => host.known, app, {
       visit: visit.id,
+      isOnline: host.status.is === "online" && attempt === 0,
       onFrame: () => visit.onFrame(),
       onNavigation: () => visit.onNavigation(),
       onState: setState,

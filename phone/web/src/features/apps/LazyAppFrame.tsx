@@ -32,11 +32,12 @@ export function LazyAppFrame(tile: FrameProps): JSX.Element {
 }
 
 /** It never rejects. After a failure, the next call tries again. */
-export async function loadAppFrame(): Promise<void> {
+export async function loadAppFrame(): Promise<typeof loaded> {
   // An import checks no digest, and browsers never retry one that failed.
   loaded ??= await fetchPart("mini-apps.js")
     .then(() => import("./mini-apps"))
     .catch(() => loaded);
+  return loaded;
 }
 
 let loaded: typeof import("./mini-apps") | undefined;

@@ -5,6 +5,7 @@ import { Text } from "../../components/Text";
 import type { ListedApp } from "../../generated/protocol";
 import { hostProblem } from "../../text/host-problem";
 import { opensFromCopy, unsentNote } from "./copy-text";
+import { useHeadStart } from "./use-head-start";
 
 interface Props {
   tiles: Tile[];
@@ -13,6 +14,7 @@ interface Props {
 }
 
 export function Tiles({ tiles, namesHosts, onOpen }: Props): JSX.Element {
+  useHeadStart(tiles);
   return (
     <div class="tiles">
       {tiles.map((tile) => (

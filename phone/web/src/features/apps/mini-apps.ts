@@ -2,6 +2,7 @@
 
 import { startKeeper } from "../../apps/offline/keeper";
 
+export { prepareToOpen } from "../../apps/ahead/start";
 export { AppFrame } from "./AppFrame";
 
 startKeeper();
