@@ -38,6 +38,23 @@ async fn event(stream: &mut wicket_transport::app::Stream) -> String {
 }
 
 #[tokio::test]
+async fn files_are_compressed_for_a_device_that_asks_and_shared_data_never() {
+    let (world, text) = (World::new().await, "milk ".repeat(1000));
+    world.deploy("list", &[("index.html", &text)]).ok().await;
+    world.pair("own", &[]).await;
+    let (app, json) = (world.open("own", "list").await, json!(text).to_string());
+    assert_eq!(put(&app, ITEMS, &json).await, 204);
+    let gzip = ("accept-encoding", "gzip");
+
+    let packed = send(&app, "GET", "/", &[gzip], "").await;
+    assert_eq!((packed.header("content-encoding"), packed.header("content-length")), (Some("gzip"), None));
+    assert!(packed.body.len() < 500, "{packed:?}");
+    assert_eq!(get(&app, "/").await.body, text);
+    assert_eq!(send(&app, "GET", "/", &[gzip, ("range", "bytes=0-1999")], "").await.body, text[..2000]);
+    assert_eq!(send(&app, "GET", ITEMS, &[gzip], "").await.body, json);
+}
+
+#[tokio::test]
 async fn a_viewer_sees_each_change_live_and_makes_none() {
     let (world, own, guest) = list().await;
     let (mut one, mut all) = (follow(&guest, ITEMS).await, follow(&guest, "/.wicket/data").await);

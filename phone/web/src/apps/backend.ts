@@ -2,6 +2,7 @@
 
 import type { KnownHost } from "../client/keyring";
 import type { ListedApp } from "../generated/protocol";
+import { takeOrDial } from "./ahead/spare-channel";
 import { Failure } from "./boot-frame";
 import { serveFrame } from "./gateway";
 import { openFolderApp } from "./offline/open";
@@ -19,7 +20,7 @@ export async function openBackend(
   closing: AbortSignal,
   onGone: () => void,
 ): Promise<Backend> {
-  const tunnel = new Tunnel(host, app, closing, onGone);
+  const tunnel = new Tunnel(host, app, closing, onGone, takeOrDial);
   onWake(() => tunnel.wake(), closing);
   const local = app.is_folder ? await openFolderApp(tunnel, host().card.id, app, closing) : undefined;
   if (!local) await tunnel.connect().catch(() => Promise.reject(new Failure("unreachable")));

@@ -1,11 +1,12 @@
 /** Carries one request or WebSocket between a frame's port stream and a stream to the host. */
 
 import type { ResponseHead } from "../generated/protocol";
-import { encodeHead, encodePart, type Part, readHead, readPart } from "../protocol/stream-frames";
+import { encodeHead, encodePart, type Part, readHead } from "../protocol/stream-frames";
 import type { Stream } from "../protocol/yamux-stream";
 import type { CookieSync } from "./cookie-sync";
 import type { Link } from "./link";
 import type { HttpHead, SocketHead } from "./messages";
+import { joinedParts, partsOf } from "./parts";
 import { type PortStream, StreamError } from "./port-stream";
 import type { Tunnel } from "./tunnel";
 
@@ -37,11 +38,9 @@ export async function exchange(
     mayRepeat = false;
     await jar.update(cookies);
     portStream.sendHead({ status, headers, network: link.network });
-    for (;;) {
-      const part = await readPart(stream);
+    for await (const part of request.kind === "http" ? joinedParts(stream) : partsOf(stream)) {
       listener?.(head, link, part);
-      await portStream.send(part);
-      if (part.kind === "end") return;
+      await portStream.send(part, "transfer");
     }
   };
 

@@ -10,7 +10,7 @@ import { Condition } from "../protocol/condition";
 import { encodeMessage, MessageReader } from "../protocol/messages";
 import { parseJson } from "../protocol/schemas";
 import { Yamux } from "../protocol/yamux";
-import { AppChannel } from "./app-channel";
+import type { AppChannel } from "./app-channel";
 import { StreamError } from "./port-stream";
 
 export class Link {
@@ -27,8 +27,13 @@ export class Link {
   readonly opened: Promise<void>;
 
   /** A host that checks the app's id is sent requests at once, which saves a round trip. */
-  static async open(address: Address, app: ListedApp, signal: AbortSignal): Promise<Link> {
-    const link = new Link(await AppChannel.dial(address, app.channel_v2 === true, signal), app);
+  static async open(
+    address: Address,
+    app: ListedApp,
+    signal: AbortSignal,
+    dial: typeof AppChannel.dial,
+  ): Promise<Link> {
+    const link = new Link(await dial(address, app.channel_v2 === true, signal), app);
     if (!app.channel_v2) await link.opened;
     return link;
   }

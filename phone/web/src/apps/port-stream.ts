@@ -69,13 +69,13 @@ export class PortStream {
     return this.#head;
   }
 
-  /** One send at a time. */
-  async send({ kind, bytes }: Part): Promise<void> {
+  /** One send at a time. After a transfer, the caller's bytes are gone. */
+  async send({ kind, bytes }: Part, how: "copy" | "transfer" = "copy"): Promise<void> {
     while (this.#maySend <= 0 || this.signal.aborted) await this.#change();
     this.#maySend -= bytes.length + PART_OVERHEAD;
     // A view would take its whole buffer along.
     const buffer = bytes.length === bytes.buffer.byteLength ? bytes.buffer : bytes.slice().buffer;
-    this.port.postMessage({ kind, buffer });
+    this.port.postMessage({ kind, buffer }, how === "transfer" ? [buffer] : []);
   }
 
   async receive(): Promise<Part> {

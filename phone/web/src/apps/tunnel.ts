@@ -4,6 +4,7 @@ import type { KnownHost } from "../client/keyring";
 import { addressOf } from "../client/transport/reach";
 import { type ListedApp, MAX_STREAMS } from "../generated/protocol";
 import type { Stream } from "../protocol/yamux-stream";
+import { AppChannel } from "./app-channel";
 import { Link } from "./link";
 import { StreamError } from "./port-stream";
 import { Semaphore } from "./semaphore";
@@ -21,6 +22,7 @@ export class Tunnel {
     private readonly app: ListedApp,
     private readonly closing: AbortSignal,
     private readonly onGone: () => void,
+    private readonly dial = AppChannel.dial,
   ) {
     closing.addEventListener("abort", () => this.#attempt.abort());
   }
@@ -63,7 +65,7 @@ export class Tunnel {
     this.#attempt.abort();
     this.#attempt = new AbortController();
     try {
-      this.#link = await Link.open(addressOf(this.host()), this.app, this.#attempt.signal);
+      this.#link = await Link.open(addressOf(this.host()), this.app, this.#attempt.signal, this.dial);
       // The host's reply may still be on its way.
       this.#link.opened.catch((error: unknown) => error instanceof StreamError && this.onGone());
       return this.#link;

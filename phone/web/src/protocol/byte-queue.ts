@@ -16,13 +16,19 @@ export class ByteQueue {
   take(most: number): Uint8Array<ArrayBuffer> {
     const taken = new Uint8Array(Math.min(most, this.#length));
     for (let filled = 0; filled < taken.length; ) {
-      const piece = this.#pieces.shift() ?? new Uint8Array();
-      const used = piece.subarray(0, taken.length - filled);
-      if (used.length < piece.length) this.#pieces.unshift(piece.subarray(used.length));
+      const used = this.shift(taken.length - filled);
       taken.set(used, filled);
       filled += used.length;
     }
-    this.#length -= taken.length;
     return taken;
+  }
+
+  /** Up to `most` bytes of the first piece, without a copy. */
+  shift(most: number): Uint8Array {
+    const piece = this.#pieces.shift() ?? new Uint8Array();
+    const used = piece.subarray(0, most);
+    if (used.length < piece.length) this.#pieces.unshift(piece.subarray(used.length));
+    this.#length -= used.length;
+    return used;
   }
 }

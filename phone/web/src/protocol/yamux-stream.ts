@@ -33,7 +33,7 @@ export class Stream {
     const gathered = new Uint8Array(length);
     for (let filled = 0; filled < length; ) {
       while (this.#unread.length === 0) await this.#change();
-      const taken = this.#unread.take(length - filled);
+      const taken = this.#unread.shift(length - filled);
       gathered.set(taken, filled);
       filled += taken.length;
       this.#returnWindow(taken.length);
@@ -61,7 +61,9 @@ export class Stream {
   onData(bytes: Uint8Array): void {
     if (bytes.length > this.#mayReceive) throw new Violation("Malformed");
     this.#mayReceive -= bytes.length;
-    if (!this.#ended) this.#unread.push(bytes);
+    // A small view would keep a large buffer alive, and the window would no longer bound the memory.
+    const isSmall = bytes.length < bytes.buffer.byteLength / 8;
+    if (!this.#ended) this.#unread.push(isSmall ? bytes.slice() : bytes);
     this.#state.notify();
   }
 

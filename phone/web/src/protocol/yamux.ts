@@ -48,7 +48,10 @@ export class Yamux {
       const bodyLength = header.type === DATA ? header.length : 0;
       if (this.#unread.length < bodyLength) return;
       this.#header = undefined;
-      this.#take(header, this.#unread.take(bodyLength));
+      const body: Uint8Array[] = [];
+      for (const left = this.#unread.length - bodyLength; this.#unread.length > left; )
+        body.push(this.#unread.shift(this.#unread.length - left));
+      this.#take(header, body);
     }
   }
 
@@ -59,7 +62,7 @@ export class Yamux {
     this.#streams.clear();
   }
 
-  #take({ type, flags, id, length }: Header, body: Uint8Array): void {
+  #take({ type, flags, id, length }: Header, body: Uint8Array[]): void {
     if (type === GO_AWAY) throw new StreamEnded();
     if (type === PING) {
       if (!(flags & ACK)) this.#send({ type: PING, flags: ACK, id: 0, length });
@@ -70,7 +73,7 @@ export class Yamux {
     // Frames may still be on their way when a stream is reset.
     const stream = this.#streams.get(id);
     if (!stream) return;
-    if (type === DATA) stream.onData(body);
+    if (type === DATA) for (const piece of body) stream.onData(piece);
     else stream.onWindow(length);
     // A host sends FIN only when it has stopped reading too.
     if (flags & (FIN | RST)) stream.onEnd(new StreamEnded());

@@ -2,9 +2,10 @@
 
 import type { ResponseHead } from "../../generated/protocol";
 import { type Bytes, concat, Violation } from "../../protocol/bytes";
-import { encodeHead, encodePart, readHead, readPart } from "../../protocol/stream-frames";
+import { encodeHead, encodePart, readHead } from "../../protocol/stream-frames";
 import type { Stream } from "../../protocol/yamux-stream";
 import type { Link } from "../link";
+import { partsOf } from "../parts";
 import { BODY_PIECE, StreamError } from "../port-stream";
 import type { Tunnel } from "../tunnel";
 
@@ -100,11 +101,7 @@ async function upload(stream: Stream, body: Bytes): Promise<void> {
 }
 
 async function* piecesOf(stream: Stream): AsyncGenerator<Bytes> {
-  for (;;) {
-    const { kind, bytes } = await readPart(stream);
-    if (kind === "end") return;
-    yield bytes;
-  }
+  for await (const { kind, bytes } of partsOf(stream)) if (kind !== "end") yield bytes;
 }
 
 const DATA = "data: ";

@@ -78,8 +78,9 @@ class Download {
       }
       this.#entries.set(path, { size, headers: answer.headers.filter(([name]) => KEPT_HEADERS.includes(name)) });
     };
-    const seen = this.seen?.take(this.version, path);
-    return seen ? store(seen) : this.#get(path.split("/").map(encodeURIComponent).join("/"), store);
+    const target = path.split("/").map(encodeURIComponent).join("/");
+    const seen = this.seen?.take(this.version, target);
+    return seen ? store(seen) : this.#get(target, store);
   }
 
   /** A deployment ends the channel, so all that comes on one link is of that link's version. */

@@ -32,7 +32,7 @@ function find(files: ReadonlyMap<string, unknown>, target: string): Found | unde
 }
 
 /** The top folder's name is empty. */
-export function nameOf(path: string): string | undefined {
+function nameOf(path: string): string | undefined {
   try {
     // A percent sign that starts no escape stands for itself.
     const decoded = path.replace(/(%[\da-f]{2})+/gi, decodeURIComponent);

@@ -4,7 +4,6 @@ import type { Bytes } from "../../protocol/bytes";
 import { Condition } from "../../protocol/condition";
 import type { Listener } from "../exchange";
 import type { Answer } from "./ask";
-import { nameOf } from "./paths";
 
 export class SeenFiles {
   readonly #answers = new Map<string, Answer>();
@@ -15,12 +14,12 @@ export class SeenFiles {
 
   /** Runs `passOn` for a GET of `target`, and keeps the response if that is a whole file. */
   async record(target: string, passOn: (listener: Listener) => Promise<void>): Promise<void> {
-    const path = nameOf(target.split("?")[0] ?? "");
+    const [path = ""] = target.split("?");
     const pieces: Bytes[] = [];
     this.#underWay++;
     try {
       await passOn((head, link, { kind, bytes }) => {
-        if (head.status !== 200 || path === undefined || this.#room < 0) return;
+        if (head.status !== 200 || this.#room < 0) return;
         this.#room -= bytes.length + OVERHEAD;
         if (kind === "end") this.#answers.set(path, { ...head, link, body: replay(pieces) });
         else pieces.push(bytes.slice());
@@ -32,7 +31,7 @@ export class SeenFiles {
     }
   }
 
-  /** The host's answer for this file of this version, once. */
+  /** The host's answer for this path, spelled exactly so, in this version. It is given once. */
   take(version: string, path: string): Answer | undefined {
     const answer = this.#answers.get(path);
     this.#answers.delete(path);

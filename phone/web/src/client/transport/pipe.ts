@@ -9,6 +9,7 @@ export interface Pipe {
   send(message: Uint8Array): void;
   /** The messages that wait for the carrier to take them. */
   readonly backlog: number;
+  readonly hasEnded: boolean;
   /** Resolves once there is no backlog, or the pipe has ended. */
   drained(): Promise<void>;
   /** The next message. If none comes within `timeoutMs` the pipe ends, since a dead socket can look open. */

@@ -21,12 +21,17 @@ export abstract class QueuedPipe implements Pipe {
     return this.outbox.length;
   }
 
+  get hasEnded(): boolean {
+    return this.ended !== undefined;
+  }
+
   async drained(): Promise<void> {
     while (this.backlog > 0 && !this.ended) await this.state.changed();
   }
 
   async receive(timeoutMs: number = REPLY_TIMEOUT_MS): Promise<Uint8Array> {
-    const timer = setTimeout(() => this.close(this.silence()), timeoutMs);
+    // In a download the next message is mostly there already.
+    const timer = this.inbox.length > 0 ? undefined : setTimeout(() => this.close(this.silence()), timeoutMs);
     try {
       for (;;) {
         const message = this.inbox.shift();
