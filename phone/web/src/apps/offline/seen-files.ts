@@ -10,7 +10,8 @@ export class SeenFiles {
   readonly #state = new Condition();
   #room = MAX_SEEN_BYTES;
   #underWay = 0;
-  #lastUsedAt = performance.now();
+  /** An app that has asked for nothing yet is still starting. */
+  #lastUsedAt = Number.POSITIVE_INFINITY;
 
   /** Runs `passOn` for a GET of `target`, and keeps the response if that is a whole file. */
   async record(target: string, passOn: (listener: Listener) => Promise<void>): Promise<void> {
