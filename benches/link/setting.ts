@@ -4,9 +4,10 @@ import { createHash, X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Phone } from "../../tests/apps/driver/phone";
+import { COSTLY_FEATURES } from "../../tests/support/chromium";
 import { freePort } from "../../tests/support/ports";
 import type { Options } from "../../tests/support/process";
-import { issue } from "../../tests/support/proxies";
+import { APP_NAMES, issue } from "../../tests/support/proxies";
 import { sized } from "../../tests/support/report";
 import { type Host, WICKET, World } from "../../tests/support/world";
 import { SlowLink } from "./shaper";
@@ -39,8 +40,7 @@ export class Setting {
   /** The relay speaks HTTPS by itself, and serves the web app and the apps' origins. `names` get its certificate too. */
   static async start(binary: string, names: string[] = []) {
     const [world, port] = [new WorldOf(binary), await freePort()];
-    const origins = Array.from({ length: 12 }, (_, index) => `app-${`${index + 1}`.padStart(2, "0")}.localhost`);
-    const { ca, ...tls } = await issue(world, "leaf", ["localhost", ...origins, ...names]);
+    const { ca, ...tls } = await issue(world, "leaf", ["localhost", ...APP_NAMES, ...names]);
     world.env.WICKET_CA_FILE = ca;
     world.relayUrl = `https://localhost:${port}`;
     const flags = ["--domain", `localhost:${port}`, "--app-origins", `https://app-{}.localhost:${port}`];
@@ -60,6 +60,8 @@ export class Setting {
     const key = new X509Certificate(readFileSync(this.tls.cert)).publicKey.export({ type: "spki", format: "der" });
     const phone = await Phone.start(this.world, "chromium", undefined, [
       `--ignore-certificate-errors-spki-list=${createHash("sha256").update(key).digest("base64")}`,
+      // Unlike in the tests, it keeps a spare process ready for the next page or frame, as Chrome does.
+      `--disable-features=${COSTLY_FEATURES.filter((name) => !name.startsWith("SpareRenderer"))}`,
       `--host-resolver-rules=${rules.join(", ")}, MAP * ~NOTFOUND`,
     ]);
     await pair(phone, this.host);
@@ -74,7 +76,7 @@ export class Setting {
   }
 }
 
-export async function pair(phone: Phone, host: Host) {
+async function pair(phone: Phone, host: Host) {
   await phone.goto((await host.offer()).link);
   for (const name of ["Pair", "Open inbox"]) await phone.page.press(name);
   await phone.page.sees("Nothing is waiting");

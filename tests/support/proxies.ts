@@ -9,7 +9,7 @@ import { onPath, type Running } from "./process";
 import { tool } from "./tools";
 import { ROOT, type World } from "./world";
 
-const APP_NAMES = Array.from({ length: 12 }, (_, index) => `app-${`${index + 1}`.padStart(2, "0")}.localhost`);
+export const APP_NAMES = Array.from({ length: 12 }, (_, index) => `app-${`${index + 1}`.padStart(2, "0")}.localhost`);
 
 /** A private authority, made on first use, signs a certificate for these hosts. */
 export async function issue(world: World, name = "leaf", hosts = ["localhost", ...APP_NAMES]) {

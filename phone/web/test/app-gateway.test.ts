@@ -60,7 +60,13 @@ const caughtUp = () => expect(request({ target: "" }).receiveHead()).rejects.toT
 function start(local?: LocalServer): void {
   seen = [];
   closing = new AbortController();
-  const link = { yamux: { open: hostStream }, network: [], isCut: false, opened: Promise.resolve(), drained: async () => {} };
+  const link = {
+    yamux: { open: hostStream },
+    network: [],
+    isCut: false,
+    opened: Promise.resolve(),
+    drained: async () => {},
+  };
   vi.spyOn(Link, "open").mockResolvedValue(link as unknown as Link);
   const { port1, port2 } = new MessageChannel();
   frame = port2;

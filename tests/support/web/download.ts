@@ -13,11 +13,11 @@ export const UNLIMITED = ["address-bandwidth", "host-bandwidth"].flatMap((name) 
 
 /** Gives a function that downloads the file once, and says at how many MB/s. `beforeOpening` runs in wicket's page. */
 export async function downloadInApp(world: World, carrier: Carrier, beforeOpening?: () => void) {
-  const film = join(world.folder("apps/films"), "film");
+  const film = join(world.folder("apps/films"), "film.mp4");
   writeFileSync(film, "");
   truncateSync(film, DOWNLOAD_SIZE);
   const host = await world.host({ name: `${carrier}-${!beforeOpening}`, carriers: [carrier], webUrl: world.relayUrl });
-  await host.deploy("films", "Films", { manifest: 'public = ["."]' });
+  await host.deploy("films", "Films");
   // Playwright would have every WebSocket message copied to it, which costs more than the download.
   const phone = await Phone.start(world, "chromium");
   await phone.goto((await host.offer()).link);
@@ -28,7 +28,7 @@ export async function downloadInApp(world: World, carrier: Carrier, beforeOpenin
   return async () => {
     const { length, seconds } = await phone.app.evaluate(async () => {
       const began = performance.now();
-      const reader = (await fetch("/film", { cache: "no-store" })).body?.getReader();
+      const reader = (await fetch("/film.mp4", { cache: "no-store" })).body?.getReader();
       let length = 0;
       for (let part = await reader?.read(); part?.value; part = await reader?.read()) length += part.value.length;
       return { length, seconds: (performance.now() - began) / 1000 };
