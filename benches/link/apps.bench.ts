@@ -19,7 +19,7 @@ const MEASURES = [
   { app: "folder", measure: "folder app, again", atMost: 0.33 },
   { app: "server", measure: "server app's page, the first time", atMost: 1.2 },
   { app: "server", measure: "server app's page, again", atMost: 1.2 },
-];
+].slice(0, sized(4, 1));
 
 /** Each pair shares a browser. In the second, wicket has no head start and the tunnel has one. */
 const PAIRS = [
@@ -42,8 +42,6 @@ test("opening apps on the link", { timeout: 1_800_000 }, async () => {
     const before = link.bytesDown;
     const { ms, failures } = await open();
     expect(failures).toBe(0);
-    // wicket stores its copy of a folder app after the page is shown, and those bytes count too.
-    await setTimeout(sized(1000, 0));
     samples.push({ measure, side, ms, kB: (link.bytesDown - before) / 1000 });
   };
   for (let round = 0; round < ROUNDS; round++) {
@@ -54,7 +52,12 @@ test("opening apps on the link", { timeout: 1_800_000 }, async () => {
         await phone.goto(setting.url);
         await phone.page.sees("Nothing is waiting");
         await setTimeout(sized(1000, 0));
-        await take(measure, own, () => phone.page.evaluate(tapTile, app, glanceMs));
+        await take(measure, own, async () => {
+          const opened = await phone.page.evaluate(tapTile, app, glanceMs);
+          // wicket stores its copy of a folder app after the page is shown, and any bytes for that count too.
+          if (app === "folder") await expect.poll(() => phone.page.evaluate(hasCopy)).toBe(true);
+          return opened;
+        });
 
         await setting.putAway(phone);
         const url = `https://${app}.localhost:${tunnel}/`;
@@ -105,6 +108,16 @@ async function tapTile(title: string, glanceMs: number): Promise<Opened> {
   tile.click();
   const { shownAt, failures } = await shown;
   return { ms: shownAt - tappedAt, failures };
+}
+
+/** Runs in wicket's page. */
+async function hasCopy() {
+  const result = <T>(request: IDBRequest<T>) =>
+    new Promise<T>((resolve) => request.addEventListener("success", () => resolve(request.result)));
+  const database = await result(indexedDB.open("wicket-copies"));
+  const copies = await result(database.transaction("copies").objectStore("copies").getAll());
+  database.close();
+  return copies.some(({ files }) => files?.entries !== undefined);
 }
 
 /** The clock starts with the navigation. */
