@@ -36,9 +36,11 @@ const released = { include: ["tests/released/*.test.ts"], maxWorkers: main.maxWo
 
 // A measurement wants the machine to itself.
 const measure = { include: ["benches/*.ts"], maxWorkers: 1 };
+const link = { include: ["benches/link/*.bench.ts"], maxWorkers: 1 };
 
 export default defineConfig(({ mode }) => {
   if (mode === "measure") return { test: { ...common, ...measure } };
+  if (mode === "link") return { test: { ...common, ...link } };
   if (mode === "full") return { test: { ...common, ...full } };
   if (mode === "guides") return { test: { ...common, ...guides } };
   if (mode === "released") return { test: { ...common, ...released } };

@@ -2,9 +2,10 @@
 
 import type { ResponseHead } from "../../generated/protocol";
 import { type Bytes, concat, Violation } from "../../protocol/bytes";
-import { encodeHead, encodePart, readHead, readPart } from "../../protocol/stream-frames";
+import { encodeHead, encodePart, readHead } from "../../protocol/stream-frames";
 import type { Stream } from "../../protocol/yamux-stream";
 import type { Link } from "../link";
+import { partsOf } from "../parts";
 import { BODY_PIECE, StreamError } from "../port-stream";
 import type { Tunnel } from "../tunnel";
 
@@ -38,9 +39,16 @@ export function ask<T>(
   });
 }
 
-/** Fails unless the status is 200, and the body has at most `most` bytes. */
-export async function readBody({ status, body }: Answer, most: number): Promise<Bytes> {
+/** Fails unless the status is 200, and the body has at most `most` bytes once it is unpacked. */
+export async function readBody({ status, headers, body }: Answer, most: number): Promise<Bytes> {
   requireOk(status);
+  const isPacked = headers.some(([name, value]) => name === "content-encoding" && value === "gzip");
+  if (!isPacked) return gather(body, most);
+  const packed = await gather(body, most + GZIP_GROWTH + most / 100);
+  return gather(unpack(packed), most);
+}
+
+async function gather(body: AsyncIterable<Bytes>, most: number): Promise<Bytes> {
   const pieces: Bytes[] = [];
   let length = 0;
   for await (const piece of body) {
@@ -49,6 +57,20 @@ export async function readBody({ status, body }: Answer, most: number): Promise<
     if (piece.length > 0) pieces.push(piece);
   }
   return concat(...pieces);
+}
+
+/** In small steps, since a browser unpacks all that it is given before a limit can apply. */
+async function* unpack(packed: Bytes): AsyncGenerator<Bytes> {
+  let at = 0;
+  const steps = new ReadableStream<BufferSource>({
+    pull(controller) {
+      if (at >= packed.length) return controller.close();
+      controller.enqueue(packed.subarray(at, at + UNPACK_STEP));
+      at += UNPACK_STEP;
+    },
+  });
+  const reader = steps.pipeThrough(new DecompressionStream("gzip")).getReader();
+  for (let part = await reader.read(); !part.done; part = await reader.read()) yield part.value;
 }
 
 /** The data of each event, which the host puts on one line. */
@@ -79,11 +101,11 @@ async function upload(stream: Stream, body: Bytes): Promise<void> {
 }
 
 async function* piecesOf(stream: Stream): AsyncGenerator<Bytes> {
-  for (;;) {
-    const { kind, bytes } = await readPart(stream);
-    if (kind === "end") return;
-    yield bytes;
-  }
+  for await (const { kind, bytes } of partsOf(stream)) if (kind !== "end") yield bytes;
 }
 
 const DATA = "data: ";
+/** gzip makes a file that does not shrink longer by less than this and a hundredth. */
+const GZIP_GROWTH = 1024;
+/** It unpacks to 16 MB at most. */
+const UNPACK_STEP = 16 * 1024;
