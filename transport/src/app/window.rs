@@ -19,6 +19,9 @@ pub(super) struct Window {
     epoch: Instant,
     /// When the size may next shrink, and the most that a mark has allowed since it last could.
     round: (Instant, usize),
+    /// The bytes that must yet be confirmed before the size may shrink. On a new connection, TCP's slow start makes the
+    /// first marks late although the link has room.
+    start_up: usize,
 }
 
 struct Mark {
@@ -50,6 +53,7 @@ impl Window {
             base: None,
             epoch,
             round: (epoch, 0),
+            start_up: 0,
         }
     }
 
@@ -87,6 +91,13 @@ impl Window {
         let Some(mark) = self.marks.pop_front() else { return false };
         self.in_flight -= mark.covers;
         let taken = now - mark.sent;
+        if self.base.is_none() {
+            // Growing by a third in each round trip, it would take most of a page's load to fill a long link.
+            let fills_link = usize::try_from(taken.as_millis() * START_BYTES_A_MS).unwrap_or(MAX_START_SIZE);
+            self.size = fills_link.clamp(INITIAL_SIZE, MAX_START_SIZE);
+            self.start_up = self.size;
+        }
+        self.start_up = self.start_up.saturating_sub(mark.covers);
         let (base, _) = *self.base.insert(match self.base.filter(|_| !mark.measures_base) {
             Some((base, measured)) => (base.min(taken), measured),
             None => (taken, self.period(mark.sent)),
@@ -94,6 +105,7 @@ impl Window {
         let aim = (base + QUEUE.max(base / 3)).as_micros();
         let scaled = |bytes: usize| usize::try_from(bytes as u128 * aim / taken.as_micros().max(1)).unwrap_or(MAX_SIZE);
         let allowed = if taken.as_micros() <= aim { self.size.max(scaled(mark.in_flight)) } else { scaled(self.size) };
+        let allowed = if self.start_up > 0 { allowed.max(self.size) } else { allowed };
         // It shrinks only if every mark of a round trip was late, since a radio link often delays a single one.
         self.round.1 = self.round.1.max(allowed);
         if allowed > self.size || mark.sent >= self.round.0 {
@@ -113,6 +125,10 @@ const QUEUE: Duration = Duration::from_millis(15);
 const BASE_LIFETIME: Duration = Duration::from_secs(10);
 /// 40 ms of a link of 10 Mbit/s.
 const INITIAL_SIZE: usize = 48 * 1024;
+/// Once the round trip is known, the size starts at what a link of 10 Mbit/s settles on.
+const START_BYTES_A_MS: u128 = 1666;
+/// On a slower link this is a queue, once for each channel: half a second at 2 Mbit/s.
+const MAX_START_SIZE: usize = 160 * 1024;
 const MIN_SIZE: usize = 16 * 1024;
 /// Above any carrier's own window, so that on a fast link this one never binds.
 const MAX_SIZE: usize = 2 * 1024 * 1024;
@@ -178,6 +194,28 @@ mod tests {
             let (used, queue) = downloads(1, |second| if second < 12 { before } else { after });
             assert!(used > 0.9 && queue <= 45, "from {before:?}: {used}, {queue} ms");
         }
+    }
+
+    #[test]
+    fn on_a_long_link_it_starts_large_and_shrinks_only_after_the_first_window() {
+        let mut now = Instant::now();
+        let mut window = Window::new(now);
+        assert_eq!(window.next_step(now), Step::Mark);
+        now += Duration::from_millis(100);
+        assert!(window.confirm(now));
+        let mut late_round = || {
+            while let step @ (Step::Mark | Step::Send(_)) = window.next_step(now) {
+                if let Step::Send(bytes) = step {
+                    window.note_sent(bytes);
+                }
+            }
+            now += Duration::from_millis(300);
+            while window.confirm(now) {}
+            window.size
+        };
+        assert_eq!(late_round(), MAX_START_SIZE);
+        late_round();
+        assert!(late_round() < MAX_START_SIZE);
     }
 
     #[test]
