@@ -47,7 +47,7 @@ async fn a_finished_turn_is_silent_at_the_desk_and_being_away_outlasts_a_restart
     }
     world.host(&["back"]).ok().await;
     expect_no_decision(finished).await;
-    world.phone("a", &["answer", &id, "allow", "--feedback", "Go on"]).fails_with(&["at the desk"]).await;
+    world.phone("a", &["answer", &id, "allow", "--feedback", "Go on"]).fails_with(&["at the computer"]).await;
 }
 
 #[tokio::test]

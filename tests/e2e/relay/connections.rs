@@ -47,7 +47,8 @@ async fn garbage_and_oversized_frames_close_that_connection_alone() {
             let (mut socket, _) =
                 tokio_tungstenite::connect_async(world.relay_url.replace("http", "ws") + path).await.unwrap();
             let _ = socket.send(message).await;
-            let replies = soon(socket.take_while(|reply| std::future::ready(reply.is_ok())).count()).await;
+            let replies = socket.take_while(|reply| std::future::ready(reply.as_ref().is_ok_and(|it| !it.is_close())));
+            let replies = soon(replies.count()).await;
             assert_eq!(replies, usize::from(path == "/v1/host"), "only a host's challenge");
         }
     }
