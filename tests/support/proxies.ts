@@ -72,7 +72,8 @@ export async function behind(
 export async function nginx(world: World, port: number, site: string) {
   const folder = world.folder("nginx");
   const scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`);
-  const main = "daemon off; master_process off; pid pid; error_log stderr; events {}";
+  // As root it gives its folders to `nobody`, who does not exist in a user namespace. Others ignore `user`.
+  const main = "user root root; daemon off; master_process off; pid pid; error_log stderr; events {}";
   writeFileSync(join(folder, "config"), `${main} http { access_log access.log; ${scratch.join(" ")}\n${site} }`);
   await listening(port, world.spawn(tool("nginx"), ["-p", folder, "-e", "stderr", "-c", "config"]));
 }

@@ -7,22 +7,21 @@ import { Phone } from "../../apps/driver/phone";
 import { sized } from "../report";
 import type { Carrier, World } from "../world";
 
-export const DOWNLOAD_SIZE = sized(100_000_000, 1_000_000);
+const DOWNLOAD_SIZE = sized(100_000_000, 1_000_000);
 /** The relay's flags. By default it would slow the download to 25 MB/s. */
 export const UNLIMITED = ["address-bandwidth", "host-bandwidth"].flatMap((name) => ["--limit", `${name}=100000`]);
 
-/** Gives a function that downloads the file once, and says at how many MB/s. `beforeOpening` runs in wicket's page. */
-export async function downloadInApp(world: World, carrier: Carrier, beforeOpening?: () => void) {
+/** Gives a function that downloads the file once, and says at how many MB/s. */
+export async function downloadInApp(world: World, carrier: Carrier) {
   const film = join(world.folder("apps/films"), "film.mp4");
   writeFileSync(film, "");
   truncateSync(film, DOWNLOAD_SIZE);
-  const host = await world.host({ name: `${carrier}-${!beforeOpening}`, carriers: [carrier], webUrl: world.relayUrl });
+  const host = await world.host({ name: carrier, carriers: [carrier], webUrl: world.relayUrl });
   await host.deploy("films", "Films");
   // Playwright would have every WebSocket message copied to it, which costs more than the download.
   const phone = await Phone.start(world, "chromium");
   await phone.goto((await host.offer()).link);
   for (const name of ["Pair", "Open inbox", "Apps"]) await phone.page.press(name);
-  if (beforeOpening) await phone.page.evaluate(beforeOpening);
   await phone.page.press("Films");
   await phone.app.sees("This is films");
   return async () => {
