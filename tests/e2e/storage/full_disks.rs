@@ -118,6 +118,12 @@ async fn a_full_relay_claims_no_letter_and_still_carries_answers() {
     world.phone("own", &["answer", &world.prompt_on("own").await, "allow"]).ok().await;
     assert_eq!(asker.finish().await.code, Some(0));
     world.kill_daemon().await;
+    // A small letter could still fit in the store's last block. These make the next letter larger than a block.
+    for _ in 0..6 {
+        for (from, to) in [("lost", "other"), ("other", "lost")] {
+            desk.host(&["rename", from, to]).finish().await;
+        }
+    }
     let refused = desk.host(&["revoke", "lost"]).finish().await;
     assert!(refused.code == Some(1) && refused.lines().iter().all(|row| row["mailed"] != true), "{refused:?}");
 
