@@ -118,12 +118,11 @@ async fn a_full_relay_claims_no_letter_and_still_carries_answers() {
     world.phone("own", &["answer", &world.prompt_on("own").await, "allow"]).ok().await;
     assert_eq!(asker.finish().await.code, Some(0));
     world.kill_daemon().await;
-    // A small letter could still fit in the store's last block. These make the next letter larger than a block.
-    for _ in 0..6 {
-        for (from, to) in [("lost", "other"), ("other", "lost")] {
-            desk.host(&["rename", from, to]).finish().await;
-        }
-    }
+    // A file that the relay was replacing while the disk was being filled frees its old block afterwards.
+    let takes_more = || File::options().append(true).open(&filler).unwrap().write_all(&[1; 4096]).is_ok();
+    let is_draft = |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let is_replacing = || files_in(&world.path("relay")).iter().any(is_draft);
+    until(async || !takes_more() && !is_replacing() && !takes_more()).await;
     let refused = desk.host(&["revoke", "lost"]).finish().await;
     assert!(refused.code == Some(1) && refused.lines().iter().all(|row| row["mailed"] != true), "{refused:?}");
 
