@@ -9,7 +9,7 @@ import { type Host, ROOT, SHOPPING_LIST, World } from "../../support/world";
 const LONG_WAIT = { timeout: 180_000 };
 const MIN_ROUNDS = 2;
 const MAX_ATTEMPTS = 60;
-const MIN_CHANGES = 8;
+const CHANGES_IN_A_BATCH = 8;
 
 /** Things that a person has tried, in order. */
 class Attempts {
@@ -170,11 +170,14 @@ test.for(SEEDS)(
     const [changes, requests] = [[] as string[], new Attempts("request")];
     const request = async (text: string) => (await native("get", "probe", `/append?text=${text}`).exit) === 0;
     const edit = async () => {
-      while (changes.length < MIN_CHANGES || !hasTriedAll()) {
-        changes.push(`planted-change-${changes.length}`);
-        expect(await change(changes.at(-1) ?? "")).toBe(true);
-      }
-      await expect.poll(onHost, LONG_WAIT).toContain(changes.at(-1));
+      // In batches, since a phone that is cut off takes changes far faster than this relay lets them through.
+      do {
+        for (let count = 0; count < CHANGES_IN_A_BATCH; count++) {
+          changes.push(`planted-change-${changes.length}`);
+          expect(await change(changes.at(-1) ?? "")).toBe(true);
+        }
+        await expect.poll(onHost, LONG_WAIT).toContain(changes.at(-1));
+      } while (!hasTriedAll());
     };
     await Promise.all([requests.make(request), edit()]);
     finish(requests);
