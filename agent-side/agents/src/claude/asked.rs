@@ -39,7 +39,7 @@ pub(super) fn reason(payload: &Value, run: &Run) -> Option<String> {
         return Some("an ask rule, a hook or a safety check of Claude Code's calls for it".into());
     }
     let needs_settings = is_compound || tool == "WebFetch";
-    (needs_settings && config.is_incomplete)
+    (needs_settings && (config.is_incomplete || run.may_have_unseen_settings()))
         .then(|| "some of Claude Code's settings cannot be read, and may have an ask rule for it".into())
 }
 

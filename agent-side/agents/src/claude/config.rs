@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
-use wicket_platform::folders::CLAUDE_MANAGED_SETTINGS;
+use wicket_platform::folders::{CLAUDE_MANAGED_SETTINGS, CLAUDE_WINDOWS_SETTINGS, MANAGED_PREFERENCES};
 use wicket_platform::process::command_line;
 
 use crate::install::settings_folder;
@@ -20,6 +20,7 @@ pub(super) struct Run {
     pub(super) project: PathBuf,
     pub(super) cwd: PathBuf,
     pub(super) transcript: Option<PathBuf>,
+    pub(super) managed_preferences: PathBuf,
     /// Claude Code's process.
     pub(super) pid: Option<u32>,
     /// Whether a program drives it through the SDK, and so can define subagents that are in no file.
@@ -46,10 +47,19 @@ impl Run {
             project: std::env::var_os("CLAUDE_PROJECT_DIR").map_or_else(|| cwd.clone(), PathBuf::from),
             cwd,
             transcript: payload["transcript_path"].as_str().map(PathBuf::from),
+            managed_preferences: MANAGED_PREFERENCES.into(),
             pid: std::env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok()),
             is_embedded: entry_point.starts_with("sdk") && entry_point != "sdk-cli",
             is_claude_code: !entry_point.is_empty() || payload.get("prompt_id").is_some(),
         }
+    }
+
+    /// Whether it may have settings that are in no file that wicket reads: from the program that drives it, which can
+    /// change them at any time, or from device management.
+    pub(super) fn may_have_unseen_settings(&self) -> bool {
+        let of_users = fs::read_dir(&self.managed_preferences).into_iter().flatten().flatten().map(|it| it.path());
+        let mut folders = of_users.chain([self.managed_preferences.clone()]);
+        self.is_embedded || folders.any(|folder| folder.join("com.anthropic.claudecode.plist").exists())
     }
 
     /// Where Claude Code describes its process.
@@ -84,7 +94,7 @@ impl Run {
         let mut config = Config { settings: Vec::new(), is_incomplete, arguments: arguments.unwrap_or_default() };
 
         let managed = Path::new(CLAUDE_MANAGED_SETTINGS);
-        let mut files = vec![managed.join("managed-settings.json")];
+        let mut files = vec![managed.join("managed-settings.json"), CLAUDE_WINDOWS_SETTINGS.into()];
         let drop_ins = fs::read_dir(managed.join("managed-settings.d")).into_iter().flatten().flatten();
         files.extend(drop_ins.map(|entry| entry.path()).filter(|path| path.extension() == Some("json".as_ref())));
         files.extend(self.user_folder.as_ref().map(|folder| folder.join("remote-settings.json")));

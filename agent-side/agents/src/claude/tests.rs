@@ -34,6 +34,7 @@ impl Machine {
             cwd: project.clone(),
             project,
             transcript: None,
+            managed_preferences: root.path().join("managed"),
             pid: Some(std::process::id()),
             is_embedded: false,
             is_claude_code: true,
@@ -301,6 +302,21 @@ fn an_ask_rule_is_told_from_an_ordinary_prompt() {
         ] {
             assert_eq!(machine.is_asked_for(tool, input.clone(), suggestions), expected, "{file}: {input}");
         }
+    }
+}
+
+#[test]
+fn settings_from_a_driving_program_or_device_management_may_ask_about_a_fetch_or_a_part_of_a_command() {
+    let bash = |command: &str| ("Bash", json!({ "command": command }));
+    let mut embedded = Machine::with(&[]);
+    embedded.run.is_embedded = true;
+    let managed = |folder: &str| Machine::with(&[(&format!("../managed/{folder}com.anthropic.claudecode.plist"), "")]);
+    let other = Machine::with(&[("../managed/com.example.plist", "")]);
+    for (machine, expected) in [(embedded, true), (managed(""), true), (managed("me/"), true), (other, false)] {
+        let calls =
+            [bash("npm test && git log"), ("WebFetch", json!({"url": "https://example.org/"})), bash("git log")];
+        let asked = calls.map(|(tool, input)| machine.is_asked_for(tool, input, Suggestions::Given));
+        assert_eq!(asked, [expected, expected, false]);
     }
 }
 
