@@ -35,10 +35,11 @@ static TARGET: LazyLock<&[Parser]> = LazyLock::new(|| match env::var("TARGET").u
     "links" => &[wicket_pairing::fuzz::links, wicket_relay::fuzz::addresses],
     "messages" => &[wicket_pairing::fuzz::messages, apps::fuzz::requests, wicket_api::fuzz::submissions],
     "entries" => &[wicket_pairing::fuzz::entries],
-    "hooks" => &[agents::fuzz::hooks, agents::fuzz::requests],
+    "hooks" => &[agents::fuzz::hooks, agents::fuzz::requests, agents::fuzz::codex_daemon],
     "transcripts" => &[agents::fuzz::transcripts],
     "screens" => &[agents::fuzz::screens],
     "settings" => &[agents::fuzz::user_files],
+    "imports" => &[agents::fuzz::imports],
     "git" => &[
         agents::fuzz::git,
         wicket_policy::fuzz::index,

@@ -1,5 +1,6 @@
 //! What the fuzzer runs.
 
+use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
@@ -8,6 +9,7 @@ use wicket_api::follow::{MAX_BATCH, MAX_LOG_ID};
 use wicket_pairing::conversation::Item;
 use wicket_pairing::message::MAX_HOST_MESSAGE;
 use wicket_pairing::prompt::{Answer, Decision};
+use wicket_policy::Section;
 
 use crate::acp::calls;
 use crate::adapter::{Event, HookEvent, Reply};
@@ -101,6 +103,34 @@ pub fn user_files(bytes: &[u8]) -> bool {
     claude::fuzz::skill(&text) | codex::fuzz::rules(&text) | (settings.is_ok() && text.contains("env"))
 }
 
+/// A file from which an agent's rules are imported, or a `.env` file. Returns whether it has a rule or a variable.
+pub fn imports(bytes: &[u8]) -> bool {
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    let (user, nowhere) = (folder.path(), Path::new("/nonexistent"));
+    fs::create_dir(user.join("rules")).expect("it can be written");
+    for name in ["settings.json", "rules/own.rules", "opencode.json", ".env"] {
+        fs::write(user.join(name), bytes).expect("it can be written");
+    }
+    let found =
+        [claude::import::rules(user, nowhere), codex::import::rules(user), opencode::import::rules(user, nowhere)];
+    let rules: Vec<_> = found.into_iter().flatten().flatten().collect();
+    for imported in rules.iter().filter(|rule| rule.left_out.is_none()) {
+        let rule = std::slice::from_ref(&imported.rule);
+        let text = wicket_policy::add_rules("deny = []\n", Section::All, imported.verdict, rule, "desk");
+        let (_, listed) =
+            text.and_then(|text| wicket_policy::remove_rules(&text, |_| true)).expect("the policy takes it");
+        assert!(matches!(&listed[..], [one] if one.verdict == imported.verdict), "{imported:?} became {listed:?}");
+        assert!(!imported.rule.contains(PLANTED), "a secret is imported");
+    }
+    let variables = confined::read_dotenv(&user.join(".env")).unwrap_or_default();
+    !rules.is_empty() || variables.get("API_KEY").is_some()
+}
+
+/// An object whose `messages` come from Codex's daemon. Returns whether they passed on any news of the run.
+pub fn codex_daemon(bytes: &[u8]) -> bool {
+    json::parse(bytes).is_ok_and(|document| document["messages"].as_array().is_some_and(|it| codex::fuzz::daemon(it)))
+}
+
 /// What git prints, or a command that pushes.
 pub fn git(bytes: &[u8]) -> bool {
     git::fuzz::output(bytes) | git::fuzz::push(&String::from_utf8_lossy(bytes))
@@ -142,6 +172,8 @@ fn the_targets_take_their_seeds() {
         ("requests", requests),
         ("screens", screens),
         ("user_files", user_files),
+        ("imports", imports),
+        ("codex_daemon", codex_daemon),
         ("git", git),
     ] {
         for seed in seeds[name].as_array().unwrap() {

@@ -32,6 +32,13 @@ impl Socket {
         Some(Self(socket))
     }
 
+    /// A connection that has had no handshake.
+    #[cfg(any(test, fuzzing))]
+    pub(super) fn over(stream: UnixStream) -> Option<Self> {
+        stream.set_nonblocking(true).ok()?;
+        Some(Self(WebSocket::from_raw_socket(stream, tungstenite::protocol::Role::Client, None)))
+    }
+
     /// What does not fit in the socket now is sent during a later [`Self::receive`].
     pub(super) fn send(&mut self, message: &Value) -> Result<(), Broken> {
         unless_blocked(self.0.send(Message::text(message.to_string()))).map(drop)
