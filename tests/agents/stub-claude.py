@@ -4,14 +4,33 @@ the task to wicket's hook, and stays until the project has a file `end`."""
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
+import tty
 import urllib.request
 import uuid
 from pathlib import Path
+from typing import TextIO
 
-task = sys.argv[-1]
+
+def read_task(terminal: TextIO) -> str:
+    """Shows an input box that takes pastes and Backspace, until Enter."""
+    tty.setraw(terminal)
+    print("\x1b[?2004h", end="", flush=True)
+    typed = ""
+    while (key := terminal.read(1)) != "\r":
+        if not key:
+            sys.exit("The terminal was closed.")
+        typed = typed[:-1] if key == "\x7f" else re.sub(r"\x1b\[20[01]~$", "", typed + key)
+        if "\x1b" not in typed:
+            print(f"\x1b[H\x1b[2J{typed[-20:]}", end="", flush=True)
+    return typed.strip()
+
+
+with open(0, encoding="utf-8", newline="\n", closefd=False) as terminal:
+    task = read_task(terminal)
 with open("started", "a") as started:
     print(json.dumps(task), file=started)
 

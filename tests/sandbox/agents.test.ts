@@ -1,5 +1,7 @@
 /** Each real agent in its terminal UI, under `wicket run`, for a user who is not root. */
 
+import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -13,7 +15,7 @@ import {
   USERS_INSTRUCTION,
 } from "../support/agents/confined";
 import { MORE_CONFINED_AGENTS } from "../support/agents/more";
-import { registry, sandboxHost } from "../support/sandbox";
+import { registry, runnersOf, sandboxHost } from "../support/sandbox";
 
 const SLOW = { timeout: 90_000 };
 const AGENTS = process.env.MODE === "full" ? MORE_CONFINED_AGENTS : CONFINED_AGENTS;
@@ -88,5 +90,36 @@ describe.for(Object.entries<ConfinedAgent>(AGENTS))("%s", ([, agent]) => {
 
     expect(["pipe", "dist", "draft"].map((name) => made(world, name))).toEqual([false, false, true]);
     expect(model.results()[3].text).toContain("Keep my draft");
+  });
+
+  test("takes a phone's task as plain words, which no process has as an argument", { timeout: 400_000 }, async () => {
+    const { world, host, phone, runs } = await sandboxHost({ "notes.txt": "words of the file\n" });
+    const model = await setUpAgent(world, agent, []);
+    const runners = runnersOf(host);
+    await host.run(["project", "open", "--agent", agent.args[0] ?? ""], { env: model.env }).all();
+    await host.run(["devices", "rights", "Tablet", "all,start"]).all();
+    /** Starts a run, and ends it once its turn is over. */
+    const start = async (task: string, ending: string, ...options: string[]) => {
+      const starting = world.wicket("Tablet", ["phone", "start", ...options, "-"], { input: task });
+      const [{ run }] = await starting.all();
+      await expect.poll(model.requests, SLOW).toContain(ending);
+      await expect.poll(runs, SLOW).toMatchObject([{ state: "finished" }]);
+      expect(execFileSync("ps", ["-eww", "-o", "args"], { encoding: "utf8" })).not.toContain(ending);
+      await phone("end", run).all();
+      await expect.poll(runners).toBe(0);
+      return run;
+    };
+
+    const [first, second] = [randomUUID(), randomUUID()];
+    const lines = Array.from(
+      { length: 60 },
+      (_, number) => `Step ${number}: mend the café's 買い物 list, and test it.`,
+    );
+    lines.splice(30, 0, "", "", "", "", "", "", "    indented", "", "  - item");
+    const run = await start(["/help with @notes.txt", ...lines, first].join("\n"), first);
+    expect(model.requests()).toContain([...lines, first].join("\n"));
+    expect(model.requests() + model.instructions()).not.toMatch(/words of the file|[\u1401-\u166c]/);
+    await start(`!touch ran ${second}`, second, "--resume", run);
+    expect(made(world, "ran")).toBe(false);
   });
 });

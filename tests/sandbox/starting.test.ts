@@ -1,11 +1,11 @@
 /** The real Claude Code, started and resumed in the sandbox from the web app and from the native client. */
 
-import { chmodSync, existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { bash, model, write } from "../support/agents";
 import { button, pairedPhone, sees } from "../support/browser";
-import { agentPackages, sandboxHost } from "../support/sandbox";
+import { agentPackages, runnersOf, sandboxHost } from "../support/sandbox";
 import { checkBoth } from "../support/screens";
 import { messageBox } from "../support/web/follower";
 import { enrolAtPairing, phoneWithAuthenticator } from "../support/web/passkeys";
@@ -19,14 +19,7 @@ async function setUp(steps: object[]) {
   const { url, told } = await model(world, steps);
   const PATH = `${join(agentPackages(), ".bin")}:${world.env.PATH}`;
   const shell = { PATH, ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: KEY };
-  const launchesFolder = join(world.dir, host.name, "launches");
-  /** How many runners are alive. */
-  const runners = () => (existsSync(launchesFolder) ? readdirSync(launchesFolder).length : 0);
-  // They outlive the daemon, so the world does not end them.
-  onTestFinished(async () => {
-    await host.run(["revoke", "--all"]).exit;
-    await expect.poll(runners).toBe(0);
-  });
+  const runners = runnersOf(host);
   return {
     world,
     host,

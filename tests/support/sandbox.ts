@@ -3,16 +3,16 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { terminal, write } from "./agents/common";
 import { hostWithPhone } from "./native";
 import { type Options, onPath } from "./process";
-import { ROOT, WICKET, World } from "./world";
+import { type Host, ROOT, WICKET, World } from "./world";
 
 /** When the tests run as root, wicket runs as `nobody`. */
 const USER = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
@@ -77,6 +77,17 @@ export async function sandboxHost(files: Record<string, string> = { "README.md":
       return terminal(world, { ...world.env, ...env }, command);
     },
   };
+}
+
+/** Gives a function that counts a host's runners. They outlive the daemon, so they are ended here when the test is over. */
+export function runnersOf(host: Host) {
+  const folder = join(host.world.dir, host.name, "launches");
+  const count = () => (existsSync(folder) ? readdirSync(folder).length : 0);
+  onTestFinished(async () => {
+    await host.run(["revoke", "--all"]).exit;
+    await expect.poll(count).toBe(0);
+  });
+  return count;
 }
 
 /** The folder with the real agents' packages, where the user can read it. */

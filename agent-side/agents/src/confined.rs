@@ -63,6 +63,8 @@ pub struct ConfinedLaunch<'a> {
 pub struct Profile {
     /// The program's name, to be found on the `PATH`, and its arguments.
     pub command: Vec<OsString>,
+    /// The task, as pastes for the agent's input box. It is no argument, because every user of the computer can read those.
+    pub task_pastes: Option<String>,
     /// The variables to set inside. None holds a real key.
     pub environment: BTreeMap<String, String>,
     /// To be mounted in this order, after the private home. Their mount points there exist.

@@ -66,6 +66,9 @@ pub fn run(options: &Options, warn: &dyn Fn(&str)) -> Result<u8, Error> {
     if let Program::Other(command) = &options.program {
         begin_own_run(options, &gate, command);
     }
+    if let Some(pastes) = &plan.profile.task_pastes {
+        terminal.enter_task(pastes.clone())?;
+    }
     let launch = Launch { gate, network, terminal, sandbox, findings: Arc::default() };
     launch.network.serve(&runtime, launch.sandbox.take_listeners());
     launch.serve_crossings(crossings, places);

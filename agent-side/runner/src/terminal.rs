@@ -17,6 +17,7 @@ mod pty;
 mod screen;
 mod session;
 mod signals;
+mod task;
 mod typing;
 mod viewers;
 
@@ -107,6 +108,12 @@ impl Terminal {
     pub fn serve_typing(&self, listener: UnixListener) {
         let session = self.session.clone();
         accept_all(listener, move |caller| drop(typing::serve(&session, &caller)));
+    }
+
+    /// Types a task into the program in the background, once the program shows an input box.
+    pub fn enter_task(&self, pastes: String) -> io::Result<()> {
+        let session = self.session.clone();
+        thread::Builder::new().spawn(move || task::enter(&session, &pastes)).map(drop)
     }
 
     /// Rings the bell, and keeps one line of text over the program's screen until [`Self::clear_notice`].

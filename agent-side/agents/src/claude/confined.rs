@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use wicket_api::Error;
 
+use super::messages::Draft;
 use super::{EVENTS, NO_SKILL_COMMANDS};
 use crate::confined::{ConfinedLaunch, LoginField, Profile, ProfileBuilder, object_at, read_object, remove_secrets};
 use crate::install::settings;
@@ -164,9 +165,7 @@ fn add_arguments(builder: &mut ProfileBuilder<'_>) {
     builder.option("--model", launch.model);
     builder.option("--resume", launch.resume);
     builder.arguments(launch.arguments);
-    if let Some(task) = builder.task() {
-        builder.arguments(["--", &task]);
-    }
+    builder.type_task(|words| Draft::new(words, None).map(|draft| draft.keys()).unwrap_or_default());
 }
 
 const FOLDER: &str = ".claude";

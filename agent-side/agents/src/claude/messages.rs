@@ -23,7 +23,7 @@ use self::flight::Flight;
 pub(super) use self::flight::Inputs;
 use self::inbox::Inbox;
 use self::input_box::InputBox;
-use self::typing::Draft;
+pub(super) use self::typing::Draft;
 use self::waiting_hooks::{Point, WaitingHook};
 use super::config::{Run, read_json};
 use super::requests::PREFACE;

@@ -12,6 +12,7 @@ use wicket_api::Error;
 
 use super::{EVENTS, trust};
 use crate::confined::{ConfinedLaunch, Profile, ProfileBuilder, object_at, read_object, read_toml, remove_secrets};
+use crate::follow::typed::Escapes;
 use crate::install::{settings, settings_folder};
 use crate::json::text;
 
@@ -227,10 +228,10 @@ fn add_arguments(builder: &mut ProfileBuilder<'_>) {
     }
     builder.option("--model", launch.model);
     builder.arguments(launch.arguments);
-    let words: Vec<_> = launch.resume.map(String::from).into_iter().chain(builder.task()).collect();
-    if !words.is_empty() {
-        builder.arguments(["--".to_owned()].into_iter().chain(words));
+    if let Some(session) = launch.resume {
+        builder.arguments(["--", session]);
     }
+    builder.type_task(|words| Escapes::CODEX.paste(words));
 }
 
 const FOLDER: &str = ".codex";

@@ -12,6 +12,7 @@ use super::model_requests::model_requests;
 use super::private_home::PrivateHome;
 use super::user_files::{linked_entries, read_text, resolve_outside};
 use super::{ConfinedLaunch, LoginField, LoginMirror, Mount, Profile, Secret};
+use crate::follow::typed::{Escapes, printable};
 
 /// A profile in the making. Each `target` is a path below the home.
 pub(crate) struct ProfileBuilder<'a> {
@@ -45,7 +46,7 @@ impl<'a> ProfileBuilder<'a> {
         }
         self.option("--model", launch.model);
         self.option("--resume", launch.resume);
-        self.option("--prompt-interactive", self.task().as_deref());
+        self.type_task(|words| Escapes::COMMON.paste(words));
         self.arguments(launch.arguments);
         self.finish()
     }
@@ -65,14 +66,11 @@ impl<'a> ProfileBuilder<'a> {
         words.filter_map(|word| word.split('=').next()).any(|name| names.contains(&name))
     }
 
-    /// The task, in a form that no agent takes for an option, a subcommand, a slash command or a shell escape.
-    pub(crate) fn task(&self) -> Option<String> {
-        let task = self.launch.task?.replace(|it: char| it.is_control() && !"\n\t".contains(it), "");
-        let task = Some(task.trim()).filter(|task| !task.is_empty())?;
-        // A model reads the backslash as Markdown's escape.
-        let escape = if task.starts_with(char::is_alphanumeric) { "" } else { "\\" };
-        let could_be_subcommand = escape.is_empty() && task.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
-        Some(format!("{escape}{task}{}", if could_be_subcommand { "." } else { "" }))
+    /// Has the task typed into the agent's input box. `pastes` turns its words into the pastes that this agent reads as
+    /// plain text.
+    pub(crate) fn type_task(&mut self, pastes: impl FnOnce(&str) -> String) {
+        let words = self.launch.task.map(printable).filter(|words| !words.is_empty());
+        self.profile.task_pastes = words.as_deref().map(pastes);
     }
 
     /// One of the user's variables, unless it is empty.

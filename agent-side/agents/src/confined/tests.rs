@@ -266,12 +266,11 @@ fn a_codex_hook_keeps_its_state_when_wickets_old_one_before_it_goes() {
 fn a_task_or_a_model_never_becomes_an_option_or_a_command() {
     for agent in agents() {
         for (task, words) in
-            [("--yolo", "\\--yolo"), (" /logout", "\\/logout"), ("\x1b!id", "\\!id"), ("update", "update.")]
+            [(" /logout", "\\/logout"), ("\x1b!id\r", "\\!id"), ("exit", "\\exit"), ("--yolo", "--yolo")]
         {
-            let command = User { task: Some(task), ..User::with_keys() }.confine(agent).unwrap().command;
-            let [.., before, last] = &command[..] else { panic!() };
-            let is_operand = before == "--" && last == words;
-            assert!(is_operand || last.to_str().unwrap().split_once('=').unwrap().1 == words, "{command:?}");
+            let profile = User { task: Some(task), ..User::with_keys() }.confine(agent).unwrap();
+            assert_eq!(profile.task_pastes.unwrap(), format!("\x1b[200~{words} \x1b[201~"));
+            assert!(!profile.command.iter().any(|word| word.to_str().unwrap().ends_with(words)), "{agent}");
         }
         for model in ["--yolo", "a b", ""] {
             let refusal = User { model: Some(model), ..User::with_keys() }.confine(agent).unwrap_err();

@@ -9,6 +9,7 @@ use wicket_api::Error;
 use crate::confined::{
     ConfinedLaunch, ENTERPRISE_DOMAIN, Profile, ProfileBuilder, object_at, read_object, remove_secrets,
 };
+use crate::follow::typed::Escapes;
 use crate::json::text;
 
 pub(super) fn variables() -> Vec<String> {
@@ -52,8 +53,8 @@ pub(super) fn profile(launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
     builder.arguments(["--allow-all", "--disable-client-telemetry"]);
     builder.option("--model", launch.model);
     builder.option("--resume", launch.resume);
-    builder.option("--interactive", builder.task().as_deref());
     builder.arguments(launch.arguments);
+    builder.type_task(|words| Escapes::COPILOT_AND_GROK.paste(words));
     Ok(builder.finish())
 }
 

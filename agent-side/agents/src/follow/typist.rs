@@ -13,7 +13,6 @@ mod tests;
 use std::time::{Duration, Instant};
 
 use wicket_api::follow::{Delivery, Message, RunStatus};
-use wicket_api::terminal::{PASTE_END, PASTE_START};
 use wicket_pairing::steering::{Arrival, MessageId, Steering};
 
 pub(crate) use self::composer::Composer;
@@ -21,7 +20,7 @@ use super::Feed;
 use super::latest::Latest;
 use super::spawn::Start;
 use super::terminal::RunnerTerminal;
-use super::typed::{NOT_SUBMITTED, NOTHING_TO_TYPE, letters};
+use super::typed::{NOT_SUBMITTED, NOTHING_TO_TYPE, as_paste, letters};
 
 pub(crate) struct Typist {
     terminal: RunnerTerminal,
@@ -105,7 +104,6 @@ impl Typist {
         }
     }
 
-    /// The space at the end closes any list of completions.
     fn paste(&self, message: &Message) -> Result<Flight, Delivery> {
         let text = self.composer.escaped(&message.text);
         if message.image.is_some() {
@@ -114,7 +112,7 @@ impl Typist {
         if text.is_empty() {
             return Err(Delivery::Failed(NOTHING_TO_TYPE.into()));
         }
-        if self.terminal.write(&format!("{PASTE_START}{text} {PASTE_END}")) == Some(false) {
+        if self.terminal.write(&as_paste(&text)) == Some(false) {
             return Err(Delivery::Returned);
         }
         let keystrokes = self.terminal.keystrokes();

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use wicket_api::Error;
 
 use crate::confined::{ConfinedLaunch, Profile, ProfileBuilder, object_at, read_object, read_toml, remove_secrets};
+use crate::follow::typed::Escapes;
 use crate::install::settings_folder;
 use crate::json::text;
 
@@ -62,7 +63,7 @@ pub(super) fn profile(launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
     builder.option("--model", launch.model);
     builder.option("--resume", launch.resume);
     builder.arguments(launch.arguments);
-    builder.arguments(builder.task().into_iter().flat_map(|task| ["--".into(), task]));
+    builder.type_task(|words| Escapes::COPILOT_AND_GROK.paste(words));
     Ok(builder.finish())
 }
 

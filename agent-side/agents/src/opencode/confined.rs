@@ -9,6 +9,7 @@ use wicket_api::Error;
 
 use self::providers::Providers;
 use crate::confined::{ConfinedLaunch, Profile, ProfileBuilder, parse_object, read_object, remove_secrets};
+use crate::follow::typed::Escapes;
 use crate::install::settings_folder;
 
 pub(super) fn variables() -> Vec<String> {
@@ -67,7 +68,7 @@ pub(super) fn profile(launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
     builder.arguments(launch.arguments);
     builder.option("--model", launch.model);
     builder.option("--session", launch.resume);
-    builder.option("--prompt", builder.task().as_deref());
+    builder.type_task(|words| Escapes::COMMON.paste(words));
     Ok(builder.finish())
 }
 

@@ -5,6 +5,7 @@ use wicket_api::Error;
 
 use super::{FOLDER, HOME_VARIABLE};
 use crate::confined::{ConfinedLaunch, PROVIDERS, Profile, ProfileBuilder, read_object, remove_secrets};
+use crate::follow::typed::Escapes;
 use crate::install::settings_folder;
 use crate::json::text;
 
@@ -45,7 +46,7 @@ pub(super) fn profile(launch: &ConfinedLaunch<'_>) -> Result<Profile, Error> {
     arguments.extend(launch.resume.into_iter().flat_map(|session| ["--session", session]));
     builder.arguments(arguments);
     builder.arguments(launch.arguments);
-    builder.arguments(builder.task().into_iter().flat_map(|task| ["--".into(), task]));
+    builder.type_task(|words| Escapes::COMMON.paste(words));
     Ok(builder.finish())
 }
 

@@ -44,7 +44,7 @@ fn type_keys(session: &Session, keys: String, keystrokes: u64) -> bool {
     is_allowed && is_undisturbed && takes_pastes(session, &state) && session.input.try_send(keys.into()).is_ok()
 }
 
-fn takes_pastes(session: &Session, state: &State) -> bool {
+pub(super) fn takes_pastes(session: &Session, state: &State) -> bool {
     session.pty.is_raw() && state.filter.modes().is_set(BRACKETED_PASTE)
 }
 

@@ -71,10 +71,9 @@ async fn no_key_token_or_apps_secret_reaches_a_log_an_error_an_argument_or_the_r
     watch.observe(with_input(&world, "own", &["phone", "start", "-"], "Call the API"), 0).await;
     assert_eq!(soon(api).await.unwrap(), API_KEY);
     watch.seen += &fs::read_to_string(world.path("project/seen")).unwrap();
-    note_family(&mut watch, world.daemon.as_ref().unwrap().pid());
-    // A task is an argument of its agent, so this one is planted only after the arguments were read.
     let task = format!("Use token={}", watch.plant("planted-in-a-task"));
     watch.observe(with_input(&world, "own", &["phone", "start", "-"], &task), 0).await;
+    note_family(&mut watch, world.daemon.as_ref().unwrap().pid());
     for args in [&["runs"][..], &["project"], &["audit"], &["app", "list"], &["app", "logs", "probe"], &["doctor"]] {
         for mut command in [world.command("host", args), world.plain("host", args)] {
             watch.seen += &format!("{:?}", Running::start(&mut command).finish().await);

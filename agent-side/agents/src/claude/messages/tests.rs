@@ -75,7 +75,7 @@ fn a_message_is_typed_as_nothing_but_words() {
         ("an Ultraplan", "an \\Ultraplan "),
         ("a\x1b[201~\x03\x18\x13\u{9b}b\\", "a[201~b\\ "),
     ] {
-        assert_eq!(pastes(words), [typed]);
+        assert_eq!(pastes(words).concat(), typed);
     }
     assert_eq!(pastes("see /tmp/key.png"), ["see /tmp/key.", "png "]);
     assert!(Draft::new("\x07\u{200b}", None).is_none());
@@ -83,6 +83,7 @@ fn a_message_is_typed_as_nothing_but_words() {
 
     for long in ["🦀".repeat(1000), format!("a{}b", "\n".repeat(2000))] {
         assert!(pastes(&long).iter().all(|paste| paste.encode_utf16().count() <= 800));
+        assert!(pastes(&long).iter().all(|paste| paste.matches('\u{2028}').count() <= 2));
         assert_eq!(pastes(&long).concat().replace('\u{2028}', "\n"), format!("{long} "));
     }
 }

@@ -14,7 +14,7 @@ use crate::claude::config::read_json;
 use crate::follow::typed::{ascii, printable};
 
 /// A message as it is typed.
-pub(super) struct Draft {
+pub(crate) struct Draft {
     text: String,
     photo: Option<String>,
 }
@@ -44,7 +44,7 @@ pub(super) fn keeps_submit_keys(file: &Value) -> bool {
 
 impl Draft {
     /// `None` if nothing is left to type.
-    pub(super) fn new(words: &str, photo: Option<&Path>) -> Option<Self> {
+    pub(crate) fn new(words: &str, photo: Option<&Path>) -> Option<Self> {
         let text = escaped(&printable(words));
         let photo = photo.map(|path| path.to_string_lossy().replace(char::is_control, ""));
         (!text.is_empty() || photo.is_some()).then_some(Self { text, photo })
@@ -59,16 +59,18 @@ impl Draft {
     }
 
     /// The space at the end closes any list of completions, and keeps a backslash from continuing the line.
-    pub(super) fn keys(&self) -> String {
+    pub(crate) fn keys(&self) -> String {
         let mut keys = String::from(PASTE_START);
-        let (mut length, mut previous) = (0, ' ');
+        let (mut length, mut breaks, mut previous) = (0, 0, ' ');
         for character in self.text.chars().chain((!self.text.is_empty()).then_some(' ')) {
-            // A long paste is marked as not the user's own words, and one that ends in an image's name attaches that file.
+            // A long or tall paste is marked as not the user's own words, and one that ends in an image's name attaches it.
             let is_long = length >= if character.is_whitespace() { MAX_PASTE } else { MAX_PASTE / 2 };
-            if is_long || (previous == '.' && character.is_ascii_alphabetic()) {
+            let is_tall = breaks >= MAX_PASTE_BREAKS && (character == '\n' || !character.is_whitespace());
+            if is_long || is_tall || (previous == '.' && character.is_ascii_alphabetic()) {
                 keys.extend([PASTE_END, PASTE_START]);
-                length = 0;
+                (length, breaks) = (0, 0);
             }
+            breaks += usize::from(character == '\n');
             keys.push(if character == '\n' { LINE_BREAK } else { character });
             (length, previous) = (length + 1, character);
         }
@@ -115,6 +117,7 @@ const FIRST_VERSION: [u32; 3] = [2, 1, 358];
 const LINE_BREAK: char = '\u{2028}';
 /// Characters. Claude Code folds a paste of over 800 UTF-16 units. A paste begins with a word where it can.
 const MAX_PASTE: usize = 400;
+const MAX_PASTE_BREAKS: usize = 2;
 const MODE_CHARACTERS: &str = "!/#&！／＃＆";
 const MENTION_CHARACTERS: &str = "@＠";
 /// Each starts a mode or a remote run.

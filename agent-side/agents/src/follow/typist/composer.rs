@@ -3,7 +3,7 @@
 use wicket_api::terminal::{CODEX_SUBMIT, COPILOT_SUBMIT};
 
 use crate::follow::screen::Screen;
-use crate::follow::typed::{ascii, printable};
+use crate::follow::typed::{Escapes, ascii};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Composer {
@@ -19,20 +19,11 @@ impl Composer {
         }
     }
 
-    /// Adds a backslash wherever the agent would act on the words itself: a command, a shell line, or a mention of a file.
     pub(super) fn escaped(self, words: &str) -> String {
-        let words = printable(words);
-        let is_command = words.starts_with(|it: char| COMMAND_CHARACTERS.contains(it));
-        let mut text = String::from(if is_command || EXIT_WORDS.contains(&&*words.to_lowercase()) { "\\" } else { "" });
-        for character in words.chars() {
-            let starts_word = !text.ends_with(|it: char| it.is_ascii_alphanumeric());
-            text.push(character);
-            // Copilot attaches the file even with a backslash before the sign.
-            if self == Self::Copilot && starts_word && character == '@' {
-                text.push('\\');
-            }
+        match self {
+            Self::Codex => Escapes::CODEX.apply(words),
+            Self::Copilot => Escapes::COPILOT_AND_GROK.apply(words),
         }
-        text
     }
 
     /// False for a dialog, a menu, shell mode, a draft, or whatever else is not known.
@@ -74,5 +65,3 @@ impl Composer {
 const MARGIN: usize = 2;
 /// The boxes of a subagent and a side conversation have other hints.
 const CODEX_HINT: &str = "Ask Codex to do anything";
-const COMMAND_CHARACTERS: &str = "!/#&$?！／＃＆";
-const EXIT_WORDS: [&str; 2] = ["exit", "quit"];

@@ -38,6 +38,17 @@ impl Program {
         self.expect("\x1b[0n");
     }
 
+    /// The input up to and including `end`.
+    pub(super) fn read_through(&mut self, end: &str) -> String {
+        let mut read = Vec::new();
+        while !read.ends_with(end.as_bytes()) {
+            let mut byte = [0];
+            self.0.read_exact(&mut byte).unwrap();
+            read.extend(byte);
+        }
+        String::from_utf8(read).unwrap()
+    }
+
     pub(super) fn expect(&mut self, input: &str) {
         let mut read = vec![0; input.len()];
         self.0.read_exact(&mut read).unwrap();
