@@ -5,6 +5,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { write } from "../support/agents";
 import { sandboxHost } from "../support/sandbox";
@@ -49,6 +50,45 @@ test("a new host is a prompt while the connection waits, for once or for good, a
   await second.exit;
   expect(second.stdout).toBe("docs.example.com answers\nregistry.npmjs.org answers\n");
   expect(tunnels.join()).not.toContain("ads");
+});
+
+test("no crash of the daemon opens a connection that nobody allowed, or loses a rule that was confirmed", async () => {
+  const { confined, host, phone, prompts } = await sandboxHost();
+  const { tunnels, env } = await server();
+  const loop = 'while read -r name; do echo "\\"$(curl -s "$name" | grep -c answers)\\""; done';
+  const program = confined(["--", "sh", "-c", loop], { env, interactive: true });
+  const isReached = async () => (await program.next()) === "1";
+  const rounds = Math.ceil(Number(process.env.WICKET_CRASHES ?? 24) / 3);
+  for (let round = 0; round < rounds; round++) {
+    const [name, decision] = [`host-${round}.example.com`, round % 2 ? "always" : "deny"];
+    program.child.stdin.write(`${name}\n`);
+    await expect.poll(prompts).toMatchObject([{ action: { host: name } }]);
+    const answering = phone("answer", (await prompts())[0].id, decision);
+    // The first rounds crash before the answer, and the last ones after it.
+    await Promise.race([answering.exit, setTimeout(1000 * ((round / rounds) * Math.random()) ** 2)]);
+    await host.daemon?.stop();
+    const wasConfirmed = (await answering.exit) === 0;
+    await host.up();
+
+    let hasEnded = false;
+    const outcome = isReached().finally(() => {
+      hasEnded = true;
+    });
+    const denyWhatReturns = async () => {
+      for (const { id } of await prompts().catch(() => [])) await phone("answer", id, "deny").exit;
+      return hasEnded;
+    };
+    await expect.poll(denyWhatReturns).toBe(true);
+    const wasReached = await outcome;
+    if (decision === "deny") expect([wasReached, tunnels.join().includes(name)]).toEqual([false, false]);
+    else if (wasConfirmed)
+      expect([wasReached, JSON.stringify(await host.run(["policy"]).all())]).toEqual([
+        true,
+        expect.stringContaining(name),
+      ]);
+  }
+  program.child.stdin.end();
+  expect(await program.exit).toBe(0);
 });
 
 test("the settings add a loopback port, folders and a variable to one project, and take them away again", async () => {

@@ -191,8 +191,7 @@ impl Sandbox {
         if has_ended {
             self.lease.note_final_sweep();
         } else {
-            hidden.extend(system::sockets_outside().into_iter().filter(|socket| sweeper.covers(socket)));
-            hidden.extend(system::relative_sockets_outside(sockets));
+            hidden.extend(system::sockets_outside(sockets).into_iter().filter(|socket| sweeper.covers(socket)));
             let hidden = hidden.into_iter().map(Into::into).collect();
             if self.request(&Request::Protect { hidden }).is_err() {
                 self.kill();

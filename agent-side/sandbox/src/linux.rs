@@ -10,4 +10,4 @@ mod sockets;
 pub use bubblewrap::check_system;
 pub(crate) use bubblewrap::{explain, launcher};
 pub(crate) use confinement::Confinement;
-pub(crate) use sockets::{relative_sockets_outside, sockets_outside};
+pub(crate) use sockets::sockets_outside;

@@ -41,11 +41,7 @@ pub(crate) fn explain(_sandbox_exec: &Path, said: &str) -> Error {
 }
 
 /// The profile allows no socket in a shared folder, so none needs hiding.
-pub(crate) fn sockets_outside() -> Vec<PathBuf> {
-    Vec::new()
-}
-
-pub(crate) fn relative_sockets_outside(_: Vec<PathBuf>) -> Vec<PathBuf> {
+pub(crate) fn sockets_outside(_: Vec<PathBuf>) -> Vec<PathBuf> {
     Vec::new()
 }
 

@@ -77,7 +77,8 @@ impl Layout {
             handed_in.push(source.clone());
             layout.0.insert(in_real_home(&mount.at), Node::Bind { source, writable: mount.writable });
         }
-        let sockets = sockets_outside().into_iter().filter(|it| is_within(it, &shared) && !is_within(it, &handed_in));
+        let sockets =
+            sockets_outside(Vec::new()).into_iter().filter(|it| is_within(it, &shared) && !is_within(it, &handed_in));
         let hidden = hidden.into_iter().chain(sockets).map(|path| (path, true));
         let read_only = spec.read_only.iter().map(|path| (real(path), false));
         // A path that is both comes last as hidden, and that one is kept.

@@ -8,21 +8,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-/// The Unix sockets that programs outside have bound by an absolute path. A read-only mount does not stop `connect`.
-pub(crate) fn sockets_outside() -> Vec<PathBuf> {
-    let table = fs::read("/proc/net/unix").unwrap_or_default();
-    let paths = table.split(|byte| *byte == b'\n').skip(1).filter_map(bound_path).filter(|path| path.is_absolute());
-    let real = paths.collect::<BTreeSet<_>>().into_iter().filter_map(|path| path.canonicalize().ok());
-    real.filter(|path| path.metadata().is_ok_and(|it| it.file_type().is_socket())).collect()
-}
-
-/// Those among `found` that a program outside may have bound by a relative path. The kernel does not say from which
-/// folder, so only the last name is compared.
-pub(crate) fn relative_sockets_outside(mut found: Vec<PathBuf>) -> Vec<PathBuf> {
+/// The Unix sockets that programs outside have bound. A read-only mount does not stop `connect`.
+///
+/// For a relative path the kernel does not say from which folder, so those of `found` count that have the same last name.
+pub(crate) fn sockets_outside(mut found: Vec<PathBuf>) -> Vec<PathBuf> {
     let table = fs::read("/proc/net/unix").unwrap_or_default();
     let paths = table.split(|byte| *byte == b'\n').skip(1).filter_map(bound_path);
-    let names: BTreeSet<_> = paths.filter(|path| path.is_relative()).filter_map(Path::file_name).collect();
+    let (absolute, relative): (BTreeSet<_>, BTreeSet<_>) = paths.partition(|path| path.is_absolute());
+    let names: BTreeSet<_> = relative.into_iter().filter_map(Path::file_name).collect();
     found.retain(|socket| socket.file_name().is_some_and(|name| names.contains(name)));
+    let real = absolute.into_iter().filter_map(|path| path.canonicalize().ok());
+    found.extend(real.filter(|path| path.metadata().is_ok_and(|it| it.file_type().is_socket())));
     found
 }
 

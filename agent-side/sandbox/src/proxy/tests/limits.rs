@@ -1,10 +1,17 @@
 //! Input at the proxy's limits, and just past them.
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use std::sync::Arc;
 
+use futures_util::{SinkExt, StreamExt};
+use rustls::ClientConnection;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tungstenite::Message;
+
+use super::secrets::{api, with_key};
 use super::world::{Internet, read_until};
-use crate::proxy::Secret;
-use crate::proxy::limits::{MAX_CONNECTIONS, MAX_HEAD};
+use crate::proxy::limits::{MAX_CONNECTIONS, MAX_HEAD, MAX_HELLO, MAX_MESSAGE};
+use crate::proxy::tunnel::checked_opening;
+use crate::proxy::{Destination, Secret};
 
 #[tokio::test]
 async fn a_requests_head() {
@@ -39,6 +46,35 @@ async fn a_connection_past_the_limit_waits_until_another_has_closed() {
     assert!(!world.events.take().concat().contains("/waiting"));
     drop(last);
     assert!(read_until(&mut waiting, "\r\n").await.starts_with("HTTP/1.1 200"));
+}
+
+#[tokio::test]
+async fn a_websocket_message_from_the_api() {
+    let (world, _) = with_key(Internet::new().await, "https://api.test");
+    let (mut socket, _) = tokio_tungstenite::client_async("wss://api.test/socket", api(&world).await).await.unwrap();
+    for (size, is_passed_on) in [(MAX_MESSAGE, true), (MAX_MESSAGE + 1, false)] {
+        // The server echoes it in two fragments, after the word for a missing key.
+        socket.send(Message::text("x".repeat(size - "none ".len()))).await.unwrap();
+        let echoed = matches!(socket.next().await, Some(Ok(Message::Text(text))) if text.len() == size);
+        assert_eq!(echoed, is_passed_on, "{size}");
+    }
+}
+
+#[tokio::test]
+async fn a_tls_hello() {
+    let destination = Destination::parse("api.test", 443).unwrap();
+    for (size, is_passed_on) in [(MAX_HELLO - 1000, true), (MAX_HELLO, false)] {
+        let mut config = wicket_relay::outbound::tls(Vec::new()).unwrap();
+        // With its length byte, each name adds 128 bytes to the few hundred of an ordinary hello.
+        config.alpn_protocols = vec![vec![b'x'; 127]; size / 128];
+        let mut client = ClientConnection::new(Arc::new(config), "api.test".try_into().unwrap()).unwrap();
+        let mut hello = Vec::new();
+        while client.wants_write() {
+            client.write_tls(&mut hello).unwrap();
+        }
+        let opening = checked_opening(&mut &hello[..], &destination).await.unwrap();
+        assert_eq!(opening, is_passed_on.then_some(hello), "{size}");
+    }
 }
 
 #[test]

@@ -10,13 +10,13 @@ use crate::proxy::Secret;
 use crate::proxy::network::Stream;
 
 /// A proxy with a key for the API at `url`, and the key's stand-in.
-fn with_key(internet: Internet, url: &str) -> (World, String) {
+pub(super) fn with_key(internet: Internet, url: &str) -> (World, String) {
     let secret = Secret::new(KEY, url, &[7; 32]).unwrap();
     let stand_in = secret.stand_in().to_owned();
     (internet.proxy(&["other.test", "api.test"], vec![secret]), stand_in)
 }
 
-async fn api(world: &World) -> Stream {
+pub(super) async fn api(world: &World) -> Stream {
     world.tls("api.test:443", "api.test").await.unwrap()
 }
 
