@@ -1,11 +1,9 @@
 //! The host's own checks of passkeys, against hand-made assertions. A browser's are in `tests/browser`.
 
-use data_encoding::BASE64URL_NOPAD;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use wicket_phone::{KnownHost, Phone};
 
-use crate::support::authenticator::{Authenticator, Claims};
+use crate::support::authenticator::{Authenticator, Claims, challenge};
 use crate::support::backup::{back_up, lose_home, restore};
 use crate::support::process::{text, until};
 use crate::support::prompts::until_prompts;
@@ -23,12 +21,8 @@ impl Thief {
         Self { channel: RawChannel::open(&host).await.0, host }
     }
 
-    /// Written out, so that it also pins the layout.
     fn challenge(&self, nonce: &Value, request: &Value) -> Vec<u8> {
-        let nonce = BASE64URL_NOPAD.decode(nonce.as_str().unwrap_or_default().as_bytes()).unwrap();
-        let (host, device, request) = (self.host.card.id.0, self.host.key.public().0, request.to_string());
-        let fields = [&b"wicket/v1/passkey"[..], &host, &device, &nonce, request.as_bytes()];
-        Sha256::digest(fields.map(|field| [&(field.len() as u64).to_be_bytes(), field].concat()).concat()).to_vec()
+        challenge(&self.host, nonce, request)
     }
 
     /// All that the host says until it has dealt with the message.

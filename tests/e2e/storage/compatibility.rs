@@ -1,5 +1,6 @@
 //! What each release stored and said, which every later one must open and speak. See `CONTRIBUTING.md`.
 
+mod from_phone;
 mod since_first_release;
 
 use std::fs;
@@ -47,7 +48,7 @@ async fn what_each_release_stored_opens_whole_and_what_it_said_gets_the_same_rep
     let mut archives = files_in(&folder());
     // The browser's archives are in a folder below.
     archives.retain(|archive| archive.parent() == Some(&folder()));
-    assert!(archives.len() >= 2);
+    assert!(archives.len() >= 3);
     for archive in archives {
         check_archive(&archive).await;
     }
@@ -85,6 +86,9 @@ async fn check_archive(archive: &Path) {
     let asker = world.ask("make");
     world.phone("own", &["answer", &world.prompt_on("own").await, "allow"]).ok().await;
     assert_eq!(asker.finish().await.code, Some(0));
+    if !is_first_release && !archive.ends_with("0.1.0+1.tar.gz") {
+        from_phone::check(&world, then).await;
+    }
     if !is_first_release {
         since_first_release::check(&world, then).await;
     }
@@ -180,6 +184,7 @@ async fn freeze_this_version() {
     world.phone("own", &["answer", &world.prompt_on("own").await, "deny", "--feedback", "Later"]).ok().await;
     asker.finish().await;
     since_first_release::store(&world).await;
+    from_phone::store(&world).await;
     for change in [
         &["app", "share", "list", "Grandma"][..],
         &["policy", "add", "deny", "Bash(shutdown *)"],
@@ -223,7 +228,7 @@ async fn freeze_this_version() {
     world.relay.take().unwrap().stop(Signal::TERM).await;
     let mut tar = world.program("tar");
     tar.arg("-czf").arg(new_archive()).args(["--owner=0", "--group=0", "--numeric-owner", "-C"]).arg(world.path(""));
-    let parts = "then.json host vm publisher relay own lost mailed guest steering reader project";
+    let parts = "then.json host vm publisher relay own lost mailed guest steering reader equipped project";
     Running::start(tar.args(parts.split(' '))).ok().await;
 }
 

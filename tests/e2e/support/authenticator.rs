@@ -5,6 +5,7 @@ use ring::rand::SystemRandom;
 use ring::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair, KeyPair};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use wicket_phone::KnownHost;
 
 pub(crate) struct Authenticator(EcdsaKeyPair);
 
@@ -17,9 +18,15 @@ pub(crate) struct Claims {
 
 impl Authenticator {
     pub(crate) fn new() -> Self {
-        let (algorithm, rng) = (&ECDSA_P256_SHA256_ASN1_SIGNING, &SystemRandom::new());
-        let document = EcdsaKeyPair::generate_pkcs8(algorithm, rng).unwrap();
-        Self(EcdsaKeyPair::from_pkcs8(algorithm, document.as_ref(), rng).unwrap())
+        Self::with_key(&Self::new_key())
+    }
+
+    pub(crate) fn new_key() -> Vec<u8> {
+        EcdsaKeyPair::generate_pkcs8(&ECDSA_P256_SHA256_ASN1_SIGNING, &SystemRandom::new()).unwrap().as_ref().into()
+    }
+
+    pub(crate) fn with_key(pkcs8: &[u8]) -> Self {
+        Self(EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_ASN1_SIGNING, pkcs8, &SystemRandom::new()).unwrap())
     }
 
     pub(crate) fn credential(&self) -> Value {
@@ -41,6 +48,14 @@ impl Authenticator {
             json!({"authenticator_data": encode(data), "client_data": encode(client), "signature": encode(signature)});
         json!({"kind": "vouched", "request": request.to_string(), "assertion": assertion})
     }
+}
+
+/// Written out, so that it also pins the layout.
+pub(crate) fn challenge(host: &KnownHost, nonce: &Value, request: &Value) -> Vec<u8> {
+    let nonce = BASE64URL_NOPAD.decode(nonce.as_str().unwrap_or_default().as_bytes()).unwrap();
+    let (host, device, request) = (host.card.id.0, host.key.public().0, request.to_string());
+    let fields = [&b"wicket/v1/passkey"[..], &host, &device, &nonce, request.as_bytes()];
+    Sha256::digest(fields.map(|field| [&(field.len() as u64).to_be_bytes(), field].concat()).concat()).to_vec()
 }
 
 pub(crate) fn encode(bytes: impl AsRef<[u8]>) -> String {

@@ -68,13 +68,18 @@ pub(super) async fn check_restored(world: &World, then: Then) {
     assert_eq!(steering["rights"], json!({"blog": ["answer", "read", "send", "start"]}));
 }
 
+pub(super) async fn open_project(world: &World, key: &str) {
+    let mut open = world.command("host", &["project", "open", "--agent", "claude"]);
+    Running::start(in_blog(&mut open).env("ANTHROPIC_API_KEY", key)).ok().await;
+}
+
 async fn store_project(world: &World) {
+    open_project(world, STORED_KEY).await;
     for args in [
-        &["project", "open", "--agent", "claude"][..],
-        &["sandbox", "allow-host", "docs.example"],
+        &["sandbox", "allow-host", "docs.example"][..],
         &["policy", "add", "deny", "Bash(make clean)", "--project", BLOG],
     ] {
-        Running::start(in_blog(&mut world.command("host", args)).env("ANTHROPIC_API_KEY", "a sample")).ok().await;
+        Running::start(in_blog(&mut world.command("host", args))).ok().await;
     }
     assert_eq!(in_sandbox(world, "echo kept >~/note").await, "");
     let mut connect = world.command("host", &["connect", "claude"]);
@@ -85,7 +90,7 @@ async fn check_project(world: &World, then: Then) {
     let offered = then.run(world, "steering", &["phone", "projects"]).one().await;
     assert_eq!(json!([offered["folder"], offered["agents"][0], offered["may_start"]]), json!([BLOG, "claude", true]));
     let home = Home::locate(Some(&world.path("host"))).unwrap();
-    assert_eq!(StartFiles::of(&home).environment(Path::new(BLOG)).unwrap()["ANTHROPIC_API_KEY"], "a sample");
+    assert_eq!(StartFiles::of(&home).environment(Path::new(BLOG)).unwrap()["ANTHROPIC_API_KEY"], STORED_KEY);
 
     let run = |args: &[&str]| Running::start(in_blog(&mut then.command(world, "host", args)));
     assert_eq!(run(&["sandbox"]).one().await["hosts"], json!(["docs.example"]));
@@ -247,14 +252,15 @@ fn make_fixed_folders() {
         fs::create_dir_all(Path::new(FIXED).join(name)).unwrap();
     }
     let agent = Path::new(FIXED).join("bin/claude");
-    fs::write(&agent, "#!/bin/sh\n").unwrap();
+    fs::write(&agent, include_str!("../../../agents/stub-claude.py")).unwrap();
     fs::set_permissions(agent, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 /// Rules, projects and sandboxes name their folders, so those cannot move.
 pub(super) const FIXED: &str = "/tmp/wicket-stored";
 pub(super) const USER: &str = "/tmp/wicket-stored/user";
-const BLOG: &str = "/tmp/wicket-stored/blog";
+pub(super) const BLOG: &str = "/tmp/wicket-stored/blog";
+pub(super) const STORED_KEY: &str = "a sample";
 const MOVED_SETTINGS: &str = "/tmp/wicket-stored/settings";
 const COUNT: &str = "/.wicket/data/count";
 const READ_NOTE: &str = "/read?path=$WICKET_DATA/note";
