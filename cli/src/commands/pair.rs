@@ -10,6 +10,7 @@ use serde_json::json;
 use wicket_api::{Error, Home};
 use wicket_daemon::admin::{self, CodeFor, Offered, PairEvent, Paired, Pairing};
 use wicket_daemon::{Origin, now};
+use wicket_pairing::ledger::MAX_GRANT_FLEETS;
 use wicket_pairing::link::for_installing;
 use wicket_pairing::text::guest_name;
 
@@ -43,8 +44,13 @@ pub(super) fn run(home: &Home, args: PairArgs, out: Output) -> Result<()> {
     let image = args.qr.qr_image.as_deref();
     let Some(guest) = args.guest else {
         let project = project_unless_named(&args.fleets)?;
-        let code_for = CodeFor::Device { project, fleets: args.fleets.into_iter().map(Into::into).collect() };
-        if !pair(home, code_for, image, out)?.has_recovery_link {
+        let has_named_fleets = !args.fleets.is_empty();
+        let fleets = args.fleets.into_iter().map(Into::into).collect();
+        let paired = pair(home, CodeFor::Device { project: project.clone(), fleets }, image, out)?;
+        if !has_named_fleets {
+            mention_other_fleets(home, &project, &paired, out);
+        }
+        if !paired.has_recovery_link {
             out.say("\nNext: `wicket recovery`. It gives a recovery link that signs this phone out\nif it is stolen while you are away from your computers.");
         }
         return Ok(());
@@ -57,6 +63,20 @@ pub(super) fn run(home: &Home, args: PairArgs, out: Output) -> Result<()> {
         out.say(format!("\nNext: `wicket app share APP PERSON`. {person} has no app yet."));
     }
     Ok(())
+}
+
+/// Someone who replaces a lost phone would otherwise miss the prompts of their other fleets. The pairing has succeeded,
+/// so a daemon that has stopped since is no reason to fail.
+fn mention_other_fleets(home: &Home, project: &str, paired: &Paired, out: Output) {
+    let pairable = admin::board(home, project).map(|board| board.pairable).unwrap_or_default();
+    let labels = pairable.into_iter().map(|fleet| fleet.label);
+    let others: Vec<_> = labels.filter(|label| !paired.device.fleets.contains(label)).collect();
+    let flags = others.iter().take(MAX_GRANT_FLEETS).flat_map(|label| ["--fleet", label]);
+    if let Ok(flags) = shlex::try_join(flags)
+        && !others.is_empty()
+    {
+        out.say(format!("\nIt gets no prompts from: {}\nTo add those: `wicket pair {flags}`.", others.join(", ")));
+    }
 }
 
 /// Comes before the code is made, so that its five minutes are not spent on installing.

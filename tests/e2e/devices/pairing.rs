@@ -199,6 +199,26 @@ async fn a_code_covers_the_current_folders_fleet_or_up_to_eight_named_ones() {
 }
 
 #[tokio::test]
+async fn pairing_for_the_current_fleet_names_the_fleets_that_the_phone_lacks() {
+    let (desk, server) = (World::new().await, World::named("server").await);
+    desk.link(&server, &["api"]).await;
+    let pair = async || {
+        let mut pairing = Running::start(&mut desk.plain("host", &["pair"]));
+        let link = loop {
+            if let Some(link) = pairing.line().await.split_whitespace().find(|word| word.starts_with("http")) {
+                break link.to_owned();
+            }
+        };
+        desk.phone("a", &["pair", &link]).ok().await;
+        pairing.finish().await.stdout
+    };
+    let said = pair().await;
+    assert!(said.contains("no prompts from: server/api\nTo add those: `wicket pair --fleet server/api`"), "{said}");
+    desk.pair("a", &["server/api"]).await;
+    assert!(!pair().await.contains("no prompts from"));
+}
+
+#[tokio::test]
 async fn used_codes_make_room_for_new_ones_and_waiting_ones_do_not() {
     let world = World::new().await;
     world.pair("a", &[]).await;
