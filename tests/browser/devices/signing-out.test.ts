@@ -126,9 +126,6 @@ test("the recovery page outlasts a reload without its secret, and says how to re
   expect(JSON.stringify(kept)).not.toContain(/recovery=([\w-]+)/.exec(link)?.[1]);
   expect(kept[2]).toEqual([]);
 
-  await sees(page, "wicket revoke NAME --remove-rules");
-  const rules = async () => JSON.stringify(await host.run(["policy"]).all());
-  expect(await rules()).toContain("npm test");
-  await host.run(["revoke", "Lost", "--remove-rules"]).all();
-  expect(await rules()).not.toContain("npm test");
+  await sees(page, "it also removes the rules");
+  expect(JSON.stringify(await host.run(["policy"]).all())).not.toContain("npm test");
 });

@@ -1,5 +1,7 @@
 //! The recovery key. The browser tests cover its page.
 
+use std::fs;
+
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use wicket_pairing::channel::Purpose;
@@ -46,6 +48,29 @@ async fn after_a_sleep_even_an_answer_sent_before_the_links_use_counts_for_nothi
     world.daemon.as_ref().unwrap().signal(Signal::CONT);
     assert_eq!(open.read_to("receipt").await, [Value::Null; 0]);
     assert_eq!((asker.finish().await.code, RawChannel::verdict(&phone).await), (Some(3), json!("revoked")));
+}
+
+#[tokio::test]
+async fn a_sign_out_removes_the_allow_rules_that_devices_added_on_every_host_and_no_others() {
+    let (desk, server) = (World::new().await, World::named("server").await);
+    desk.link(&server, &["api"]).await;
+    let id = desk.pair("a", &["default", "api"]).await;
+    let own = "\n[fleet.default]\ndeny = [\n  'Bash(never)', # added by ID\n]\nallow = [\n  'Bash(own)',\n";
+    let policy = |world: &World| fs::read_to_string(world.path("host/policy.toml")).unwrap();
+    let kept = [&desk, &server].map(|world| {
+        let kept = policy(world) + &own.replace("ID", &id);
+        fs::write(world.path("host/policy.toml"), format!("{kept}  'Bash(git push *)', # added by {id}\n]\n")).unwrap();
+        kept + "]\n"
+    });
+
+    // Only the desk is told, so the server hears of it by sync.
+    let key = new_key(&desk).await;
+    let mut channel =
+        RawChannel::dial(&KnownHost { key, ..RawChannel::stolen(&desk, "a", "laptop") }, Purpose::Control).await;
+    channel.send(json!({"kind": "sign_out", "id": RemovalId([2; 16])})).await;
+    until(async || [&desk, &server].map(policy) == kept).await;
+    let removals = ["audit", "--by", "recovery link", "--search", "git push"];
+    until(async || server.host(&removals).ok().await.len() == 1).await;
 }
 
 #[tokio::test]

@@ -2,9 +2,9 @@
 
 use wicket_api::Error;
 use wicket_pairing::card::SignedCard;
-use wicket_pairing::ledger::{Entry, Merged, Suspension};
+use wicket_pairing::ledger::{Entry, Event, Merged, Removal, Suspension};
 
-use super::Host;
+use super::{Host, log_error};
 use crate::audit::Decider;
 use crate::storage::{SUSPENSION, Table};
 
@@ -60,8 +60,18 @@ impl Host {
             self.codes.end_overtaken(&mut self.env, &self.uplinks, &self.ledger, new_entries);
             self.enforce_rights();
             self.audit.write_ledger_events(&mut self.env, &self.fleets, &self.ledger, before, by);
+            if self.was_signed_out_since(before) {
+                log_error(self.remove_rules_of_devices(&Decider::recovery_link()));
+            }
         }
         merged
+    }
+
+    /// Whether the recovery link has signed all devices out of this host since the log was `before` entries long.
+    fn was_signed_out_since(&self, before: usize) -> bool {
+        self.ledger.events_since(before).any(
+            |(_, event)| matches!(event, Event::Removed(Removal::SignOut { host, .. }) if host == self.ledger.host()),
+        )
     }
 
     /// Lifts part of what a restore holds back.

@@ -3,7 +3,7 @@
 mod always;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sha2::{Digest, Sha256};
 use wicket_api::admin::{Checked, HeldRule, RulePlace, SampleCall};
@@ -196,6 +196,14 @@ impl Host {
             self.record(event.in_section(&self.fleets, fleet.as_deref()));
         }
         Ok(())
+    }
+
+    /// Removes each allow rule that a device has added. Whoever uses the recovery link has lost a phone, and has no way
+    /// to remove what a thief may have allowed with it.
+    pub(super) fn remove_rules_of_devices(&mut self, by: &Decider) -> Result<(), Error> {
+        let devices: BTreeSet<_> = self.ledger.devices().map(|key| key.device_id()).collect();
+        let is_from_device = |rule: &HeldRule| rule.added_by.as_ref().is_some_and(|author| devices.contains(author));
+        self.remove_rules_for(by, &|rule| rule.verdict == Verdict::Allow && is_from_device(rule)).map(drop)
     }
 
     /// Returns the rules that it removed. Those of runs go even if the file cannot be changed.

@@ -81,11 +81,10 @@ function Outcome({ report, isLive }: { report: Report; isLive?: boolean }): JSX.
             <ProgressList lines={lines} />
           </section>
           <section class="panel">
-            <h2>Rules from these phones still apply</h2>
+            <h2>You will be asked more often</h2>
             <p class="quiet">
-              Anything that was approved with “Allow always” on a lost phone is still allowed. To remove those rules on
-              each computer, find the phone with <code>wicket devices --all</code>, then run{" "}
-              <code>wicket revoke NAME --remove-rules</code>.
+              When a computer signs your devices out, it also removes the rules that they added with “Allow always”. A
+              computer with an older wicket keeps them, so check with <code>wicket policy</code> when you are back.
             </p>
           </section>
         </div>
