@@ -83,6 +83,11 @@ test("a mini app claims no copy, no kept change and no setting that the host can
     await page.keyboard.press("Escape");
   }
 
+  await button(page, "More").tap();
+  await button(page, "Notifications").tap();
+  await sees(page, "This app can’t notify you until wicket is updated on the computer.");
+  await page.keyboard.press("Escape");
+
   const write = (method: string) =>
     inApp(page).evaluate(async (_, method) => {
       return (await fetch("/.wicket/data/count", { method, body: '{"increment":1}' })).status;

@@ -80,7 +80,7 @@ function start(local?: LocalServer): void {
     ),
     closing.signal,
     () => {},
-    local,
+    { local },
   );
 }
 beforeEach(() => start());

@@ -20,6 +20,11 @@ export async function readAssignments(): Promise<Assignment[]> {
   return records.filter((record) => v.is(assignment, record));
 }
 
+/** An app that was just unshared has lost its origin. A write for it checks this under the pool's lock, so as not to undo the wipe. */
+export async function hasOrigin({ host, app }: Owner): Promise<boolean> {
+  return (await readAssignments()).some(({ owner }) => owner?.host === host && owner.app === app);
+}
+
 export async function keepAssignment(record: Assignment): Promise<void> {
   await database.run("readwrite", (store) => store("origins").put(record));
 }

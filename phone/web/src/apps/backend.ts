@@ -6,6 +6,7 @@ import { takeOrDial } from "./ahead/spare-channel";
 import { Failure } from "./boot-frame";
 import { serveFrame } from "./gateway";
 import { openFolderApp } from "./offline/open";
+import { FileCache } from "./server-files/cache";
 import { Tunnel } from "./tunnel";
 
 export interface Backend {
@@ -24,7 +25,8 @@ export async function openBackend(
   onWake(() => tunnel.wake(), closing);
   const local = app.is_folder ? await openFolderApp(tunnel, host().card.id, app, closing) : undefined;
   if (!local) await tunnel.connect().catch(() => Promise.reject(new Failure("unreachable")));
-  return { serve: (port, onReport) => serveFrame(port, tunnel, closing, onReport, local) };
+  const cache = app.is_folder ? undefined : new FileCache({ host: host().card.id, app: app.id });
+  return { serve: (port, onReport) => serveFrame(port, tunnel, closing, onReport, { local, cache }) };
 }
 
 function onWake(wake: () => void, signal: AbortSignal): void {

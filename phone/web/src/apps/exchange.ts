@@ -13,13 +13,19 @@ import type { Tunnel } from "./tunnel";
 /** Sees each part of a response before the frame does. It must copy the bytes that it keeps. */
 export type Listener = (head: ResponseHead, link: Link, part: Part) => void;
 
+export interface Observers {
+  listener?: Listener;
+  /** Whether the frame is not to get this response. It is asked after the response's cookies have reached the frame. */
+  withholds?: (head: ResponseHead, link: Link) => boolean;
+}
+
 /** The request follows the cookie writes before it, and the frame has the response's cookies before the response. */
 export async function exchange(
   tunnel: Tunnel,
   request: HttpHead | SocketHead,
   portStream: PortStream,
   jar: CookieSync,
-  listener?: Listener,
+  { listener, withholds }: Observers = {},
 ): Promise<void> {
   const opening = encodeHead(request);
   if (!opening) throw new StreamError("too_large");
@@ -37,6 +43,7 @@ export async function exchange(
     const { status, headers, cookies } = head;
     mayRepeat = false;
     await jar.update(cookies);
+    if (withholds?.(head, link)) return;
     portStream.sendHead({ status, headers, network: link.network });
     for await (const part of request.kind === "http" ? joinedParts(stream) : partsOf(stream)) {
       listener?.(head, link, part);

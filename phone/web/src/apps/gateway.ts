@@ -3,9 +3,10 @@
 import * as v from "valibot";
 import type { ScriptCookie } from "../generated/protocol";
 import { CookieSync } from "./cookie-sync";
-import { exchange, type Listener } from "./exchange";
+import { exchange, type Listener, type Observers } from "./exchange";
 import { type FromFrame, fromFrame, type HttpHead, type SocketHead, type ToFrame } from "./messages";
 import { PortStream, StreamError } from "./port-stream";
+import type { FileCache } from "./server-files/cache";
 import type { Tunnel } from "./tunnel";
 
 /** The requests that are open or wait for a stream. An unbundled app asks for hundreds of modules at once. */
@@ -27,7 +28,7 @@ export function serveFrame(
   tunnel: Tunnel,
   closing: AbortSignal,
   onReport: (report: "running" | "no_worker" | "no_policy") => void,
-  local?: LocalServer,
+  { local, cache }: { local?: LocalServer; cache?: FileCache } = {},
 ): void {
   function tellCookies(message: ToFrame): void {
     port.postMessage(message);
@@ -40,11 +41,12 @@ export function serveFrame(
 
   async function answer(request: HttpHead | SocketHead, portStream: PortStream): Promise<void> {
     if (request.kind === "socket") return exchange(tunnel, request, portStream, cookies);
-    const passOn = (listener?: Listener): Promise<void> =>
-      exchange(tunnel, withoutChangeId(request), portStream, cookies, listener);
-    if (!local) return passOn();
+    const send = (head: HttpHead, observers?: Observers): Promise<void> =>
+      exchange(tunnel, withoutChangeId(head), portStream, cookies, observers);
+    if (cache) return cache.answer(request, portStream, send);
+    if (!local) return send(request);
     await hasCookies;
-    return local.answer(request, portStream, passOn);
+    return local.answer(request, portStream, (listener) => send(request, { listener }));
   }
 
   async function serve(request: HttpHead | SocketHead, portStream: PortStream): Promise<void> {

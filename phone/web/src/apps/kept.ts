@@ -5,6 +5,9 @@ import { Database } from "../client/database";
 /** Each app's `localStorage`, under the key `[host, app]`. Written only under the pool's lock. */
 export const storageCopies = new Database("wicket-app-storage", 1, { copies: {} });
 
+/** A server app's files under `[host, app, target]`, and their sizes under `[host, app]`. Losing them costs nothing. */
+export const serverFiles = new Database("wicket-server-files", 1, { files: {}, sizes: {} }, "relaxed");
+
 /** Starts the `sessionStorage` key of an app's route. The host and the app follow, each after a space. */
 export const ROUTE_KEY = "wicket-route";
 
@@ -17,4 +20,12 @@ export async function wipeKept(keep: (host: string, app: string) => boolean): Pr
   for (const key of keys as [string, string][]) {
     if (!keep(...key)) await storageCopies.run("readwrite", (store) => store("copies").delete(key));
   }
+  await serverFiles.run("readwrite", async (store) => {
+    for (const key of (await store("sizes").getAllKeys()) as [string, string][]) {
+      if (keep(...key)) continue;
+      // An array sorts after every text.
+      await store("files").delete(IDBKeyRange.bound(key, [...key, []]));
+      await store("sizes").delete(key);
+    }
+  });
 }

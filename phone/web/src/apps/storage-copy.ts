@@ -1,7 +1,7 @@
 /** wicket's copy of an app's `localStorage`. */
 
 import * as v from "valibot";
-import { type Owner, readAssignments } from "./assignments";
+import { hasOrigin, type Owner } from "./assignments";
 import { storageCopies } from "./kept";
 import { type StorageItems, storageItems } from "./page-messages";
 import { POOL_LOCK } from "./pool";
@@ -19,9 +19,7 @@ export function copyWriter({ host, app }: Owner): (items: StorageItems) => void 
   async function write(): Promise<void> {
     const items = waiting;
     waiting = undefined;
-    // An app that was just unshared has lost its origin, and its last write must not undo the wipe.
-    const hasOrigin = (await readAssignments()).some(({ owner }) => owner?.host === host && owner.app === app);
-    if (!hasOrigin) return;
+    if (!(await hasOrigin({ host, app }))) return;
     await storageCopies.run("readwrite", (store) => {
       const stored = store("copies").put(items, [host, app]);
       // Committed at once, so that the write is kept even if the page is left now.

@@ -16,9 +16,13 @@ interface Props extends Tile {
 export function NotifySheet({ notifications, host, app, onClose }: Props): JSX.Element {
   const isOn = notifications.isOnFor(host, app);
   const alsoPrompts = host.isOwn && !notifications.settings;
+  // A host has no mark of its own for this, but both came with the same version.
+  const canHostNotify = app.channel_v2 === true;
   return (
     <Sheet isAboveApp title="Notifications" onClose={onClose}>
-      {notifications.arePossible ? (
+      {!canHostNotify ? (
+        <p>This app can’t notify you until wicket is updated on the computer.</p>
+      ) : notifications.arePossible ? (
         <>
           <Switch isOn={isOn} onFlip={() => void notifications.setFor(host, app, !isOn)}>
             Let {visible(app.title)} notify me
