@@ -27,11 +27,11 @@ describe.each(BROWSERS)("%s", (engine) => {
   }
 
   /** Waits until boot pages have said this so often. A slow check is given up, and is repeated when the tab is shown. */
-  async function hears({ page }: Phone, word: string, times = 1) {
+  async function hears({ page }: Phone, word: RegExp, times = 1) {
     await expect
       .poll(async () => {
         const said = await page.evaluate(() => Reflect.get(window, "said") as string[]);
-        const isHeard = said.filter((it) => it === word).length >= times;
+        const isHeard = said.filter((it) => word.test(it)).length >= times;
         if (!isHeard) await page.evaluate(showAgainIfIdle);
         return isHeard;
       })
@@ -41,7 +41,7 @@ describe.each(BROWSERS)("%s", (engine) => {
   test("a prepared app opens without its origin's server, and the next spare origin is another, empty one", async () => {
     const { shared, fixture, phone, asked } = await start(true);
     const { page, app } = phone;
-    await hears(phone, "checked");
+    await hears(phone, /^checked$/);
     expect(asked).toContain("/wicket-wipe.txt");
     expect(fixture.requests).toEqual([]);
     asked.clear();
@@ -54,7 +54,7 @@ describe.each(BROWSERS)("%s", (engine) => {
     await choose(phone, "Close this app");
     await shared.deploy("other", fixture.url);
     await shared.share("other");
-    await hears(phone, "checked", 2);
+    await hears(phone, /^checked$/, 2);
     await page.press("other");
     await app.sees(READY);
     expect(await app.evaluate(stored, "kept")).toEqual([]);
@@ -66,7 +66,8 @@ describe.each(BROWSERS)("%s", (engine) => {
 
   test("an origin that is served without its policy is never taken for checked", async () => {
     const { fixture, phone } = await start(false);
-    await hears(phone, "not_checked");
+    // WebKit needs one of the headers to wipe an origin, and so gives up a step earlier.
+    await hears(phone, /^not_(checked|wiped)$/);
     await phone.page.press("notes");
     await phone.page.sees("This app didn’t open");
     expect(fixture.requests).toEqual([]);

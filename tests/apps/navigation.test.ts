@@ -108,8 +108,13 @@ describe.each(BROWSERS)("%s", (engine) => {
 
     await host.run(["app", "unshare", "notebook", GUEST]).all();
     await page.sees("Nothing here yet");
-    await coldStart(phone, link);
-    await page.sees("That app isn’t shared with you");
+    // If the page is left before it has stored the shorter list, the app opens from the old one and then closes.
+    const explanation = async () => {
+      await coldStart(phone, link);
+      await page.sees(/isn’t shared with you/);
+      return page.text();
+    };
+    await expect.poll(explanation).toContain("That app isn’t shared with you");
     await phone.screenshot("not-shared");
 
     // Shared while the phone was not listening.

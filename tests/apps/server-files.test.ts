@@ -3,9 +3,10 @@
 import { createServer } from "node:http";
 import { describe, expect, test } from "vitest";
 import { listen } from "../support/ports";
+import { keptServerFiles } from "../support/web/server-files";
 import { BROWSERS } from "./driver/engines";
 import type { Phone } from "./driver/phone";
-import { GUEST, SharedApps, switchTo } from "./shared-apps";
+import { choose, GUEST, SharedApps, switchTo } from "./shared-apps";
 
 const MB = 1024 * 1024;
 const LONG_AGO = "Sat, 01 Jan 2000 00:00:00 GMT";
@@ -17,27 +18,16 @@ async function fileServer() {
     const { pathname, searchParams } = new URL(url, "http://app");
     if (pathname === "/") return void response.writeHead(200, { "content-type": "text/html" }).end("<h1>Ready</h1>");
     const { size = 0, ...given } = Object.fromEntries(searchParams);
-    const validator = given["last-modified"] ? {} : { etag: state.etag };
-    const isKnown = headers["if-none-match"] === state.etag || headers["if-modified-since"] === LONG_AGO;
+    const isKnown = headers["if-none-match"] === state.etag;
     const status = state.status === 200 && isKnown ? 304 : state.status;
     if (pathname === "/file") state.answers.push(`${status}`);
-    const own = { "content-type": "text/css", "x-answer": state.answers.length, ...validator, ...given };
+    const own = { "content-type": "text/css", "x-answer": state.answers.length, etag: state.etag, ...given };
     response.writeHead(status, own).end(state.text.padEnd(Number(size)));
   });
   return { state, url: `http://127.0.0.1:${await listen(server)}` };
 }
 
-/** The targets of the files that the phone has stored. */
-function kept({ page }: Phone) {
-  return page.evaluate(async () => {
-    const settled = <T>(request: IDBRequest<T>) =>
-      new Promise<T>((done) => request.addEventListener("success", () => done(request.result)));
-    const database = await settled(indexedDB.open("wicket-server-files"));
-    const keys = await settled(database.transaction("files").objectStore("files").getAllKeys());
-    database.close();
-    return (keys as string[][]).map(([, , target]) => target);
-  });
-}
+const kept = ({ page }: Phone) => page.evaluate(keptServerFiles);
 
 describe.each(BROWSERS)("%s", (engine) => {
   async function start() {
@@ -85,24 +75,45 @@ describe.each(BROWSERS)("%s", (engine) => {
     await expect.poll(() => kept(phone)).toEqual([]);
   });
 
-  test("pages, data, secrets and what cannot be checked are not kept, and a date is enough for the rest", async () => {
-    const { state, phone, get, keep } = await start();
+  test("pages, data, secrets and what cannot be checked are not kept", async () => {
+    const { phone, get, keep } = await start();
     const target = (headers: Record<string, string>) => `/file?${new URLSearchParams(headers)}`;
-    const dated = { "last-modified": LONG_AGO };
     for (const headers of [
       { "content-type": "text/html" },
       { "content-type": "application/json" },
       { "cache-control": "private, No-Store" },
-      { etag: "" },
-      { ...dated, vary: "Cookie" },
-      { ...dated, date: LONG_AGO },
+      { etag: "", "last-modified": LONG_AGO },
       { size: `${4 * MB + 1}`, "content-type": "image/png" },
     ] as Record<string, string>[]) {
       await get(target(headers));
     }
-    await keep(target(dated));
-    expect(await kept(phone)).toEqual([target(dated)]);
-    expect([await get(target(dated)), state.answers.at(-1)]).toEqual(["200 one 9", "304"]);
+    await keep("/file");
+    expect(await kept(phone)).toEqual(["/file"]);
+  });
+
+  test("a reload gets new styles, however long their server lets a browser keep them", async () => {
+    const { state, phone } = await start();
+    const load = (headers: Record<string, string>) =>
+      phone.app.evaluate(
+        async (href) => {
+          const link = Object.assign(document.createElement("link"), { rel: "stylesheet", href });
+          await new Promise((loaded) => document.head.appendChild(link).addEventListener("load", loaded));
+          return getComputedStyle(document.body).zIndex;
+        },
+        `/file?${new URLSearchParams(headers)}`,
+      );
+    for (const version of ["1", "2"]) {
+      Object.assign(state, { text: `body { position: relative; z-index: ${version} }`, etag: `"${version}"` });
+      for (const headers of [{ etag: "", "last-modified": LONG_AGO }, { "cache-control": "max-age=3600" }] as Record<
+        string,
+        string
+      >[]) {
+        expect(await load(headers)).toBe(version);
+      }
+      await phone.app.evaluate(() => void document.body.append("Before the reload"));
+      await choose(phone, "Reload");
+      await expect.poll(() => phone.app.evaluate(() => document.body.textContent).catch(String)).toBe("Ready");
+    }
   });
 
   test("the oldest files make room for new ones", async () => {

@@ -4,6 +4,7 @@ import { button, inApp, pairedPhone, sees } from "../support/browser";
 import { ownPackages, registry, sandboxHost } from "../support/sandbox";
 import { viteProject } from "../support/web/dev-server";
 import { openRun } from "../support/web/follower";
+import { keptServerFiles } from "../support/web/server-files";
 
 test("Vite in the sandbox opens on the phone with hot reload, beside the hosts that the run has tried", async () => {
   const { world, host, confined, answer } = await sandboxHost();
@@ -30,4 +31,5 @@ test("Vite in the sandbox opens on the phone with hot reload, beside the hosts t
 
   await running.stop("SIGTERM");
   await sees(page, "This server has stopped");
+  expect(await page.evaluate(keptServerFiles)).toEqual([]);
 });

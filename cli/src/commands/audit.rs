@@ -76,7 +76,7 @@ pub(super) fn table<'a>(records: impl ExactSizeIterator<Item = &'a Record>, out:
         return out.say("Nothing is recorded that matches.");
     }
     let row = |record: &Record| {
-        let is_ruled = Decider::of_record(record) == Decider::Policy;
+        let is_ruled = Decider::of_record(record) == Decider::Policy && !record.rules.is_empty();
         let rules = if is_ruled { format!("  [{}]", record.rules.join(", ")) } else { String::new() };
         let feedback =
             record.feedback.as_ref().map(|it| format!("  “{}”", text::start(it, MAX_CELL))).unwrap_or_default();

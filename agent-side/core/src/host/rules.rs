@@ -217,7 +217,8 @@ impl Host {
         removed.extend(from_file.iter().flatten().map(|listed| held(&self.fleets, listed.clone())));
         self.copy_confined_rules();
         for rule in &removed {
-            let event = Event::new(RecordKind::RuleRemoved, &describe(rule.verdict, &rule.rule), by);
+            let scope = if rule.run.is_some() { ", for one run" } else { "" };
+            let event = Event::new(RecordKind::RuleRemoved, &(describe(rule.verdict, &rule.rule) + scope), by);
             let event = about_project(event, rule.project.as_deref(), rule.run);
             self.record(event.in_section(&self.fleets, rule.fleet.as_deref()));
         }

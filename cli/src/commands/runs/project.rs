@@ -128,7 +128,7 @@ fn access(ProjectInfo { fleet, devices, devices_without_right, .. }: &ProjectInf
         let word = shlex::try_quote(name).unwrap_or_default();
         lines.push(format!("To let {name}: wicket devices rights {word} all,start --fleet {fleet}"));
     } else if devices.is_empty() {
-        lines.push(format!("Pair one with `wicket pair --fleet {fleet}`, and give it the right `start`."));
+        lines.push(format!("Pair one with `wicket pair --fleet {fleet}`, and give it the right `start`: wicket devices rights DEVICE all,start"));
     }
     lines
 }

@@ -16,6 +16,8 @@ export async function toResponse(
   const outside = outsideOrigins(location.origin, network);
   const headers = confine(given, { origin: location.origin, outside, nonce });
   const isPage = request.mode === "navigate";
+  // Chromium would reuse a script, style or picture from its memory, even after a reload or a new version of the app.
+  if (!isPage && request.destination !== "") headers.append("cache-control", "no-cache");
 
   const redirect = REDIRECTS.includes(status) ? headers.get("location") : null;
   if (redirect !== null) {

@@ -6,6 +6,7 @@ import { takeOrDial } from "./ahead/spare-channel";
 import { Failure } from "./boot-frame";
 import { serveFrame } from "./gateway";
 import { openFolderApp } from "./offline/open";
+import { isDevServer } from "./pool";
 import { FileCache } from "./server-files/cache";
 import { Tunnel } from "./tunnel";
 
@@ -25,7 +26,9 @@ export async function openBackend(
   onWake(() => tunnel.wake(), closing);
   const local = app.is_folder ? await openFolderApp(tunnel, host().card.id, app, closing) : undefined;
   if (!local) await tunnel.connect().catch(() => Promise.reject(new Failure("unreachable")));
-  const cache = app.is_folder ? undefined : new FileCache({ host: host().card.id, app: app.id });
+  // A dev server's files are a project's source, which the phone stores no more than it does a conversation.
+  const isKept = !app.is_folder && !isDevServer(app.id);
+  const cache = isKept ? new FileCache({ host: host().card.id, app: app.id }) : undefined;
   return { serve: (port, onReport) => serveFrame(port, tunnel, closing, onReport, { local, cache }) };
 }
 

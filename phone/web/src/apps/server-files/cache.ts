@@ -1,5 +1,5 @@
 /**
- * Spares a server app's unchanged files a second download, since a browser does not cache what a worker gives it.
+ * Spares a server app's unchanged files a second download, since a browser does not store what a worker gives it.
  *
  * Every request still goes to the host. A kept file is used only after the app's server has answered 304, so it is never
  * stale, and the host still decides who gets it.
@@ -11,7 +11,7 @@ import type { Listener, Observers } from "../exchange";
 import type { HttpHead } from "../messages";
 import { Reply } from "../offline/reply";
 import type { PortStream } from "../port-stream";
-import { conditionsFor, isPlainGet, mayKeep, refreshed } from "./rules";
+import { etagOf, isPlainGet, mayKeep, refreshed } from "./rules";
 import { type KeptFile, MAX_KEPT_BYTES, readFile, sizeOf, writeFiles } from "./store";
 
 /** Sends a request to the host, and its response to the app. */
@@ -32,7 +32,10 @@ export class FileCache {
     if (!kept) return this.#fetch(request, send);
 
     let reply: Reply | undefined;
-    const conditional = { ...request, headers: [...request.headers, ...conditionsFor(kept.headers)] };
+    const conditional: HttpHead = {
+      ...request,
+      headers: [...request.headers, ["if-none-match", etagOf(kept.headers)]],
+    };
     await this.#fetch(conditional, send, (head, link) => {
       if (head.status !== 304) return false;
       if (link.version === kept.version) {

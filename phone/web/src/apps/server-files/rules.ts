@@ -14,18 +14,12 @@ export function isPlainGet({ method, target, headers }: HttpHead): boolean {
 export function mayKeep(status: number, headers: Headers): boolean {
   const isAsset = ASSET_TYPE.test(header(headers, "content-type"));
   const forbidsIt = /\bno-store\b/i.test(header(headers, "cache-control"));
-  return status === 200 && isAsset && !forbidsIt && conditionsFor(headers).length > 0;
+  return status === 200 && isAsset && !forbidsIt && etagOf(headers) !== "";
 }
 
-/** The request headers that ask whether the response with these headers is still current. */
-export function conditionsFor(headers: Headers): Headers {
-  const etag = header(headers, "etag");
-  if (etag) return [["if-none-match", etag]];
-  // A date cannot tell variants apart, nor two contents that were written within one second.
-  const modified = header(headers, "last-modified");
-  const hasVariants = !/^(accept-encoding)?$/i.test(header(headers, "vary"));
-  const hasSettled = Date.parse(modified) < Date.parse(header(headers, "date"));
-  return hasSettled && !hasVariants ? [["if-modified-since", modified]] : [];
+/** Empty if there is none. A date will not do, since servers also answer 304 for a file that an older one has replaced. */
+export function etagOf(headers: Headers): string {
+  return header(headers, "etag");
 }
 
 /** The headers of a 304 replace the kept ones, except for those that describe the kept body. */

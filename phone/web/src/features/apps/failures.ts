@@ -42,7 +42,7 @@ const FOR_GUEST: Record<Failure, Problem> = {
   not_set_up: { title: "Apps aren’t set up yet", advice: `It’s nothing you did. Please tell ${INVITER}.` },
   no_worker: {
     title: "This browser can’t open apps",
-    advice: `Open wicket in Safari or Chrome, in a tab that isn’t private. If that doesn’t help, please tell ${INVITER}.`,
+    advice: `Open wicket in Safari or Chrome, in a tab that isn’t private, and allow third-party cookies in its settings. If that doesn’t help, please tell ${INVITER}.`,
   },
   no_origin: {
     title: "This app didn’t open",

@@ -1,0 +1,9 @@
+/** Runs in wicket's page, and gives the targets of the server apps' files that the phone has stored. */
+export async function keptServerFiles() {
+  const settled = <T>(request: IDBRequest<T>) =>
+    new Promise<T>((done) => request.addEventListener("success", () => done(request.result)));
+  const database = await settled(indexedDB.open("wicket-server-files"));
+  const keys = await settled(database.transaction("files").objectStore("files").getAllKeys());
+  database.close();
+  return (keys as string[][]).map(([, , target]) => target);
+}
