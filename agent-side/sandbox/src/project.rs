@@ -90,7 +90,7 @@ impl Spec {
             return Err(Error::Setup("the project could not be examined".into()));
         };
         let config = config?;
-        findings.extend(hard_links::replace_with_copies(&survey.manifests, &roots)?);
+        findings.extend(hard_links::replace_with_copies(&survey, &roots)?);
 
         let mut placeholders: Vec<_> = project.worktrees.iter().flat_map(|top| well_known::placeholders(top)).collect();
         placeholders.extend(config.placeholders(&project.worktrees, &self.folders.user_home));

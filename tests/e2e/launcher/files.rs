@@ -153,6 +153,27 @@ fn packages_that_are_hard_linked_from_a_cache_can_be_changed_only_in_the_project
 }
 
 #[test]
+fn objects_that_a_local_clone_shares_with_its_origin_can_be_changed_only_in_the_project() {
+    at_a_desk(|desk| {
+        for (name, pack) in [("loose", ""), ("packed", "git -C ~/origin gc -q;")] {
+            desk.outside(&format!(
+                "rm -rf ~/origin; git init -q ~/origin; git -C ~/origin -c user.name=A -c user.email=a@example.com \
+                 commit -qm Begin --allow-empty; {pack} git clone -q ~/origin {name}"
+            ));
+            assert_ne!(desk.outside(&format!("find {name}/.git/objects -type f -links +1")), "");
+            let mut shell = desk.shell();
+            let objects = desk.path(&format!("{name}/.git/objects"));
+            assert!(matches!(&shell.sandbox.sweep()[..], [Finding::Copied { folder, .. }] if *folder == objects));
+            assert_eq!(shell.ok(&format!("git -C {name} log --format=%s")), "Begin");
+            shell.ok(&format!(
+                "chmod -R u+w {name}/.git/objects; find {name}/.git/objects -type f | xargs truncate -s 1"
+            ));
+            assert_eq!(desk.outside("git -C ~/origin log --format=%s"), "Begin");
+        }
+    });
+}
+
+#[test]
 fn toolchains_are_read_only_and_lack_their_tokens() {
     at_a_desk(|desk| {
         desk.write("~/.cargo/bin/cargo", "#!/bin/sh\ncat ~/.rustup/version");

@@ -63,7 +63,7 @@ fn hooks_and_configuration_are_read_only_wherever_they_are() {
         desk.write("scripts/check", "#!/bin/sh");
         desk.outside(
             "git init -q ~/library; git -C ~/library commit -qm first --allow-empty
-             git -c protocol.file.allow=always submodule add -q ~/library vendor/library
+             git -c protocol.file.allow=always submodule add -q file://$HOME/library vendor/library
              git -C vendor/library config core.hooksPath own-hooks
              git worktree add -q ~/second; git init -q nested; ln -s ../../scripts/check .git/hooks/pre-push
              git config include.path ../team.gitconfig; git config includeIf.onbranch:x.path ../later.gitconfig

@@ -1,5 +1,6 @@
-//! pnpm, Bun and uv install a package as hard links to the files in their caches. A program that wrote to such a file
-//! would change the cache, and every other project that uses the package. So the project gets copies of its own.
+//! pnpm, Bun and uv install a package as hard links to the files in their caches, and `git clone` of a local folder links
+//! the two repositories' objects. A program that wrote to such a file would change it outside the project too. So the
+//! project gets copies of its own.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -8,9 +9,10 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Finding;
+use super::walk::Survey;
 use crate::error::Error;
 use crate::no_follow::Entry;
 
@@ -23,11 +25,22 @@ pub(super) fn is_manifest(name: &OsStr) -> bool {
     name == "package.json" || name == "METADATA"
 }
 
-/// Replaces the hard links in each folder of packages in which one of these manifests is a hard link.
-pub(super) fn replace_with_copies(manifests: &[PathBuf], roots: &[PathBuf]) -> Result<Vec<Finding>, Error> {
-    let linked = manifests.iter().filter(|path| path.symlink_metadata().is_ok_and(|found| is_shared(&found)));
+/// Replaces the hard links in each folder of packages or of git's objects that shows a sign of having any.
+pub(super) fn replace_with_copies(survey: &Survey, roots: &[PathBuf]) -> Result<Vec<Finding>, Error> {
+    let linked = survey.manifests.iter().filter(|path| path.symlink_metadata().is_ok_and(|found| is_shared(&found)));
     let folders: BTreeSet<_> = linked.filter_map(|manifest| outermost_package_folder(manifest, roots)).collect();
-    folders.into_iter().map(copy_all).collect()
+    let objects = survey.git_folders.iter().map(|folder| folder.join("objects")).filter(|it| has_shared_objects(it));
+    folders.into_iter().map(copy_all).chain(objects.map(|folder| copy_all(&folder))).collect()
+}
+
+/// Looks at every pack, but at only some of the loose objects, of which there can be thousands.
+fn has_shared_objects(objects: &Path) -> bool {
+    walk(objects).take(SAMPLED_OBJECTS).chain(walk(&objects.join("pack"))).any(|entry| is_shared_entry(&entry))
+}
+
+/// A folder that cannot be listed is hidden from the program.
+fn walk(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    WalkDir::new(folder).follow_root_links(false).into_iter().flatten()
 }
 
 fn outermost_package_folder<'a>(manifest: &'a Path, roots: &[PathBuf]) -> Option<&'a Path> {
@@ -36,10 +49,9 @@ fn outermost_package_folder<'a>(manifest: &'a Path, roots: &[PathBuf]) -> Option
 }
 
 fn copy_all(folder: &Path) -> Result<Finding, Error> {
-    // A folder that cannot be listed is hidden from the program.
-    let entries = WalkDir::new(folder).follow_root_links(false).into_iter().flatten();
-    let mut files: Vec<_> = entries.filter(|entry| entry.metadata().is_ok_and(|found| is_shared(&found))).collect();
-    // The manifests go last, so that the next launch finishes a copy that was interrupted.
+    let mut files: Vec<_> = walk(folder).filter(is_shared_entry).collect();
+    // The sampled objects and the manifests go last, so that the next launch finishes a copy that was interrupted.
+    files.reverse();
     files.sort_by_key(|file| is_manifest(file.file_name()));
     for file in &files {
         match Entry::at(file.path()).and_then(|entry| entry.replace_with_copy()) {
@@ -52,9 +64,16 @@ fn copy_all(folder: &Path) -> Result<Finding, Error> {
     Ok(Finding::Copied { folder: folder.to_owned(), files: files.len() })
 }
 
+fn is_shared_entry(entry: &DirEntry) -> bool {
+    entry.metadata().is_ok_and(|found| is_shared(&found))
+}
+
 /// Whether it is a file with several names, which this user may be able to change.
 fn is_shared(file: &Metadata) -> bool {
     let is_own = file.uid() == rustix::process::geteuid().as_raw();
     let is_open_to_others = file.mode() & 0o022 != 0;
     file.is_file() && file.nlink() > 1 && (is_own || is_open_to_others)
 }
+
+/// All of a small repository's objects. In a larger one, enough to meet those of a clone.
+const SAMPLED_OBJECTS: usize = 256;

@@ -37,7 +37,7 @@ pub enum Finding {
     },
     /// At the launch, installed packages shared their files with a cache outside the project.
     Copied {
-        /// The folder of packages.
+        /// The folder of packages, or of git's objects.
         folder: PathBuf,
         /// How many files now have a copy of their own.
         files: usize,
@@ -299,7 +299,7 @@ impl fmt::Display for Finding {
             ),
             Self::Copied { folder, files } => write!(
                 f,
-                "{folder:?} had hard links, as pnpm and uv make to their caches. wicket replaced {files} of them with \
+                "{folder:?} had hard links, as pnpm, uv and a local git clone make. wicket replaced {files} of them with \
                  copies, so that the sandbox cannot change your other projects. You need do nothing."
             ),
         }
