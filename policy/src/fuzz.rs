@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use crate::{
-    Analysis, Call, CallContext, DEFAULTS, Policy, RuleRoots, Scope, Section, Verdict, add_rules, analyse, remove_rules,
+    Analysis, Call, CallContext, DEFAULTS, Policy, RuleRoots, Scope, Section, Verdict, add_rules, analyse,
+    remove_rules, upgrade,
 };
 
 /// A policy file.
@@ -13,7 +14,8 @@ pub fn policy(bytes: &[u8]) -> bool {
         assert_ne!(policy.without_allows().judge(call, SHOP).verdict, Verdict::Allow);
         assert!(policy.always(call, SHOP).is_none() || policy.judge(call, SHOP).verdict == Verdict::Ask);
     }
-    let Ok(text) = str::from_utf8(bytes) else { return true };
+    // A file is upgraded before each change, since the defaults that an older one gets depend on its own rules.
+    let Some(text) = &str::from_utf8(bytes).ok().and_then(|text| upgrade(text).ok()) else { return true };
     let before = rules(text);
     if let Ok(added) = add_rules(text, Section::Fleet("shop"), Verdict::Deny, &["Bash(added)".into()], "desk") {
         let after = rules(&added);

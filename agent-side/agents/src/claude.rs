@@ -175,7 +175,10 @@ impl Adapter for Claude {
                 if payload["tool_name"] == ASK_USER_QUESTION =>
             {
                 let asked = input["questions"].as_array().into_iter().flatten().filter_map(|it| text(&it["question"]));
-                input["answers"] = asked.zip(choices).collect::<Vec<_>>().into_iter().collect();
+                let answers: Value = asked.zip(choices).collect();
+                if let Some(fields) = input.as_object_mut() {
+                    fields.insert("answers".into(), answers);
+                }
                 json!({ "behavior": "allow", "updatedInput": input })
             }
             Reply::Answer(Answer { decision: Decision::Allow, .. }) if payload["tool_name"] == EXIT_PLAN_MODE => {

@@ -112,6 +112,10 @@ fn a_question_shows_its_options_and_returns_the_choice() {
         &decision(&asked, Answer { choices: vec!["Postgres".into()], ..Answer::new(Decision::Allow) })["updatedInput"];
     assert_eq!(input["answers"], json!({"Which database should we use?": "Postgres"}));
     assert_eq!(input["questions"], asked["tool_input"]["questions"]);
+
+    let mut malformed = asked;
+    malformed["tool_input"] = json!([]);
+    assert_eq!(decision(&malformed, Answer::new(Decision::Allow))["updatedInput"], json!([]));
 }
 
 #[test]

@@ -17,7 +17,9 @@ pub fn submissions(bytes: &[u8]) -> bool {
 /// Any text that is kept. Returns whether it holds a secret.
 pub fn secrets(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    let planted = format!("{text} {TOKEN} {text}");
+    // In the middle of a word, it is no token.
+    let around = text.replace(TOKEN, "x");
+    let planted = format!("{around} {TOKEN} {around}");
     assert!(!mask(&planted).contains(TOKEN) && !mask_all(&planted).contains(TOKEN), "the text hides a token");
     // A long text is also cut.
     let start = &text[..text.floor_char_boundary(1000)];

@@ -66,6 +66,15 @@ fn well_known_tokens_are_masked_anywhere_even_when_cut() {
 }
 
 #[test]
+fn a_token_is_masked_right_after_an_escape() {
+    for escape in [r"printf 'a\n", r"\t", r"C:\", "?next=a%3A", "\x1b[1;32m"] {
+        for token in ["ghp_", "npm_"].map(|prefix| format!("{prefix}{}", "Ab3dEf6h9".repeat(4))) {
+            assert_eq!(mask(&format!("{escape}{token} é")), format!("{escape}[masked] é"));
+        }
+    }
+}
+
+#[test]
 fn a_private_key_is_masked_whole_or_cut() {
     let line = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQ";
     for newline in ["\n", "\\n", " "] {

@@ -1,12 +1,24 @@
 //! Tokens that are known by their shape alone.
 
+use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use leakguard::{Detector, detectors};
+use regex_lite::{Captures, Regex};
 
 use super::{CUT, looks_random};
 
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
+    let mut found = find_words(text);
+    // What looks like an escape may also be a token's first letter, so the text is searched both ways.
+    if text.contains(['\\', '%', '\x1b']) {
+        found.extend(find_words(&blank_escapes(text)));
+    }
+    found
+}
+
+fn find_words(text: &str) -> Vec<Range<usize>> {
     let mut matches = Vec::new();
     for detector in DETECTORS {
         detector.detect(text, &mut matches);
@@ -28,6 +40,13 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         start += piece.len();
     }
     found
+}
+
+/// Replaces `\n`, `%20` and a terminal's colour codes with as many spaces. A token after one would seem to continue a word.
+fn blank_escapes(text: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\[nrt]|%[0-9A-F]{2}|\x1b\[[0-9;]*m").expect("the pattern is valid"));
+    ESCAPE.replace_all(text, |found: &Captures<'_>| " ".repeat(found[0].len()))
 }
 
 fn is_token_character(character: char) -> bool {
