@@ -6,6 +6,7 @@ import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import type { Phone } from "../../tests/apps/driver/phone";
 import { figure, judge, sized } from "../../tests/support/report";
+import { keptServerFiles } from "../../tests/support/web/server-files";
 import { WICKET } from "../../tests/support/world";
 import { FOLDER, generate, SERVER_PAGE, serve } from "./sample-app";
 import { ROUNDS, Setting } from "./setting";
@@ -54,8 +55,9 @@ test("opening apps on the link", { timeout: 1_800_000 }, async () => {
         await setTimeout(sized(1000, 0));
         await take(measure, own, async () => {
           const opened = await phone.page.evaluate(tapTile, app, glanceMs);
-          // wicket stores its copy of a folder app after the page is shown, and any bytes for that count too.
+          // wicket stores an app's files after the page is shown, and any bytes for that count too.
           if (app === "folder") await expect.poll(() => phone.page.evaluate(hasCopy)).toBe(true);
+          else await expect.poll(() => phone.page.evaluate(keptServerFiles)).not.toEqual([]);
           return opened;
         });
 

@@ -50,17 +50,19 @@ pub(crate) fn read(mut source: impl BufRead) -> io::Result<Document> {
 
 /// The same, where `head` has been read already. `rest` is read only if `head` is over [`MAX_WHOLE`].
 pub(crate) fn read_after(head: &[u8], rest: impl BufRead) -> io::Result<Document> {
-    if head.len() <= MAX_UNCOUNTED
-        && let Ok(value) = parse(head)
-    {
-        return Ok(Document { value: Ok(value), loss: Loss::default() });
-    }
+    let syntax_error = match (head.len() <= MAX_UNCOUNTED).then(|| parse(head)) {
+        Some(Ok(value)) => return Ok(Document { value: Ok(value), loss: Loss::default() }),
+        Some(Err(error)) => Some(error),
+        None => None,
+    };
     let (text, loss) = if head.len() <= MAX_WHOLE {
         shorten(head, Limits { string: MAX_WHOLE, total: MAX_WHOLE })?
     } else {
         shorten(head.chain(rest), OVERSIZED)?
     };
-    Ok(Document { value: parse(&text).map_err(|error| Invalid { text, error }), loss })
+    // Shortening drops white space, which must not turn `1 2` into a number that the text does not have.
+    let value = syntax_error.filter(|_| loss.is_none()).map_or_else(|| parse(&text), Err);
+    Ok(Document { value: value.map_err(|error| Invalid { text, error }), loss })
 }
 
 /// The value of the first field with this name, at any depth, in JSON that cannot be parsed as a whole.
@@ -178,6 +180,13 @@ mod tests {
         let Document { value: Ok(value), loss } = read(json.as_bytes()).unwrap() else { panic!() };
         assert_eq!([&value["input"]["path"], &value["id"]], [&json!(".env"), &json!(1)]);
         assert!(value["input"]["edits"].as_array().unwrap().len() <= 200_000 && loss.may_hide_action);
+    }
+
+    #[test]
+    fn white_space_that_json_does_not_allow_is_not_mended() {
+        for text in ["\x0c{\"a\": 1}", "{\"a\": 1 2}", "{\"a\": tr ue}"] {
+            assert!(read(text.as_bytes()).unwrap().value.is_err(), "{text:?}");
+        }
     }
 
     #[test]

@@ -99,7 +99,7 @@ test("after `revoke --all` a phone lists no fleets, offers no revoke, gives up i
   );
 });
 
-test("the recovery page outlasts a reload without its secret, and says how to remove the lost phone's rules", async () => {
+test("the recovery page outlasts a reload without its secret, and the lost phone's rules are removed", async () => {
   const host = await new World().host();
   const lost = await pairedPhone(host, "Lost");
   const hook = host.hook("Bash", { command: "npm test" });

@@ -14,7 +14,7 @@ use super::typing::takes_pastes;
 
 /// Returns once the task is submitted, or with `None` once the program has exited.
 pub(super) fn enter(session: &Session, pastes: &str) -> Option<()> {
-    let mut probes = PROBES.filter(|letter| !pastes.contains(*letter));
+    let mut probes = PROBES.rev().filter(|letter| !pastes.contains(*letter));
     let (first, last) = (probes.next()?, probes.next()?);
     let input_box = InputBox { session };
 
@@ -63,7 +63,8 @@ fn count(state: &State, letter: char) -> usize {
     state.screen.text().matches(letter).count()
 }
 
-/// Canadian syllabics, which are one column wide and are no key of any dialog. Those in the task are not used.
+/// Canadian syllabics, which are one column wide and are no key of any dialog. The last are the rarest, and
+/// those in the task are not used.
 const PROBES: std::ops::RangeInclusive<char> = '\u{1401}'..='\u{166c}';
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 /// Agents take keys that follow a paste or each other sooner for a part of the paste. Qwen Code waits longest, 500 ms.

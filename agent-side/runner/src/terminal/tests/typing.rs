@@ -83,20 +83,20 @@ fn nothing_is_typed_after_a_key_at_the_desk_until_the_screen_is_read_again() {
 #[test]
 fn a_task_waits_for_a_program_that_shows_what_is_typed_and_enter_follows_only_once_it_has_all() {
     let (terminal, mut program) = open();
-    let task = "\x1b[200~\u{1401} go \x1b[201~";
+    let task = "\x1b[200~\u{166c} go \x1b[201~";
     terminal.enter_task(task.into()).unwrap();
     program.write("\x1b[?2004hTrust this folder? (yes)");
     // A dialog gets nothing but the probe, which is no letter of the task.
-    program.expect("\u{1402}\u{1402}");
+    program.expect("\u{166b}\u{166b}");
 
     // A slow machine may have sent the probe or the Backspace once more.
-    program.write("\x1b[2J\x1b[H> \u{1402}");
-    assert_eq!(program.read_through("\x7f").replace('\u{1402}', ""), "\x7f");
+    program.write("\x1b[2J\x1b[H> \u{166b}");
+    assert_eq!(program.read_through("\x7f").replace('\u{166b}', ""), "\x7f");
     program.write("\x1b[2J\x1b[H> ");
     assert_eq!(program.read_through(task).replace('\x7f', ""), task);
-    program.expect("\x1b[200~\u{1403}\x1b[201~");
+    program.expect("\x1b[200~\u{166a}\x1b[201~");
     program.draw("[a paste] ");
-    program.write("\u{1403}");
+    program.write("\u{166a}");
     program.expect("\x7f");
     program.draw("");
     program.write("\x08 ");
