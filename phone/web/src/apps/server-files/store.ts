@@ -16,9 +16,11 @@ export interface KeptFile {
 /** In the order in which the files were stored. */
 type Sizes = [target: string, size: number][];
 
-/** Nothing if the browser has lost the file, or cannot read it. */
+/** Nothing if the browser has lost the file, or does not give it soon. */
 export function readFile({ host, app }: Owner, target: string): Promise<KeptFile | undefined> {
-  return serverFiles.run("readonly", (store) => store("files").get([host, app, target])).catch(() => undefined);
+  const reading = serverFiles.run("readonly", (store) => store("files").get([host, app, target]));
+  const givenUp = new Promise<undefined>((resolve) => setTimeout(resolve, READ_TIMEOUT_MS));
+  return Promise.race([reading.catch(() => undefined), givenUp]);
 }
 
 export async function writeFiles(owner: Owner, files: KeptFile[]): Promise<void> {
@@ -52,3 +54,5 @@ export function sizeOf({ target, headers, body }: KeptFile): number {
 export const MAX_KEPT_BYTES = 25 * 1024 * 1024;
 /** So that the number of small files is bounded too, at 3,200. */
 const MIN_COUNTED_BYTES = 8 * 1024;
+/** iOS can leave a database without answers, and each of the app's requests waits for a read. */
+const READ_TIMEOUT_MS = 1000;
