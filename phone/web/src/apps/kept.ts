@@ -1,6 +1,7 @@
 /** Where wicket keeps things for an app outside the app's own origin, and wiping them. */
 
 import { Database } from "../client/database";
+import { deletePieces } from "./offline/database";
 
 /** Each app's `localStorage`, under the key `[host, app]`. Written only under the pool's lock. */
 export const storageCopies = new Database("wicket-app-storage", 1, { copies: {} });
@@ -23,8 +24,7 @@ export async function wipeKept(keep: (host: string, app: string) => boolean): Pr
   await serverFiles.run("readwrite", async (store) => {
     for (const key of (await store("sizes").getAllKeys()) as [string, string][]) {
       if (keep(...key)) continue;
-      // An array sorts after every text.
-      await store("files").delete(IDBKeyRange.bound(key, [...key, []]));
+      await deletePieces(store("files"), key);
       await store("sizes").delete(key);
     }
   });
