@@ -24,6 +24,8 @@ type Send = (frame: Uint8Array) => void;
 interface Call {
   fromCaller: Buffer[];
   toCaller: Buffer[];
+  /** How many of its first frames pass untouched. */
+  spared: number;
 }
 
 export class HostileRelay {
@@ -41,6 +43,8 @@ export class HostileRelay {
   readonly #calls: Call[] = [];
   readonly #letters: Buffer[] = [];
   readonly #sockets = new Set<WebSocket>();
+  /** When each device's last call ended, by its ticket. */
+  readonly #hungUpAt = new Map<string, number>();
   #drawn = 0;
 
   private constructor(
@@ -91,7 +95,7 @@ export class HostileRelay {
   }
 
   #carry(client: WebSocket, path: string) {
-    const call: Call = { fromCaller: [], toCaller: [] };
+    const call: Call = { fromCaller: [], toCaller: [], spared: 0 };
     const toClient: Send = (frame) => client.send(frame);
     // An end that waits for a lost frame would only time out, and slowly.
     const cutSoon = () => setTimeout(() => client.terminate(), 300);
@@ -104,7 +108,7 @@ export class HostileRelay {
       toClient(frame);
       if (frame[0] === CLAIMED && this.#choose(["guess code"], 1)) this.#guess(frame.toString("ascii", 1, 5));
     });
-    const [up, down] = [this.#meddler(toRelay, cutSoon), this.#meddler(toClient, cutSoon)];
+    const [up, down] = [this.#meddler(call, toRelay, cutSoon), this.#meddler(call, toClient, cutSoon)];
     this.#calls.push(call);
     let isFaked = false;
     client.on("message", (frame: Buffer) => {
@@ -112,7 +116,8 @@ export class HostileRelay {
       call.fromCaller.push(frame);
       if (frame[0] === POST) this.#letters.push(frame.subarray(66));
       if (frame[0] === POST && this.#choose(["swallow letter"], 2)) return toClient(Uint8Array.of(POSTED));
-      if (frame[0] === DIAL_HOST && this.#fake(frame, toClient)) {
+      if (frame[0] === DIAL_HOST && this.#hasBackedOff(client, frame)) call.spared = OPENING_FRAMES;
+      if (frame[0] === DIAL_HOST && call.spared === 0 && this.#fake(frame, toClient)) {
         isFaked = true;
         cutSoon();
       }
@@ -122,10 +127,21 @@ export class HostileRelay {
     relay.on("close", () => setTimeout(() => client.terminate(), MAX_DELAY));
   }
 
-  #meddler(send: Send, cutSoon: () => void): Send {
+  /**
+   * Any relay can keep a device out for ever, and left to chance this one would do so for minutes: it breaks most calls
+   * before they have caught up, and the device then waits longer each time. So a device that has waited gets through.
+   */
+  #hasBackedOff(caller: WebSocket, dial: Buffer): boolean {
+    const ticket = dial.toString("hex", 34, 66);
+    caller.on("close", () => this.#hungUpAt.set(ticket, performance.now()));
+    return performance.now() - (this.#hungUpAt.get(ticket) ?? Number.POSITIVE_INFINITY) >= LONG_PAUSE;
+  }
+
+  #meddler(call: Call, send: Send, cutSoon: () => void): Send {
     let [queue, held] = [Promise.resolve(), [] as Uint8Array[]];
     return (frame) => {
-      const trick = frame[0] === DATA ? this.#choose(ON_DATA, this.framesPerTrick) : undefined;
+      const isSpared = call.fromCaller.length + call.toCaller.length <= call.spared;
+      const trick = frame[0] === DATA && !isSpared ? this.#choose(ON_DATA, this.framesPerTrick) : undefined;
       const at = 5 + this.below(Math.max(frame.length - 5, 1));
       const instead = {
         drop: () => [],
@@ -203,3 +219,7 @@ export class HostileRelay {
 const [CLAIMED, DIAL_HOST, OPEN, DATA, REFUSED, POST, POSTED, LETTER, COLLECTED] = [6, 8, 10, 11, 14, 17, 18, 20, 21];
 const OFFLINE = 9;
 const MAX_DELAY = 200;
+/** Less than the shortest pause of a client whose back-off has reached its ceiling. */
+const LONG_PAUSE = 2000;
+/** A page's handshake, its first requests and their replies. */
+const OPENING_FRAMES = 20;

@@ -7,8 +7,7 @@ import { Follower, messageBox, openRun, words } from "../../support/web/follower
 import { type Host, ROOT, SHOPPING_LIST, World } from "../../support/world";
 
 const LONG_WAIT = { timeout: 180_000 };
-const MIN_ROUNDS = 2;
-const MAX_ATTEMPTS = 60;
+const MIN_ROUNDS = 3;
 const CHANGES_IN_A_BATCH = 8;
 
 /** Things that a person has tried, in order. */
@@ -19,8 +18,10 @@ class Attempts {
 
   /** Tries until enough were confirmed, each time with new words. */
   async make(attempt: (words: string) => Promise<boolean>) {
+    // The attempts are not counted, since a hundred can fail while the relay has cut the host off.
+    const began = performance.now();
     while (this.#count < MIN_ROUNDS) {
-      expect(this.#confirmed.size, `${this} are confirmed`).toBeLessThan(MAX_ATTEMPTS);
+      expect(performance.now() - began, `${this} are confirmed`).toBeLessThan(LONG_WAIT.timeout);
       const text = `planted-${this.kind}-${this.#confirmed.size}`;
       this.#confirmed.set(text, await attempt(text));
     }
@@ -99,7 +100,12 @@ test.for(SEEDS)(
     const [typed, sent, starts] = [new Attempts("typed"), new Attempts("sent"), new Attempts("task")];
     const type = async (text: string) => {
       await messageBox(page).fill(text);
-      await button(page, "Send message").tap(LONG_WAIT);
+      // A cut can disable the button just as it is tapped. The words then stay in the box.
+      const tapSend = async () => {
+        await button(page, "Send message").tap(LONG_WAIT);
+        return messageBox(page).inputValue();
+      };
+      await expect.poll(tapSend, LONG_WAIT).toBe("");
       const state = page.locator(".from-user", { hasText: text }).filter({ hasText: /Queued|Delivered/ });
       const insist = async () => {
         await button(page, "Send again").tap({ timeout: 200 }).catch(String);
@@ -111,9 +117,10 @@ test.for(SEEDS)(
     const send = async (text: string) => (await native("send", run, text, "--wait", "1ms").exit) === 0;
     const start = async (task: string) => (await native("start", `Do ${task}`).exit) === 0;
     let isDone = false;
+    const progress = () => (isDone && hasTriedAll() ? "done" : `${[typed, sent, starts]}; ${[...relay.used.keys()]}`);
     await Promise.all([
       Promise.all([typed.make(type), sent.make(send), starts.make(start)]).finally(() => (isDone = true)),
-      expect.poll(() => reply().then(() => isDone && hasTriedAll()), { ...LONG_WAIT, interval: 2000 }).toBe(true),
+      expect.poll(() => reply().then(progress), { ...LONG_WAIT, interval: 2000 }).toBe("done"),
     ]);
 
     // Both clients must catch up while the tricks go on.
