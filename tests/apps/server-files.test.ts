@@ -3,7 +3,7 @@
 import { createServer } from "node:http";
 import { describe, expect, test } from "vitest";
 import { listen } from "../support/ports";
-import { keptServerFiles } from "../support/web/server-files";
+import { blockServerFiles, keptServerFiles } from "../support/web/server-files";
 import { BROWSERS } from "./driver/engines";
 import type { Phone } from "./driver/phone";
 import { choose, GUEST, SharedApps, switchTo } from "./shared-apps";
@@ -114,6 +114,14 @@ describe.each(BROWSERS)("%s", (engine) => {
       await choose(phone, "Reload");
       await expect.poll(() => phone.app.evaluate(() => document.body.textContent).catch(String)).toBe("Ready");
     }
+  });
+
+  test("a file comes from the server while the phone's database gives no answer", async () => {
+    const { state, phone, get, keep } = await start();
+    await keep("/file");
+    await phone.page.evaluate(blockServerFiles);
+    expect(await get("/file")).toBe("200 one 2");
+    expect(state.answers).toEqual(["200", "200"]);
   });
 
   test("the oldest files make room for new ones", async () => {

@@ -161,7 +161,7 @@ fn check(call: &ToolCall, cwd: &Path) {
 }
 
 /// The seeds have this token in their texts.
-const PLANTED: &str = " ghp_Pl4ntedPl4ntedPl4ntedPl4ntedPl4nted0 ";
+pub(crate) const PLANTED: &str = " ghp_Pl4ntedPl4ntedPl4ntedPl4ntedPl4nted0 ";
 const MAX_CURSOR_ROW: usize = 8;
 
 #[test]

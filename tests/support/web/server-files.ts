@@ -1,3 +1,18 @@
+/** Runs in wicket's page, and begins a transaction that never ends, so that no read of a stored file is answered. */
+export function blockServerFiles() {
+  return new Promise<void>((blocked) => {
+    const opening = indexedDB.open("wicket-server-files");
+    opening.onsuccess = () => {
+      const store = opening.result.transaction("files", "readwrite").objectStore("files");
+      const hold = () => {
+        store.count().onsuccess = hold;
+      };
+      hold();
+      store.count().onsuccess = () => blocked();
+    };
+  });
+}
+
 /** Runs in wicket's page, and gives the targets of the server apps' files that the phone has stored. */
 export async function keptServerFiles() {
   const settled = <T>(request: IDBRequest<T>) =>

@@ -64,8 +64,7 @@ impl Repository {
         let format = "--format=%(objectname) %(committerdate:unix)";
         let lines =
             self.lines(&["for-each-ref", "--sort=-committerdate", &count, format, "refs/heads", "refs/remotes"])?;
-        let tips = lines.iter().filter_map(|line| line.split_once(' '));
-        Ok(tips.filter_map(|(hash, second)| Some((hash.to_owned(), second.parse().ok()?))).collect())
+        Ok(lines.iter().filter_map(|line| parse_tip(line)).collect())
     }
 
     /// How long the record of this work tree's moves is, in bytes.
@@ -81,21 +80,12 @@ impl Repository {
         {
             let _ = file.take(MAX_REFLOG).read_to_end(&mut added);
         }
-        let added = String::from_utf8_lossy(&added);
-        let checkouts = added.lines().filter(|line| line.contains("\tcheckout: moving from "));
-        checkouts.filter_map(|line| line.split(' ').next()).filter(|it| is_hash(it)).map(String::from).collect()
+        String::from_utf8_lossy(&added).lines().filter_map(parse_checkout).map(String::from).collect()
     }
 
     pub(crate) fn log(&self, range: &Range<'_>, count: usize) -> Result<Log, Error> {
         let printed = self.walk(range, &[&format!("--max-count={count}"), LOG_FORMAT])?;
-        let commit = |line: &str| {
-            let (id, rest) = line.strip_prefix('\0')?.split_once(' ')?;
-            let (second, subject) = rest.split_once(' ')?;
-            let subject = text::start(&mask_all(text::prefix(subject, MAX_MASKED_SUBJECT)), MAX_SUBJECT);
-            let at = Timestamp(second.parse::<u64>().unwrap_or_default().saturating_mul(1000));
-            Some(Commit { id: id.into(), subject, at })
-        };
-        let commits: Vec<_> = printed.lines().filter_map(commit).collect();
+        let commits: Vec<_> = printed.lines().filter_map(parse_commit).collect();
         let total = if commits.len() < count { commits.len() } else { self.count(range)? };
         Ok(Log { more: total.saturating_sub(commits.len()), commits })
     }
@@ -110,16 +100,7 @@ impl Repository {
         }
         let arguments = ["diff-tree", "--stdin", "-r", "--root", "--no-commit-id", "--numstat", "-z"];
         let printed = self.run_with_input(&arguments, commits.into_iter().collect::<String>().as_bytes())?;
-        let (printed, mut paths, mut totals) = (String::from_utf8_lossy(&printed), BTreeSet::new(), Totals::default());
-        for file in printed.split_terminator('\0') {
-            let mut fields = file.splitn(3, '\t');
-            // A binary file has dashes for its counts.
-            let mut count = || fields.next().and_then(|it| it.parse::<u64>().ok()).unwrap_or_default();
-            totals.added += count();
-            totals.removed += count();
-            paths.extend(fields.next());
-        }
-        Ok(Totals { files: paths.len(), ..totals })
+        Ok(parse_totals(&String::from_utf8_lossy(&printed)))
     }
 
     fn count(&self, range: &Range<'_>) -> Result<usize, Error> {
@@ -136,6 +117,41 @@ impl Repository {
         arguments.extend(options);
         Ok(String::from_utf8_lossy(&self.run_with_input(&arguments, input.as_bytes())?).into_owned())
     }
+}
+
+/// A hash and a second.
+pub(super) fn parse_tip(line: &str) -> Option<(String, u64)> {
+    let (hash, second) = line.split_once(' ')?;
+    Some((hash.to_owned(), second.parse().ok()?))
+}
+
+/// The commit that was left, if this line of a reflog is a checkout.
+pub(super) fn parse_checkout(line: &str) -> Option<&str> {
+    let (left, rest) = line.split_once(' ')?;
+    (is_hash(left) && rest.contains("\tcheckout: moving from ")).then_some(left)
+}
+
+/// A line in [`LOG_FORMAT`].
+pub(super) fn parse_commit(line: &str) -> Option<Commit> {
+    let (id, rest) = line.strip_prefix('\0')?.split_once(' ')?;
+    let (second, subject) = rest.split_once(' ')?;
+    let subject = text::start(&mask_all(text::prefix(subject, MAX_MASKED_SUBJECT)), MAX_SUBJECT);
+    let at = Timestamp(second.parse::<u64>().unwrap_or_default().saturating_mul(1000));
+    is_hash(id).then(|| Commit { id: id.into(), subject, at })
+}
+
+/// What `--numstat -z` prints.
+pub(super) fn parse_totals(printed: &str) -> Totals {
+    let (mut paths, mut totals) = (BTreeSet::new(), Totals::default());
+    for file in printed.split_terminator('\0') {
+        let mut fields = file.splitn(3, '\t');
+        // A binary file has dashes for its counts.
+        let mut count = || fields.next().and_then(|it| it.parse::<u64>().ok()).unwrap_or_default();
+        totals.added = totals.added.saturating_add(count());
+        totals.removed = totals.removed.saturating_add(count());
+        paths.extend(fields.next());
+    }
+    Totals { files: paths.len(), ..totals }
 }
 
 const REFLOG: &str = "logs/HEAD";

@@ -4,7 +4,7 @@
 
 mod command;
 mod options;
-mod plan;
+pub(super) mod plan;
 mod remote;
 mod report;
 #[cfg(test)]

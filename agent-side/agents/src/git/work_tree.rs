@@ -51,17 +51,9 @@ impl Repository {
         let compared =
             self.run(&["diff-index", "--raw", "-z", "--no-abbrev", "--ignore-submodules=dirty", base, "--"])?;
 
-        let mut found = Differences::default();
-        let mut fields = compared.split(|byte| *byte == 0);
-        while let (Some(header), Some(path)) = (fields.next(), fields.next()) {
-            let header = String::from_utf8_lossy(header);
-            let parts: Vec<_> = header.trim_start_matches(':').split(' ').collect();
-            if let ([mode, _, hash, ..], Some(path)) = (&parts[..], path_inside(path)) {
-                found.files.insert(path, entry(mode, hash));
-            }
-        }
+        let mut found = Differences::parse(&compared);
         for line in self.list_files()?.split(|byte| *byte == 0) {
-            self.add_listed(line, &mut found);
+            found.add_listed(line, &self.location.top, self.stand_in.path());
         }
         Ok(found)
     }
@@ -83,25 +75,14 @@ impl Repository {
         mut has_room: impl FnMut(u64) -> bool,
     ) -> Result<BTreeMap<String, Vec<u8>>, Error> {
         let input: String = hashes.iter().filter(|it| is_hash(it)).map(|hash| format!("{hash}\n")).collect();
-        let mut blobs = BTreeMap::new();
         if input.is_empty() {
-            return Ok(blobs);
+            return Ok(BTreeMap::new());
         }
         let sizes = self.run_with_input(&["cat-file", "--batch-check"], input.as_bytes())?;
         let sizes = String::from_utf8_lossy(&sizes);
         let wanted = sizes.lines().filter_map(blob_header).filter(|(_, size)| has_room(*size as u64));
         let input: String = wanted.map(|(hash, _)| format!("{hash}\n")).collect();
-
-        let printed = self.run_with_input(&["cat-file", "--batch"], input.as_bytes())?;
-        let mut rest = printed.as_slice();
-        while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
-            let header = String::from_utf8_lossy(&rest[..end]);
-            let (hash, size) = blob_header(&header).ok_or(Error::Unreadable)?;
-            let (content, after) = rest[end + 1..].split_at_checked(size).ok_or(Error::Unreadable)?;
-            blobs.insert(hash.to_owned(), content.to_vec());
-            rest = after.get(1..).unwrap_or_default();
-        }
-        Ok(blobs)
+        parse_blobs(&self.run_with_input(&["cat-file", "--batch"], input.as_bytes())?)
     }
 
     /// Those of the files whose Windows line ends git stores as plain ones.
@@ -111,14 +92,7 @@ impl Repository {
         }
         let input: Vec<u8> = paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
         let printed = self.run_with_input(&["check-attr", "-z", "--stdin", "text", "eol"], &input)?;
-        let fields: Vec<_> = printed.split(|byte| *byte == 0).collect();
-        let by_default = self.settings.is_on("core.autocrlf") == Some(true);
-        let converted = fields.chunks_exact(6).filter(|file| match (file[2], file[5]) {
-            (b"unset", _) => false,
-            (b"unspecified", b"unspecified") => by_default,
-            _ => true,
-        });
-        Ok(converted.filter_map(|file| path_inside(file[0])).collect())
+        Ok(parse_converted(&printed, self.settings.is_on("core.autocrlf") == Some(true)))
     }
 
     /// Whether the file system keeps the bit that makes a file executable.
@@ -148,13 +122,30 @@ impl Repository {
         command.args(["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"]);
         process::output(&mut command, &[], self.deadline)
     }
+}
 
-    fn add_listed(&self, line: &[u8], found: &mut Differences) {
+impl Differences {
+    /// Reads what `diff-index --raw -z` prints.
+    pub(super) fn parse(compared: &[u8]) -> Self {
+        let mut found = Self::default();
+        let mut fields = compared.split(|byte| *byte == 0);
+        while let (Some(header), Some(path)) = (fields.next(), fields.next()) {
+            let header = String::from_utf8_lossy(header);
+            let parts: Vec<_> = header.trim_start_matches(':').split(' ').collect();
+            if let ([mode, _, hash, ..], Some(path)) = (&parts[..], path_inside(path)) {
+                found.files.insert(path, entry(mode, hash));
+            }
+        }
+        found
+    }
+
+    /// Takes a line of `ls-files`.
+    pub(super) fn add_listed(&mut self, line: &[u8], top: &Path, stand_in: &Path) {
         if let Some(untracked) = line.strip_prefix(b"? ") {
             // The repository may be the user's whole home.
-            let is_stand_in = |path: &PathBuf| self.location.top.join(path).starts_with(self.stand_in.path());
+            let is_stand_in = |path: &PathBuf| top.join(path).starts_with(stand_in);
             if let Some(path) = path_inside(untracked).filter(|path| !is_stand_in(path)) {
-                found.files.entry(path).or_default();
+                self.files.entry(path).or_default();
             }
             return;
         }
@@ -165,17 +156,41 @@ impl Repository {
         let header = String::from_utf8_lossy(&line[..tab]);
         let parts: Vec<_> = header.split(' ').collect();
         let ([flag, mode, hash, _], Some(path)) = (&parts[..], path_inside(&line[tab + 1..])) else { return };
-        let committed = found.files.get(&path).cloned().unwrap_or_else(|| entry(mode, hash));
+        let committed = self.files.get(&path).cloned().unwrap_or_else(|| entry(mode, hash));
         if let Some(Entry { kind: Kind::Repository, hash }) = committed {
-            found.submodules.insert(path, hash);
-        } else if flag.eq_ignore_ascii_case("S") && self.location.top.join(&path).symlink_metadata().is_err() {
+            self.submodules.insert(path, hash);
+        } else if flag.eq_ignore_ascii_case("S") && top.join(&path).symlink_metadata().is_err() {
             // A sparse checkout leaves the file out.
-            found.files.remove(&path);
+            self.files.remove(&path);
         } else if *flag != "H" {
             // The index tells git not to look at this file, so git has not compared it.
-            found.files.insert(path, committed);
+            self.files.insert(path, committed);
         }
     }
+}
+
+/// What `cat-file --batch` prints.
+pub(super) fn parse_blobs(printed: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, Error> {
+    let (mut blobs, mut rest) = (BTreeMap::new(), printed);
+    while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
+        let header = String::from_utf8_lossy(&rest[..end]);
+        let (hash, size) = blob_header(&header).ok_or(Error::Unreadable)?;
+        let (content, after) = rest[end + 1..].split_at_checked(size).ok_or(Error::Unreadable)?;
+        blobs.insert(hash.to_owned(), content.to_vec());
+        rest = after.get(1..).unwrap_or_default();
+    }
+    Ok(blobs)
+}
+
+/// What `check-attr -z` prints for `text` and `eol`. `by_default` is for the files that have neither.
+pub(super) fn parse_converted(printed: &[u8], by_default: bool) -> BTreeSet<PathBuf> {
+    let fields: Vec<_> = printed.split(|byte| *byte == 0).collect();
+    let converted = fields.chunks_exact(6).filter(|file| match (file[2], file[5]) {
+        (b"unset", _) => false,
+        (b"unspecified", b"unspecified") => by_default,
+        _ => true,
+    });
+    converted.filter_map(|file| path_inside(file[0])).collect()
 }
 
 fn entry(mode: &str, hash: &str) -> Option<Entry> {

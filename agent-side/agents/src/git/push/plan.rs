@@ -42,7 +42,7 @@ pub(super) fn make(repository: &Repository, options: &Options<'_>) -> Result<Pla
         return Err(Untold::because("git is set to push submodules too"));
     }
 
-    let (local, branch) = local_refs(repository)?;
+    let (local, branch) = parse_refs(&repository.lines(&["for-each-ref", REF_FORMAT])?);
     let remote = Remote::choose(settings, options.remote, branch.as_deref(), &local)?;
     let planner = Planner { repository, settings, local: &local, remote: &remote, branch: branch.as_deref() };
     let mirrors = options.mirrors || settings.is_on(&format!("remote.{}.mirror", remote.name)) == Some(true);
@@ -61,9 +61,9 @@ pub(super) fn make(repository: &Repository, options: &Options<'_>) -> Result<Pla
 }
 
 /// All refs, and the short name of the branch that is checked out.
-fn local_refs(repository: &Repository) -> Result<(Refs, Option<String>), Error> {
+pub(in crate::git) fn parse_refs(lines: &[String]) -> (Refs, Option<String>) {
     let (mut refs, mut branch) = (Refs::new(), None);
-    for line in repository.lines(&["for-each-ref", "--format=%(objectname) %(refname) %(HEAD)"])? {
+    for line in lines {
         let mut fields = line.split(' ');
         let (Some(hash), Some(name)) = (fields.next(), fields.next()) else { continue };
         if fields.next() == Some("*") {
@@ -71,7 +71,7 @@ fn local_refs(repository: &Repository) -> Result<(Refs, Option<String>), Error> 
         }
         refs.insert(name.into(), hash.into());
     }
-    Ok((refs, branch))
+    (refs, branch)
 }
 
 impl Planner<'_> {
@@ -252,5 +252,6 @@ fn conflict() -> Untold {
     Untold::because("its options and refs do not go together")
 }
 
+const REF_FORMAT: &str = "--format=%(objectname) %(refname) %(HEAD)";
 /// Each may take a call of git.
 const MAX_REFSPECS: usize = 64;
