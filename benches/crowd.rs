@@ -22,7 +22,7 @@ use crate::gauge::{cpu_seconds, main_thread_seconds, resident_megabytes, seconds
 use crate::peers::{free_address, iroh, tool, until_listening};
 use crate::process::{Running, text};
 use crate::report::{Target, compare, figure, judge};
-use crate::world::World;
+use crate::world::{WICKET, World};
 use crate::{frames, sized};
 
 /// They run the daemon's connecting code, with three tickets each.
@@ -112,15 +112,20 @@ pub(crate) async fn cluster() {
 
 /// An open relay that logs little. The benchmark may play its proxy, and so any address.
 pub(crate) async fn serve(world: &mut World, flags: &[&str]) {
+    serve_build(world, WICKET, flags).await;
+}
+
+async fn serve_build(world: &mut World, binary: &str, flags: &[&str]) {
     let (listen, data) = (world.relay_url.strip_prefix("http://").unwrap_or("127.0.0.1:0"), world.folder("relay"));
     let serve = ["relay", "serve", "--open", "--trusted-proxy", "127.0.0.1", "--listen", listen, "--data", &data];
-    let mut relay = Running::start(world.command("none", &serve).args(flags).env("WICKET_LOG", "warn"));
+    let mut relay =
+        Running::start(world.program(binary).args(serve).arg("--json").args(flags).env("WICKET_LOG", "warn"));
     (world.relay_url, world.relay) = (text(&relay.next().await["url"]).into(), Some(relay));
 }
 
 /// A relay that takes its callers for another machine's, and so counts their every frame towards limits that are too
 /// high to reach.
-pub(crate) async fn with_distant_relay() -> World {
+pub(crate) async fn with_distant_relay(binary: &str) -> World {
     let mut world = World::empty();
     world.relay_url = "http://198.51.100.1:0".into();
     let limits = [
@@ -134,13 +139,13 @@ pub(crate) async fn with_distant_relay() -> World {
         "host-orders",
     ];
     let flags = limits.map(|limit| format!("--limit={limit}=1000000"));
-    serve(&mut world, &flags.each_ref().map(String::as_str)).await;
+    serve_build(&mut world, binary, &flags.each_ref().map(String::as_str)).await;
     world
 }
 
 /// That relay, a daemon, and a paired phone named "phone".
 pub(crate) async fn with_phone() -> World {
-    with_host(with_distant_relay().await).await
+    with_host(with_distant_relay(WICKET).await).await
 }
 
 async fn with_host(mut world: World) -> World {

@@ -13,11 +13,13 @@ use wicket_relay::MuxStream;
 use wicket_relay::client::{self, Event, Login};
 use wicket_relay::frame::{self, Secret};
 
+use crate::crowd::with_distant_relay;
 use crate::gauge::{as_task, cpu_seconds, in_turns, seconds, side};
 use crate::peers::iroh::{self, Raw};
-use crate::peers::{connect, tunnels};
-use crate::report::{Target, compare, percentile};
+use crate::peers::{connect, released_binary, tunnels};
+use crate::report::{Target, compare, judge, percentile};
 use crate::sized;
+use crate::world::WICKET;
 
 enum Pair {
     Wicket([MuxStream; 2]),
@@ -26,7 +28,7 @@ enum Pair {
 }
 
 pub(crate) async fn run() {
-    let world = crate::crowd::with_distant_relay().await;
+    let world = with_distant_relay(WICKET).await;
     let irohs = [iroh::Relay::start(&world, None).await, iroh::Relay::start(&world, Some(1)).await];
     let mut relays = vec![("wicket", world.relay.as_ref().unwrap().pid(), Vec::new())];
     relays.extend(
@@ -43,13 +45,20 @@ pub(crate) async fn run() {
     }
 
     let forwarded = Pair::tcp().await.shared();
-    let firsts = relays.iter().map(|(name, _, pairs)| (*name, &pairs[0])).chain([("a bare TCP forwarder", &forwarded)]);
+    // At a token size, today's build stands in for the released one.
+    let old_world = with_distant_relay(released_binary().await.as_deref().unwrap_or(WICKET)).await;
+    let released = Pair::wicket(&old_world.relay_url, &old_world.relay_url).await.shared();
+    let no_peers = [("a bare TCP forwarder", &forwarded), (RELEASED, &released)];
+    let firsts = relays.iter().map(|(name, _, pairs)| (*name, &pairs[0])).chain(no_peers);
     let turns =
         in_turns(sized(30, 1), firsts.map(|(name, pair)| side(name, || round_trips(pair.clone()))).collect()).await;
     for percent in [50, 99] {
         let of_each = |turns: &[Vec<f64>]| turns.iter().map(|times| percentile(times, percent)).collect();
         let sides: Vec<_> = turns.iter().map(|(name, turns)| (*name, of_each(turns))).collect();
-        compare(&format!("relay round trip, p{percent}"), "µs", &sides, 1, Target::AtMost(0.8));
+        let measure = format!("relay round trip, p{percent}");
+        compare(&measure, "µs", &sides, no_peers.len(), Target::AtMost(0.8));
+        let [today, before] = [0, sides.len() - 1].map(|index| percentile(&sides[index].1, 50));
+        judge(&measure, RELEASED, today / before, Target::AtMost(1.0));
     }
 
     for (measure, burst) in [("frames per CPU second, one by one", 1), ("frames per CPU second, eight at once", 8)] {
@@ -149,6 +158,7 @@ impl Pair {
     }
 }
 
+const RELEASED: &str = "the released build";
 const SIZE: usize = 100;
 const FRAME: Bytes = Bytes::from_static(&[7; SIZE]);
 const PAIRS: usize = 32;

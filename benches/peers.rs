@@ -5,6 +5,7 @@ pub(crate) mod tunnels;
 
 use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
+use std::process::Stdio;
 
 use tokio::net::TcpStream;
 use tokio::process::Command;
@@ -52,4 +53,15 @@ pub(crate) fn serve<F: Future<Output: Send> + Send + 'static>(
         }
     });
     address
+}
+
+/// The path of the last release's binary. There is none in a run at a token size, since building it takes minutes.
+pub(crate) async fn released_binary() -> Option<String> {
+    if crate::sized(false, true) {
+        return None;
+    }
+    let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/build-released"));
+    let built = script.stdout(Stdio::piped()).spawn().unwrap().wait_with_output().await.unwrap();
+    assert!(built.status.success(), "run scripts/build-released first: there is no network here");
+    Some(String::from_utf8(built.stdout).unwrap().trim().to_owned())
 }
