@@ -301,3 +301,12 @@ test("a guest whose grant has expired is told what to ask for, and a new code br
   await button(page, "Show my apps").tap();
   await expect.poll(() => tiles(page)).toEqual(["Photos"]);
 });
+
+test("a guest whose browser gives frames no service worker is told what to change", async () => {
+  const page = await grandma(await new World().host());
+  await page.addInitScript(() => top === self || Reflect.deleteProperty(Navigator.prototype, "serviceWorker"));
+  await page.reload();
+  await button(page, "Photos").tap();
+  await sees(page, "This browser can’t open apps");
+  await sees(page, "allow third-party cookies in its settings");
+});
