@@ -47,6 +47,13 @@ impl Watch {
         self.seen += &(finished.stdout + &finished.stderr);
     }
 
+    /// A process that has exited has no arguments to read, so they are noted before the signal.
+    async fn stop_and_observe(&mut self, server: Running) {
+        self.note_arguments(&server);
+        server.signal(Signal::TERM);
+        self.observe(server, 0).await;
+    }
+
     fn note_arguments(&mut self, running: &Running) {
         self.seen += &fs::read_to_string(format!("/proc/{}/cmdline", running.pid())).unwrap();
     }
@@ -134,8 +141,7 @@ async fn no_log_error_metric_argument_or_debug_output_holds_a_secret() {
     watch.seen += &format!("{known:?} {ticket:?} {dial:?} {config:?} {parsed:?}");
     watch.seen += &get(&metrics).await.1;
     for server in [world.daemon.take().unwrap(), world.relay.take().unwrap()] {
-        server.signal(Signal::TERM);
-        watch.observe(server, 0).await;
+        watch.stop_and_observe(server).await;
     }
 
     // A parser's own complaint would quote what it could not read.

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use rustix::process::Signal;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -88,8 +87,7 @@ async fn no_key_token_or_apps_secret_reaches_a_log_an_error_an_argument_or_the_r
     watch.observe(world.phone("own", &["start", "Go"]), 1).await;
     watch.observe(world.set_secret("probe", "OTHER", "x"), 1).await;
     for server in [world.daemon.take().unwrap(), world.relay.take().unwrap()] {
-        server.signal(Signal::TERM);
-        watch.observe(server, 0).await;
+        watch.stop_and_observe(server).await;
     }
     watch.note_files(&world, &["relay", "host/audit", "host/conversations", "host/runs", "host/apps/logs"]);
     watch.check(&["--detached", "bwrap", "server.py", "your key is", "the value is [secret]", "token=[masked]"]);
