@@ -210,7 +210,7 @@ fn blob_header(line: &str) -> Option<(&str, usize)> {
 }
 
 /// An index or a tree that was made by hand can hold any path.
-pub(super) fn path_inside(bytes: &[u8]) -> Option<PathBuf> {
+fn path_inside(bytes: &[u8]) -> Option<PathBuf> {
     let path = Path::new(OsStr::from_bytes(bytes));
     let is_plain = path.components().all(|it| matches!(it, Component::Normal(name) if name != ".git"));
     (is_plain && !bytes.is_empty()).then(|| path.components().collect())
