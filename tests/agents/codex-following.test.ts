@@ -321,7 +321,9 @@ test("a run leaves alone the subagent of another run in the same daemon", LONG, 
   expect([context.run === bystander, followers().length]).toEqual([false, 2]);
   // Its follower has been told of that request by the time that it delivers this.
   expect(await phone("send", bystander, "Hello", "--wait", "60s").all()).toMatchObject([{ state: "delivered" }]);
-  expect(await phone("prompts").all()).toMatchObject([{ id }]);
+  // The turn that this message began may have ended by now, and it then says so in a prompt of its own.
+  const prompts = await phone("prompts").all();
+  expect(prompts.filter(({ action }) => action.kind !== "finished")).toMatchObject([{ id }]);
   expect((await phone("log", bystander).all()).filter(({ subagent }) => subagent)).toEqual([]);
   expect(made(world, "helped")).toBe(false);
 });
